@@ -1,0 +1,1 @@
+"""Simulate breeding programmes, fit genomic models under many priors, and learn which method wins."""

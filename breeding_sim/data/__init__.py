@@ -1,0 +1,1 @@
+"""Datasets, their true values, file readers and relationship matrices."""

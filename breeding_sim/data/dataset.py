@@ -1,0 +1,66 @@
+"""What an estimator sees (`Dataset`), and what only the scorer sees (`Truth`)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from breeding_sim.arrays import Floats, Integers
+
+GENETIC_TERMS = ("additive", "dominance", "epistasis")
+EFFECTS = ("genetic", *GENETIC_TERMS)
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The levels of an independent random effect, and the index of each record's level."""
+
+    levels: tuple[str, ...]
+    codes: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """Phenotypic records, one per row of each array."""
+
+    individual: Integers  # index into Dataset.ids
+    response: Floats
+    weights: Floats  # a record's residual variance is the model's divided by its weight
+    fixed: Floats  # design matrix of full column rank, the intercept first
+    fixed_names: tuple[str, ...]
+    groupings: Mapping[str, Grouping] = field(default_factory=dict)
+
+    @classmethod
+    def one_each(cls, response: Floats) -> Self:
+        """One unweighted record per individual, with only an intercept."""
+        count = len(response)
+        return cls(np.arange(count), response, np.ones(count), np.ones((count, 1)), ("intercept",))
+
+    def __len__(self) -> int:
+        return len(self.response)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Individuals, their relationships and their records. An individual may have any number of records."""
+
+    ids: tuple[str, ...]
+    relationships: Mapping[str, Floats]  # by genetic term, in the order of ids
+    records: Records
+
+    @classmethod
+    def one_record_each(
+        cls, response: Floats, relationships: Mapping[str, Floats], ids: Sequence[str] | None = None
+    ) -> Self:
+        """A trial with one phenotype per line. Lines are numbered from 1 unless `ids` names them."""
+        names = ids if ids is not None else [str(line + 1) for line in range(len(response))]
+        return cls(tuple(names), relationships, Records.one_each(response))
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """Simulated values of a dataset's individuals."""
+
+    values: Mapping[str, Floats]  # by effect, each centred on the dataset's mean
+    residual_variance: float

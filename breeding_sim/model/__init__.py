@@ -1,0 +1,1 @@
+"""The Gaussian mixed model, its priors, and the result of fitting it."""

@@ -1,0 +1,55 @@
+"""The result of any estimator."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.model.distributions import Distribution
+
+
+class Status(StrEnum):
+    """How a fit ended. Only `OK` counts as stable; all but `FAILED` still carry estimates."""
+
+    OK = "ok"
+    DIVERGENT = "divergent"  # 1% or more of the sampler's transitions diverged
+    NOT_CONVERGED = "not_converged"  # the optimiser or the chains
+    INACCURATE = "inaccurate"  # quadrature could not reach its tolerance
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Joint posterior draws. The first axis of every array is the draw; chains follow one another."""
+
+    variances: Mapping[str, Floats]
+    values: Mapping[str, Floats]
+    chains: int = 1
+    divergent: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Estimates with their uncertainty.
+
+    `values` holds vectors: `genetic` and each genetic term of the model per individual, other random
+    effects per level, and `fixed` per column of the design. `variances` holds scalars: each term,
+    `residual`, `genetic`, `phenotypic`, and the proportions of `breeding_sim.model.variances`.
+    """
+
+    status: Status
+    values: Mapping[str, Distribution] = field(default_factory=dict)
+    variances: Mapping[str, Distribution] = field(default_factory=dict)
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+    message: str = ""
+    draw: Callable[[int, np.random.Generator], Draws] | None = None  # at most that many joint draws
+
+
+class Estimator(Protocol):
+    """Anything that turns a dataset into a fit. Failure to converge is a status, not an exception."""
+
+    def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit: ...
