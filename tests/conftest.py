@@ -1,9 +1,12 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
+
+from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -22,3 +25,11 @@ def reference_data():
     if not folder:
         pytest.skip("BREEDING_SIM_REFERENCE_DATA does not name the folder of third-party reference data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def wheat_data(reference_data):
+    """The 100 simulated lines that ship with the R package makemyprior."""
+    arrays = np.load(reference_data / "reference/priors/wheat_data.npz")
+    matrices = dict(zip(GENETIC_TERMS, (arrays["A"], arrays["D"], arrays["X"]), strict=True))
+    return Dataset.one_record_each(arrays["y"], matrices)

@@ -1,0 +1,151 @@
+"""Priors as a user states them, before any data are seen. `priors.py` turns them into distributions."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from breeding_sim.data.dataset import GENETIC_TERMS
+from breeding_sim.model.trees import PC0, PCM, Dirichlet, Node, Share, guessed_shares, leaves
+from breeding_sim.settings import Settings
+
+
+class SdBound(Settings):
+    """The PC prior of a standard deviation: exponential, and above `upper` with this probability."""
+
+    upper: PositiveFloat
+    probability: Share
+
+    @property
+    def rate(self) -> float:
+        return -math.log(self.probability) / self.upper
+
+
+class Tree(Settings):
+    """A whole tree. The phenotypic variance has Jeffreys' prior unless `total` bounds its square root."""
+
+    kind: Literal["tree"] = "tree"
+    root: Node
+    total: SdBound | None = None
+
+    @model_validator(mode="after")
+    def _each_term_once(self) -> Self:
+        terms = leaves(self.root)
+        if repeated := sorted({term for term in terms if terms.count(term) > 1}):
+            raise ValueError(f"the tree names {', '.join(repeated)} more than once")
+        return self
+
+    def spelt_out(self, terms: Sequence[str], trait_variance: float) -> "Tree":
+        """Terms that the tree does not name share its residual, with no guess."""
+        unnamed = [term for term in terms if term not in leaves(self.root)]
+        root = _replace_leaf(self.root, "residual", _evenly([*unnamed, "residual"]))
+        return Tree(root=root, total=self.total)
+
+
+class Components(Settings):
+    """An independent prior for each standard deviation, in the trait's own units."""
+
+    kind: Literal["components"] = "components"
+    bounds: dict[str, SdBound]
+
+    def spelt_out(self, terms: Sequence[str], trait_variance: float) -> "Components":
+        return self
+
+
+class Guesses(Settings):
+    """An expert's guesses. A split without one gets the Dirichlet default."""
+
+    heritability: Share | None = 0.25  # genetic over phenotypic variance
+    additive_share: Share | None = 0.85  # of the genetic variance
+    dominance_share: Share | None = 0.67  # of the non-additive variance
+    nonadditive_split: Literal["pcm", "pc0"] = "pcm"  # shrink towards the guess, or towards additivity
+
+    def root(self, terms: Sequence[str]) -> Node:
+        nonadditive = _split_at(
+            self.dominance_share, _present("dominance", terms), _present("epistasis", terms)
+        )
+        genetic = _split_at(self.additive_share, _present("additive", terms), nonadditive)
+        if self.nonadditive_split == "pc0" and isinstance(genetic, PCM) and genetic is not nonadditive:
+            genetic = PC0(children=(genetic.children[1], genetic.children[0]), median=1 - genetic.median)
+        environment = _evenly([term for term in terms if term not in GENETIC_TERMS])
+        return _split_at(self.heritability, genetic, environment, PC0) or environment
+
+
+class ExpertTree(Guesses):
+    """The tree of Hem et al., over whichever terms the model has."""
+
+    kind: Literal["expert-tree"] = "expert-tree"
+
+    def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Tree:
+        return Tree(root=self.root(terms))
+
+
+class DefaultTree(Settings):
+    """One Dirichlet split over all terms."""
+
+    kind: Literal["default-tree"] = "default-tree"
+
+    def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Tree:
+        return Tree(root=_evenly(terms))
+
+
+class ExpertComponents(Guesses):
+    """Each variance exceeds its guessed share of the phenotypic variance with this probability."""
+
+    kind: Literal["expert-components"] = "expert-components"
+    probability: Share = 0.25
+    phenotypic_variance: PositiveFloat | None = None  # the data's own, unless given
+
+    def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Components:
+        total = self.phenotypic_variance or trait_variance
+        return Components(
+            bounds={
+                term: SdBound(upper=math.sqrt(share * total), probability=self.probability)
+                for term, share in guessed_shares(self.root(terms)).items()
+            }
+        )
+
+
+class DefaultComponents(Settings):
+    """One bound for every standard deviation (Simpson et al. 2017), as a multiple of `unit`."""
+
+    kind: Literal["default-components"] = "default-components"
+    upper: PositiveFloat = 0.968
+    probability: Share = 0.01
+    unit: PositiveFloat | None = None  # the trait's standard deviation, unless given
+
+    def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Components:
+        unit = self.unit or math.sqrt(trait_variance)
+        bound = SdBound(upper=self.upper * unit, probability=self.probability)
+        return Components(bounds=dict.fromkeys(terms, bound))
+
+
+Belief = Annotated[
+    Tree | Components | ExpertTree | DefaultTree | ExpertComponents | DefaultComponents,
+    Field(discriminator="kind"),
+]
+
+
+def _present(term: str, terms: Sequence[str]) -> str | None:
+    return term if term in terms else None
+
+
+def _evenly(terms: Sequence[str]) -> Node:
+    return Dirichlet(children=tuple(terms)) if len(terms) > 1 else terms[0]
+
+
+def _split_at(
+    median: float | None, first: Node | None, second: Node | None, split: type[PC0 | PCM] = PCM
+) -> Node | None:
+    if first is None or second is None:
+        return first or second
+    if median is None:
+        return Dirichlet(children=(first, second))
+    return split(children=(first, second), median=median)
+
+
+def _replace_leaf(node: Node, leaf: str, branch: Node) -> Node:
+    if isinstance(node, str):
+        return branch if node == leaf else node
+    return node.model_copy(update={"children": tuple(_replace_leaf(c, leaf, branch) for c in node.children)})

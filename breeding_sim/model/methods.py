@@ -1,0 +1,76 @@
+"""Named methods: which terms, which prior and which engine."""
+
+import difflib
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import Field, model_validator
+
+from breeding_sim.bundle import BUNDLE
+from breeding_sim.errors import InputError
+from breeding_sim.model.beliefs import Belief
+from breeding_sim.settings import Settings
+
+BAYESIAN_ENGINES = ("quadrature", "stan", "stan-latent")
+
+
+class Method(Settings):
+    """Everything that decides a fit. `label` is what tables and figures print."""
+
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")
+    label: str
+    terms: tuple[Literal["additive", "dominance", "epistasis"], ...]
+    prior: Belief | None = None
+    engine: Literal["quadrature", "stan", "stan-latent", "reml", "ml", "ml-lbfgs", "phenotype"] = "quadrature"
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if self.engine in BAYESIAN_ENGINES and self.prior is None:
+            raise ValueError(f"engine {self.engine} needs a prior")
+        if self.engine not in BAYESIAN_ENGINES and self.prior is not None:
+            raise ValueError(f"engine {self.engine} takes no prior; use one of {', '.join(BAYESIAN_ENGINES)}")
+        if len(set(self.terms)) < len(self.terms) or not (self.terms or self.engine == "phenotype"):
+            raise ValueError("terms must name at least one genetic term, and none twice")
+        return self
+
+
+@cache
+def catalogue() -> Mapping[str, Mapping[str, Any]]:
+    """The built-in methods, by name."""
+    return yaml.safe_load((BUNDLE / "models" / "methods.yaml").read_text(encoding="utf-8"))
+
+
+def resolve_method(entry: str | Mapping[str, Any], *, as_published: bool = False) -> Method:
+    """A built-in method by name, or a mapping that changes one (`like:` names it) or spells out its own.
+
+    `as_published` selects the papers' own variants, which depend on the trait's units.
+    """
+    changes = {"name": entry} if isinstance(entry, str) else dict(entry)
+    name = str(changes.setdefault("name", changes.get("like", "")))
+    like = changes.pop("like", name if name in catalogue() or "terms" not in changes else None)
+    base = {} if like is None else _built_in(str(like), as_published)
+    if like != name:
+        base["label"] = name
+    return Method.parse(_merged(base, changes), origin=f"Method {name!r}")
+
+
+def _built_in(name: str, as_published: bool) -> dict[str, Any]:
+    if name not in catalogue():
+        close = difflib.get_close_matches(name, catalogue(), n=1)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        raise InputError(f"There is no method {name!r}. {hint}The methods are: {', '.join(catalogue())}.")
+    entry = {"label": name, **catalogue()[name]}
+    published = entry.pop("as_published", {})
+    return _merged(entry, published) if as_published else entry
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A prior that keeps its kind changes key by key, so one guess can be changed alone."""
+    merged = {**base, **changes}
+    old, new = base.get("prior"), changes.get("prior")
+    if old and isinstance(new, Mapping) and new.get("kind", old["kind"]) == old["kind"]:
+        merged["prior"] = {**old, **new}
+    return merged

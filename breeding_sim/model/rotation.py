@@ -1,0 +1,127 @@
+"""The records, rotated into as few coordinates as the model's effects can reach.
+
+The rotation is orthogonal, so the likelihood is unchanged. Its first coordinates span the fixed effects.
+The next, the *contrasts*, are all that the random terms reach beyond those. The remaining ones hold only
+residual noise, and enter through their number and their sum of squares. So no matrix is larger than the
+smaller of the number of records and the number of effects.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import Records
+from breeding_sim.errors import InputError
+from breeding_sim.model.terms import Term
+
+
+@dataclass(frozen=True, eq=False)
+class RotatedRecords:
+    """Covariances are per unit of each term's variance, stacked along the first axis; residuals have I."""
+
+    contrasts: Floats
+    covariances: Floats  # contrasts × contrasts
+    effect_covariances: tuple[Floats, ...]  # contrasts × a term's levels
+    noise_count: int
+    noise_squares: float
+    least_squares: Floats  # the fixed effects, estimated as if there were no random terms
+    least_squares_variances: Floats  # fixed × fixed, with the residual's last
+    least_squares_covariances: Floats  # contrasts × fixed
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return len(self.contrasts) + self.noise_count
+
+    @property
+    def trait_variance(self) -> float:
+        """What the fixed effects leave unexplained."""
+        return float(self.contrasts @ self.contrasts + self.noise_squares) / self.degrees_of_freedom
+
+
+def rotate(records: Records, terms: Sequence[Term]) -> RotatedRecords:
+    root_weights = np.sqrt(records.weights)
+    fixed_basis, fixed_scale = np.linalg.qr(root_weights[:, np.newaxis] * records.fixed)
+    fixed_count = fixed_basis.shape[1]
+    response = root_weights * records.response
+    along_fixed = fixed_basis.T @ response
+    unexplained = response - fixed_basis @ along_fixed
+    if len(records) - fixed_count < 3:
+        raise InputError(f"{len(records)} records are too few beside {fixed_count} fixed effects.")
+    if np.linalg.norm(unexplained) <= 1e-12 * np.linalg.norm(response):
+        raise InputError("The trait does not vary once the fixed effects are accounted for.")
+
+    coordinates, fixed, designs = _compress(records, terms, unexplained, fixed_basis)
+    (reflectors, scales), signs = linalg.qr(fixed, mode="raw", check_finite=False)
+
+    def turn(columns: Floats) -> Floats:
+        room = 64 * columns.shape[1] + 4160
+        return linalg.lapack.dormqr("L", "T", reflectors, scales, columns, room)[0]
+
+    with_effects = [
+        turn(design.toarray() if term.relationship is None else design @ term.relationship)
+        for term, design in zip(terms, designs, strict=True)
+    ]
+    covariances = np.stack(
+        [turn(design @ rows.T) for design, rows in zip(designs, with_effects, strict=True)]
+    )
+    contrasts = turn(coordinates[:, np.newaxis])[fixed_count:, 0]
+    head, tail = slice(fixed_count), slice(fixed_count, None)
+    for term, covariance in zip(terms, covariances, strict=True):
+        if covariance[tail, tail].trace() <= 1e-9 * covariance.trace():
+            raise InputError(f"The {term.name} term cannot be told apart from the fixed effects.")
+
+    to_effects = np.linalg.inv(signs @ fixed_scale)
+    fixed_blocks = np.concatenate([covariances[:, head, head], np.eye(fixed_count)[np.newaxis]])
+    noise_count = len(records) - len(coordinates)
+    return RotatedRecords(
+        contrasts=contrasts,
+        covariances=np.ascontiguousarray(covariances[:, tail, tail]),
+        effect_covariances=tuple(rows[tail] for rows in with_effects),
+        noise_count=noise_count,
+        noise_squares=max(unexplained @ unexplained - contrasts @ contrasts, 0) if noise_count else 0,
+        least_squares=np.linalg.solve(fixed_scale, along_fixed),
+        least_squares_variances=to_effects @ fixed_blocks @ to_effects.T,
+        least_squares_covariances=covariances[:, tail, head] @ to_effects.T,
+    )
+
+
+def _compress(
+    records: Records, terms: Sequence[Term], response: Floats, fixed: Floats
+) -> tuple[Floats, Floats, list[sparse.csr_array]]:
+    """The response, fixed basis and terms' designs, in an orthonormal basis of the designs' joint span.
+
+    The basis is each individual's weighted mean, then what the other effects reach within individuals.
+    """
+    rows, root_weights = np.arange(len(records)), np.sqrt(records.weights)
+    recorded, individual = np.unique(records.individual, return_inverse=True)
+
+    def incidence(values: Floats, row: np.ndarray, term: Term) -> sparse.csr_array:
+        return sparse.csr_array((values, (row, term.level)), shape=(row.max() + 1, term.size))
+
+    if len(recorded) == len(records):
+        return response, fixed, [incidence(root_weights, rows, term) for term in terms]
+
+    designs = [incidence(root_weights, rows, term) for term in terms]
+    totals = np.bincount(individual, records.weights)
+    means = sparse.csr_array((root_weights / np.sqrt(totals[individual]), (individual, rows)))
+    varies = [not np.array_equal(term.level, records.individual) for term in terms]
+    others = sparse.hstack(
+        [sparse.csr_array(fixed), *(design for design, kept in zip(designs, varies, strict=True) if kept)]
+    ).tocsr()
+    others = others @ sparse.diags_array(1 / np.sqrt(np.maximum(others.power(2).sum(axis=0), 1e-300)))
+    between = means @ others
+    within = (others.T @ others - between.T @ between).toarray()
+    factor, pivots, rank, _ = linalg.lapack.dpstrf(within, lower=True, tol=1e-10)
+    kept = pivots[: rank if within.max() > 1e-10 else 0] - 1
+
+    def express(columns: sparse.csr_array) -> sparse.csr_array:
+        at_means = means @ columns
+        inner = (others[:, kept].T @ columns - between[:, kept].T @ at_means).toarray()
+        inner = linalg.solve_triangular(factor[: len(kept), : len(kept)], inner, lower=True)
+        return sparse.vstack([at_means, sparse.csr_array(inner)]).tocsr()
+
+    dense = express(sparse.csr_array(np.column_stack([response, fixed]))).toarray()
+    return dense[:, 0], dense[:, 1:], [express(design) for design in designs]

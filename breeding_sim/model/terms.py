@@ -1,0 +1,43 @@
+"""The random terms of the mixed model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Effects on `size` levels, with covariance: the term's variance times `relationship`."""
+
+    name: str
+    size: int
+    level: Integers  # of each record
+    relationship: Floats | None = None  # None: the levels are independent
+
+    @property
+    def diagonal(self) -> Floats:
+        return np.ones(self.size) if self.relationship is None else np.diag(self.relationship)
+
+
+def terms_for(data: Dataset, genetic_terms: Sequence[str]) -> tuple[Term, ...]:
+    """The genetic terms that the data have matrices for, then `individual`, then the data's groupings.
+
+    Repeated records share more than their genes, so they bring in a permanent individual effect.
+    """
+    records, individuals = data.records, len(data.ids)
+    terms = [
+        Term(name, individuals, records.individual, data.relationships[name])
+        for name in genetic_terms
+        if name in data.relationships
+    ]
+    if not terms:
+        raise InputError(f"The data have no relationship matrix for {' or '.join(genetic_terms)}.")
+    if np.bincount(records.individual).max() > 1:
+        terms.append(Term("individual", individuals, records.individual))
+    terms += [Term(name, len(group.levels), group.codes) for name, group in records.groupings.items()]
+    return tuple(terms)

@@ -1,0 +1,83 @@
+# The built-in methods. docs/methods.md explains the keys.
+#
+# Hem et al. (2021), doi:10.1093/genetics/iyab002, set some priors and ML's starting point on the raw
+# scale of their trait. `as_published` holds those settings; without them no fit depends on the units.
+
+phenotype: {label: Phenotype, terms: [], engine: phenotype}
+
+A-tree:
+  terms: [additive]
+  prior: {kind: default-tree}
+A-tree-expert:
+  label: A-tree*
+  terms: [additive]
+  prior: {kind: expert-tree}
+A-comp:
+  terms: [additive]
+  prior: {kind: default-components}
+  as_published: {prior: {unit: 1}}
+A-comp-expert:
+  label: A-comp*
+  terms: [additive]
+  prior: {kind: expert-components}
+  as_published: {prior: {phenotypic_variance: 1.86}}
+A-ML:
+  terms: [additive]
+  engine: ml
+  as_published: {engine: ml-lbfgs}
+A-REML:
+  terms: [additive]
+  engine: reml
+
+AD-tree:
+  terms: [additive, dominance]
+  prior: {kind: default-tree}
+AD-tree-expert:
+  label: AD-tree*
+  terms: [additive, dominance]
+  prior: {kind: expert-tree}
+AD-comp:
+  terms: [additive, dominance]
+  prior: {kind: default-components}
+  as_published: {prior: {unit: 1}}
+AD-comp-expert:
+  label: AD-comp*
+  terms: [additive, dominance]
+  prior: {kind: expert-components}
+  as_published: {prior: {phenotypic_variance: 1.86}}
+AD-ML:
+  terms: [additive, dominance]
+  engine: ml
+  as_published: {engine: ml-lbfgs}
+AD-REML:
+  terms: [additive, dominance]
+  engine: reml
+
+ADX-tree:
+  terms: [additive, dominance, epistasis]
+  prior: {kind: default-tree}
+ADX-tree-expert:
+  label: ADX-tree*
+  terms: [additive, dominance, epistasis]
+  prior: {kind: expert-tree}
+ADX-comp:
+  terms: [additive, dominance, epistasis]
+  prior: {kind: default-components}
+  as_published: {prior: {unit: 1}}
+ADX-comp-expert:
+  label: ADX-comp*
+  terms: [additive, dominance, epistasis]
+  prior: {kind: expert-components}
+  as_published: {prior: {phenotypic_variance: 1.86}}
+ADX-ML:
+  terms: [additive, dominance, epistasis]
+  engine: ml
+  as_published: {engine: ml-lbfgs}
+ADX-REML:
+  terms: [additive, dominance, epistasis]
+  engine: reml
+
+ADX-tree-opposite:
+  label: ADX-tree-opp*
+  terms: [additive, dominance, epistasis]
+  prior: {kind: expert-tree, additive_share: 0.05, dominance_share: 0.11}
