@@ -1,0 +1,1 @@
+"""Breeding programmes: founders, meiosis, traits, crossing and selection. See docs/simulator.md."""

@@ -1,0 +1,76 @@
+"""The bank of founder chromosomes, simulated with the coalescent."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breeding_sim.arrays import Floats
+from breeding_sim.errors import InputError
+from breeding_sim.simulate.settings import FounderSettings
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Chromosome:
+    """Segregating sites of one chromosome in every founder."""
+
+    alleles: NDArray[np.bool_]  # founders × sites; True is derived
+    positions: Floats  # increasing, as fractions of the chromosome's length
+    base_pairs: int
+
+
+def simulate_chromosome(settings: FounderSettings, rng: np.random.Generator) -> Chromosome:
+    """Sample one haplotype per founder under SMC' with infinite sites."""
+    import msprime  # slow to import, and jobs that only read the bank do not need it
+
+    ancestry_seed, mutation_seed = rng.integers(1, 2**32, size=2)
+    demography = msprime.Demography()
+    demography.add_population(initial_size=settings.effective_size)
+    for generations_ago, size in settings.size_history:
+        demography.add_population_parameters_change(generations_ago, initial_size=size)
+    ancestry = msprime.sim_ancestry(
+        [msprime.SampleSet(settings.lines, ploidy=1)],
+        ploidy=2,
+        demography=demography,
+        sequence_length=settings.base_pairs,
+        recombination_rate=settings.recombination_rate,
+        discrete_genome=False,
+        model=msprime.SMCK(1),
+        random_seed=ancestry_seed,
+    )
+    mutated = msprime.sim_mutations(
+        ancestry,
+        rate=settings.mutation_rate,
+        model=msprime.BinaryMutationModel(),
+        discrete_genome=False,
+        random_seed=mutation_seed,
+    )
+    kept = np.sort(rng.permutation(mutated.num_sites)[: settings.sites])
+    return Chromosome(
+        alleles=mutated.genotype_matrix()[kept].T == 1,
+        positions=mutated.sites_position[kept] / settings.base_pairs,
+        base_pairs=settings.base_pairs,
+    )
+
+
+def save_chromosome(chromosome: Chromosome, path: Path) -> None:
+    with Path(path).open("wb") as file:  # given a name, numpy would append .npz to it
+        np.savez(
+            file,
+            format_version=FORMAT_VERSION,
+            alleles=np.packbits(chromosome.alleles, axis=1),
+            positions=chromosome.positions,
+            base_pairs=chromosome.base_pairs,
+        )
+
+
+def load_chromosome(path: Path) -> Chromosome:
+    with np.load(path) as stored:
+        if stored.get("format_version") != FORMAT_VERSION:
+            raise InputError(f"{path} is not a founder chromosome of format version {FORMAT_VERSION}.")
+        positions = stored["positions"]
+        alleles = np.unpackbits(stored["alleles"], axis=1, count=len(positions)).view(np.bool_)
+        return Chromosome(alleles, positions, int(stored["base_pairs"]))

@@ -1,0 +1,156 @@
+"""Every number of the wheat programme. The defaults are those of Hem et al. (2021)."""
+
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from breeding_sim.settings import Settings
+
+AtLeastTwo = Annotated[int, Field(ge=2)]
+
+# AlphaSimR's history of wheat: (generations ago, effective size from then on into the past).
+WHEAT_SIZE_HISTORY = (
+    *((generations, 10 * generations) for generations in range(10, 101, 10)),
+    *((200, 2000), (400, 3000), (600, 4000), (800, 5000), (1000, 6000)),
+    *((2000, 7000), (4000, 8000), (6000, 9000), (8000, 10_000), (10_000, 12_000)),
+    *((20_000, 16_000), (40_000, 20_000), (60_000, 24_000), (80_000, 28_000), (100_000, 32_000)),
+)
+
+
+class FounderSettings(Settings):
+    """All that a chromosome of the bank depends on. Rates are per base pair and generation."""
+
+    lines: AtLeastTwo = 50
+    base_pairs: AtLeastTwo = 800_000_000
+    mutation_rate: PositiveFloat = 2e-9
+    recombination_rate: NonNegativeFloat = 1.8e-9
+    effective_size: PositiveFloat = 50.0
+    size_history: tuple[tuple[PositiveInt, PositiveInt], ...] = WHEAT_SIZE_HISTORY
+    sites: AtLeastTwo = 10_000  # the most that are kept, for replicates to draw their loci from
+
+    @model_validator(mode="after")
+    def _history_runs_backwards(self) -> Self:
+        if any(later[0] >= earlier[0] for later, earlier in pairwise(self.size_history)):
+            raise ValueError("size_history must list [generations ago, size] by increasing generations")
+        return self
+
+
+class GenomeSettings(Settings):
+    chromosomes: PositiveInt = 21
+    morgans_per_chromosome: PositiveFloat = 1.43
+    qtl_per_chromosome: PositiveInt = 1000
+    markers_per_chromosome: PositiveInt = 1000
+    interference: Annotated[float, Field(ge=1)] = 1.0  # shape of the gaps between chiasmata; 1 is none
+
+
+class TraitSettings(Settings):
+    """The trait in the founders.
+
+    Inbred founders have no dominance variance, so `dominance_by` says what `dominance_variance` is the
+    variance of: the QTL's dominance degrees, or the dominance values if the founders mated at random.
+    """
+
+    mean: float = 0.0
+    additive_variance: PositiveFloat = 1.0
+    dominance_by: Literal["degree", "variance"] = "degree"
+    dominance_variance: NonNegativeFloat = 0.5
+    epistatic_variance: NonNegativeFloat = 0.1  # sets the spread of the effects, so it is only roughly met
+    residual_variance: PositiveFloat = 6.0  # of one replicate
+
+
+class PreliminaryTrial(Settings):
+    lines: AtLeastTwo = 1000
+    replicates: PositiveFloat = 2.0
+
+
+class AdvancedTrial(Settings):
+    lines: AtLeastTwo = 100
+    replicates: PositiveFloat = 5.0
+
+
+class EliteTrial(Settings):
+    lines: PositiveInt = 10
+    replicates: PositiveFloat = 10.0
+
+
+class StageSettings(Settings):
+    parents: AtLeastTwo = 50
+    crosses: PositiveInt = 100
+    f1_per_cross: PositiveInt = 10
+    f2_per_f1: PositiveInt = 1
+    f3_per_f2: PositiveInt = 10
+    headrow_replicates: PositiveFloat = 0.2
+    preliminary: PreliminaryTrial = PreliminaryTrial()
+    advanced: AdvancedTrial = AdvancedTrial()
+    elite: EliteTrial = EliteTrial()
+
+    @model_validator(mode="after")
+    def _stages_narrow(self) -> Self:
+        f3_lines = self.crosses * self.f1_per_cross * self.f2_per_f1 * self.f3_per_f2
+        in_trials = self.preliminary.lines + self.advanced.lines + self.elite.lines
+        _at_most("preliminary.lines", self.preliminary.lines, f3_lines, "F3 lines")
+        _at_most("advanced.lines", self.advanced.lines, self.preliminary.lines, "preliminary.lines")
+        _at_most("elite.lines", self.elite.lines, self.advanced.lines, "advanced.lines")
+        _at_most("parents", self.parents, in_trials, "lines in the three trials")
+        _at_most("crosses", self.crosses, _pairs(self.parents), "pairs of parents")
+        return self
+
+
+class AnalysedTrials(Settings):
+    """Which trials become datasets. Nothing here changes the course of the programme."""
+
+    stage: Literal["advanced", "preliminary"] = "advanced"
+    years: tuple[PositiveInt, ...] = tuple(range(21, 31))
+    lines: tuple[Annotated[int, Field(ge=3)], ...] = ()  # sizes of nested random samples; none: every line
+    min_maf: Annotated[float, Field(ge=0, le=0.5)] = 0.05
+
+    @model_validator(mode="after")
+    def _no_repeats(self) -> Self:
+        for key, values in (("years", self.years), ("lines", self.lines)):
+            if len(set(values)) < len(values):
+                raise ValueError(f"{key} lists a number twice")
+        return self
+
+    def name(self, year: int, lines: int | None) -> str:
+        return f"year{year}" if lines is None else f"year{year}-lines{lines}"
+
+
+class WheatProgramme(Settings):
+    founders: FounderSettings = FounderSettings()
+    bank_size: PositiveInt = 42  # chromosomes simulated once, from which each replicate draws its own
+    genome: GenomeSettings = GenomeSettings()
+    trait: TraitSettings = TraitSettings()
+    stages: StageSettings = StageSettings()
+    years: PositiveInt = 30
+    trials: AnalysedTrials = AnalysedTrials()
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        genome, trials = self.genome, self.trials
+        _at_most("genome.chromosomes", genome.chromosomes, self.bank_size, "in the bank (bank_size)")
+        _at_most(
+            "genome.qtl_per_chromosome + genome.markers_per_chromosome",
+            genome.qtl_per_chromosome + genome.markers_per_chromosome,
+            self.founders.sites,
+            "founders.sites",
+        )
+        if self.trait.epistatic_variance and genome.chromosomes * genome.qtl_per_chromosome % 2:
+            raise ValueError(
+                "genome.chromosomes × genome.qtl_per_chromosome must be even, "
+                "because epistasis pairs the QTL (or set trait.epistatic_variance to 0)"
+            )
+        _at_most("stages.crosses", self.stages.crosses, _pairs(self.founders.lines), "pairs of founders.lines")
+        _at_most("trials.years", max(trials.years, default=0), self.years, "years")
+        stage_lines = getattr(self.stages, trials.stage).lines
+        _at_most("trials.lines", max(trials.lines, default=0), stage_lines, f"stages.{trials.stage}.lines")
+        return self
+
+
+def _pairs(individuals: int) -> int:
+    return individuals * (individuals - 1) // 2
+
+
+def _at_most(key: str, wanted: int, available: int, what: str) -> None:
+    if wanted > available:
+        raise ValueError(f"{key} asks for {wanted}, but there are only {available} {what}")
