@@ -1,0 +1,39 @@
+"""Analysis scripts: Python files, bundled or a user's own, that turn results into sections."""
+
+import runpy
+import traceback
+from pathlib import Path
+
+from breeding_sim.errors import InputError
+from breeding_sim.report.results import StudyResults
+from breeding_sim.report.sections import Block, Section
+from breeding_sim.report.style import figure_style
+
+
+def run_analysis(script: Path, results: StudyResults) -> list[Section]:
+    """Run the file and call its `sections(results)`, with the report's figure style in force."""
+    if not script.is_file():
+        raise InputError(f"There is no analysis script {script}.")
+    try:
+        with figure_style():
+            make_sections = runpy.run_path(str(script)).get("sections")
+            sections = make_sections(results) if callable(make_sections) else None
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(script)]
+        where = f"{script}, line {lines[-1]}," if lines else str(script)
+        raise InputError(f"The analysis {where} stopped with {type(error).__name__}: {error}") from error
+    if not isinstance(sections, list) or not all(map(_is_section, sections)):
+        raise InputError(
+            f"{script} must define sections(results), returning a list of Section whose blocks are "
+            "Text, Answer, Listing, Table or Chart (all in breeding_sim.report.sections)."
+        )
+    return sections
+
+
+def _is_section(section: object) -> bool:
+    return (
+        isinstance(section, Section)
+        and isinstance(section.blocks, list | tuple)
+        and all(isinstance(block, Block) for block in section.blocks)
+    )

@@ -1,0 +1,52 @@
+"""The look shared by all figures."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib as mpl
+import numpy as np
+import seaborn as sns
+from matplotlib.figure import Figure
+
+INK = "#22302b"
+MUTED = "#7b8580"
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+PALETTE = ("#0072b2", "#009e73", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9")
+PAGE_WIDTH = 10.0  # inches
+
+
+@contextmanager
+def figure_style() -> Iterator[None]:
+    """Draw and save figures inside this block."""
+    settings = {
+        "axes.edgecolor": "#c9cfcb",
+        "axes.formatter.useoffset": False,
+        "axes.prop_cycle": mpl.cycler(color=PALETTE),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlesize": 10.5,
+        "axes.titleweight": "bold",
+        "font.family": "DejaVu Sans",
+        "font.size": 9.5,
+        "grid.color": "#eaedeb",
+        "legend.frameon": False,
+        "svg.hashsalt": "breeding-sim",  # the same figure gives the same bytes
+        "text.parse_math": False,  # a dollar in a user's label is a dollar
+        **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
+    }
+    with mpl.rc_context({**sns.axes_style("whitegrid"), **settings}):
+        yield
+
+
+def panels(
+    count: int, *, columns: int, height: float, share_x: bool = False, share_y: bool = False
+) -> tuple[Figure, np.ndarray]:
+    """A figure and its `count` axes, in rows of at most `columns`, each row `height` inches high."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    width = PAGE_WIDTH if columns > 1 else 0.65 * PAGE_WIDTH
+    figure = Figure(figsize=(width, rows * height), layout="constrained")
+    axes = figure.subplots(rows, columns, sharex=share_x, sharey=share_y, squeeze=False).ravel()
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]

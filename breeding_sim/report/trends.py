@@ -1,0 +1,42 @@
+"""Estimates with their intervals, against a number such as the year or the size of the trial."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from breeding_sim.report.style import MUTED, PALETTE, panels
+
+
+def trend_plot(
+    estimates: pd.DataFrame,
+    *,
+    x_label: str,
+    y_label: str = "",
+    styles: Mapping[str, Mapping[str, Any]] | None = None,
+    reference: float | None = None,
+) -> Figure:
+    """Plot the columns `estimate`, `lower` and `upper` against `x`: a line per `series`, in each `panel`.
+
+    `styles` gives matplotlib's line options, with `color`, by series. `reference` gets a dashed line.
+    """
+    series = estimates["series"].unique()
+    styles = styles or {name: {"color": PALETTE[index % len(PALETTE)]} for index, name in enumerate(series)}
+    by_panel = estimates.groupby("panel", sort=False, observed=True)
+    figure, axes = panels(len(by_panel), columns=3 if len(by_panel) == 3 else 2, height=3.3)
+    lines = {}
+    for axis, (title, panel) in zip(axes, by_panel, strict=True):
+        for name, line in panel.sort_values("x").groupby("series", observed=True):
+            style = styles[name]
+            axis.fill_between(line["x"], line["lower"], line["upper"], color=style["color"], alpha=0.12, lw=0)
+            [lines[name]] = axis.plot(line["x"], line["estimate"], **{"marker": ".", "ms": 4, **style})
+        if reference is not None:
+            axis.axhline(reference, color=MUTED, linestyle="--", linewidth=1)
+        axis.set_title(title)
+        axis.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+    figure.supxlabel(x_label, fontsize="medium")
+    figure.supylabel(y_label, fontsize="medium")
+    figure.legend([lines[name] for name in series], series, loc="outside upper center", ncols=6)
+    return figure

@@ -1,0 +1,24 @@
+"""Numbers and lists as a reader would write them."""
+
+import math
+from collections.abc import Sequence
+
+
+def with_error(estimate: float, se: float) -> str:
+    """`0.624 ± 0.011`: two digits of the error. Without an error, three digits of the estimate."""
+    if not se > 1e-9 * abs(estimate):
+        return f"{estimate:.3g}" if abs(estimate) < 1000 else f"{estimate:,.0f}"
+    decimals = min(max(1 - math.floor(math.log10(se)), 0), 5)
+    return f"{estimate:z.{decimals}f} ± {se:.{decimals}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 programme`, `4,000 programmes`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """`A, B and C`, with a count in place of the end of a long list."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

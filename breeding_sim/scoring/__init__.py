@@ -1,0 +1,1 @@
+"""Scores of single fits, and their summaries with Monte Carlo errors."""

@@ -1,0 +1,88 @@
+"""How close one fit is to the truth."""
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import EFFECTS, Truth
+from breeding_sim.errors import InputError
+from breeding_sim.model.distributions import Distribution, Sample
+from breeding_sim.model.fit import Fit, Status
+
+COVERAGE_LEVEL = 0.95
+SELECTED_ON = ("genetic", "additive")  # varieties, and parents
+
+# Values this close, relative to their size, differ only by rounding.
+_ROUNDING = 1e-10
+
+
+def score_fit(fit: Fit, truth: Truth, *, top: int) -> dict[str, float]:
+    """Every metric that is defined for this fit, and the fit's own diagnostics.
+
+    `top` is the number of lines selected. docs/scores.md defines the metrics.
+    """
+    scores = {**fit.diagnostics, "stable": float(fit.status == Status.OK)}
+    if fit.status != Status.FAILED:
+        scores |= _value_scores(fit, truth, top) | _variance_ratios(fit, truth)
+    return {metric: float(value) for metric, value in scores.items() if np.isfinite(value)}
+
+
+def top_overlap(estimates: Floats, truth: Floats, top: int) -> float:
+    """How many of the `top` best estimates are among the `top` truly best; ties are broken evenly."""
+    if not 1 <= top <= len(truth):
+        raise InputError(f"Cannot select the top {top} of {len(truth)} lines.")
+    return float(_chance_of_selection(estimates, top) @ _chance_of_selection(truth, top))
+
+
+def _chance_of_selection(values: Floats, top: int) -> Floats:
+    above_cut = values - np.sort(values)[-top]
+    # Clones get the same estimate only up to rounding, whose sign can follow the row order.
+    tied = np.abs(above_cut) <= _ROUNDING * np.abs(values).max()
+    certain = (above_cut > 0) & ~tied
+    return certain + tied * (top - certain.sum()) / tied.sum()
+
+
+def _value_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:
+    scores = {}
+    for effect in EFFECTS:
+        if effect not in fit.values or effect not in truth.values:
+            continue
+        estimate, true = fit.values[effect], truth.values[effect]
+        if not np.isfinite(estimate.mean).all():
+            continue
+        if effect in SELECTED_ON:
+            scores[f"top_{effect}"] = top_overlap(estimate.mean, true, top)
+        if _truly_varies(truth, effect) and np.ptp(estimate.mean) > _ROUNDING * np.abs(estimate.mean).max():
+            scores[f"correlation_{effect}"] = np.corrcoef(estimate.mean / np.ptp(estimate.mean), true)[0, 1]
+        scores[f"crps_{effect}"] = estimate.crps(true).mean()
+        if not _is_point_estimate(estimate):
+            scores[f"coverage_{effect}"] = np.mean(np.abs(estimate.cdf(true) - 0.5) <= COVERAGE_LEVEL / 2)
+    return scores
+
+
+def _variance_ratios(fit: Fit, truth: Truth) -> dict[str, float]:
+    ratios = {}
+    for effect in EFFECTS:
+        if effect not in fit.variances or effect not in truth.values or not _truly_varies(truth, effect):
+            continue
+        true_variance = truth.values[effect].var(ddof=1)
+        ratios[f"variance_ratio_{effect}"] = float(fit.variances[effect].mean / true_variance)
+        if effect in fit.values and not _is_point_estimate(fit.values[effect]):
+            ratios[f"sample_variance_ratio_{effect}"] = _sample_variance(fit.values[effect]) / true_variance
+    if "residual" in fit.variances and truth.residual_variance > 0:
+        ratios["variance_ratio_residual"] = float(fit.variances["residual"].mean / truth.residual_variance)
+    return ratios
+
+
+def _sample_variance(values: Distribution) -> float:
+    """The expected sample variance of values that sum to zero, as they do with centred relationships."""
+    return float(values.mean.var(ddof=1) + np.sum(values.sd**2) / (len(values.mean) - 1))
+
+
+def _truly_varies(truth: Truth, effect: str) -> bool:
+    # A trait without epistasis has true values that are the rounding left by g − a − d.
+    largest = max(np.abs(values).max() for values in truth.values.values())
+    return bool(np.ptp(truth.values[effect]) > _ROUNDING * largest)
+
+
+def _is_point_estimate(estimate: Distribution) -> bool:
+    return isinstance(estimate, Sample) and len(estimate.weights) == 1
