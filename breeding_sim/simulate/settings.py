@@ -18,6 +18,15 @@ WHEAT_SIZE_HISTORY = (
 )
 
 
+def _pairs(individuals: int) -> int:
+    return individuals * (individuals - 1) // 2
+
+
+def _at_most(key: str, wanted: int, available: int, what: str) -> None:
+    if wanted > available:
+        raise ValueError(f"{key} asks for {wanted}, but there are only {available} {what}")
+
+
 class FounderSettings(Settings):
     """All that a chromosome of the bank depends on. Rates are per base pair and generation."""
 
@@ -140,17 +149,10 @@ class WheatProgramme(Settings):
                 "genome.chromosomes × genome.qtl_per_chromosome must be even, "
                 "because epistasis pairs the QTL (or set trait.epistatic_variance to 0)"
             )
-        _at_most("stages.crosses", self.stages.crosses, _pairs(self.founders.lines), "pairs of founders.lines")
+        _at_most(
+            "stages.crosses", self.stages.crosses, _pairs(self.founders.lines), "pairs of founders.lines"
+        )
         _at_most("trials.years", max(trials.years, default=0), self.years, "years")
         stage_lines = getattr(self.stages, trials.stage).lines
         _at_most("trials.lines", max(trials.lines, default=0), stage_lines, f"stages.{trials.stage}.lines")
         return self
-
-
-def _pairs(individuals: int) -> int:
-    return individuals * (individuals - 1) // 2
-
-
-def _at_most(key: str, wanted: int, available: int, what: str) -> None:
-    if wanted > available:
-        raise ValueError(f"{key} asks for {wanted}, but there are only {available} {what}")

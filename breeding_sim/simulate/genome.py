@@ -1,0 +1,47 @@
+"""Where the loci lie. The chromosomes are laid end to end on one genetic map."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breeding_sim.arrays import Floats, Integers
+
+Panel = Literal["qtl", "markers"]
+PANELS: tuple[Panel, ...] = ("qtl", "markers")
+
+_CELLS_PER_LOCUS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Loci:
+    """The loci of one panel, in map order."""
+
+    chromosomes: Integers  # numbered from 0
+    morgans: Floats  # from the start of the first chromosome
+    base_pairs: Integers  # from the start of the locus's own chromosome
+
+    def __len__(self) -> int:
+        return len(self.morgans)
+
+    @cached_property
+    def grid(self) -> tuple[float, NDArray[np.uint32], Floats]:
+        """For finding a position's locus at once: cells per Morgan, loci before each cell, the map and ∞."""
+        cells = _CELLS_PER_LOCUS * len(self)
+        cells_per_morgan = cells / (self.morgans[-1] + 1)
+        cell_of_locus = (self.morgans * cells_per_morgan).astype(np.int64)
+        loci_before = np.searchsorted(cell_of_locus, np.arange(cells + 1)).astype(np.uint32)
+        return cells_per_morgan, loci_before, np.append(self.morgans, np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Genome:
+    boundaries: Floats  # chromosome c holds the map positions in [boundaries[c], boundaries[c + 1])
+    qtl: Loci
+    markers: Loci
+    interference: float = 1.0
+
+    def loci(self, panel: Panel) -> Loci:
+        return self.qtl if panel == "qtl" else self.markers

@@ -1,0 +1,157 @@
+"""Populations, and the three ways in which their genotypes are held.
+
+Most progeny are discarded after one phenotype, so they are kept as their parents and crossovers. Alleles
+and genetic values are worked out only when asked for, and come out the same whenever that is.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.simulate.genome import PANELS, Genome, Panel
+from breeding_sim.simulate.genotypes import Genotypes, Words, pack, unpack
+from breeding_sim.simulate.meiosis import Meioses
+from breeding_sim.simulate.selfing import departures_from_parents
+from breeding_sim.simulate.trait import Trait
+
+_BATCH = 256  # individuals whose alleles are built at once: few enough to stay in the processor's cache
+_SIBS_WORTH_SHARING = 4  # smaller selfed families are quicker to build than to derive from their parent
+
+
+class Cohort(Protocol):
+    """Individuals that were made together."""
+
+    def haplotypes(self, panel: Panel, rows: Integers) -> Words: ...
+
+    @property
+    def genetic_values(self) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """Some individuals of a cohort, with their latest phenotypes if they have any."""
+
+    genome: Genome
+    trait: Trait
+    cohort: Cohort
+    rows: Integers
+    phenotypes: Floats | None = None
+
+    @classmethod
+    def from_alleles(cls, genome: Genome, trait: Trait, *, qtl: np.ndarray, markers: np.ndarray) -> Self:
+        """A population from phased 0/1 alleles, each individuals × 2 × loci."""
+        for panel, alleles in zip(PANELS, (qtl, markers), strict=True):
+            if alleles.shape != (expected := (len(qtl), 2, len(genome.loci(panel)))):
+                raise ValueError(f"{panel} has shape {alleles.shape}, not {expected}.")
+        if len(trait.additive) != len(genome.qtl):
+            raise ValueError("The trait and the genome have different numbers of QTL.")
+        stored = Stored(trait, {"qtl": pack(qtl), "markers": pack(markers)})
+        return cls(genome, trait, stored, np.arange(len(qtl)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> Self:
+        phenotypes = None if self.phenotypes is None else self.phenotypes[chosen]
+        return replace(self, rows=self.rows[chosen], phenotypes=phenotypes)
+
+    @property
+    def genetic_values(self) -> Floats:
+        return self.cohort.genetic_values[self.rows]
+
+    def haplotypes(self, panel: Panel) -> Words:
+        return self.cohort.haplotypes(panel, self.rows)
+
+    def genotypes(self, panel: Panel) -> Genotypes:
+        return Genotypes.from_haplotypes(self.haplotypes(panel), len(self.genome.loci(panel)))
+
+    def dosages(self, panel: Panel) -> NDArray[np.int8]:
+        """Copies of allele 1, individuals × loci."""
+        alleles = unpack(self.haplotypes(panel), len(self.genome.loci(panel)))
+        return alleles[:, 0] + alleles[:, 1]
+
+    def stored(self) -> Self:
+        """The same individuals with their alleles written out, so that their ancestors can be forgotten."""
+        cohort = Stored(self.trait, {panel: self.haplotypes(panel) for panel in PANELS})
+        return replace(self, cohort=cohort, rows=np.arange(len(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """Individuals held as their packed alleles."""
+
+    trait: Trait
+    packed: Mapping[Panel, Words]
+
+    def haplotypes(self, panel: Panel, rows: Integers) -> Words:
+        return self.packed[panel][rows]
+
+    @cached_property
+    def genetic_values(self) -> Floats:
+        return _values(self.trait, self.packed["qtl"])
+
+
+@dataclass(frozen=True, eq=False)
+class Progeny:
+    """Individuals held as the meioses that made them."""
+
+    parents: Population
+    meioses: Meioses
+    gametes: Integers  # individuals × 2: indices into meioses
+    donors: Integers  # individuals × 2: the parent that made each gamete
+    selfed_sibs: int = 0  # if every parent in turn was selfed, how many progeny each has
+
+    def haplotypes(self, panel: Panel, rows: Integers) -> Words:
+        needed, donors = np.unique(self.donors[rows].ravel(), return_inverse=True)
+        loci, parental = self.parents.genome.loci(panel), self.parents[needed].haplotypes(panel)
+        gametes = self.meioses.recombine(self.gametes[rows].ravel(), loci, parental, donors)
+        return gametes.reshape(len(rows), 2, parental.shape[2])
+
+    @cached_property
+    def genetic_values(self) -> Floats:
+        if self.selfed_sibs >= _SIBS_WORTH_SHARING:
+            return np.concatenate([self._family_values(batch) for batch in _batches(len(self.parents))])
+        trait = self.parents.trait
+        return np.concatenate(
+            [_values(trait, self.haplotypes("qtl", batch)) for batch in _batches(len(self.gametes))]
+        )
+
+    def _family_values(self, families: Integers) -> Floats:
+        trait, parental = self.parents.trait, self.parents[families].haplotypes("qtl")
+        gametes = self.gametes.reshape(len(self.parents), -1)[families].ravel()
+        switches = self.meioses.locate(gametes, self.parents.genome.qtl)
+        departures = departures_from_parents(trait, parental, *switches)
+        return (_values(trait, parental)[:, None] + departures).ravel()
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """Several populations, one after another."""
+
+    parts: tuple[Population, ...]
+
+    def haplotypes(self, panel: Panel, rows: Integers) -> Words:
+        starts = np.cumsum([0, *map(len, self.parts)])
+        part_of = np.searchsorted(starts, rows, side="right") - 1
+        by_part = [
+            part[rows[part_of == index] - starts[index]].haplotypes(panel)
+            for index, part in enumerate(self.parts)
+        ]
+        return np.concatenate(by_part)[np.argsort(np.argsort(part_of, kind="stable"))]
+
+    @cached_property
+    def genetic_values(self) -> Floats:
+        return np.concatenate([part.genetic_values for part in self.parts])
+
+
+def _values(trait: Trait, haplotypes: Words) -> Floats:
+    return trait.values(Genotypes.from_haplotypes(haplotypes, len(trait.additive)))
+
+
+def _batches(count: int) -> list[Integers]:
+    return np.split(np.arange(count), range(_BATCH, count, _BATCH))

@@ -1,0 +1,81 @@
+"""A trait with additive, dominance and additive × additive effects, and its true decomposition."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.errors import InputError
+from breeding_sim.simulate.genotypes import Genotypes
+from breeding_sim.simulate.settings import TraitSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Trait:
+    """g = intercept + Σ aᵢuᵢ + Σ dᵢhᵢ + Σ eᵢⱼuᵢuⱼ, where u is the dosage − 1 and h marks heterozygotes."""
+
+    intercept: float
+    additive: Floats
+    dominance: Floats
+    pairs: Integers  # pairs × 2; a QTL is in at most one
+    epistatic: Floats  # by pair
+
+    def values(self, qtl: Genotypes) -> Floats:
+        return (
+            self.intercept
+            + qtl.locus_sums(self.additive, self.dominance)
+            + qtl.pair_sums(self.pairs, self.epistatic)
+        )
+
+    def decompose(self, qtl: Genotypes) -> dict[str, Floats]:
+        """Genetic, additive, dominance and epistatic values, centred on these individuals.
+
+        The parts refer to these individuals' own genotype frequencies, as in AlphaSimR. They add up to the
+        genetic value but are correlated, so their variances do not add up.
+        """
+        mean_u, mean_h = qtl.allele_counts / qtl.individuals - 1, qtl.heterozygosity
+        variance_u = 1 - mean_h - mean_u**2
+        varies = variance_u > 0
+        h_on_u = np.divide(-mean_h * mean_u, variance_u, out=np.zeros_like(mean_u), where=varies)
+        substitution = self.additive + h_on_u * self.dominance
+        substitution[self.pairs] += self.epistatic[:, None] * mean_u[self.pairs[:, ::-1]]
+
+        genetic = _centred(self.values(qtl))
+        additive = _centred(qtl.locus_sums(substitution * varies, np.zeros_like(mean_u)))
+        dominance = _centred(qtl.locus_sums(-h_on_u * self.dominance, self.dominance))
+        # Without pairs the remainder is rounding error, which must not pass for a true value.
+        epistasis = genetic - additive - dominance if self.epistatic.any() else np.zeros_like(genetic)
+        return {"genetic": genetic, "additive": additive, "dominance": dominance, "epistasis": epistasis}
+
+    def random_mating_dominance_variance(self, qtl: Genotypes) -> float:
+        """Σ(2pqd)²: the dominance variance at these allele frequencies, without inbreeding or linkage."""
+        return float(np.sum((qtl.expected_heterozygosity * self.dominance) ** 2))
+
+
+def draw_trait(settings: TraitSettings, founders: Genotypes, rng: np.random.Generator) -> Trait:
+    """Draw normal effects, and scale them to the founders' mean and variances."""
+    loci = len(founders.allele_counts)
+    additive = rng.standard_normal(loci)
+    dominance = np.abs(additive) * rng.normal(0, np.sqrt(settings.dominance_variance), loci)
+    pair_count = loci // 2 if settings.epistatic_variance else 0
+    pairs = rng.permutation(loci)[: 2 * pair_count].reshape(pair_count, 2)
+    # AlphaSimR's rule, exact for unlinked loci at frequency 1/2 under random mating.
+    epistatic_sd = np.sqrt(4 * settings.epistatic_variance / settings.additive_variance)
+    epistatic = rng.normal(0, epistatic_sd, pair_count)
+
+    unscaled = Trait(0.0, additive, dominance, pairs, epistatic)
+    variance = unscaled.decompose(founders)["additive"].var()
+    if not variance > 1e-12:
+        raise InputError("The founders do not differ at any QTL, so the trait cannot vary.")
+    scale = np.sqrt(settings.additive_variance / variance)
+    trait = Trait(0.0, scale * additive, scale * dominance, pairs, scale * epistatic)
+    if settings.dominance_by == "variance" and settings.dominance_variance:
+        if founders.heterozygosity.any():  # rescaling dominance would then move the additive variance too
+            raise InputError("trait.dominance_by: variance needs fully inbred founders.")
+        ratio = settings.dominance_variance / trait.random_mating_dominance_variance(founders)
+        trait = replace(trait, dominance=np.sqrt(ratio) * trait.dominance)
+    return replace(trait, intercept=settings.mean - float(trait.values(founders).mean()))
+
+
+def _centred(values: Floats) -> Floats:
+    return values - values.mean()

@@ -1,0 +1,76 @@
+"""A yield trial as a dataset to analyse, with the truth behind it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.dataset import Dataset, Truth
+from breeding_sim.data.relationships import relationships_from_dosages
+from breeding_sim.errors import InputError
+from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.settings import AnalysedTrials
+
+
+@dataclass(frozen=True, eq=False)
+class Markers:
+    """The markers that passed a trial's frequency filter."""
+
+    dosages: NDArray[np.int8]  # lines × markers: copies of the derived allele
+    numbers: Integers  # among all the programme's markers, from 1
+    chromosomes: Integers  # from 1
+    base_pairs: Integers
+    centimorgans: Floats
+
+    @property
+    def names(self) -> list[str]:
+        return [f"snp{number}" for number in self.numbers]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    name: str
+    year: int
+    dataset: Dataset
+    truth: Truth
+    markers: Markers
+
+    @property
+    def lines(self) -> int:
+        return len(self.dataset.ids)
+
+
+def analysed_trials(
+    settings: AnalysedTrials, year: int, stage: Population, residual_variance: float, rng: np.random.Generator
+) -> Iterator[Trial]:
+    """The whole stage as one trial, or nested random samples of its lines."""
+    order = rng.permutation(len(stage))
+    for size in settings.lines or (None,):
+        name, entries = settings.name(year, size), np.sort(order[:size])
+        lines = stage[entries].stored()
+        assert lines.phenotypes is not None
+        markers = _informative_markers(lines, settings.min_maf)
+        if not len(markers.numbers):
+            raise InputError(
+                f"No marker passes trials.min_maf ({settings.min_maf}) in trial {name}. "
+                "Lower it, analyse an earlier year, or keep more stages.parents."
+            )
+        ids = [f"year{year}-line{entry + 1}" for entry in entries]
+        dataset = Dataset.one_record_each(lines.phenotypes, relationships_from_dosages(markers.dosages), ids)
+        truth = Truth(lines.trait.decompose(lines.genotypes("qtl")), residual_variance)
+        yield Trial(name, year, dataset, truth, markers)
+
+
+def _informative_markers(lines: Population, min_maf: float) -> Markers:
+    kept = np.flatnonzero(lines.genotypes("markers").segregating(min_maf))
+    loci = lines.genome.markers
+    chromosomes = loci.chromosomes[kept]
+    return Markers(
+        dosages=lines.dosages("markers").take(kept, axis=1),
+        numbers=kept + 1,
+        chromosomes=chromosomes + 1,
+        base_pairs=loci.base_pairs[kept],
+        centimorgans=100 * (loci.morgans[kept] - lines.genome.boundaries[chromosomes]),
+    )
