@@ -1,0 +1,20 @@
+PYTHON ?= python3
+VENV ?= .venv
+REPLICATES ?= 4
+OUT ?= results/wheat
+
+.PHONY: install test study
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "breeding-sim needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+test: install
+	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+study: install
+	$(VENV)/bin/breeding-sim run wheat --replicates $(REPLICATES) --out '$(OUT)'

@@ -1,0 +1,28 @@
+"""The `breeding-sim` command."""
+
+import sys
+
+import typer
+
+from breeding_sim.cli.init import init
+from breeding_sim.cli.run import run
+from breeding_sim.cli.simulate import simulate
+from breeding_sim.errors import InputError
+
+app = typer.Typer(
+    help="Simulate breeding programmes, fit genomic models under many priors, and learn which method wins.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(run)
+app.command()(simulate)
+app.command()(init)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

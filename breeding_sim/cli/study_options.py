@@ -1,0 +1,26 @@
+"""The arguments that the commands on studies share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from breeding_sim.bundle import BUNDLE
+
+_BUNDLED = ", ".join(sorted(file.stem for file in (BUNDLE / "config").glob("*.yaml")))
+
+StudyName = Annotated[str, typer.Argument(metavar="STUDY", help=f"A YAML file, or one of: {_BUNDLED}.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The folder for the results.", show_default="results/STUDY"),
+]
+Replicates = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Replaces the study's number of replicates.")
+]
+Seed = Annotated[int | None, typer.Option(min=0, metavar="N", help="Replaces the study's seed.")]
+Cores = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Jobs to run at once.", show_default="all cores")
+]
+Profile = Annotated[
+    str, typer.Option(metavar="NAME", help="A bundled Snakemake profile, or the path of yours.")
+]

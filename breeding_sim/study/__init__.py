@@ -1,0 +1,1 @@
+"""Studies: their specification, the plan of jobs, the store of results, and the launcher."""

@@ -1,0 +1,15 @@
+"""Simulate one chromosome of the bank."""
+
+from pathlib import Path
+
+from breeding_sim.files import atomic_path
+from breeding_sim.simulate.founders import save_chromosome, simulate_chromosome
+from breeding_sim.study.recipes import BankRecipe
+from breeding_sim.study.seeds import random_stream
+
+
+def run(folder: Path, number: str) -> None:
+    recipe = BankRecipe.load(folder)
+    chromosome = simulate_chromosome(recipe.founders, random_stream(recipe.seed, "chromosome", int(number)))
+    with atomic_path(folder / f"{number}.npz") as partial:
+        save_chromosome(chromosome, partial)

@@ -1,0 +1,64 @@
+"""The jobs that a command still has to run.
+
+Snakemake is shown only these. Its own test of what is out of date goes by modification times, which a
+copied folder loses, and which say nothing of settings or code.
+"""
+
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from breeding_sim.files import write_text
+from breeding_sim.settings import Settings
+from breeding_sim.study.store import LOGS
+
+PLAN = "plan.json"
+
+
+class Stage(StrEnum):
+    """Each is a Snakemake rule, and a module of `breeding_sim.study.jobs`."""
+
+    FOUNDERS = "founders"
+    SIMULATE = "simulate"
+    FIT = "fit"
+    SUMMARISE = "summarise"
+    EXPORT = "export"
+
+
+class Job(Settings):
+    """Paths are relative to the store."""
+
+    stage: Stage
+    folder: Path  # holds the recipe
+    part: str  # a chromosome's number, a span of replicates, or "all"
+    output: Path  # the last file that the job writes
+    after: tuple[Path, ...] = ()  # outputs of the jobs that must end first
+    seconds: float  # a rough cost
+
+    @property
+    def log(self) -> Path:
+        return Path(LOGS, self.folder, f"{self.part}.log")
+
+
+class Plan(Settings):
+    out: Path
+    jobs: tuple[Job, ...]
+
+    def outputs(self) -> list[str]:
+        return [str(job.output) for job in self.jobs]
+
+    def inputs_of(self, wildcards: Any) -> list[str]:
+        """The input function of every Snakemake rule."""
+        return [str(path) for path in self._by_wildcards[wildcards.folder, wildcards.part].after]
+
+    def save(self, store: Path) -> None:
+        write_text(store / PLAN, self.model_dump_json())
+
+    @classmethod
+    def load(cls, store: Path) -> Self:
+        return cls.model_validate_json((store / PLAN).read_bytes())
+
+    @cached_property
+    def _by_wildcards(self) -> dict[tuple[str, str], Job]:
+        return {(str(job.folder), job.part): job for job in self.jobs}

@@ -1,0 +1,70 @@
+"""Scores on disk: one row per metric of each fit, in the shards of the store and in `scores.parquet`."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from breeding_sim.errors import InputError
+from breeding_sim.files import atomic_path
+from breeding_sim.study.shards import Part
+
+_LABEL = pa.dictionary(pa.int32(), pa.string())
+_SCORES = pa.schema(
+    {
+        "scenario": _LABEL,
+        "replicate": pa.int32(),
+        "dataset": _LABEL,
+        "method": _LABEL,
+        "status": _LABEL,
+        "metric": _LABEL,
+        "value": pa.float64(),
+        "message": _LABEL,
+    },
+    metadata={"breeding_sim_format": "1"},
+)
+# Scenarios that come to the same settings can share their shards.
+_SHARD = _SCORES.remove(0)
+
+
+class ScoredFit(NamedTuple):
+    replicate: int
+    dataset: str
+    method: str
+    status: str
+    message: str
+    metrics: Mapping[str, float]
+
+
+def write_score_shard(fits: Iterable[ScoredFit], path: Path) -> None:
+    rows = [
+        fit._asdict() | {"metric": metric, "value": value}
+        for fit in fits
+        for metric, value in fit.metrics.items()
+    ]
+    with atomic_path(path) as partial:
+        pq.write_table(pa.Table.from_pylist(rows, _SHARD), partial, compression="zstd")
+
+
+def gather_scores(parts: Iterable[tuple[str, Part]], path: Path) -> None:
+    """Join parts of shards, each with its scenario, holding one in memory at a time."""
+    with pq.ParquetWriter(path, _SCORES, compression="zstd") as writer:
+        for scenario, (shard, replicates) in parts:
+            wanted = [("replicate", ">=", replicates.start), ("replicate", "<", replicates.stop)]
+            table = pq.read_table(shard, filters=wanted, partitioning=None)
+            writer.write_table(table.add_column(0, "scenario", pa.repeat(scenario, len(table)).cast(_LABEL)))
+
+
+def load_scores(out: Path | str) -> pd.DataFrame:
+    """The scores of the study that was run in the folder `out`. Text columns are categorical."""
+    path = Path(out) / "scores.parquet"
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Has the study finished?")
+    # By column, because Arrow's 32-bit codes for all of them would take three times the frame's memory.
+    with pq.ParquetFile(path) as file:
+        columns = {name: file.read([name]).column(0).to_pandas() for name in _SCORES.names}
+    pa.default_memory_pool().release_unused()
+    return pd.DataFrame(columns, copy=False)

@@ -1,0 +1,92 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from breeding_sim.errors import InputError
+from breeding_sim.study.batches import split
+from breeding_sim.study.planner import plan_study
+from breeding_sim.study.recipes import BankRecipe, SourceRecipe
+from breeding_sim.study.seeds import random_stream
+from breeding_sim.study.shards import missing_spans, parse_span, shard_path, stored_parts
+from breeding_sim.study.study_files import load_study
+
+spans = st.builds(lambda first, length: range(first, first + length), st.integers(1, 30), st.integers(1, 12))
+
+
+@given(st.lists(spans, max_size=6), spans)
+def test_each_replicate_is_either_stored_once_or_missing(tmp_path_factory, shards, wanted):
+    folder = tmp_path_factory.mktemp("shards")
+    for span in shards:
+        shard_path(folder, span).touch()
+    (folder / ".partial-0123.parquet").touch()
+    held = {replicate for span in shards for replicate in span}
+
+    parts = stored_parts(folder, wanted)
+    assert [r for part in parts for r in part.replicates] == [r for r in wanted if r in held]
+    assert all(set(part.replicates) <= set(parse_span(part.path.stem)) for part in parts)
+    assert [r for gap in missing_spans([folder], wanted) for r in gap] == [r for r in wanted if r not in held]
+
+
+@given(spans, st.integers(1, 15))
+def test_batches_partition_the_replicates(replicates, size):
+    batches = split(replicates, size)
+    assert [replicate for batch in batches for replicate in batch] == list(replicates)
+    assert all(1 <= len(batch) <= size for batch in batches)
+
+
+def test_a_large_study_has_minute_long_jobs_that_wait_for_exactly_their_data(tmp_path):
+    jobs = plan_study(load_study("wheat"), tmp_path / "out", cores=2).plan.jobs
+    simulated_by = {r: job.output for job in jobs if job.stage == "simulate" for r in parse_span(job.part)}
+    fits = [job for job in jobs if job.stage == "fit"]
+    assert list(simulated_by) == list(range(1, 4001))
+    assert sum(len(parse_span(job.part)) for job in fits) == 17 * 4000
+    assert all(set(job.after) == {simulated_by[r] for r in parse_span(job.part)} for job in fits)
+    assert all(30 <= job.seconds <= 65 for job in jobs if job.stage in ("simulate", "fit"))
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_small_study_keeps_every_core_busy(tmp_path):
+    stages = [job.stage for job in plan_study(load_study("quick"), tmp_path, cores=2).plan.jobs]
+    assert (stages.count("simulate"), stages.count("fit")) == (2, 17)
+
+
+def test_the_bank_depends_on_the_founders_and_seed_alone():
+    wheat, size = (SourceRecipe.of(load_study(name)) for name in ("wheat", "wheat-size"))
+    assert wheat.folder != size.folder
+    assert wheat.bank.folder == size.bank.folder
+    assert wheat.bank.folder != SourceRecipe.of(load_study("wheat", seed=7)).bank.folder
+    fewer = wheat.bank.founders.model_copy(update={"lines": 40})
+    assert wheat.bank.folder != wheat.bank.model_copy(update={"founders": fewer}).folder
+
+
+def test_a_job_refuses_a_recipe_that_was_planned_for_other_code(tiny, tmp_path):
+    recipe = SourceRecipe.of(tiny()).bank.model_copy(update={"code": "of yesterday"})
+    recipe.save(tmp_path)
+    with pytest.raises(InputError, match="code changed"):
+        BankRecipe.load(tmp_path / recipe.folder)
+
+
+@pytest.mark.parametrize("name", ["report.html", "scores.parquet", "store", "store/notes.txt"])
+def test_a_folder_with_other_files_under_our_names_is_refused(tiny, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=Path(name).parts[0]):
+        plan_study(tiny(), tmp_path, cores=1)
+
+
+def test_planning_imports_no_heavy_library(tmp_path):
+    program = (
+        "import sys; from breeding_sim.study.snakefile_plan import plan_for_snakefile;"
+        "assert plan_for_snakefile({}, is_main_process=True, dry_run=True).jobs;"
+        "print({'numba', 'scipy', 'pandas', 'pyarrow', 'matplotlib'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "set()\n"
+
+
+def test_every_name_gives_its_own_random_stream():
+    names = [(1, "fit", 1, "2"), (1, "fit", 12), (1, "fit", 1, 2), (2, "fit", 1, 2), (1, "fit", 2, 1)]
+    assert len({random_stream(*name).random() for name in names * 2}) == len(names)

@@ -1,0 +1,29 @@
+# These write outside the store, where Snakemake must delete nothing. So their output is only a receipt.
+
+
+rule summarise:
+    """scores.parquet, report.html, tables/ and figures/."""
+    input:
+        plan.inputs_of,
+    output:
+        touch("{folder}/{part}.done"),
+    log:
+        LOG,
+    wildcard_constraints:
+        folder=f"summary-{KEY}",
+    shell:
+        JOB
+
+
+rule export:
+    """years.csv, and on request trials/."""
+    input:
+        plan.inputs_of,
+    output:
+        touch("{folder}/{part}.done"),
+    log:
+        LOG,
+    wildcard_constraints:
+        folder=f"export-{KEY}",
+    shell:
+        JOB

@@ -1,0 +1,27 @@
+rule founders:
+    """One chromosome of the bank."""
+    output:
+        "{folder}/{part}.npz",
+    log:
+        LOG,
+    wildcard_constraints:
+        folder=f"founders-{KEY}",
+        part=r"\d+",
+    shell:
+        JOB
+
+
+rule simulate:
+    """A batch of breeding programmes."""
+    input:
+        plan.inputs_of,
+    output:
+        years="{folder}/years/{part}.parquet",
+        trials="{folder}/trials/{part}.parquet",
+    log:
+        LOG,
+    wildcard_constraints:
+        folder=f"source-{KEY}",
+        part=SPAN,
+    shell:
+        JOB
