@@ -43,7 +43,7 @@ def draw_proportion(axis: Axes, proportion: Proportion) -> None:
 def proportions_plot(priors: Mapping[str, TreePrior]) -> Figure:
     """A row for each prior, by its label, and a panel for each of its proportions."""
     columns = max(len(prior.partitions) for prior in priors.values())
-    size = (min(3.6 * columns, PAGE_WIDTH), 1.55 * len(priors) + 0.3)
+    size = (min(3.6 * columns, PAGE_WIDTH), 1.7 * len(priors) + 0.3)
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.add_gridspec(len(priors), columns)
     for row, (label, prior) in enumerate(priors.items()):
@@ -80,11 +80,9 @@ def components_plot(priors: Mapping[str, ComponentPrior]) -> Figure:
     for axis, (label, prior) in zip(axes, priors.items(), strict=True):
         sd = np.linspace(0, 4 / prior.rates.min(), 200)
         # Different dashes keep equal priors visible on top of each other.
-        for index, (name, rate) in enumerate(zip(prior.names, prior.rates, strict=True)):
+        for name, rate in zip(prior.names, prior.rates, strict=True):
             dashes = (None, None) if name == prior.names[0] else (2, 1.5 * terms.index(name))
-            [lines[name]] = axis.plot(
-                sd, np.exp(-rate * sd), color=colours[name], dashes=dashes, zorder=index + 2
-            )
+            [lines[name]] = axis.plot(sd, np.exp(-rate * sd), color=colours[name], dashes=dashes)
         axis.set(title=label, xlim=(0, sd[-1]), ylim=(0, 1))
     figure.supxlabel("Standard deviation", fontsize="medium")
     figure.supylabel("Chance of exceeding it", fontsize="medium")

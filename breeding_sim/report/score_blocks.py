@@ -19,7 +19,7 @@ RULES_EXPLAINED = (
     "Means are given in two ways. As in Hem et al., each method's unstable fits are dropped, so methods can "
     "be judged on different datasets. The common datasets are those on which all methods have a score from "
     f"a stable fit, leaving out any method that has one on {MINIMUM_STABILITY:.0%} of datasets or fewer. "
-    "Figures show the second way only where it differs."
+    "A panel shows one way if the two agree."
 )
 
 
@@ -37,8 +37,9 @@ def mean_blocks(results: StudyResults, family: str, caption: str) -> list[Block]
     means = in_method_order(results, means)
     blocks: list[Block] = []
     for name, title, rows in numbered_groups(results, means, family):
-        # The common datasets are among a method's own, so an equal count means the same mean.
-        rows = rows.drop_duplicates(["metric", "method", "datasets"])
+        # The common datasets are among each method's own, so equal counts mean equal means.
+        rules_differ = rows.groupby("metric")["datasets"].transform("nunique") > 1
+        rows = rows[rules_differ | (rows["rule"] == Rule.STABLE)]
         points = rows.assign(estimate=rows["mean"], series=rows["rule"].map(_RULES))
         bars = "Bars are 95% intervals." if rows["se"].notna().any() else "One programme gives no intervals."
         blocks.append(Chart(name, f"{title}{caption} {bars}", _forest(results, points, family)))

@@ -38,7 +38,7 @@ def stability_section(results: StudyResults) -> Section:
     blocks: list[Block] = [
         Text(
             f"Of {counted(fits, 'fit')}, {stable:,} ended stable, {fits - stable - failed:,} gave estimates "
-            f"that cannot be trusted, and {failed:,} gave none. Only stable fits are scored in this report."
+            f"but were unstable, and {failed:,} gave none. Methods are ranked on stable fits alone."
         )
     ]
     if {"quadrature", "stan"} & set(engines.values()):

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import seaborn as sns
+from cycler import cycler
 from matplotlib.figure import Figure
 
 INK = "#22302b"
@@ -18,14 +20,16 @@ PAGE_WIDTH = 10.0  # inches
 @contextmanager
 def figure_style() -> Iterator[None]:
     """Draw and save figures inside this block."""
-    settings = {
+    settings: dict[Any, Any] = {
         "axes.edgecolor": "#c9cfcb",
         "axes.formatter.useoffset": False,
-        "axes.prop_cycle": mpl.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "axes.spines.right": False,
         "axes.spines.top": False,
         "axes.titlesize": 10.5,
         "axes.titleweight": "bold",
+        "figure.constrained_layout.h_pad": 0.08,
+        "figure.constrained_layout.w_pad": 0.08,
         "font.family": "DejaVu Sans",
         "font.size": 9.5,
         "grid.color": "#eaedeb",

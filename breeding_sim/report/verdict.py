@@ -74,8 +74,8 @@ def _answer(
         (pairs["metric"] == question.metric) & pairs["method"].isin(ranked) & pairs["other"].isin(ranked)
     ]
     pairs = pairs.assign(lead=pairs["difference"] * (1 if question.higher_is_better else -1))
-    # Paired leads, because methods' own means can be over different datasets.
-    leader = pairs.groupby("method", sort=False)["lead"].mean().idxmax()
+    # Methods' own means can be over different datasets, so the leader is the one whose worst pairing is best.
+    leader = pairs.groupby("method", sort=False)["lead"].min().idxmax()
     rivals = pairs[pairs["method"] == leader].sort_values("lead", kind="stable")
     beaten = rivals["resolved"] & (rivals["lead"] > 0)
     headline = _headline(labels[leader], rivals, beaten, labels)
@@ -93,7 +93,7 @@ def _headline(leader: str, rivals: pd.DataFrame, beaten: pd.Series, labels: Mapp
     if rivals["se"].isna().all():
         return f"Not resolved: {leader} leads, but one programme gives no error."
     close = [labels[name] for name in rivals.loc[~beaten, "other"]]
-    return f"Not resolved: {leader} leads, within error of {listed(close, most=3)}."
+    return f"Not resolved: {leader} leads, but does not clearly beat {listed(close, most=3)}."
 
 
 def _leads(rivals: pd.DataFrame, beaten: pd.Series, labels: Mapping[str, str]) -> str:

@@ -1,0 +1,54 @@
+import csv
+
+import pandas as pd
+import pytest
+
+from breeding_sim.errors import InputError
+from breeding_sim.report.forest import forest_plot
+from breeding_sim.report.page import write_page
+from breeding_sim.report.sections import Answer, Chart, Listing, Section, Table, Text
+from breeding_sim.report.spreadsheet import write_csv
+from breeding_sim.report.style import figure_style
+
+MARKUP = '"><script>alert(1)</script> $\\frac$'
+
+
+def test_users_text_stays_text(tmp_path):
+    rows = pd.DataFrame({"row": [MARKUP], "panel": MARKUP, "estimate": 1.0, "lower": 0.0, "upper": 2.0})
+    with figure_style():
+        chart = Chart("forest", MARKUP, forest_plot(rows, axis_label=MARKUP))
+    table = Table("rows", MARKUP, rows.rename(columns={"row": MARKUP}))
+    blocks = [Text(MARKUP), Answer(MARKUP, MARKUP, MARKUP), Listing(MARKUP, MARKUP), table, chart]
+    page, _, figure = write_page([Section(MARKUP, blocks)], tmp_path, title=MARKUP, description=MARKUP)
+    assert "&lt;script&gt;" in page.read_text(encoding="utf-8")
+    assert "<script" not in page.read_text(encoding="utf-8") + figure.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("dtype", ["str", "category", object])
+def test_text_is_no_formula_and_numbers_stay_numbers(tmp_path, dtype):
+    texts = ["=1+1", "+1", "-x", "@a", "\t=1", "a=b", "a\r=1"]
+    write_csv(pd.DataFrame({"=name": pd.Series(texts, dtype=dtype), "n": -1, "x": -0.5}), tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["'=name", "n", "x"]
+    assert rows == [[text, "-1", "-0.5"] for text in ["'=1+1", "'+1", "'-x", "'@a", "'\t=1", *texts[5:]]]
+
+
+def test_a_long_table_is_cut_on_the_page_but_whole_in_its_file(tmp_path):
+    table = Table("long", "", pd.DataFrame({"line": range(500)}))
+    page, file = write_page([Section("", [table])], tmp_path, title="", description="")
+    assert "The first 200 of 500 rows" in page.read_text(encoding="utf-8")
+    assert len(pd.read_csv(file)) == 500
+
+
+@pytest.mark.parametrize("name", ["../outside", "", "a/b", "Upper"])
+def test_a_name_cannot_leave_its_folder(name):
+    with pytest.raises(InputError, match="cannot name"):
+        Table(name, "", pd.DataFrame())
+
+
+def test_one_table_cannot_overwrite_another(tmp_path):
+    table = Table("same", "", pd.DataFrame({"a": [1]}))
+    with pytest.raises(InputError, match="2 tables named 'same'"):
+        write_page([Section("", [table, table])], tmp_path, title="", description="")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,119 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from report.made_up_study import made_up_results
+from scipy import stats
+
+from breeding_sim.bundle import BUNDLE
+from breeding_sim.errors import InputError
+from breeding_sim.model.splits import BetaProportion
+from breeding_sim.model.trees import PC0, Dirichlet
+from breeding_sim.report.prior_plots import proportion_density
+from breeding_sim.report.study_report import write_study_report
+from breeding_sim.report.tree_plot import tree_plot
+
+SCRIPTS = [
+    BUNDLE / "analysis" / "hem2021" / f"{name}.py"
+    for name in ("selection", "estimation", "priors", "programme", "size")
+]
+
+
+def page_of(results, out, scripts=SCRIPTS):
+    return write_study_report(results, scripts, out)[0].read_text(encoding="utf-8")
+
+
+def test_the_report_is_whole_and_its_tables_hold_the_scores(tmp_path):
+    skills = {"phenotype": 0, "A-tree": 1, "AD-comp": 1, "ADX-tree-expert": 2, "A-ML": 1, "ADX-ML": 0}
+    results = made_up_results(skills, failing={"A-ML": 0.06, "ADX-ML": 1})
+    page = page_of(results, tmp_path)
+
+    files = {path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("*/*")}
+    assert set(re.findall(r'href="([^#"]+)"', page)) == files
+    figures = "tree priors_expert priors_default priors_components top correlation crps coverage pairs"
+    assert {f"figures/{name}.svg" for name in figures.split()} <= files
+    assert set(re.findall(r'src="(\w+)', page)) == {"data"}
+    assert "This is not Table 2" in page
+    assert "271828" in page
+
+    top = pd.read_csv(tmp_path / "tables/top.csv").set_index(["metric", "rule", "method"])
+    raw = results.scores.query("metric == 'top_genetic' and method == 'A-ML'")["value"]
+    assert top.loc[("top_genetic", "stable", "A-ML"), "mean"] == pytest.approx(raw.mean())
+    assert top.loc[("top_genetic", "common", "phenotype"), "datasets"] == len(raw) < 24
+    fits = pd.read_csv(tmp_path / "tables/fits.csv").set_index("method")
+    assert fits["failed"].to_dict() == {**dict.fromkeys(skills, 0), "A-ML": 24 - len(raw), "ADX-ML": 24}
+    assert re.search(r"<tr><td>ADX-ML</td><td>0</td><td>[^<]+</td><td>ml</td><td>0</td><td>24</td>", page)
+    programme = pd.read_csv(tmp_path / "tables/programme.csv").set_index(["statistic", "year"])
+    gain = results.years.query("year == 3")["ayt_mean_g"]
+    assert programme.loc[("ayt_mean_g", 3), ["mean", "se"]].tolist() == pytest.approx(
+        [gain.mean(), gain.sem()]
+    )
+
+
+@pytest.mark.parametrize(
+    ("skills", "options", "expected"),
+    [
+        ({"phenotype": 0}, {"replicates": 1}, "Phenotype has no rival"),
+        ({"A-ML": 0, "AD-ML": 0}, {"failing": {"A-ML": 1, "AD-ML": 1}}, "no method can be ranked"),
+        ({"A-ML": 0, "phenotype": 0}, {"failing": {"A-ML": 0.7, "phenotype": 0.7}}, "No method can be"),
+    ],
+)
+def test_thin_studies_still_get_a_report(tmp_path, skills, options, expected):
+    page = page_of(made_up_results(skills, **options), tmp_path)
+    assert expected in page
+    assert "not Table 2" not in page
+
+
+def test_the_size_study_has_a_mean_for_each_size(tmp_path):
+    datasets = ["year21-lines100", "year21-lines300"]
+    results = made_up_results({"A-tree-expert": 1, "AD-ML": 0}, datasets=datasets, replicates=3)
+    page_of(results, tmp_path, SCRIPTS[-1:])
+    table = pd.read_csv(tmp_path / "tables/size_crps.csv").set_index(["lines", "metric", "rule", "method"])
+    raw = results.scores.query("dataset == 'year21-lines300' and metric == 'crps_dominance'")["value"]
+    assert table.loc[(300, "crps_dominance", "stable", "AD-ML"), "mean"] == pytest.approx(raw.mean())
+    assert len(list(tmp_path.glob("figures/size_*.svg"))) == 4
+
+
+def test_the_documented_script_adds_its_section_and_the_report_is_reproducible(tmp_path):
+    manual = (BUNDLE / "docs" / "scores.md").read_text(encoding="utf-8")
+    script = tmp_path / "my analysis.py"
+    script.write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    results = made_up_results({"phenotype": 0, "A-ML": 0})
+    page = page_of(results, tmp_path / "first", [script])
+    assert "<h2>Cost</h2>" in page
+    assert page == page_of(results, tmp_path / "second", [script])
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (None, "no analysis script"),
+        ("x = 1", r"must define sections\(results\)"),
+        ("def sections(results): return ['text']", "returning a list of Section"),
+        (
+            "def sections(results):\n    return results.scores['typo']",
+            "line 2, stopped with KeyError: 'typo'",
+        ),
+        ("def sections(", "SyntaxError"),
+    ],
+)
+def test_a_faulty_script_is_named_and_nothing_is_written(tmp_path, source, message):
+    script = tmp_path / "mine.py"
+    if source:
+        script.write_text(source)
+    with pytest.raises(InputError, match=message) as error:
+        write_study_report(made_up_results({"phenotype": 0}), [script], tmp_path / "out")
+    assert "mine.py" in str(error.value)
+    assert not (tmp_path / "out").exists()
+
+
+def test_any_tree_is_drawn_with_its_shares():
+    tree = PC0(children=("additive", Dirichlet(children=("cage", "month", "residual"))), median=0.4)
+    texts = {text.get_text() for text in tree_plot(tree).axes[0].texts}
+    assert {"additive\n40% of the total", "cage\n20% of the total", "0.6", "phenotypic\nPC0 split"} <= texts
+
+
+def test_the_plotted_density_is_of_the_proportion_itself():
+    shares = np.linspace(0.01, 0.99, 9)
+    assert proportion_density(BetaProportion(2, 0.7), shares) == pytest.approx(stats.beta.pdf(shares, 2, 0.7))

@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import pytest
+from report.made_up_study import made_up_results
+
+from breeding_sim.report.verdict import verdict_section
+from breeding_sim.report.wording import listed, with_error
+
+
+def blocks(skills, **options):
+    return verdict_section(made_up_results(skills, **options)).blocks
+
+
+def test_a_clear_winner_is_named_whichever_way_the_score_runs():
+    *answers, basis = blocks({"phenotype": 0, "A-tree-expert": 1, "A-ML": 0.5})
+    assert [answer.headline for answer in answers] == ["A-tree* wins, and the difference is resolved."] * 3
+    assert "over A-ML and" in answers[0].detail
+    assert "12 programmes" in basis.text
+
+
+def test_equal_methods_are_not_separated():
+    answer = blocks({"phenotype": 0, "A-tree": 1, "A-ML": 1})[0]
+    assert answer.headline.startswith("Not resolved")
+    assert "clearly beats Phenotype." in answer.detail
+    assert not answer.settled
+
+
+def test_identical_scores_tie():
+    results = made_up_results({"A-tree": 0, "A-ML": 0})
+    answer = verdict_section(replace(results, scores=results.scores.assign(value=1.0))).blocks[0]
+    assert answer.headline.endswith("tie for first.")
+
+
+def test_one_programme_resolves_nothing_and_says_so():
+    answer, *_, basis = blocks({"phenotype": 0, "A-tree": 9}, replicates=1)
+    assert answer.headline == "Not resolved: A-tree leads, but one programme gives no error."
+    assert "±" not in answer.detail
+    assert basis.caution
+
+
+@pytest.mark.parametrize("failing", [0.6, 1])
+def test_a_method_that_often_fails_cannot_win(failing):
+    answer = blocks({"phenotype": 0, "A-tree": 1, "ADX-ML": 5}, failing={"ADX-ML": failing})[0]
+    assert answer.headline.startswith("A-tree wins")
+    assert answer.detail.endswith("too few stable fits with this score: ADX-ML.")
+
+
+def test_failing_on_the_hard_datasets_does_not_win():
+    results = made_up_results({"A-tree": 0.15, "A-ML": 0}, replicates=100)
+    scores = results.scores.copy()
+    hard = scores["replicate"] <= 15
+    scores.loc[hard & (scores["metric"] == "top_genetic"), "value"] -= 5
+    scores.loc[hard & (scores["metric"] == "stable") & (scores["method"] == "A-ML"), "value"] = 0
+    assert verdict_section(replace(results, scores=scores)).blocks[0].headline.startswith("A-tree wins")
+
+
+def test_scenarios_and_sizes_are_answered_apart():
+    datasets = ["year21-lines1000", "year21-lines200"]
+    table = blocks({"phenotype": 0, "A-tree": 1}, scenarios=["a", "b"], datasets=datasets)[0]
+    assert list(table.shown[""]) == ["a, 200 lines", "a, 1000 lines", "b, 200 lines", "b, 1000 lines"]
+
+
+@pytest.mark.parametrize(
+    ("estimate", "se", "text"),
+    [
+        (0.62449, 0.0112, "0.624 ± 0.011"),
+        (-1e-5, 0.25, "0.00 ± 0.25"),
+        (1234.5, 120, "1234 ± 120"),
+        (0.62449, float("nan"), "0.624"),
+        (1, 0, "1"),
+    ],
+)
+def test_estimates_are_rounded_to_their_error(estimate, se, text):
+    assert with_error(estimate, se) == text
+
+
+def test_long_lists_are_counted():
+    assert [listed(list(names)) for names in ("a", "abc", "abcdef")] == [
+        "a",
+        "a, b and c",
+        "a, b, c and 3 others",
+    ]
