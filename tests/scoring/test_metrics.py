@@ -1,6 +1,7 @@
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -94,3 +95,16 @@ def test_rounding_does_not_break_a_tie():
 def test_an_impossible_selection_is_refused(top):
     with pytest.raises(InputError, match=f"top {top} of 5"):
         top_overlap(TRUE, TRUE, top)
+
+
+@pytest.mark.parametrize(("replicate", "year"), [(1, 21), (3, 25), (5, 30)])
+def test_phenotype_selection_scores_as_in_alphasimr(reference_data, replicate, year):
+    folder = reference_data / "reference" / "simulator"
+    trial = np.load(folder / f"ayt_rep{replicate}_year{year}.npz")
+    expected = pd.read_csv(folder / "years.csv", index_col=["replicate", "year"]).loc[replicate, year]
+    y, g, a = (trial[name] - trial[name].mean() for name in "yga")
+    fit = Fit(Status.OK, dict.fromkeys(["genetic", "additive"], Sample.at_point(y)))
+    scores = score_fit(fit, Truth({"genetic": g, "additive": a}, residual_variance=1.2), top=10)
+    assert [scores["top_genetic"], scores["top_additive"], scores["correlation_genetic"]] == pytest.approx(
+        expected[["ayt_top10_g", "ayt_top10_a", "ayt_cor_y_g"]].tolist(), abs=1e-5
+    )
