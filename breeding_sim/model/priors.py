@@ -1,11 +1,13 @@
 """Joint priors of a model's variances, once its matrices are known.
 
-A prior is stated as a distribution of the terms' shares of the total variance, and a density of the total
-given those. Shares come as a map from standard normal scores, which is the form that integration needs.
+A prior is stated as a distribution of the terms' shares of the total variance, which comes as a map from
+standard normal scores, and one of the total given those shares: √total is Gamma(total_shape, total_rate).
+A shape and rate of zero make that Jeffreys' prior.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg, special
@@ -45,28 +47,59 @@ class TreePrior:
         """Points × names, from points × (names − 1) scores."""
         return _shares(self.names, self.partitions, scores)
 
-    def log_total_density(self, shares: Floats, total: Floats) -> Floats:
-        """Of the log total, up to a constant."""
-        return np.zeros_like(total) if self.total is None else _log_gamma(self.total.rate * np.sqrt(total), 1)
+    @property
+    def total_shape(self) -> int:
+        return 0 if self.total is None else 1
+
+    def total_rate(self, shares: Floats) -> Floats:
+        return np.full(shares.shape[:-1], 0 if self.total is None else self.total.rate)
+
+    @property
+    def explained(self) -> Proportion | None:
+        """The prior of the share that is not residual, if the tree splits the residual off first."""
+        top = self.partitions[0]
+        return top.proportion if top.second == ("residual",) else None
+
+    def explained_logits(self, logits: Floats, directions: Floats) -> tuple[Floats, float]:
+        """The argument of `explained` at these logits of the explained share, and its slope in them.
+
+        `directions` are the terms' shares of the explained variance; the result is directions × logits.
+        """
+        return logits[np.newaxis], 1.0
 
 
 @dataclass(frozen=True)
 class ComponentPrior:
     """Independent exponential standard deviations.
 
-    Multiplied by their rates, their sum is Gamma and their fractions of it are an independent, flat Dirichlet.
+    Times their rates, their sum is Gamma and their fractions of it are an independent, flat Dirichlet.
     """
 
     names: tuple[str, ...]
     rates: Floats
 
+    @cached_property
+    def _fractions(self) -> list[Partition]:
+        return _dirichlet_partitions(Dirichlet(children=self.names, alpha=1))
+
     def shares(self, scores: Floats) -> Floats:
-        partitions = _dirichlet_partitions(Dirichlet(children=self.names, alpha=1))
-        variances = (_shares(self.names, partitions, scores) / self.rates) ** 2
+        variances = (_shares(self.names, self._fractions, scores) / self.rates) ** 2
         return variances / variances.sum(axis=1, keepdims=True)
 
-    def log_total_density(self, shares: Floats, total: Floats) -> Floats:
-        return _log_gamma(np.sqrt(total) * (np.sqrt(shares) @ self.rates), len(self.names))
+    @property
+    def total_shape(self) -> int:
+        return len(self.names)
+
+    def total_rate(self, shares: Floats) -> Floats:
+        return np.sqrt(shares) @ self.rates
+
+    @property
+    def explained(self) -> Proportion:
+        return self._fractions[0].proportion
+
+    def explained_logits(self, logits: Floats, directions: Floats) -> tuple[Floats, float]:
+        shift = np.log(np.sqrt(directions) @ self.rates[:-1] / self.rates[-1])
+        return logits / 2 + shift[:, np.newaxis], 0.5
 
 
 Prior = TreePrior | ComponentPrior
@@ -135,7 +168,3 @@ def _shares(names: Sequence[str], partitions: Sequence[Partition], scores: Float
         shares[[names.index(name) for name in partition.first]] *= special.expit(logit)
         shares[[names.index(name) for name in partition.second]] *= special.expit(-logit)
     return shares.T
-
-
-def _log_gamma(value: Floats, shape: int) -> Floats:
-    return shape * np.log(value) - value

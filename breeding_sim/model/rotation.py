@@ -6,7 +6,7 @@ residual noise, and enter through their number and their sum of squares. So no m
 smaller of the number of records and the number of effects.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +30,8 @@ class RotatedRecords:
     least_squares: Floats  # the fixed effects, estimated as if there were no random terms
     least_squares_variances: Floats  # fixed × fixed, with the residual's last
     least_squares_covariances: Floats  # contrasts × fixed
+    # What effects (levels × any) on the term with this index add to `least_squares` and to `contrasts`.
+    impact: Callable[[int, Floats], tuple[Floats, Floats]]
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -76,6 +78,11 @@ def rotate(records: Records, terms: Sequence[Term]) -> RotatedRecords:
     to_effects = np.linalg.inv(signs @ fixed_scale)
     fixed_blocks = np.concatenate([covariances[:, head, head], np.eye(fixed_count)[np.newaxis]])
     noise_count = len(records) - len(coordinates)
+
+    def impact(term: int, effects: Floats) -> tuple[Floats, Floats]:
+        turned = turn(designs[term] @ effects)
+        return to_effects @ turned[head], turned[tail]
+
     return RotatedRecords(
         contrasts=contrasts,
         covariances=np.ascontiguousarray(covariances[:, tail, tail]),
@@ -85,6 +92,7 @@ def rotate(records: Records, terms: Sequence[Term]) -> RotatedRecords:
         least_squares=np.linalg.solve(fixed_scale, along_fixed),
         least_squares_variances=to_effects @ fixed_blocks @ to_effects.T,
         least_squares_covariances=covariances[:, tail, head] @ to_effects.T,
+        impact=impact,
     )
 
 

@@ -1,0 +1,59 @@
+"""From a method's description to something that fits it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+import numpy as np
+
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.engines.phenotype import PhenotypeSelection
+from breeding_sim.model.fit import Estimator, Fit
+from breeding_sim.model.methods import Method
+from breeding_sim.model.model import Model, build_model
+from breeding_sim.settings import Settings
+
+
+@dataclass(frozen=True)
+class _Engine:
+    """Names within this package, imported on use: a job should not pay for engines that it does not run."""
+
+    fit: str
+    options: str
+    preparation: str | None = None
+
+
+_ENGINES = {
+    "quadrature": _Engine("quadrature.engine:fit", "quadrature.options:QuadratureOptions"),
+    "reml": _Engine("likelihood.newton:fit_restricted", "likelihood.newton:NewtonOptions"),
+    "ml": _Engine("likelihood.newton:fit_full", "likelihood.newton:NewtonOptions"),
+    "ml-lbfgs": _Engine("likelihood.lbfgs:fit", "likelihood.lbfgs:LbfgsOptions"),
+}
+
+
+@dataclass(frozen=True)
+class MixedModelEstimator:
+    method: Method
+    engine: Callable[[Model, Settings, np.random.Generator], Fit]
+    options: Settings
+
+    def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
+        return self.engine(build_model(self.method, data), self.options, rng)
+
+
+def estimator_for(method: Method) -> Estimator:
+    origin = f"The options of method {method.name!r}"
+    if method.engine == "phenotype":
+        Settings.parse(method.options, origin=origin)
+        return PhenotypeSelection()
+    engine = _ENGINES[method.engine]
+    options = resolve_name(f"{__package__}.{engine.options}").parse(method.options, origin=origin)
+    return MixedModelEstimator(method, resolve_name(f"{__package__}.{engine.fit}"), options)
+
+
+def prepare(methods: Iterable[Method]) -> None:
+    """Check the methods' options and compile what they need, once, before parallel jobs start."""
+    for method in methods:
+        estimator_for(method)
+        if (engine := _ENGINES.get(method.engine)) and engine.preparation:
+            resolve_name(f"{__package__}.{engine.preparation}")()

@@ -1,0 +1,68 @@
+"""The vectors to estimate, each described by how it covaries with the contrasts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import GENETIC_TERMS
+from breeding_sim.model.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """What one term, or the residual, contributes to a target, per unit of its variance."""
+
+    term: int  # index into the model's names
+    variance: Floats
+    covariance: Floats | None  # contrasts × elements
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A known offset plus independent parts."""
+
+    parts: tuple[Part, ...]
+    offset: Floats | float = 0.0
+
+    @property
+    def terms(self) -> tuple[int, ...]:
+        """Those through which the records inform the target."""
+        return tuple(part.term for part in self.parts if part.covariance is not None)
+
+    def prior_variance(self, variances: Floats) -> Floats:
+        """For one row of the model's variances, or for several."""
+        return variances[..., [part.term for part in self.parts]] @ [part.variance for part in self.parts]
+
+
+def summed_covariances(
+    targets: Mapping[str, Target], variances: Floats, transform: Callable[[Floats], Floats]
+) -> dict[str, Floats]:
+    """Each target's covariance with the contrasts, under a linear map that each part undergoes only once."""
+    parts = dict.fromkeys(part for target in targets.values() for part in target.parts)
+    mapped = {part: transform(part.covariance) for part in parts if part.covariance is not None}
+    for part, covariance in mapped.items():
+        covariance *= variances[part.term]
+    return {
+        name: reduce(np.add, (mapped[part] for part in target.parts if part in mapped))
+        for name, target in targets.items()
+    }
+
+
+def targets_of(model: Model) -> dict[str, Target]:
+    """Each term's effects, their genetic sum and the fixed effects."""
+    rotated = model.rotated
+    targets = {
+        term.name: Target((Part(index, term.diagonal, rotated.effect_covariances[index]),))
+        for index, term in enumerate(model.terms)
+    }
+    genetic = Target(tuple(targets[name].parts[0] for name in GENETIC_TERMS if name in targets))
+    # The fixed effects are their least-squares estimate less its error, which the random terms cause.
+    covariances = [*-rotated.least_squares_covariances, None]
+    errors = tuple(
+        Part(index, np.diag(variance), covariances[index])
+        for index, variance in enumerate(rotated.least_squares_variances)
+    )
+    return {"genetic": genetic, **targets, "fixed": Target(errors, rotated.least_squares)}

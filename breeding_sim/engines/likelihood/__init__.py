@@ -1,0 +1,1 @@
+"""Point estimates of the variances by maximum likelihood, restricted or not."""

@@ -1,0 +1,60 @@
+"""ML as Hem et al. (2021) ran it: NLopt's L-BFGS over the intercept and log variances, from zero.
+
+It depends on the trait's units and can fail, which is what their Table 2 counts. `newton` does neither.
+"""
+
+import nlopt
+import numpy as np
+from pydantic import Field
+
+from breeding_sim.arrays import Floats
+from breeding_sim.engines.likelihood.deviance import Deviance
+from breeding_sim.engines.likelihood.estimates import fit_at
+from breeding_sim.model.fit import Fit
+from breeding_sim.model.model import Model
+from breeding_sim.settings import Settings
+
+
+class LbfgsOptions(Settings):
+    """The bounds are the paper's; the stopping rules are the defaults of the R package that it used."""
+
+    least_log_residual: float = -20
+    least_log_variance: float = -50
+    relative_step: float = Field(default=1e-6, gt=0)
+    most_evaluations: int = Field(default=1000, ge=1)
+
+
+def fit(model: Model, options: LbfgsOptions, rng: np.random.Generator) -> Fit:
+    deviance = Deviance.of(model.rotated, restricted=False)
+    fixed_count, count = len(model.rotated.least_squares), len(model.names)
+    visited = [(np.inf, np.ones(count))]
+
+    def minus_log_likelihood(parameters: Floats, gradient: Floats) -> float:
+        with np.errstate(all="ignore"):
+            variances = np.exp(parameters[fixed_count:])
+            try:
+                point = deviance.at(variances, parameters[:fixed_count])
+            except np.linalg.LinAlgError:
+                return np.inf
+            gradient[:fixed_count] = -point.solution[-fixed_count:] @ deviance.whitening
+            gradient[fixed_count:] = point.gradient() * variances / 2
+        if not np.isfinite(point.value):
+            return np.inf
+        visited.append((point.value, variances))
+        return point.value / 2
+
+    optimiser = nlopt.opt(nlopt.LD_LBFGS, fixed_count + count)
+    optimiser.set_exceptions_enabled(False)
+    optimiser.set_min_objective(minus_log_likelihood)
+    optimiser.set_lower_bounds(
+        [-np.inf] * fixed_count + [options.least_log_variance] * (count - 1) + [options.least_log_residual]
+    )
+    optimiser.set_xtol_rel(options.relative_step)
+    optimiser.set_maxeval(options.most_evaluations)
+    optimiser.optimize(np.zeros(fixed_count + count))
+    code = optimiser.last_optimize_result()
+
+    converged = code in (nlopt.SUCCESS, nlopt.FTOL_REACHED, nlopt.XTOL_REACHED)
+    _, variances = min(visited, key=lambda visit: visit[0])
+    failure = "" if converged else f"L-BFGS did not converge (NLopt result {code})."
+    return fit_at(model, variances, np.full((count, count), np.nan), failure, len(visited))

@@ -1,0 +1,81 @@
+"""REML and ML by average-information steps, on the variances themselves so that zero can be reached."""
+
+import numpy as np
+from pydantic import Field
+from scipy import linalg, optimize
+
+from breeding_sim.arrays import Floats
+from breeding_sim.engines.likelihood.deviance import Deviance, Point
+from breeding_sim.engines.likelihood.estimates import fit_at
+from breeding_sim.model.fit import Fit
+from breeding_sim.model.model import Model
+from breeding_sim.settings import Settings
+
+_LEAST_RESIDUAL = 1e-8  # as a share of the trait's variance
+_CONVERGED = 1e-11  # the fall in deviance that one more step promises
+
+
+class NewtonOptions(Settings):
+    most_steps: int = Field(default=500, ge=1)
+
+
+def fit_restricted(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Fit:
+    return _fit(model, Deviance.of(model.rotated, restricted=True), options)
+
+
+def fit_full(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Fit:
+    return _fit(model, Deviance.of(model.rotated, restricted=False), options)
+
+
+def _fit(model: Model, deviance: Deviance, options: NewtonOptions) -> Fit:
+    point = deviance.at(_start(deviance, len(model.names)))
+    lowest = np.zeros(len(model.names))
+    failure, steps = f"No convergence in {options.most_steps} steps.", 0
+    while steps < options.most_steps:
+        steps += 1
+        # With centred matrices the full likelihood has a spurious spike at no residual: never leap into it.
+        lowest[-1] = max(point.variances[-1] / 4, _LEAST_RESIDUAL * model.rotated.trait_variance)
+        gradient = point.gradient()
+        target = _bounded_newton(point.variances, gradient, point.curvature(), lowest)
+        promise = gradient @ (point.variances - target)
+        better = _line_search(deviance, point, target, promise) if promise > _CONVERGED else None
+        if better is None:
+            # Rounding in the deviance can end the search a little before the promise is spent.
+            failure = (
+                "" if promise < 1e-5 else "No step improves the likelihood, although its slope is not zero."
+            )
+            break
+        point = better
+
+    free = point.variances > lowest
+    covariance = np.zeros((len(free), len(free)))
+    covariance[np.ix_(free, free)] = 2 * np.linalg.pinv(point.curvature()[np.ix_(free, free)])
+    return fit_at(model, point.variances, covariance, failure, steps)
+
+
+def _start(deviance: Deviance, count: int) -> Floats:
+    """The likeliest of even shares and of each term in the lead, scaled to the data."""
+    shares = np.vstack([np.full(count, 1 / count), 0.8 * np.eye(count) + 0.2 / count])
+    parts = np.array([(point.log_determinant, point.squares) for point in map(deviance.at, shares)])
+    best = np.argmin(parts[:, 0] + deviance.observations * np.log(parts[:, 1]))
+    return shares[best] * parts[best, 1] / deviance.observations
+
+
+def _bounded_newton(variances: Floats, gradient: Floats, curvature: Floats, lowest: Floats) -> Floats:
+    """The minimum of the quadratic model above `lowest`, as a non-negative least-squares problem."""
+    scales = np.sqrt(np.maximum(np.diag(curvature), 1e-12 / variances.sum() ** 2))
+    root = linalg.cholesky(curvature / np.outer(scales, scales) + 1e-9 * np.eye(len(scales)))
+    goal = root @ ((variances - lowest) * scales) - linalg.solve_triangular(
+        root, gradient / scales, trans="T"
+    )
+    return lowest + optimize.nnls(root, goal)[0] / scales
+
+
+def _line_search(deviance: Deviance, point: Point, target: Floats, promise: float) -> Point | None:
+    for fraction in 0.5 ** np.arange(30):
+        trial = deviance.at((1 - fraction) * point.variances + fraction * target)
+        if trial.value < point.value - 0.2 * fraction * promise:
+            return trial
+        if fraction * promise < _CONVERGED:
+            break
+    return None

@@ -1,0 +1,21 @@
+"""Phenotype selection: an individual's own records are the estimate of its value."""
+
+import numpy as np
+
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.model.distributions import Sample
+from breeding_sim.model.fit import Fit, Status
+
+
+class PhenotypeSelection:
+    """The mean record, corrected for the fixed effects. An individual without records counts as average."""
+
+    def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
+        records, count = data.records, len(data.ids)
+        roots = np.sqrt(records.weights)
+        effects = np.linalg.lstsq(roots[:, np.newaxis] * records.fixed, roots * records.response)[0]
+        corrected = records.response - records.fixed @ effects
+        totals = np.bincount(records.individual, records.weights * corrected, count)
+        weights = np.bincount(records.individual, records.weights, count)
+        means = Sample.at_point(np.divide(totals, weights, out=np.zeros(count), where=weights > 0))
+        return Fit(Status.OK, {"genetic": means, "additive": means, "fixed": Sample.at_point(effects)})

@@ -1,0 +1,76 @@
+"""From a target's exact moments at the nodes to its posterior. Both integration schemes end here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.dataset import EFFECTS
+from breeding_sim.engines.quadrature.cloud import Cloud
+from breeding_sim.model.distributions import NormalMixture
+
+# Where a target's share is cut into the components of its mixture: finer towards both tails.
+_CUTS = (1 - np.cos(np.pi * np.arange(1, 12) / 12)) / 2
+SLICES = len(_CUTS) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Integrated:
+    values: Mapping[str, NormalMixture]
+    cloud: Cloud
+    error: float
+    factorisations: int
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """Rows of weights on the nodes. A conditional mean depends on the shares alone, and takes `plain`;
+    a conditional variance grows with the total variance, which `scaled` includes."""
+
+    plain: Floats
+    scaled: Floats
+
+    def mean_and_sd(self, means: Floats, variances: Floats) -> Floats:
+        """2 × rows × elements, from nodes × elements."""
+        mean, variance = self._mean_and_variance(means, variances)
+        return np.stack([mean, np.sqrt(np.maximum(variance, 0))])
+
+    def mixture(self, means: Floats, variances: Floats, degrees_of_freedom: int) -> NormalMixture:
+        """Each row is a slice of the posterior, and becomes two components with its mean and variance.
+
+        The two differ in width as the uncertain total variance makes them.
+        """
+        kept = self.plain.sum(axis=1) > 1e-12
+        masses = self.plain[kept].sum(axis=1)
+        mean, variance = Rules(self.plain[kept], self.scaled[kept])._mean_and_variance(means, variances)
+        # Interpolation can take a vanishing variance just below zero; mending that must not add to the sum.
+        mended = np.maximum(variance, 1e-300)
+        mended *= np.maximum(masses @ variance, 0) / (masses @ mended)
+        spread = np.sqrt(2 / degrees_of_freedom)
+        sds = np.sqrt(np.vstack([mended * (1 - spread), mended * (1 + spread)]))
+        return NormalMixture(np.vstack([mean, mean]), sds, np.tile(masses / masses.sum() / 2, 2))
+
+    def _mean_and_variance(self, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        masses = self.plain.sum(axis=1, keepdims=True)
+        centre = self.plain.sum(axis=0) @ means / masses.sum()
+        deviations = means - centre
+        shift = self.plain @ deviations / masses
+        return centre + shift, (self.scaled @ variances + self.plain @ deviations**2) / masses - shift**2
+
+
+def slice_of(shares: Floats, weights: Floats) -> Integers:
+    """Cut points into `SLICES` by their share. A fine histogram of the logits spares a sort."""
+    logits = np.log((shares + 1e-7) / (1 - shares + 1e-7))
+    levels = ((logits + 17) * 100).astype(int)
+    masses = np.bincount(levels.ravel(), weights.ravel())
+    return np.searchsorted(_CUTS, np.cumsum(masses) - masses / 2)[levels]
+
+
+def largest_change(best: Mapping[str, Floats], others: Mapping[str, Floats]) -> Floats:
+    """For each row of `others`, how far any genetic mean or sd is from the first row of `best`.
+
+    The unit is the typical posterior sd of a genetic value.
+    """
+    changes = [np.abs(others[name] - best[name][:, :1]).max(axis=(0, 2)) for name in EFFECTS if name in best]
+    return np.max(changes, axis=0) / best["genetic"][1, 0].mean()

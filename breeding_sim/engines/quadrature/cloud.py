@@ -1,0 +1,142 @@
+"""Quasi-Monte Carlo points over the variances, weighted to be their posterior.
+
+A point is a vector of scores: the prior's standard normal scores for the shares, then one for the total.
+In these coordinates even the heaviest prior tail is Gaussian, so none is cut off.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+from scipy import special
+from scipy.stats import qmc
+
+from breeding_sim.arrays import Floats
+from breeding_sim.model.priors import Prior
+
+# From shares to the log likelihood at the best total variance, and the log of that total.
+Likelihood = Callable[[Floats], tuple[Floats, Floats]]
+
+_LOGISTIC_SCALE = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """Correlated logistic scores, whose tails are heavier than any posterior's."""
+
+    centre: Floats
+    root: Floats  # lower Cholesky factor of the covariance
+
+    @classmethod
+    def standard(cls, dimensions: int) -> Self:
+        return cls(np.zeros(dimensions), np.eye(dimensions))
+
+    def points(self, count: int, stream: int, *, scouts: int = 0) -> tuple[Floats, Floats]:
+        """Scores and their log density. `scouts` more come from the prior, to find mass that lies elsewhere."""
+        dimensions, root = len(self.centre), self.root * _LOGISTIC_SCALE
+        scores = self.centre + special.logit(_sobol(dimensions, count, stream)) @ root.T
+        if scouts:
+            scores = np.vstack([scores, special.ndtri(_sobol(dimensions, scouts, stream + 1))])
+        standard = np.abs(np.linalg.inv(root) @ (scores - self.centre).T)
+        density = -(standard + 2 * np.log1p(np.exp(-standard))).sum(axis=0) - np.log(np.diag(root)).sum()
+        if scouts:
+            density = np.logaddexp(density, _log_normal(scores) + np.log(scouts / count))
+        return scores, density
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    scores: Floats
+    shares: Floats
+    totals: Floats
+    log_likelihoods: Floats
+    log_weights: Floats
+
+    @cached_property
+    def weights(self) -> Floats:
+        return special.softmax(self.log_weights)
+
+    @property
+    def variances(self) -> Floats:
+        return self.shares * self.totals[:, np.newaxis]
+
+    @property
+    def efficiency(self) -> float:
+        return _efficiency(self.weights)
+
+    def resampled(self, count: int, rng: np.random.Generator) -> Floats:
+        """Equally weighted draws of the variances."""
+        return self.variances[rng.choice(len(self.weights), size=count, p=self.weights)]
+
+
+@dataclass(frozen=True, eq=False)
+class Integrand:
+    """Prior times likelihood."""
+
+    prior: Prior
+    degrees_of_freedom: int
+
+    def cloud(
+        self, likelihood: Likelihood, proposal: Proposal, count: int, *, streams: int = 1, scouts: int = 0
+    ) -> Cloud:
+        """`streams` independent sets of points, one after the other."""
+        sets = [proposal.points(count, stream, scouts=scouts) for stream in range(streams)]
+        scores, log_proposal = (np.concatenate(arrays) for arrays in zip(*sets, strict=True))
+        shares = self.prior.shares(scores[:, :-1])
+        log_likelihoods, log_best_totals = likelihood(shares)
+        half = self.degrees_of_freedom / 2
+        log_excess = np.clip(scores[:, -1] / np.sqrt(half), -100, 100)
+        totals = np.exp(np.clip(log_best_totals + log_excess, -600, 600))
+        scaled_sds = self.prior.total_rate(shares) * np.sqrt(totals)
+        log_weights = (
+            log_likelihoods
+            - half * (log_excess + np.expm1(-log_excess))
+            + _log_normal(scores[:, :-1])
+            + special.xlogy(self.prior.total_shape, scaled_sds)
+            - scaled_sds
+            - log_proposal
+        )
+        return Cloud(scores, shares, totals, log_likelihoods, log_weights)
+
+    def adapt(self, likelihood: Likelihood, proposal: Proposal, count: int) -> tuple[Proposal, Cloud]:
+        """Move the proposal to the posterior's mean and covariance, by small steps if it is far off."""
+        efficiency = 0.0
+        for _ in range(12):
+            cloud = self.cloud(likelihood, proposal, count, scouts=count // 8)
+            weights = softened(cloud.log_weights)
+            centre = weights @ cloud.scores
+            deviations = cloud.scores - centre
+            proposal = Proposal(centre, np.linalg.cholesky((weights * deviations.T) @ deviations))
+            if cloud.efficiency > 0.25 or 0.05 < cloud.efficiency < 1.2 * efficiency:
+                break
+            efficiency = cloud.efficiency
+        return proposal, cloud
+
+
+def at_best_total(log_determinant: Floats, squares: Floats, degrees_of_freedom: int) -> Floats:
+    """A `Likelihood`'s two values, stacked on a last axis, from log |V| and y′V⁻¹y at a total of one."""
+    log_best_total = np.log(squares / degrees_of_freedom)
+    return np.stack([-(log_determinant + degrees_of_freedom * log_best_total) / 2, log_best_total], axis=-1)
+
+
+def softened(log_weights: Floats) -> Floats:
+    """Weights, flattened until enough points carry them to estimate a covariance."""
+    while _efficiency(weights := special.softmax(log_weights)) < 0.03:
+        log_weights = 0.7 * log_weights
+    return weights
+
+
+def _efficiency(weights: Floats) -> float:
+    return float(1 / (len(weights) * (weights @ weights)))
+
+
+def _log_normal(scores: Floats) -> Floats:
+    return -(np.einsum("ij,ij->i", scores, scores) + scores.shape[1] * np.log(2 * np.pi)) / 2
+
+
+@cache
+def _sobol(dimensions: int, count: int, stream: int) -> Floats:
+    # The scrambling is fixed, so a fit is a function of its data alone.
+    return qmc.Sobol(dimensions, rng=np.random.default_rng([dimensions, stream])).random(count) + 2.0**-31

@@ -1,0 +1,47 @@
+"""The quadrature engine."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.engines.gaussian.draws import draw_effects
+from breeding_sim.engines.gaussian.targets import targets_of
+from breeding_sim.engines.quadrature import grid, scattered
+from breeding_sim.engines.quadrature.options import QuadratureOptions
+from breeding_sim.errors import InputError
+from breeding_sim.model.distributions import Sample
+from breeding_sim.model.fit import Draws, Fit, Status
+from breeding_sim.model.model import Model
+from breeding_sim.model.variances import with_proportions
+
+MOST_VARIANCES = 10
+
+
+def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> Fit:
+    """The result is deterministic: `rng` is not used."""
+    if len(model.names) > MOST_VARIANCES:
+        raise InputError(
+            f"The model has {len(model.names)} variances, and quadrature takes at most {MOST_VARIANCES}. "
+            "Use the stan engine or a REML method, or make some random effects fixed."
+        )
+    scheme = grid if grid.suits(model) else scattered
+    integrated = scheme.integrate(model, targets_of(model), options)
+    cloud, error = integrated.cloud, integrated.error
+
+    def named(variances: Floats) -> Mapping[str, Floats]:
+        return with_proportions(dict(zip(model.names, variances.T, strict=True)))
+
+    def draw(count: int, rng: np.random.Generator) -> Draws:
+        variances = cloud.resampled(count, rng)
+        return Draws(named(variances), draw_effects(model, variances, rng))
+
+    accurate = error <= options.tolerance
+    return Fit(
+        status=Status.OK if accurate else Status.INACCURATE,
+        values=integrated.values,
+        variances={name: Sample(points, cloud.weights) for name, points in named(cloud.variances).items()},
+        diagnostics={"integration_error": error, "factorisations": integrated.factorisations},
+        message="" if accurate else f"The integration error, {error:.2g}, is above {options.tolerance:g}.",
+        draw=draw,
+    )

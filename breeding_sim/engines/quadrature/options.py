@@ -1,0 +1,11 @@
+"""How hard the quadrature engine works."""
+
+from pydantic import Field
+
+from breeding_sim.settings import Settings
+
+
+class QuadratureOptions(Settings):
+    # The largest error of any genetic value's mean or sd, as a fraction of their typical posterior sd.
+    tolerance: float = Field(default=0.003, gt=0)
+    most_factorisations: int = Field(default=4000, ge=1)

@@ -1,0 +1,87 @@
+"""The model along a ray: the terms keep their ratios while their share against the residual varies.
+
+One eigendecomposition makes the covariance diagonal along the whole ray.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, special
+
+from breeding_sim.arrays import Floats
+from breeding_sim.engines.gaussian.targets import Target, summed_covariances
+from breeding_sim.engines.quadrature.cloud import at_best_total
+from breeding_sim.model.rotation import RotatedRecords
+
+ENDS = np.array([-17.0, 17.0])  # in logits; the likelihood no longer changes beyond
+_STRETCH = 2.5
+
+
+@dataclass(frozen=True)
+class Stations:
+    """Logits of the explained share: midpoints of equal steps in a coordinate that widens in the tails."""
+
+    count: int
+
+    @cached_property
+    def logits(self) -> Floats:
+        return _STRETCH * np.sinh(self._step * (np.arange(self.count) - (self.count - 1) / 2))
+
+    @cached_property
+    def widths(self) -> Floats:
+        return self._step * np.hypot(_STRETCH, self.logits)
+
+    def position(self, logits: Floats) -> Floats:
+        """As a fractional index."""
+        index = np.arcsinh(logits / _STRETCH) / self._step + (self.count - 1) / 2
+        return np.clip(index, 0, self.count - 1)
+
+    def shares(self, directions: Floats) -> Floats:
+        """Directions × stations × (terms, then the residual)."""
+        shares = np.empty((len(directions), self.count, directions.shape[1] + 1))
+        shares[..., :-1] = directions[:, np.newaxis] * special.expit(self.logits)[:, np.newaxis]
+        shares[..., -1] = special.expit(-self.logits)
+        return shares
+
+    @property
+    def _step(self) -> float:
+        return 2 * np.arcsinh(ENDS[1] / _STRETCH) / self.count
+
+
+class Ray:
+    def __init__(self, records: RotatedRecords, targets: Mapping[str, Target], direction: Floats) -> None:
+        self._records, self._targets, self._direction = records, targets, direction
+        mixture = np.tensordot(direction, records.covariances, axes=1)
+        eigenvalues, self._axes = linalg.eigh(mixture.T, driver="evd", overwrite_a=True, check_finite=False)
+        self._eigenvalues = np.maximum(eigenvalues, 0)
+        self._contrasts = records.contrasts @ self._axes
+
+    def likelihood(self, stations: Stations) -> Floats:
+        """Stations × the two values of a `Likelihood`."""
+        records = self._records
+        _, residual, spectra = self._spectra(stations)
+        log_determinant = np.log(spectra).sum(axis=1) + records.noise_count * np.log(residual[:, 0])
+        squares = (1 / spectra) @ self._contrasts**2 + records.noise_squares / residual[:, 0]
+        return at_best_total(log_determinant, squares, records.degrees_of_freedom)
+
+    def moments(self, stations: Stations) -> dict[str, tuple[Floats, Floats]]:
+        """Each target's mean and variance at a total variance of one, stations × elements."""
+        explained, residual, spectra = self._spectra(stations)
+        gains = explained / spectra
+        for_means, for_variances = gains * self._contrasts, gains * explained
+        shares = np.hstack([explained * self._direction, residual])
+        turned = summed_covariances(self._targets, self._direction, lambda columns: self._axes.T @ columns)
+        return {
+            name: (
+                self._targets[name].offset + for_means @ columns,
+                self._targets[name].prior_variance(shares) - for_variances @ columns**2,
+            )
+            for name, columns in turned.items()
+        }
+
+    def _spectra(self, stations: Stations) -> tuple[Floats, Floats, Floats]:
+        logits = stations.logits[:, np.newaxis]
+        explained, residual = special.expit(logits), special.expit(-logits)
+        return explained, residual, explained * self._eigenvalues + residual

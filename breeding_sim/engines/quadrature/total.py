@@ -1,0 +1,36 @@
+"""Integration over the total variance, given the shares."""
+
+import numpy as np
+from scipy import interpolate, special
+
+from breeding_sim.arrays import Floats
+
+_SCORES = np.linspace(-8, 14, 34)
+
+
+def over_total(scaled_sds: Floats, shape: int, degrees_of_freedom: int) -> tuple[Floats, Floats]:
+    """The log of the total's prior averaged over its likelihood, and its posterior mean over the best total.
+
+    `scaled_sds` is the prior's rate times √(best total). Nothing else matters, so one small table serves.
+    """
+    half = degrees_of_freedom / 2
+    if shape == 0:
+        return np.zeros_like(scaled_sds), np.full_like(scaled_sds, half / (half - 1))
+    logs = np.log(scaled_sds)
+    knots = np.linspace(logs.min() - 0.01, logs.max() + 0.01, 48)[:, np.newaxis]
+
+    # The integrand is log-concave in the log of total / best total; Newton's method finds its peak from below.
+    peak = np.minimum(0, (np.log(2 * half) - knots) * 2 / 3) - 1
+    for _ in range(12):
+        likelihood_pull, prior_pull = half * np.exp(-peak), np.exp(knots + peak / 2) / 2
+        curvature = likelihood_pull + prior_pull / 2
+        peak += np.clip((likelihood_pull - half + shape / 2 - prior_pull) / curvature, -1, 1)
+    excess = peak + _SCORES / np.sqrt(curvature)
+    log_sds = knots + excess / 2
+    log_terms = (
+        shape * log_sds - np.exp(log_sds) - half * (excess + np.expm1(-excess)) - np.log(curvature) / 2
+    )
+    log_mass = special.logsumexp(log_terms, axis=1)
+    mean = (np.exp(log_terms - log_mass[:, np.newaxis] + excess)).sum(axis=1)
+    table = interpolate.CubicSpline(knots[:, 0], np.column_stack([log_mass, mean]))(logs)
+    return table[..., 0], table[..., 1]
