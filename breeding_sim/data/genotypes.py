@@ -1,0 +1,69 @@
+"""Genotypes of any origin, read a block of markers at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from breeding_sim.arrays import Floats, Integers
+
+Coding = Literal["0/1/2", "-1/0/1", "0/1"]
+MARKER_COLUMNS = ["name", "position", "counted", "other"]
+
+_BLOCK_CALLS = 4_000_000
+_FEWEST_BLOCK_MARKERS = 512  # matrix products of thinner blocks wait on memory
+
+
+@dataclass(frozen=True, eq=False)
+class Genotypes:
+    """Dosages of the counted allele, from 0 to 2, with NaN where there is no call."""
+
+    ids: tuple[str, ...]
+    markers: pd.DataFrame  # MARKER_COLUMNS, as text; empty where the format does not say
+    read: Callable[[Integers], Floats]  # marker indices -> a new float32 array, individuals × markers
+    coding: Coding = "0/1/2"  # as the file had it
+    multiallelic: int = 0  # sites that the reader left out
+    notes: tuple[str, ...] = ()
+
+    def blocks(self) -> Iterator[tuple[slice, Floats]]:
+        """Consecutive markers, and their dosages."""
+        count = len(self.markers)
+        step = max(_FEWEST_BLOCK_MARKERS, _BLOCK_CALLS // len(self.ids))
+        for start in range(0, count, step):
+            stop = min(start + step, count)
+            yield slice(start, stop), self.read(np.arange(start, stop))
+
+    def of_individuals(self, rows: Integers) -> Self:
+        if np.array_equal(rows, np.arange(len(self.ids))):
+            return self
+        return replace(
+            self,
+            ids=tuple(self.ids[row] for row in rows),
+            read=lambda markers: self.read(markers).T.take(rows, axis=1).T,
+        )
+
+    def of_markers(self, columns: Integers) -> Self:
+        return replace(
+            self,
+            markers=self.markers.iloc[columns].reset_index(drop=True),
+            read=lambda markers: self.read(columns[markers]),
+        )
+
+    def sorted_by_id(self) -> Self:
+        return self.of_individuals(np.argsort(self.ids))
+
+
+def marker_table(rows: Sequence[Sequence[str]]) -> pd.DataFrame:
+    """From rows of MARKER_COLUMNS. A marker without a name is called by its position."""
+    table = pd.DataFrame(rows, columns=MARKER_COLUMNS, dtype=str)
+    table["name"] = table["name"].mask(table["name"].isin(["", "."]), table["position"])
+    for allele in ("counted", "other"):
+        table[allele] = table[allele].str.upper().replace(["0", "."], "")
+    return table
+
+
+def position_name(chromosome: str, position: object) -> str:
+    """Such as `1A:68017`. Programs differ in whether they write `chr`."""
+    return f"{chromosome.removeprefix('chr').removeprefix('Chr')}:{position}"

@@ -1,0 +1,143 @@
+"""From a user's files to a `Dataset`, with an account of what was matched, dropped and imputed."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data import limits
+from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
+from breeding_sim.data.genotypes import Coding
+from breeding_sim.data.markers import MarkerSummary, select_markers
+from breeding_sim.data.panel import Panel, build_panel
+from breeding_sim.data.phenotypes import Phenotypes, check_effects
+from breeding_sim.data.readers.dosage_table import MarkersIn, TableOptions
+from breeding_sim.data.readers.genotypes import read_genotypes
+from breeding_sim.data.readers.matrices import read_relationships
+from breeding_sim.data.readers.numbers import DecimalMark
+from breeding_sim.data.readers.records import RecordColumns, RecordSummary, read_records, read_table
+from breeding_sim.data.readers.rows import Source
+from breeding_sim.data.wording import counted, listed
+from breeding_sim.errors import InputError
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    individuals: int
+    records: RecordSummary
+    markers: MarkerSummary | None  # None with ready matrices
+    divisors: Mapping[str, float]  # by which each matrix was divided
+    clones: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedData:
+    dataset: Dataset  # individuals sorted by id
+    phenotypes: Phenotypes  # in the order of dataset.records
+    panel: Panel | None  # None with ready matrices
+    summary: DataSummary
+    notes: tuple[str, ...]  # plain sentences for the user
+
+
+def load_data(
+    *,
+    phenotypes: Source,
+    trait: str,
+    genotypes: Source | None = None,
+    relationships: Mapping[str, Source] | None = None,
+    id_column: str | None = None,
+    factors: Sequence[str] = (),
+    covariates: Sequence[str] = (),
+    random: Sequence[str] = (),
+    weights: str | None = None,
+    missing_codes: Sequence[str | float] = (),
+    real_values: Sequence[float] = (),
+    decimal: DecimalMark | None = None,
+    sheet: str | None = None,
+    min_maf: float = 0.0,
+    coding: Coding | None = None,
+    markers_in: MarkersIn | None = None,
+    missing_calls: Sequence[str | float] = (),
+    inbred: bool | None = None,
+    terms: Collection[str] = GENETIC_TERMS,
+) -> LoadedData:
+    """Read phenotypes with either genotypes or ready relationship matrices, and join them by id.
+
+    Each source is a path or a data frame; docs/input-files.md explains the formats and options.
+    Only the matrices of `terms` are built. With none, the number of individuals has no limit.
+    """
+    if (genotypes is None) == (not relationships):
+        raise InputError("Give either genotypes or relationship matrices, and not both.")
+    if unknown := [term for term in [*terms, *(relationships or ())] if term not in GENETIC_TERMS]:
+        raise InputError(f"{listed(unknown)} is not a genetic term; they are {listed(GENETIC_TERMS)}.")
+    if relationships and min_maf:
+        raise InputError("min_maf filters markers, so it cannot apply to ready relationship matrices.")
+    columns = RecordColumns.parse(
+        {
+            "trait": trait,
+            "id_column": id_column,
+            "factors": factors,
+            "covariates": covariates,
+            "random": random,
+            "weights": weights,
+            "missing_codes": missing_codes,
+            "real_values": real_values,
+            "decimal": decimal,
+            "sheet": sheet,
+        },
+        origin="The choice of phenotype columns",
+    )
+    options = TableOptions.parse(
+        {"coding": coding, "markers_in": markers_in, "missing_calls": missing_calls},
+        origin="The description of the genotypes",
+    )
+    table = read_table(phenotypes, columns)
+
+    panel, marker_summary = None, None
+    if genotypes is not None:
+        calls = read_genotypes(
+            genotypes,
+            options,
+            known_ids=columns.possible_ids(table),
+            max_individuals=limits.MAX_INDIVIDUALS if terms else None,
+        )
+        markers, marker_summary = select_markers(calls.sorted_by_id(), min_maf=min_maf)
+        ids, notes = markers.genotypes.ids, [*calls.notes, *marker_summary.notes()]
+    else:
+        ids, matrices, divisors, notes = read_relationships(relationships or {}, terms)
+    # The records are checked before the matrices are built, so that a mistake in them shows at once.
+    records, record_summary, record_notes = read_records(table, columns, ids)
+    record_notes += check_effects(records)
+    if marker_summary is not None:
+        homozygous = marker_summary.inbred if inbred is None else inbred
+        wanted = [*terms, "additive"] if terms else []
+        panel, matrices = build_panel(
+            markers, [term for term in wanted if term != "dominance" or not homozygous]
+        )
+        divisors = dict(panel.divisors)
+        if "dominance" in terms and "dominance" not in matrices:
+            cause = "The lines are inbred" if homozygous else "Heterozygosity does not vary at any marker"
+            notes.append(f"{cause}, so there is no dominance matrix and models leave dominance out.")
+
+    clones = _clones(ids, matrices["additive"]) if matrices else ()
+    if clones:
+        groups = listed((" = ".join(group) for group in clones), 20)
+        notes.append(
+            f"Found {counted(len(clones), 'group')} with identical genotypes, either clones or a sample "
+            f"mix-up: {groups}. A group shares one genetic value."
+        )
+    summary = DataSummary(len(ids), record_summary, marker_summary, divisors, clones)
+    return LoadedData(
+        Dataset(ids, matrices, records.records()), records, panel, summary, (*notes, *record_notes)
+    )
+
+
+def _clones(ids: Sequence[str], additive: Floats) -> tuple[tuple[str, ...], ...]:
+    diagonal, grouped, groups = np.diag(additive), np.zeros(len(ids), dtype=bool), []
+    for first, row in enumerate(additive):
+        same = np.flatnonzero(diagonal + diagonal[first] - 2 * row < 1e-9)
+        if len(same) > 1 and not grouped[first]:
+            grouped[same] = True
+            groups.append(tuple(ids[member] for member in same.tolist()))
+    return tuple(groups)

@@ -1,0 +1,76 @@
+"""A training panel on disk: one NumPy archive, without pickles, at two bits a call."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.genotypes import Genotypes, marker_table
+from breeding_sim.data.markers import Markers
+from breeding_sim.data.panel import Panel
+from breeding_sim.errors import InputError
+from breeding_sim.files import atomic_path
+
+FORMAT_VERSION = 1
+_DOSAGE_OF_CODE = np.array([0, 1, 2, np.nan], dtype=np.float32)
+
+
+def save_panel(panel: Panel, path: Path) -> None:
+    markers, genotypes = panel.markers, panel.markers.genotypes
+    description = {
+        "format_version": FORMAT_VERSION,
+        "ids": genotypes.ids,
+        "markers": genotypes.markers.to_numpy().tolist(),
+        "coding": genotypes.coding,
+        "whole": markers.whole,
+        "complete": markers.complete,
+        "divisors": dict(panel.divisors),
+    }
+    count, individuals = len(genotypes.markers), len(genotypes.ids)
+    shape = (count, 2, -(-individuals // 8)) if markers.whole else (count, individuals)
+    calls = np.empty(shape, dtype=np.uint8 if markers.whole else np.float32)
+    for block, dosages in genotypes.blocks():
+        calls[block] = _pack(dosages.T) if markers.whole else dosages.T
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        np.savez(
+            file,
+            description=np.frombuffer(json.dumps(description).encode(), dtype=np.uint8),
+            calls=calls,
+            mean_dosage=markers.mean_dosage,
+            mean_heterozygosity=markers.mean_heterozygosity,
+            mean_squared_additive=panel.mean_squared_additive,
+        )
+
+
+def load_panel(path: Path) -> Panel:
+    try:
+        with path.open("rb") as file:
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+        description = json.loads(arrays["description"].tobytes())
+        version = description["format_version"]
+    except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read {path} as a saved training panel: {error}") from None
+    if version != FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, and this version reads {FORMAT_VERSION}. Fit again.")
+    ids, whole = tuple(description["ids"]), description["whole"]
+
+    def read(columns: Integers) -> Floats:
+        calls = arrays["calls"][columns]
+        return (_unpack(calls, len(ids)) if whole else calls).T
+
+    genotypes = Genotypes(ids, marker_table(description["markers"]), read, description["coding"])
+    means = arrays["mean_dosage"], arrays["mean_heterozygosity"]
+    markers = Markers(genotypes, means[0], means[1], whole, description["complete"])
+    return Panel(markers, description["divisors"], arrays["mean_squared_additive"])
+
+
+def _pack(dosages: Floats) -> np.ndarray:
+    codes = np.fmin(dosages, 3).astype(np.uint8)  # NaN becomes 3
+    return np.packbits(np.stack([codes & 1, codes >> 1], axis=1), axis=2)
+
+
+def _unpack(packed: np.ndarray, individuals: int) -> Floats:
+    bits = np.unpackbits(packed, axis=2, count=individuals)
+    return _DOSAGE_OF_CODE[bits[:, 0] + 2 * bits[:, 1]]

@@ -1,0 +1,52 @@
+"""Numbers as people write them: with a decimal point or comma, and perhaps grouped thousands."""
+
+import math
+import re
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any, Literal
+
+from breeding_sim.data.names import caseless
+from breeding_sim.data.readers.rows import text
+
+DecimalMark = Literal[".", ","]
+
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "-"})
+_PATTERNS = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+def readings(cell: Any) -> dict[str, float]:
+    """A cell's finite value under each decimal mark that can read it. `1,234` has two, `lodged` none."""
+    if isinstance(cell, Real) and not isinstance(cell, bool):
+        return dict.fromkeys(_PATTERNS, float(cell)) if math.isfinite(cell) else {}
+    written = caseless(text(cell)).replace("−", "-")
+    values = {
+        mark: float(re.sub(rf"[^\de+\-{mark}]", "", written).replace(",", "."))
+        for mark, pattern in _PATTERNS.items()
+        if pattern.fullmatch(written)
+    }
+    return {mark: value for mark, value in values.items() if math.isfinite(value)}
+
+
+def plain_number(cell: Any) -> float:
+    """For dosages and relationships, which never group thousands. Raises ValueError for anything else."""
+    return float(cell.replace(",", ".").replace("−", "-") if isinstance(cell, str) else str(cell))
+
+
+class MissingCodes:
+    """The usual spellings of a missing value, and those that the user declared."""
+
+    def __init__(self, declared: Iterable[str | float] = ()) -> None:
+        self._spellings = _MISSING | {caseless(text(code)) for code in declared}
+        self._values = {found.get(".", found.get(",")) for found in map(readings, declared) if found}
+
+    def __contains__(self, cell: Any) -> bool:
+        if caseless(text(cell)) in self._spellings:
+            return True
+        # A declared -9 also covers -9.00.
+        return bool(self._values) and not self._values.isdisjoint(readings(cell).values())

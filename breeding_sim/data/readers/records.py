@@ -1,0 +1,270 @@
+"""Reading phenotypes, and joining them to the genotyped individuals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data import limits
+from breeding_sim.data.dataset import Grouping
+from breeding_sim.data.names import INDIVIDUAL_HEADINGS, heading_key, join_ids
+from breeding_sim.data.phenotypes import RESERVED_NAMES, Phenotypes
+from breeding_sim.data.readers.numbers import DecimalMark, MissingCodes
+from breeding_sim.data.readers.rows import HEAD_ROWS, Source, open_sheets, text, under_header
+from breeding_sim.data.readers.table import Table
+from breeding_sim.data.wording import counted, listed
+from breeding_sim.errors import InputError
+from breeding_sim.settings import Settings
+
+_SENTINELS = (-9, -99, -999, -9999, -99999, -9.99, -99.9, -99.99, -999.9, 99, 999, 9999, 99999, 999.9)
+
+
+class RecordColumns(Settings):
+    """Which columns of a phenotype table play which part, and how its cells are written."""
+
+    trait: str
+    id_column: str | None = None
+    factors: tuple[str, ...] = ()
+    covariates: tuple[str, ...] = ()
+    random: tuple[str, ...] = ()
+    weights: str | None = None
+    missing_codes: tuple[str | float, ...] = ()
+    real_values: tuple[float, ...] = ()
+    decimal: DecimalMark | None = None
+    sheet: str | None = None
+
+    @model_validator(mode="after")
+    def _names_are_free(self) -> Self:
+        taken = [name for name in self.random if name in RESERVED_NAMES]
+        if taken := taken + [name for name in self.covariates if name == "intercept"]:
+            raise ValueError(f"the model has its own term called {taken[0]}; give the column another name")
+        return self
+
+    @property
+    def numeric(self) -> list[str]:
+        return [self.trait, *self.covariates, *([self.weights] if self.weights else [])]
+
+    def labels(self, table: Table) -> list[str]:
+        return list(dict.fromkeys(part for term in self.factors + self.random for part in table.parts(term)))
+
+    def id_candidates(self, table: Table) -> list[int]:
+        if self.id_column:
+            return [table.column(self.id_column)]
+        numeric = {table.column(name) for name in self.numeric}
+        others = [column for column in range(len(table.headings)) if column not in numeric]
+        return [column for column in others if heading_key(table.headings[column]) == "id"] or others
+
+    def possible_ids(self, table: Table) -> set[str]:
+        return {text(cell) for column in self.id_candidates(table) for cell in table.cells(column)}
+
+
+@dataclass(frozen=True)
+class RecordSummary:
+    """What became of the phenotype table's rows. The first four counts add up to them."""
+
+    used: int
+    without_genotype: int
+    without_trait: int
+    incomplete: int  # a factor, covariate, random effect or weight is missing
+    recorded_individuals: int
+    repeated_individuals: int
+    ungenotyped_ids: tuple[str, ...]
+
+
+def read_table(source: Source, columns: RecordColumns) -> Table:
+    """The table under the row that names the most of `columns`, in whichever sheet that is."""
+    names = [*columns.numeric, *columns.factors, *columns.random, columns.id_column or "id"]
+    wanted = {heading_key(part) for name in names for part in [name, *name.split(":")]} - {""}
+    with open_sheets(source, "phenotype") as sheets:
+        chosen = [sheet for sheet in sheets if columns.sheet is None or sheet.name == columns.sheet]
+        if not chosen:
+            present = listed(sheet.name for sheet in sheets) or "none"
+            raise InputError(f"The phenotypes have no sheet {columns.sheet}. Their sheets are: {present}.")
+        headers = []
+        for sheet in chosen:
+            head = list(islice(sheet.rows, HEAD_ROWS))
+            keys = [{heading_key(text(cell)) for cell in cells} - {""} for _, cells in head]
+            scores = [(len(row & wanted), len(row) > 1) for row in keys]
+            if scores:
+                headers.append((max(scores), scores.index(max(scores)), sheet, head))
+        if not headers:
+            raise InputError(f"{chosen[0].origin} is empty.")
+        score, at, sheet, head = max(headers, key=lambda header: header[0])
+        if score[0] and len(rivals := [header[2].name for header in headers if header[0] == score]) > 1:
+            raise InputError(f"Several sheets have these columns: {listed(rivals)}. Name one (option sheet).")
+        headings, below = under_header(sheet, head, at)
+        rows = list(islice(below, limits.MAX_RECORDS + 1))
+    if len(rows) > limits.MAX_RECORDS:
+        raise InputError(f"{sheet.origin} has more than {limits.MAX_RECORDS:,} records, which is the limit.")
+    missing = MissingCodes(columns.missing_codes)
+    table = Table(sheet.origin, headings, rows, missing, sheet.separator, columns.decimal, sheet.notes)
+    _check_parts(table, columns)
+    if not rows:
+        raise InputError(f"{sheet.origin} has a header but no records.")
+    return table
+
+
+def read_records(
+    table: Table, columns: RecordColumns, ids: Sequence[str]
+) -> tuple[Phenotypes, RecordSummary, list[str]]:
+    """The records that have the trait, a genotype and every effect; with a summary and notes."""
+    total, notes = len(table.rows), list(table.notes)
+    id_column = _id_column(table, columns, ids)
+    id_name = table.headings[id_column] or "the unnamed column"
+    table = table.take(np.flatnonzero(~table.is_missing(columns.trait)).tolist())
+    measured = len(table.rows)
+    if not measured:
+        raise InputError(f"{table.origin} has no value of {columns.trait}.")
+
+    names = [text(cell) for cell in table.cells(id_column)]
+    if "" in names:
+        row = names.index("")
+        value = text(table.rows[row][1][table.column(columns.trait)])
+        raise InputError(f"{table.where(columns.trait, row)} is '{value}', but there is no id in {id_name}.")
+    index, joining = join_ids(names, ids)
+    if not index:
+        raise InputError(
+            f"No id in {id_name} of {table.origin} ({listed(sorted(set(names)), 3)}) is among the genotyped "
+            f"individuals ({listed(ids, 3)}). If the ids are in another column, name it."
+        )
+    strangers = tuple(sorted(set(names) - index.keys()))
+    table = table.take(row for row, name in enumerate(names) if name in index)
+    genotyped = len(table.rows)
+
+    gaps = {name: table.is_missing(name) for name in [*columns.numeric, *columns.labels(table)]}
+    incomplete = np.any(list(gaps.values()), axis=0)
+    lacking = " or ".join(name for name, gap in gaps.items() if gap.any())
+    if incomplete.all():
+        raise InputError(f"Every record of {columns.trait} in {table.origin} lacks {lacking}.")
+    incomplete_lines = np.array(table.lines)[incomplete]
+    table = table.take(np.flatnonzero(~incomplete).tolist())
+
+    phenotypes = _parse(table, columns, np.array([index[text(cell)] for cell in table.cells(id_column)]))
+    counts = np.bincount(phenotypes.individual)
+    summary = RecordSummary(
+        used=len(phenotypes),
+        without_genotype=measured - genotyped,
+        without_trait=total - measured,
+        incomplete=int(incomplete.sum()),
+        recorded_individuals=int((counts > 0).sum()),
+        repeated_individuals=int((counts > 1).sum()),
+        ungenotyped_ids=strangers,
+    )
+    notes += [*joining, *_summary_notes(summary, columns.trait, id_name, len(ids))]
+    if summary.incomplete:
+        notes.append(
+            f"Left out {counted(summary.incomplete, 'record')} with {lacking} missing, "
+            f"on lines {listed(incomplete_lines)}."
+        )
+    if copies := len(table.rows) - len({tuple(map(text, cells)) for _, cells in table.rows}):
+        notes.append(
+            f"Kept {counted(copies, 'record')} equal to another in every column; check for double entry."
+        )
+    for name in columns.labels(table):
+        if merged := [
+            f"{label} as {level}" for label, level in table.spellings(name).items() if label != level
+        ]:
+            notes.append(f"In {name}, read {listed(merged)}.")
+    return phenotypes, summary, notes
+
+
+def _check_parts(table: Table, columns: RecordColumns) -> None:
+    """Every column exists, and none plays two parts that exclude each other."""
+    numeric = [columns.trait, *columns.covariates]
+    uses = [(name, frozenset([table.column(name)])) for name in numeric]
+    uses += [(term, frozenset(map(table.column, table.parts(term)))) for term in columns.factors]
+    for position, (name, used) in enumerate(uses):
+        if any(used == other for _, other in uses[:position]):
+            raise InputError(f"{name} is given twice among the trait, the factors and the covariates.")
+    for name in [*columns.labels(table), *columns.numeric[1:]]:
+        if table.column(name) == table.column(columns.trait):
+            raise InputError(f"{name} is the trait, so it cannot also be an effect or the weights.")
+
+
+def _id_column(table: Table, columns: RecordColumns, ids: Sequence[str]) -> int:
+    """The column named, or called id, or else the one that holds genotyped individuals."""
+    candidates = columns.id_candidates(table)
+    if not candidates:
+        raise InputError(f"{table.origin} has no column of ids.")
+    known = set(ids)
+    matching = [column for column in candidates if not known.isdisjoint(map(text, table.cells(column)))]
+    named = [
+        column
+        for column in matching or candidates
+        if heading_key(table.headings[column]) in INDIVIDUAL_HEADINGS
+    ]
+    best = named or matching or candidates[:1]
+    if len(best) > 1:
+        options = listed(table.headings[column] for column in best)
+        raise InputError(f"Several columns of {table.origin} could hold the ids: {options}. Name one.")
+    if any(list(map(table.column, table.parts(term))) == best for term in columns.factors):
+        raise InputError(
+            f"{table.headings[best[0]]} holds the ids; as a fixed factor it would absorb the genetics."
+        )
+    return best[0]
+
+
+def _parse(table: Table, columns: RecordColumns, individual: np.ndarray) -> Phenotypes:
+    numbers = {name: table.numbers(name) for name in columns.numeric}
+    for name in [columns.trait, *columns.covariates]:
+        _check_sentinels(table, name, numbers[name], columns.real_values)
+    weights = numbers[columns.weights] if columns.weights else np.ones(len(individual))
+    if columns.weights and weights.min() <= 0:
+        where = table.where(columns.weights, int(weights.argmin()))
+        raise InputError(f"{where} is {weights.min():g}, but weights must be positive.")
+    groupings = {term: table.grouping(term) for term in columns.factors + columns.random}
+    # The trait breaks the last ties, so that the order survives a change of its units.
+    keys = [individual, *(grouping.codes for grouping in groupings.values()), *reversed(numbers.values())]
+    order = np.lexsort(keys[::-1])
+    groupings = {term: Grouping(group.levels, group.codes[order]) for term, group in groupings.items()}
+    main_effects_first = sorted(columns.factors, key=lambda term: len(table.parts(term)))
+    return Phenotypes(
+        trait=columns.trait,
+        table=table.take(order.tolist()),
+        individual=individual[order],
+        response=numbers[columns.trait][order],
+        weights=weights[order],
+        factors={term: groupings[term] for term in main_effects_first},
+        covariates={name: numbers[name][order] for name in columns.covariates},
+        random={term: groupings[term] for term in columns.random},
+    )
+
+
+def _check_sentinels(table: Table, name: str, values: Floats, real_values: Sequence[float]) -> None:
+    """Stop at a customary missing-value code that stands apart from the other values."""
+    others = values[~np.isin(values, _SENTINELS)]
+    if not others.size:
+        return
+    low, high = others.min(), others.max()
+    for code in _SENTINELS:
+        apart = code < 0 <= low or max(low - code, code - high) > high - low
+        if apart and code not in real_values and (found := values == code).any():
+            raise InputError(
+                f"{table.where(name, int(found.argmax()))} is {code:g}, far from the other values "
+                f"({low:g} to {high:g}). If {code:g} means no value, "
+                "declare it as a missing-value code (option missing_codes); if it was measured, list it in "
+                "the option real_values."
+            )
+
+
+def _summary_notes(summary: RecordSummary, trait: str, id_name: str, genotyped: int) -> list[str]:
+    notes = [
+        f"Matched {counted(summary.used, 'record')} of {trait} to {summary.recorded_individuals:,} of "
+        f"{counted(genotyped, 'genotyped individual')}, by {id_name}."
+    ]
+    if unrecorded := genotyped - summary.recorded_individuals:
+        notes.append(f"Relatives' records alone will predict {counted(unrecorded, 'genotyped individual')}.")
+    if summary.repeated_individuals:
+        notes.append(f"There are repeated records of {counted(summary.repeated_individuals, 'individual')}.")
+    if summary.without_trait:
+        notes.append(f"Left out {counted(summary.without_trait, 'row')} with {trait} missing.")
+    if summary.without_genotype:
+        notes.append(
+            f"Left out {counted(summary.without_genotype, 'record')} of individuals without a genotype: "
+            f"{listed(summary.ungenotyped_ids)}."
+        )
+    return notes

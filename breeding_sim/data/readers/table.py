@@ -1,0 +1,127 @@
+"""A table of records held in memory, whose columns are read as labels or as numbers."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import Grouping
+from breeding_sim.data.names import caseless, heading_key
+from breeding_sim.data.readers.numbers import DecimalMark, MissingCodes, readings
+from breeding_sim.data.readers.rows import Row, text
+from breeding_sim.data.wording import listed
+from breeding_sim.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    origin: str
+    headings: Sequence[str]
+    rows: Sequence[Row]
+    missing: MissingCodes
+    separator: str = ""
+    decimal: DecimalMark | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def lines(self) -> list[int]:
+        return [line for line, _ in self.rows]
+
+    def take(self, rows: Iterable[int]) -> Self:
+        return replace(self, rows=[self.rows[row] for row in rows])
+
+    def column(self, name: str) -> int:
+        """The column of exactly this name or, failing that, of this name in another case or punctuation."""
+        found = self._columns(name)
+        if len(found) > 1:
+            raise InputError(f"{self.origin} has {len(found)} columns called {name}. Rename all but one.")
+        if not found:
+            close = difflib.get_close_matches(name, self.headings, n=1)
+            raise InputError(
+                f"{self.origin} has no column {name}. {f'Did you mean {close[0]}? ' if close else ''}"
+                f"Its columns are: {listed(filter(None, self.headings), 30)}."
+            )
+        return found[0]
+
+    def parts(self, term: str) -> list[str]:
+        """The columns of `a:b`, unless one column has that very name."""
+        return [term] if term in self.headings else [part.strip() for part in term.split(":")]
+
+    def cells(self, column: int) -> list[Any]:
+        return [cells[column] for _, cells in self.rows]
+
+    def is_missing(self, name: str) -> np.ndarray:
+        return np.array([cell in self.missing for cell in self.cells(self.column(name))], dtype=bool)
+
+    def spellings(self, name: str) -> dict[str, str]:
+        """Each label of a column, with the level it stands for.
+
+        `East`, `east` and `east.` are one level. Short codes such as `Aa` and `aa` stay apart.
+        """
+        counts = Counter(map(text, self.cells(self.column(name))))
+        usual: dict[str, str] = {}
+        levels = {}
+        for label in sorted(counts, key=lambda label: (-counts[label], label)):
+            key = caseless(label).rstrip(".") if re.search(r"[^\W\d_]{3}", label) else label
+            levels[label] = usual.setdefault(key, label)
+        return levels
+
+    def grouping(self, term: str) -> Grouping:
+        """The sorted levels of a column, or the combinations of `a:b` that occur."""
+        labels = []
+        for part in self.parts(term):
+            if (absent := self.is_missing(part)).any():
+                raise InputError(f"{self.where(part, int(absent.argmax()))} is missing.")
+            spellings = self.spellings(part)
+            labels.append([spellings[text(cell)] for cell in self.cells(self.column(part))])
+        combinations = list(zip(*labels, strict=True))
+        code = {level: index for index, level in enumerate(sorted(set(combinations)))}
+        return Grouping(tuple(map(":".join, code)), np.array([code[level] for level in combinations]))
+
+    def numbers(self, name: str) -> Floats:
+        """A column without missing cells, as numbers."""
+        cells = self.cells(self.column(name))
+        options = [readings(cell) for cell in cells]
+        mark: str | None = self.decimal
+        values = np.empty(len(cells))
+        for row, option in enumerate(options):
+            if not option:
+                raise InputError(
+                    f"{self.where(name, row)} is '{text(cells[row])}', which is not a number. Correct it or, "
+                    "if it means that there is no value, declare it (option missing_codes)."
+                )
+            if len(set(option.values())) > 1:
+                mark = mark or self._decimal_mark(cells, text(cells[row]))
+                if mark is None:
+                    raise InputError(
+                        f"{self.where(name, row)} is '{text(cells[row])}', which may mean {option['.']:g} "
+                        f"or {option[',']:g}. Say whether the decimal mark is . or , (option decimal)."
+                    )
+                values[row] = option[mark]
+            else:
+                values[row] = next(iter(option.values()))
+        return values
+
+    def where(self, name: str, row: int) -> str:
+        return f"In {self.origin}, {name} on {'line' if self.separator else 'row'} {self.rows[row][0]}"
+
+    def _columns(self, name: str) -> list[int]:
+        exact = [index for index, heading in enumerate(self.headings) if heading == text(name)]
+        key = heading_key(name)
+        return exact or [
+            index for index, heading in enumerate(self.headings) if key and heading_key(heading) == key
+        ]
+
+    def _decimal_mark(self, column: list[Any], doubtful: str) -> str | None:
+        """As the column's other cells show, else the table's, else the separator."""
+        for cells in (column, (cell for _, row in self.rows for cell in row)):
+            marks = {next(iter(option)) for option in map(readings, cells) if len(option) == 1}
+            if marks:
+                return marks.pop() if len(marks) == 1 else None
+        usual = "," if self.separator == ";" else "."
+        return usual if usual in doubtful else None
