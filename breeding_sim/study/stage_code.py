@@ -9,10 +9,16 @@ from breeding_sim.study.fingerprints import PACKAGE, code_fingerprint
 _JOBS = "breeding_sim.study.jobs"
 # The recipes import the settings of every stage. What they decide is hashed as the recipe's content.
 _RECIPES = "breeding_sim.study.recipes"
-# This imports every engine, of which a method runs one.
-_LOOK_UP = PACKAGE / "engines" / "estimators.py"
-# The module or package under engines/ that is each engine's own. The rest of engines/ counts for all.
-_HOMES = {"quadrature": "quadrature", "stan": "stan", "stan-latent": "stan"}
+# Engines are imported by name, which reading the imports cannot see. So all of engines/ counts for a fit,
+# except the packages that are listed here as other engines' own.
+_HOMES = {
+    "quadrature": "quadrature",
+    "stan": "stan",
+    "stan-latent": "stan",
+    "reml": "likelihood",
+    "ml": "likelihood",
+    "ml-lbfgs": "likelihood",
+}
 
 
 def of_founders() -> str:
@@ -33,12 +39,10 @@ def of_fits(engines: Iterable[str]) -> str:
     modules = [
         _module_name(file)
         for file in (PACKAGE / "engines").rglob("*.py")
-        if file != _LOOK_UP and _module_name(file).split(".")[2] not in foreign
+        if _module_name(file).split(".")[2] not in foreign
     ]
     programs = _files_under(BUNDLE / "models", "*.stan") if "stan" in homes else []
-    return code_fingerprint(
-        [f"{_JOBS}.fit", *modules], skip=[_RECIPES, _module_name(_LOOK_UP)], files=[_LOOK_UP, *programs]
-    )
+    return code_fingerprint([f"{_JOBS}.fit", *modules], skip=[_RECIPES], files=programs)
 
 
 def of_summary(analyses: Iterable[Path]) -> str:
