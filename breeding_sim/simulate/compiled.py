@@ -4,6 +4,7 @@ numba's cache does not notice edits to another file, so a kernel calls only kern
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -11,7 +12,10 @@ import numba
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first call, and keep the machine code on disk if any cache folder is writable."""
+    compile_ = partial(
+        numba.njit, fastmath={"reassoc"}
+    )  # sums may be reordered, to add several terms at once
     try:
-        return numba.njit(function, cache=True)
+        return compile_(function, cache=True)
     except RuntimeError:
-        return numba.njit(function)
+        return compile_(function)

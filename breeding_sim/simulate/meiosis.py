@@ -36,9 +36,11 @@ class Meioses:
 
 
 def draw_meioses(genome: Genome, gametes: int, rng: np.random.Generator) -> Meioses:
+    counts: Integers
     if genome.interference == 1:
         counts = rng.poisson(genome.boundaries[-1], gametes)
-        crossovers = rng.uniform(0, genome.boundaries[-1], counts.sum())
+        crossovers = rng.random(counts.sum())
+        crossovers *= genome.boundaries[-1]
     else:
         counts, crossovers = _interfering_crossovers(genome, gametes, rng)
     assorts = rng.integers(2, size=(gametes, len(genome.boundaries) - 1), dtype=np.bool_)

@@ -1,8 +1,10 @@
 """A trait with additive, dominance and additive × additive effects, and its true decomposition."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.errors import InputError
@@ -19,6 +21,13 @@ class Trait:
     dominance: Floats
     pairs: Integers  # pairs × 2; a QTL is in at most one
     epistatic: Floats  # by pair
+
+    @cached_property
+    def partners(self) -> tuple[NDArray[np.uint32], Floats]:
+        """Each QTL's partner and their epistatic effect. An unpaired QTL has itself, and no effect."""
+        partner, effect = np.arange(len(self.additive), dtype=np.uint32), np.zeros(len(self.additive))
+        partner[self.pairs], effect[self.pairs] = self.pairs[:, ::-1], self.epistatic[:, None]
+        return partner, effect
 
     def values(self, qtl: Genotypes) -> Floats:
         return (
@@ -37,8 +46,8 @@ class Trait:
         variance_u = 1 - mean_h - mean_u**2
         varies = variance_u > 0
         h_on_u = np.divide(-mean_h * mean_u, variance_u, out=np.zeros_like(mean_u), where=varies)
-        substitution = self.additive + h_on_u * self.dominance
-        substitution[self.pairs] += self.epistatic[:, None] * mean_u[self.pairs[:, ::-1]]
+        partner, epistatic = self.partners
+        substitution = self.additive + h_on_u * self.dominance + epistatic * mean_u[partner]
 
         genetic = _centred(self.values(qtl))
         additive = _centred(qtl.locus_sums(substitution * varies, np.zeros_like(mean_u)))
