@@ -5,6 +5,7 @@ import sys
 import typer
 
 from breeding_sim.cli.init import init
+from breeding_sim.cli.install_stan import install_stan
 from breeding_sim.cli.run import run
 from breeding_sim.cli.simulate import simulate
 from breeding_sim.errors import InputError
@@ -19,6 +20,7 @@ app = typer.Typer(
 app.command()(run)
 app.command()(simulate)
 app.command()(init)
+app.command()(install_stan)
 
 
 def main() -> None:

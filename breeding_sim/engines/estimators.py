@@ -28,6 +28,8 @@ _ENGINES = {
     "reml": _Engine("likelihood.newton:fit_restricted", "likelihood.newton:NewtonOptions"),
     "ml": _Engine("likelihood.newton:fit_full", "likelihood.newton:NewtonOptions"),
     "ml-lbfgs": _Engine("likelihood.lbfgs:fit", "likelihood.lbfgs:LbfgsOptions"),
+    "stan": _Engine("stan.marginal:fit", "stan.options:StanOptions", "stan.marginal:prepare"),
+    "stan-latent": _Engine("stan.latent:fit", "stan.options:LatentStanOptions", "stan.latent:prepare"),
 }
 
 

@@ -1,0 +1,101 @@
+"""Table 2 of Hem et al. (2021): the share of stable fits, beside the published one."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import spearmanr
+
+from breeding_sim.report.forest import forest_plot
+from breeding_sim.report.results import StudyResults
+from breeding_sim.report.score_blocks import model_colours, numbered_groups
+from breeding_sim.report.sections import Block, Chart, Section, Table, Text
+from breeding_sim.report.wording import with_error
+from breeding_sim.scoring.summaries import summarise
+
+PUBLISHED = Path(__file__).with_name("table2.csv")  # doi:10.1093/genetics/iyab002, by the paper's labels
+AS_IN_THE_PAPER = ("stan-latent", "ml-lbfgs", "phenotype")
+RESAMPLES = 500
+
+INTRODUCTION = (
+    "A Bayesian fit is stable if under 1% of Stan's transitions diverged, and an ML fit if its optimiser "
+    "converged. That describes the software as much as the model: the same posteriors are computed without "
+    "divergences once the effects are integrated out. The paper does not say how long its chains were, and "
+    "longer chains diverge more often, because they reach further into the tails."
+)
+
+
+def sections(results: StudyResults) -> list[Section]:
+    published = pd.read_csv(PUBLISHED, index_col="setting")["stability"]
+    settings = pd.DataFrame(
+        [
+            (method.name, results.labels[method.name], method.engine, published[method.label])
+            for method in results.methods
+            if method.engine in AS_IN_THE_PAPER and method.label in published
+        ],
+        columns=["method", "setting", "engine", "published"],
+    ).sort_values("published", ascending=False, kind="stable")
+    if settings.empty:
+        return []
+    scores = results.grouped_scores
+    table = settings.merge(summarise(scores, ["stable"], by=results.by).query("rule == 'stable'"))
+    blocks: list[Block] = [Text(INTRODUCTION)]
+    for name, title, rows in numbered_groups(results, table, "table2"):
+        fits = scores[scores["metric"] == "stable"].merge(rows[[*results.by, "method"]])
+        caption = f"{title}The share of stable fits, on {rows['datasets'].max():,} trials."
+        blocks += [
+            Chart(name, f"{caption} Bars are 95% intervals.", comparison_plot(results, rows)),
+            Table(name, caption, rows.drop(columns=["metric", "rule"]), shown(rows)),
+            closeness_table(f"{name}_closeness", rows, fits),
+        ]
+    return [Section("Stability of inference (Table 2)", blocks)]
+
+
+def shown(rows: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Setting": rows["setting"],
+            "This study": list(map(with_error, rows["mean"], rows["se"])),
+            "Published": rows["published"].map("{:.2f}".format),
+            "Difference": (rows["mean"] - rows["published"]).map("{:+z.2f}".format),
+        }
+    )
+
+
+def comparison_plot(results: StudyResults, rows: pd.DataFrame):
+    ours = rows.assign(estimate=rows["mean"], series="This study", **rows[["lower", "upper"]].clip(0, 1))
+    theirs = rows.assign(estimate=rows["published"], series="Published", lower=np.nan, upper=np.nan)
+    points = pd.concat([ours, theirs]).assign(row=lambda frame: frame["setting"], panel="")
+    return forest_plot(points, axis_label="Share of stable fits", colours=model_colours(results))
+
+
+def closeness_table(name: str, rows: pd.DataFrame, fits: pd.DataFrame) -> Table:
+    by_programme = fits.pivot_table("value", "replicate", "method", observed=True)
+    subsets = {"Sampled with Stan": rows[rows["engine"] == "stan-latent"], "All": rows}
+    table = pd.DataFrame(
+        {"settings": label, "count": len(subset)}
+        | closeness(by_programme[subset["method"]].to_numpy(), subset["published"].to_numpy())
+        for label, subset in subsets.items()
+        if len(subset)
+    )
+    headings = {"spearman": "Spearman correlation", "mean_absolute_error": "Mean absolute error"}
+    page = table[["settings", "count"]].rename(columns=str.capitalize)
+    for column, heading in headings.items():
+        page[heading] = list(map(with_error, table[column], table[f"{column}_se"]))
+    return Table(
+        name, "Closeness to the published table. Errors are from resampling programmes.", table, page
+    )
+
+
+def closeness(by_programme: np.ndarray, published: np.ndarray) -> dict[str, float]:
+    def measures(programmes: np.ndarray) -> dict[str, float]:
+        ours = programmes.mean(axis=0)
+        ranked = np.ptp(ours) > 0 and np.ptp(published) > 0
+        return {
+            "spearman": spearmanr(ours, published).statistic if ranked else np.nan,
+            "mean_absolute_error": np.abs(ours - published).mean(),
+        }
+
+    rng = np.random.default_rng(0)
+    resampled = pd.DataFrame(measures(rng.choice(by_programme, len(by_programme))) for _ in range(RESAMPLES))
+    return measures(by_programme) | resampled.std().add_suffix("_se").to_dict()

@@ -1,0 +1,1 @@
+"""Markov chain Monte Carlo with Stan, with the effects sampled or integrated out."""
