@@ -45,7 +45,7 @@ def determinant_and_squares(records: RotatedRecords, variances: Floats) -> tuple
 def conditional_moments(
     records: RotatedRecords, targets: Mapping[str, Target], variances: Floats
 ) -> dict[str, tuple[Floats, Floats]]:
-    """Each target's mean and variance, given the records and the model's variances."""
+    """Each target's mean, less its offset, and its variance, given the records and the model's variances."""
     factor = cholesky(records.covariances, _with_some_residual(variances))
     whitening, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
     contrasts = whitening @ records.contrasts
@@ -54,7 +54,7 @@ def conditional_moments(
     )
     return {
         name: (
-            targets[name].offset + contrasts @ columns,
+            contrasts @ columns,
             np.maximum(targets[name].prior_variance(variances) - np.einsum("ij,ij->j", columns, columns), 0),
         )
         for name, columns in whitened.items()

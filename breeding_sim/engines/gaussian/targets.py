@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
-from breeding_sim.arrays import Floats
+from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.model.model import Model
 
@@ -27,14 +27,23 @@ class Target:
     parts: tuple[Part, ...]
     offset: Floats | float = 0.0
 
-    @property
+    @cached_property
     def terms(self) -> tuple[int, ...]:
         """Those through which the records inform the target."""
         return tuple(part.term for part in self.parts if part.covariance is not None)
 
+    @property
+    def size(self) -> int:
+        return len(self.parts[0].variance)
+
     def prior_variance(self, variances: Floats) -> Floats:
         """For one row of the model's variances, or for several."""
-        return variances[..., [part.term for part in self.parts]] @ [part.variance for part in self.parts]
+        terms, per_unit = self._variances
+        return np.dot(variances[..., terms], per_unit)
+
+    @cached_property
+    def _variances(self) -> tuple[Integers, Floats]:
+        return np.array([part.term for part in self.parts]), np.array([part.variance for part in self.parts])
 
 
 def summed_covariances(

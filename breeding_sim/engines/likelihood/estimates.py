@@ -28,10 +28,14 @@ def fit_at(model: Model, variances: Floats, covariance: Floats, failure: str, ev
     for name, values in named(np.vstack([variances, variances + step * np.eye(len(variances))])).items():
         slopes = (values[1:] - values[0]) / step
         estimates[name] = NormalMixture.normal(values[0], np.sqrt(np.abs(slopes @ covariance @ slopes)))
-    moments = conditional_moments(model.rotated, targets_of(model), variances)
+    targets = targets_of(model)
+    moments = conditional_moments(model.rotated, targets, variances)
     return Fit(
         status=Status.NOT_CONVERGED if failure else Status.OK,
-        values={name: NormalMixture.normal(mean, np.sqrt(var)) for name, (mean, var) in moments.items()},
+        values={
+            name: NormalMixture.normal(targets[name].offset + mean, np.sqrt(variance))
+            for name, (mean, variance) in moments.items()
+        },
         variances=estimates,
         diagnostics={"factorisations": evaluations},
         message=failure,

@@ -14,9 +14,12 @@ from breeding_sim.model.fit import Fit
 from breeding_sim.model.model import Model
 from breeding_sim.settings import Settings
 
+# The paper gives no gradient, and without one nloptr takes central differences with this step.
+_DIFFERENCE = float(np.finfo(float).eps) ** (1 / 3)
+
 
 class LbfgsOptions(Settings):
-    """The bounds are the paper's; the stopping rules are the defaults of the R package that it used."""
+    """The bounds are the paper's; the stopping rules are the defaults of nloptr, which it used."""
 
     least_log_residual: float = -20
     least_log_variance: float = -50
@@ -29,23 +32,24 @@ def fit(model: Model, options: LbfgsOptions, rng: np.random.Generator) -> Fit:
     fixed_count, count = len(model.rotated.least_squares), len(model.names)
     visited = [(np.inf, np.ones(count))]
 
-    def minus_log_likelihood(parameters: Floats, gradient: Floats) -> float:
-        with np.errstate(all="ignore"):
-            variances = np.exp(parameters[fixed_count:])
-            try:
-                point = deviance.at(variances, parameters[:fixed_count])
-            except np.linalg.LinAlgError:
-                return np.inf
-            gradient[:fixed_count] = -point.solution[-fixed_count:] @ deviance.whitening
-            gradient[fixed_count:] = point.gradient() * variances / 2
-        if not np.isfinite(point.value):
+    def minus_log_likelihood(parameters: Floats) -> float:
+        try:
+            value = deviance.at(np.exp(parameters[fixed_count:]), parameters[:fixed_count]).value / 2
+        except np.linalg.LinAlgError:
             return np.inf
-        visited.append((point.value, variances))
-        return point.value / 2
+        return value if np.isfinite(value) else np.inf
+
+    def objective(parameters: Floats, gradient: Floats) -> float:
+        with np.errstate(all="ignore"):
+            for index, step in enumerate(_DIFFERENCE * np.eye(len(parameters))):
+                rise = minus_log_likelihood(parameters + step) - minus_log_likelihood(parameters - step)
+                gradient[index] = rise / (2 * _DIFFERENCE)
+            visited.append((minus_log_likelihood(parameters), np.exp(parameters[fixed_count:])))
+        return visited[-1][0]
 
     optimiser = nlopt.opt(nlopt.LD_LBFGS, fixed_count + count)
     optimiser.set_exceptions_enabled(False)
-    optimiser.set_min_objective(minus_log_likelihood)
+    optimiser.set_min_objective(objective)
     optimiser.set_lower_bounds(
         [-np.inf] * fixed_count + [options.least_log_variance] * (count - 1) + [options.least_log_residual]
     )
@@ -57,4 +61,10 @@ def fit(model: Model, options: LbfgsOptions, rng: np.random.Generator) -> Fit:
     converged = code in (nlopt.SUCCESS, nlopt.FTOL_REACHED, nlopt.XTOL_REACHED)
     _, variances = min(visited, key=lambda visit: visit[0])
     failure = "" if converged else f"L-BFGS did not converge (NLopt result {code})."
-    return fit_at(model, variances, np.full((count, count), np.nan), failure, len(visited))
+    return fit_at(
+        model,
+        variances,
+        np.full((count, count), np.nan),
+        failure,
+        len(visited) * (2 * (fixed_count + count) + 1),
+    )

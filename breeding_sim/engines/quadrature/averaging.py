@@ -25,38 +25,40 @@ class Integrated:
 
 @dataclass(frozen=True, eq=False)
 class Rules:
-    """Rows of weights on the nodes. A conditional mean depends on the shares alone, and takes `plain`;
-    a conditional variance grows with the total variance, which `scaled` includes."""
+    """Rows of weights on the nodes, for moments stacked as (mean, squared mean, variance) × nodes × elements.
+
+    A conditional mean depends on the shares alone, and takes `plain`. A conditional variance grows with
+    the total variance, which `scaled` includes.
+    """
 
     plain: Floats
     scaled: Floats
 
-    def mean_and_sd(self, means: Floats, variances: Floats) -> Floats:
-        """2 × rows × elements, from nodes × elements."""
-        mean, variance = self._mean_and_variance(means, variances)
+    def mean_and_sd(self, moments: Floats) -> Floats:
+        """2 × rows × elements."""
+        mean, variance = self._mean_and_variance(moments)
         return np.stack([mean, np.sqrt(np.maximum(variance, 0))])
 
-    def mixture(self, means: Floats, variances: Floats, degrees_of_freedom: int) -> NormalMixture:
+    def mixture(self, moments: Floats, offset: Floats | float, degrees_of_freedom: int) -> NormalMixture:
         """Each row is a slice of the posterior, and becomes two components with its mean and variance.
 
         The two differ in width as the uncertain total variance makes them.
         """
         kept = self.plain.sum(axis=1) > 1e-12
         masses = self.plain[kept].sum(axis=1)
-        mean, variance = Rules(self.plain[kept], self.scaled[kept])._mean_and_variance(means, variances)
+        mean, variance = Rules(self.plain[kept], self.scaled[kept])._mean_and_variance(moments)
         # Interpolation can take a vanishing variance just below zero; mending that must not add to the sum.
         mended = np.maximum(variance, 1e-300)
         mended *= np.maximum(masses @ variance, 0) / (masses @ mended)
         spread = np.sqrt(2 / degrees_of_freedom)
         sds = np.sqrt(np.vstack([mended * (1 - spread), mended * (1 + spread)]))
-        return NormalMixture(np.vstack([mean, mean]), sds, np.tile(masses / masses.sum() / 2, 2))
+        return NormalMixture(offset + np.vstack([mean, mean]), sds, np.tile(masses / masses.sum() / 2, 2))
 
-    def _mean_and_variance(self, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    def _mean_and_variance(self, moments: Floats) -> tuple[Floats, Floats]:
+        means, squares, variances = moments
         masses = self.plain.sum(axis=1, keepdims=True)
-        centre = self.plain.sum(axis=0) @ means / masses.sum()
-        deviations = means - centre
-        shift = self.plain @ deviations / masses
-        return centre + shift, (self.scaled @ variances + self.plain @ deviations**2) / masses - shift**2
+        mean = self.plain @ means / masses
+        return mean, (self.scaled @ variances + self.plain @ squares) / masses - mean**2
 
 
 def slice_of(shares: Floats, weights: Floats) -> Integers:

@@ -34,7 +34,7 @@ class Proposal:
         return cls(np.zeros(dimensions), np.eye(dimensions))
 
     def points(self, count: int, stream: int, *, scouts: int = 0) -> tuple[Floats, Floats]:
-        """Scores and their log density. `scouts` more come from the prior, to find mass that lies elsewhere."""
+        """Scores and their log density. `scouts` more come from the prior, to find mass elsewhere."""
         dimensions, root = len(self.centre), self.root * _LOGISTIC_SCALE
         scores = self.centre + special.logit(_sobol(dimensions, count, stream)) @ root.T
         if scouts:

@@ -31,7 +31,7 @@ class Moments:
     def summarise(self, cloud: Cloud, weights: Floats, *, previous: bool = False) -> dict[str, Floats]:
         """Means and sds for each row of weights; `previous` leaves out the last refinement's nodes."""
         rules = self._rules(self._previous if previous else self._spline, cloud, weights)
-        return {name: rules.mean_and_sd(*self._of(name, rules.plain.shape[1])) for name in self._targets}
+        return {name: rules.mean_and_sd(self._of(name, rules.plain.shape[1])) for name in self._targets}
 
     def mixtures(self, cloud: Cloud) -> dict[str, NormalMixture]:
         rules = {}
@@ -41,7 +41,7 @@ class Moments:
             rules[terms] = self._rules(self._spline, cloud, members)
         degrees = self._records.degrees_of_freedom
         return {
-            name: rules[target.terms].mixture(*self._of(name, len(self.nodes)), degrees)
+            name: rules[target.terms].mixture(self._of(name, len(self.nodes)), target.offset, degrees)
             for name, target in self._targets.items()
         }
 
@@ -57,4 +57,5 @@ class Moments:
         return Rules(*np.split(both, 2))
 
     def _of(self, name: str, count: int) -> Floats:
-        return np.array([node[name] for node in self._at_nodes[:count]]).transpose(1, 0, 2)
+        means, variances = np.array([node[name] for node in self._at_nodes[:count]]).transpose(1, 0, 2)
+        return np.stack([means, means**2, variances])

@@ -33,6 +33,14 @@ class Stations:
     def widths(self) -> Floats:
         return self._step * np.hypot(_STRETCH, self.logits)
 
+    @cached_property
+    def explained(self) -> Floats:
+        return special.expit(self.logits)[:, np.newaxis]
+
+    @cached_property
+    def residual(self) -> Floats:
+        return special.expit(-self.logits)[:, np.newaxis]
+
     def position(self, logits: Floats) -> Floats:
         """As a fractional index."""
         index = np.arcsinh(logits / _STRETCH) / self._step + (self.count - 1) / 2
@@ -41,8 +49,8 @@ class Stations:
     def shares(self, directions: Floats) -> Floats:
         """Directions × stations × (terms, then the residual)."""
         shares = np.empty((len(directions), self.count, directions.shape[1] + 1))
-        shares[..., :-1] = directions[:, np.newaxis] * special.expit(self.logits)[:, np.newaxis]
-        shares[..., -1] = special.expit(-self.logits)
+        shares[..., :-1] = directions[:, np.newaxis] * self.explained
+        shares[..., -1:] = self.residual
         return shares
 
     @property
@@ -51,37 +59,32 @@ class Stations:
 
 
 class Ray:
-    def __init__(self, records: RotatedRecords, targets: Mapping[str, Target], direction: Floats) -> None:
-        self._records, self._targets, self._direction = records, targets, direction
-        mixture = np.tensordot(direction, records.covariances, axes=1)
+    def __init__(self, records: RotatedRecords, direction: Floats) -> None:
+        self._records, self._direction = records, direction
+        terms, size, _ = records.covariances.shape
+        mixture = (direction @ records.covariances.reshape(terms, -1)).reshape(size, size)
         eigenvalues, self._axes = linalg.eigh(mixture.T, driver="evd", overwrite_a=True, check_finite=False)
         self._eigenvalues = np.maximum(eigenvalues, 0)
         self._contrasts = records.contrasts @ self._axes
 
     def likelihood(self, stations: Stations) -> Floats:
         """Stations × the two values of a `Likelihood`."""
-        records = self._records
-        _, residual, spectra = self._spectra(stations)
-        log_determinant = np.log(spectra).sum(axis=1) + records.noise_count * np.log(residual[:, 0])
-        squares = (1 / spectra) @ self._contrasts**2 + records.noise_squares / residual[:, 0]
+        records, residual = self._records, stations.residual[:, 0]
+        spectra = stations.explained * self._eigenvalues + stations.residual
+        log_determinant = np.log(spectra).sum(axis=1) + records.noise_count * np.log(residual)
+        squares = (1 / spectra) @ self._contrasts**2 + records.noise_squares / residual
         return at_best_total(log_determinant, squares, records.degrees_of_freedom)
 
-    def moments(self, stations: Stations) -> dict[str, tuple[Floats, Floats]]:
-        """Each target's mean and variance at a total variance of one, stations × elements."""
-        explained, residual, spectra = self._spectra(stations)
-        gains = explained / spectra
-        for_means, for_variances = gains * self._contrasts, gains * explained
-        shares = np.hstack([explained * self._direction, residual])
-        turned = summed_covariances(self._targets, self._direction, lambda columns: self._axes.T @ columns)
-        return {
-            name: (
-                self._targets[name].offset + for_means @ columns,
-                self._targets[name].prior_variance(shares) - for_variances @ columns**2,
-            )
-            for name, columns in turned.items()
-        }
-
-    def _spectra(self, stations: Stations) -> tuple[Floats, Floats, Floats]:
-        logits = stations.logits[:, np.newaxis]
-        explained, residual = special.expit(logits), special.expit(-logits)
-        return explained, residual, explained * self._eigenvalues + residual
+    def write_moments(
+        self, targets: Mapping[str, Target], stations: Stations, into: Mapping[str, Floats]
+    ) -> None:
+        """At a total variance of one, in the layout that `Rules` takes, with stations for nodes."""
+        gains = stations.explained / (stations.explained * self._eigenvalues + stations.residual)
+        for_means, for_variances = gains * self._contrasts, gains * stations.explained
+        shares = np.hstack([stations.explained * self._direction, stations.residual])
+        turned = summed_covariances(targets, self._direction, lambda columns: self._axes.T @ columns)
+        for name, columns in turned.items():
+            means, squares, variances = into[name]
+            np.matmul(for_means, columns, out=means)
+            np.square(means, out=squares)
+            np.subtract(targets[name].prior_variance(shares), for_variances @ columns**2, out=variances)

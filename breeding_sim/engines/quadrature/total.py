@@ -6,6 +6,7 @@ from scipy import interpolate, special
 from breeding_sim.arrays import Floats
 
 _SCORES = np.linspace(-8, 14, 34)
+_FINE = 1024
 
 
 def over_total(scaled_sds: Floats, shape: int, degrees_of_freedom: int) -> tuple[Floats, Floats]:
@@ -19,7 +20,7 @@ def over_total(scaled_sds: Floats, shape: int, degrees_of_freedom: int) -> tuple
     logs = np.log(scaled_sds)
     knots = np.linspace(logs.min() - 0.01, logs.max() + 0.01, 48)[:, np.newaxis]
 
-    # The integrand is log-concave in the log of total / best total; Newton's method finds its peak from below.
+    # The integrand is log-concave in log(total / best total); Newton's method finds its peak from below.
     peak = np.minimum(0, (np.log(2 * half) - knots) * 2 / 3) - 1
     for _ in range(12):
         likelihood_pull, prior_pull = half * np.exp(-peak), np.exp(knots + peak / 2) / 2
@@ -32,5 +33,12 @@ def over_total(scaled_sds: Floats, shape: int, degrees_of_freedom: int) -> tuple
     )
     log_mass = special.logsumexp(log_terms, axis=1)
     mean = (np.exp(log_terms - log_mass[:, np.newaxis] + excess)).sum(axis=1)
-    table = interpolate.CubicSpline(knots[:, 0], np.column_stack([log_mass, mean]))(logs)
-    return table[..., 0], table[..., 1]
+    knots = knots[:, 0]
+    # Straight lines between many values of a spline are far cheaper than the spline at every point.
+    table = interpolate.CubicSpline(knots, np.column_stack([log_mass, mean]))(
+        np.linspace(*knots[[0, -1]], _FINE)
+    )
+    position = (logs - knots[0]) * ((_FINE - 1) / (knots[-1] - knots[0]))
+    index = position.astype(int)
+    position -= index
+    return tuple(values[index] + np.diff(values)[index] * position for values in table.T.copy())
