@@ -43,7 +43,7 @@ def main() -> None:
     programme = cpu_seconds(lambda: run_programme(settings, 7 * bank, rng), replicates)
     eigh = cpu_seconds(lambda: scipy.linalg.eigh(matrix, driver="evd"), 200)
     scaled = programme * REFERENCE_EIGH_SECONDS / eigh
-    print(f"eigh of 100 × 100: {1000 * eigh:.2f} ms (reference machine: {1000 * REFERENCE_EIGH_SECONDS} ms)")
+    print(f"eigh of 100 × 100: {1000 * eigh:.2f} ms (reference: {1000 * REFERENCE_EIGH_SECONDS:.2f} ms)")
     print(f"one programme: {programme:.2f} CPU s, scaled {scaled:.2f} (AlphaSimR: {ALPHASIMR_SECONDS})")
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6:.0f} MB")

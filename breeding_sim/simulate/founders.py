@@ -48,12 +48,10 @@ def simulate_chromosome(settings: FounderSettings, rng: np.random.Generator) -> 
         discrete_genome=False,
         random_seed=mutation_seed,
     )
-    kept = np.sort(rng.permutation(mutated.num_sites)[: settings.sites])
-    return Chromosome(
-        alleles=mutated.genotype_matrix()[kept].T == 1,
-        positions=mutated.sites_position[kept] / settings.base_pairs,
-        base_pairs=settings.base_pairs,
-    )
+    # Wheat has about 180,000 sites a chromosome: drop most before decoding their genotypes.
+    kept = mutated.delete_sites(rng.permutation(mutated.num_sites)[settings.sites :], record_provenance=False)
+    positions = kept.sites_position / settings.base_pairs
+    return Chromosome(kept.genotype_matrix().T == 1, positions, settings.base_pairs)
 
 
 def save_chromosome(chromosome: Chromosome, path: Path) -> None:
