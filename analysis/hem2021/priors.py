@@ -42,7 +42,11 @@ def tree_blocks(trees: dict[str, TreePrior]) -> list[Block]:
     blocks = [Text(INTRODUCTION), Chart("tree", caption, tree_plot(trees[largest].root))]
     for name, guessed, caption in [
         ("priors_expert", True, "Densities of the tree priors with guesses (as Figures 2–4 of Hem et al.)."),
-        ("priors_default", False, "Densities of the tree priors without (as Figures 4, S5 and S6)."),
+        (
+            "priors_default",
+            False,
+            "Densities of the tree priors without guesses (as their Figures 4, S5, S6).",
+        ),
     ]:
         chosen = {label: prior for label, prior in trees.items() if bool(guesses(prior)) == guessed}
         if chosen:

@@ -46,7 +46,7 @@ def forest_plot(
         if reference is not None:
             axis.axvline(reference, color=MUTED, linestyle="--", linewidth=1)
         axis.set_title(title)
-        axis.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axis.xaxis.set_major_locator(MaxNLocator(4 if len(axes) > 2 else 7, steps=[1, 2, 5, 10]))
     axes[0].set_yticks(range(len(position)), list(position))
     axes[0].set_ylim(len(position) - 0.4, -0.6)
     figure.supxlabel(axis_label, fontsize="medium")

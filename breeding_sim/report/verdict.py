@@ -23,8 +23,8 @@ class Question:
 
 
 QUESTIONS = (
-    Question("top_genetic", "Which method picks the best varieties?", "truly best lines in its selection"),
-    Question("top_additive", "Which method picks the best parents?", "truly best parents in its selection"),
+    Question("top_genetic", "Which method picks the best varieties?", "of the {top} truly best lines"),
+    Question("top_additive", "Which method picks the best parents?", "of the {top} truly best parents"),
     Question("crps_genetic", "Which method estimates genetic values best?", "in CRPS", False),
 )
 
@@ -36,7 +36,7 @@ def verdict_section(results: StudyResults) -> Section:
     means = summarise(scores, ["stable", *questions], rules=[Rule.STABLE], by=by)
     pairs = dict(results.groups(compare_pairs(scores, list(questions), by=by)))
     answers = [
-        (group, _answer(question, rows, pairs.get(group), results.labels))
+        (group, _answer(question, rows, pairs.get(group), results))
         for group, rows in results.groups(means)
         for question in questions.values()
     ]
@@ -51,8 +51,10 @@ def verdict_section(results: StudyResults) -> Section:
 
 
 def _answer(
-    question: Question, means: pd.DataFrame, pairs: pd.DataFrame | None, labels: Mapping[str, str]
+    question: Question, means: pd.DataFrame, pairs: pd.DataFrame | None, results: StudyResults
 ) -> Answer:
+    labels = results.labels
+    measure = question.measure.format(top=results.provenance.config.get("top", "few"))
     own = means[means["metric"] == question.metric].set_index("method")
     attempts = means[means["metric"] == "stable"].set_index("method")["datasets"]
     share = own["datasets"].reindex(attempts.index, fill_value=0) / attempts
@@ -64,7 +66,7 @@ def _answer(
 
     def average(method: str) -> str:
         value = with_error(own.at[method, "mean"], own.at[method, "se"])
-        return f"{labels[method]} averages {value} {question.measure}."
+        return f"{labels[method]} averages {value} {measure}."
 
     if pairs is None or len(ranked) == 1:
         headline = f"{labels[ranked[0]]} has no rival here."

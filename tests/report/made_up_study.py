@@ -46,7 +46,7 @@ def made_up_results(
         methods=methods,
         example=Dataset.one_record_each(rng.normal(size=30), relationships_from_dosages(dosages)),
         example_truth=None,
-        provenance=Provenance({"numpy": np.__version__}, 271828, {"title": title}),
+        provenance=Provenance({"numpy": np.__version__}, 271828, {"title": title, "top": 10}),
     )
 
 

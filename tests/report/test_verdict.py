@@ -15,6 +15,7 @@ def test_a_clear_winner_is_named_whichever_way_the_score_runs():
     *answers, basis = blocks({"phenotype": 0, "A-tree-expert": 1, "A-ML": 0.5})
     assert [answer.headline for answer in answers] == ["A-tree* wins, and the difference is resolved."] * 3
     assert "over A-ML and" in answers[0].detail
+    assert "of the 10 truly best parents" in answers[1].detail
     assert "12 programmes" in basis.text
 
 
