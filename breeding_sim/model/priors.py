@@ -5,6 +5,7 @@ standard normal scores, and one of the total given those shares: √total is Gam
 A shape and rate of zero make that Jeffreys' prior.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,8 +37,22 @@ class Partition:
     proportion: Proportion
 
 
+class _GammaTotal(ABC):
+    @property
+    @abstractmethod
+    def total_shape(self) -> int: ...
+
+    @abstractmethod
+    def total_rate(self, shares: Floats) -> Floats: ...
+
+    def log_total_density(self, shares: Floats, totals: Floats) -> Floats:
+        """Of the log total, up to a constant."""
+        scaled_sds = self.total_rate(shares) * np.sqrt(totals)
+        return special.xlogy(self.total_shape, scaled_sds) - scaled_sds
+
+
 @dataclass(frozen=True)
-class TreePrior:
+class TreePrior(_GammaTotal):
     names: tuple[str, ...]
     root: Node
     partitions: tuple[Partition, ...]  # parents first; a Dirichlet split gives one fewer than its children
@@ -69,7 +84,7 @@ class TreePrior:
 
 
 @dataclass(frozen=True)
-class ComponentPrior:
+class ComponentPrior(_GammaTotal):
     """Independent exponential standard deviations.
 
     Times their rates, their sum is Gamma and their fractions of it are an independent, flat Dirichlet.

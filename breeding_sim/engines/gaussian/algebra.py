@@ -28,25 +28,11 @@ def symmetric_inverse(factor: Floats) -> Floats:
     return lower + np.tril(lower, -1).T
 
 
-def determinant_and_squares(records: RotatedRecords, variances: Floats) -> tuple[Floats, Floats]:
-    """log |V| and y′V⁻¹y over all the residual degrees of freedom, for each row of variances."""
-    variances = _with_some_residual(variances)
-    diagonals, whitened = np.empty((2, len(variances), len(records.contrasts)))
-    for row, point in enumerate(variances):
-        factor = cholesky(records.covariances, point)
-        diagonals[row] = factor.diagonal()
-        whitened[row] = blas.dtrsv(factor, records.contrasts, lower=True)
-    return (
-        2 * np.log(diagonals).sum(axis=1) + records.noise_count * np.log(variances[:, -1]),
-        (whitened**2).sum(axis=1) + records.noise_squares / variances[:, -1],
-    )
-
-
 def conditional_moments(
     records: RotatedRecords, targets: Mapping[str, Target], variances: Floats
 ) -> dict[str, tuple[Floats, Floats]]:
     """Each target's mean, less its offset, and its variance, given the records and the model's variances."""
-    factor = cholesky(records.covariances, _with_some_residual(variances))
+    factor = cholesky(records.covariances, with_some_residual(variances))
     whitening, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
     contrasts = whitening @ records.contrasts
     whitened = summed_covariances(
@@ -63,7 +49,7 @@ def conditional_moments(
 
 def solve_each(records: RotatedRecords, variances: Floats, columns: Floats) -> Floats:
     """V⁻¹ times each column, each with its own row of variances: preconditioned conjugate gradients."""
-    variances = _with_some_residual(variances)
+    variances = with_some_residual(variances)
     inverse = symmetric_inverse(cholesky(records.covariances, np.median(variances, axis=0)))
     solution, remainder = np.zeros_like(columns), columns.copy()
     direction = inverse @ remainder
@@ -87,7 +73,7 @@ def solve_each(records: RotatedRecords, variances: Floats, columns: Floats) -> F
     raise np.linalg.LinAlgError("Conjugate gradients did not converge.")
 
 
-def _with_some_residual(variances: Floats) -> Floats:
+def with_some_residual(variances: Floats) -> Floats:
     floored = variances.copy()
     floored[..., -1] = np.maximum(variances[..., -1], _LEAST_RESIDUAL * variances.sum(axis=-1))
     return floored

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.likelihood.deviance import Deviance
+from breeding_sim.engines.gaussian.deviance import Deviance
 from breeding_sim.engines.likelihood.estimates import fit_at
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.model import Model

@@ -5,7 +5,7 @@ from pydantic import Field
 from scipy import linalg, optimize
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.likelihood.deviance import Deviance, Point
+from breeding_sim.engines.gaussian.deviance import Deviance, Point
 from breeding_sim.engines.likelihood.estimates import fit_at
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.model import Model

@@ -89,13 +89,11 @@ class Integrand:
         half = self.degrees_of_freedom / 2
         log_excess = np.clip(scores[:, -1] / np.sqrt(half), -100, 100)
         totals = np.exp(np.clip(log_best_totals + log_excess, -600, 600))
-        scaled_sds = self.prior.total_rate(shares) * np.sqrt(totals)
         log_weights = (
             log_likelihoods
             - half * (log_excess + np.expm1(-log_excess))
             + _log_normal(scores[:, :-1])
-            + special.xlogy(self.prior.total_shape, scaled_sds)
-            - scaled_sds
+            + self.prior.log_total_density(shares, totals)
             - log_proposal
         )
         return Cloud(scores, shares, totals, log_likelihoods, log_weights)

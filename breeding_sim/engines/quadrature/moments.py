@@ -47,7 +47,8 @@ class Moments:
 
     def _add(self, cloud: Cloud, count: int) -> Spline:
         shares, weights = cloud.shares[:_CANDIDATES], cloud.weights[:_CANDIDATES]
-        added = shares[next_nodes(self._chart(shares), weights, self._chart(self.nodes), count)]
+        # Only averages of the moments matter, so their nodes keep closer to the bulk than the likelihood's.
+        added = shares[next_nodes(self._chart(shares), weights, self._chart(self.nodes), count, order=3)]
         self.nodes = np.vstack([self.nodes, added])
         self._at_nodes += [conditional_moments(self._records, self._targets, node) for node in added]
         return Spline(self._chart(self.nodes))

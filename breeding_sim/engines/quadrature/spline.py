@@ -44,7 +44,7 @@ class Spline:
     def __init__(self, nodes: Floats) -> None:
         count, dimensions = nodes.shape
         self._nodes = nodes
-        self._degree = 3 if count >= 1.5 * comb(dimensions + 3, 3) else 2
+        self._degree = 3 if count >= 2.2 * comb(dimensions + 3, 3) else 2
         self._lifted = np.column_stack([-2 * nodes, np.ones(count), (nodes**2).sum(axis=1)])
         basis = self._basis(nodes)
         system = np.zeros((len(basis), len(basis)))
@@ -60,8 +60,13 @@ class Spline:
         padded[: len(values)] = values
         return linalg.lu_solve(self._factors, padded, check_finite=False)
 
-    def evaluate(self, coefficients: Floats, points: Floats) -> Floats:
-        return np.hstack([coefficients.T @ self._basis(points[part]) for part in self._parts(points)]).T
+    def evaluate(self, coefficients: Floats, points: Floats) -> tuple[Floats, Floats]:
+        """Functions × points, and each point's distance from the nearest node."""
+        values, nearest = np.empty((coefficients.shape[1], len(points))), np.empty(len(points))
+        for part in self._parts(points):
+            basis = self._basis(points[part])
+            values[:, part], nearest[part] = coefficients.T @ basis, basis[: len(self._nodes)].min(axis=0)
+        return values, nearest ** (1 / (2 * self._degree + 1))
 
     def rules(self, weights: Floats, points: Floats) -> Floats:
         """Turn each row of weights on the points into weights on the nodes with the same integrals."""
@@ -90,13 +95,12 @@ class Spline:
         return basis
 
 
-def next_nodes(points: Floats, weights: Floats, nodes: Floats, count: int) -> Integers:
-    """The points where weight times interpolation error is largest, as distance from the nodes predicts."""
+def next_nodes(points: Floats, weights: Floats, nodes: Floats, count: int, *, order: int) -> Integers:
+    """The points with the largest weight times their distance from the nodes to the power `order`."""
     across = np.ascontiguousarray(points.T)
     lengths = np.einsum("ij,ij->j", across, across)
     gaps = ((nodes**2).sum(axis=1)[:, np.newaxis] - 2 * nodes @ across).min(axis=0, initial=1e6) + lengths
-    # The error grows about as the seventh power of the distance; gaps are its square.
-    importance = weights ** (2 / 7)
+    importance = weights ** (2 / order)  # gaps are squared distances
     chosen = np.empty(count, dtype=int)
     for position in range(count):
         chosen[position] = best = (importance * gaps).argmax()

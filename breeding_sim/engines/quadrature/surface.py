@@ -3,8 +3,10 @@
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.algebra import determinant_and_squares
-from breeding_sim.engines.quadrature.cloud import Integrand, Likelihood, Proposal, at_best_total, softened
+from breeding_sim.engines.gaussian.algebra import with_some_residual
+from breeding_sim.engines.gaussian.deviance import Deviance
+from breeding_sim.engines.quadrature.cloud import Integrand, Likelihood, at_best_total, softened
+from breeding_sim.engines.quadrature.mode import proposal_at_mode
 from breeding_sim.engines.quadrature.spline import Chart, Spline, next_nodes
 from breeding_sim.model.rotation import RotatedRecords
 
@@ -18,35 +20,43 @@ class Surface:
     """
 
     def __init__(self, records: RotatedRecords, integrand: Integrand) -> None:
-        self._records, self._integrand = records, integrand
+        self._deviance, self._integrand = Deviance.of(records, restricted=True), integrand
         dimensions = len(records.covariances)
         self._least_step = Spline.fewest_nodes(dimensions)
         self.nodes, self._values = np.empty((0, dimensions + 1)), np.empty((0, 2))
-        self.proposal = Proposal.standard(dimensions + 1)
+        self._trusted_gap = 1 + 0.75 * np.sqrt(dimensions)
+        self.proposal = proposal_at_mode(self._deviance, integrand.prior)
         self.likelihood: Likelihood = lambda shares: (np.zeros(len(shares)), np.zeros(len(shares)))
         scores, _ = self.proposal.points(_PILOT, 0)
+        standard = np.linalg.solve(self.proposal.root, (scores - self.proposal.centre).T)
         self._candidates = integrand.prior.shares(scores[:, :-1])
-        self._weights = softened(-(scores[:, :-1] ** 2).sum(axis=1) / 8)
+        self._weights = softened(-(standard**2).sum(axis=0) / 5)
         self.refine()
 
     def refine(self) -> None:
         """Add nodes where the posterior now seems to lie, and move the proposal there."""
         chart = Chart.around(self._candidates, self._weights)
         step = max(self._least_step, int(0.4 * len(self.nodes)))
-        added = self._candidates[next_nodes(chart(self._candidates), self._weights, chart(self.nodes), step)]
-        exact = at_best_total(
-            *determinant_and_squares(self._records, added), self._records.degrees_of_freedom
-        )
+        added = self._candidates[
+            next_nodes(chart(self._candidates), self._weights, chart(self.nodes), step, order=7)
+        ]
+        points = map(self._deviance.at, with_some_residual(added))
+        parts = np.array([(point.log_determinant, point.squares) for point in points])
+        exact = at_best_total(parts[:, 0], parts[:, 1], self._integrand.degrees_of_freedom)
         self.nodes, self._values = np.vstack([self.nodes, added]), np.vstack([self._values, exact])
         spline = Spline(chart(self.nodes))
         level = self._values[self._values[:, 0].argmax()]
         coefficients = spline.coefficients(self._values - level)
 
         def likelihood(shares: Floats) -> tuple[Floats, Floats]:
-            return tuple((level + spline.evaluate(coefficients, chart(shares))).T)
+            (log_likelihoods, log_totals), gaps = spline.evaluate(coefficients, chart(shares))
+            # Far from every node a spline can say anything. Distrust it there: where there is real mass,
+            # the next nodes land on the frontier and push it outwards.
+            excess = np.maximum(gaps - self._trusted_gap, 0)
+            return level[0] + log_likelihoods - excess**3 * (1 + excess), level[1] + log_totals
 
         self.previous, self.likelihood = self.likelihood, likelihood
         self.proposal, cloud = self._integrand.adapt(likelihood, self.proposal, _PILOT)
         self._candidates, self._weights = cloud.shares, softened(cloud.log_weights)
-        change = cloud.log_likelihoods - self.previous(cloud.shares)[0]
+        change = np.clip(cloud.log_likelihoods - self.previous(cloud.shares)[0], -3, 3)
         self.change = float(np.sqrt(self._weights @ (change - self._weights @ change) ** 2))
