@@ -1,6 +1,7 @@
 """The one Gaussian mixed model: response = fixed effects + random terms + residual."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from breeding_sim.data.dataset import Dataset, Records
@@ -9,7 +10,7 @@ from breeding_sim.model.beliefs import Belief
 from breeding_sim.model.methods import Method
 from breeding_sim.model.priors import Prior, prior_for
 from breeding_sim.model.rotation import RotatedRecords, rotate
-from breeding_sim.model.terms import Term, terms_for
+from breeding_sim.model.terms import Relatives, Term, terms_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class Model:
     records: Records
     terms: tuple[Term, ...]
     belief: Belief | None = None
+    candidates: Mapping[str, Relatives] = field(default_factory=dict)  # by genetic term, to predict as well
 
     @property
     def names(self) -> tuple[str, ...]:

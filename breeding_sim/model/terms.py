@@ -24,6 +24,14 @@ class Term:
         return np.ones(self.size) if self.relationship is None else np.diag(self.relationship)
 
 
+@dataclass(frozen=True, eq=False)
+class Relatives:
+    """How candidates outside a dataset relate to it through one genetic term."""
+
+    to_training: Floats  # the dataset's individuals × candidates
+    own: Floats  # each candidate's relationship with itself
+
+
 def terms_for(data: Dataset, genetic_terms: Sequence[str]) -> tuple[Term, ...]:
     """The genetic terms that the data have matrices for, then `individual`, then the data's groupings.
 

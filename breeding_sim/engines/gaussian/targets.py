@@ -61,7 +61,7 @@ def summed_covariances(
 
 
 def targets_of(model: Model) -> dict[str, Target]:
-    """Each term's effects, their genetic sum and the fixed effects."""
+    """Each term's effects, their genetic sum, the fixed effects, and any candidates' values."""
     rotated = model.rotated
     targets = {
         term.name: Target((Part(index, term.diagonal, rotated.effect_covariances[index]),))
@@ -74,4 +74,15 @@ def targets_of(model: Model) -> dict[str, Target]:
         Part(index, np.diag(variance), covariances[index])
         for index, variance in enumerate(rotated.least_squares_variances)
     )
-    return {"genetic": genetic, **targets, "fixed": Target(errors, rotated.least_squares)}
+    fixed = Target(errors, rotated.least_squares)
+    return {"genetic": genetic, **targets, "fixed": fixed, **_candidate_targets(model)}
+
+
+def _candidate_targets(model: Model) -> dict[str, Target]:
+    parts = {
+        term.name: Part(index, relatives.own, model.rotated.impact(index, relatives.to_training)[1])
+        for index, term in enumerate(model.terms)
+        if (relatives := model.candidates.get(term.name))
+    }
+    targets = {f"candidate_{name}": Target((part,)) for name, part in parts.items()}
+    return {"candidate_genetic": Target(tuple(parts.values())), **targets} if parts else {}
