@@ -36,7 +36,7 @@ class StudyMethod(Method):
 
     def unlabelled(self) -> Method:
         """Only what decides the fits, so that a new label does not cause new ones."""
-        return Method(**self.model_dump(exclude={"check_against"}) | {"label": self.name})
+        return Method.model_validate(self.model_dump(exclude={"check_against"}) | {"label": self.name})
 
     def reference(self) -> Method | None:
         """The same model and prior, fitted by the other engine with that engine's default options."""
