@@ -53,19 +53,13 @@ class Expectations:
 
 
 class _Values(dict[Any, float]):
-    """Each distinct cell is parsed once. One that is no number becomes infinity."""
+    """Each distinct cell is parsed once."""
 
-    def __init__(self, missing: MissingCodes, declared: bool) -> None:
-        self._missing, self._declared = missing, declared
+    def __init__(self, missing: MissingCodes) -> None:
+        self._missing = missing
 
     def __missing__(self, cell: Any) -> float:
-        try:
-            value = plain_number(cell)
-            # Only whole numbers can be declared codes, which spares long dosages the slow test.
-            if self._declared and value.is_integer() and cell in self._missing:
-                value = np.nan
-        except ValueError:
-            value = np.nan if cell in self._missing else np.inf
+        value = plain_number(cell, self._missing)
         if len(self) < 100_000:
             self[cell] = value
         return value
@@ -82,7 +76,7 @@ def read_dosage_table(
         raise InputError(
             f"{origin} has no columns of genotypes. Separate cells by commas, semicolons or tabs."
         )
-    if len(across) > 3 and set(across) <= {"-1", "0", "1", "2", "NA"}:
+    if _are_calls(across):
         raise InputError(f"{origin} has no header: its first row must name the markers or the individuals.")
 
     # The first rows nearly always settle the orientation, so that too many individuals are refused early.
@@ -95,7 +89,7 @@ def read_dosage_table(
         raise InputError(f"{origin} has a header but no genotypes.")
     likely = markers_in([text(first[1][label])])
     check_individuals(len(across) if likely == "rows" else 0, expected.max_individuals, origin)
-    values = _Values(MissingCodes(options.missing_calls), bool(options.missing_calls))
+    values = _Values(MissingCodes(options.missing_calls))
     calls, down = CallRows(origin), []
     lowest, highest = (np.inf, ""), (-np.inf, "")
     for line, cells in chain([first], rows):
@@ -119,6 +113,8 @@ def read_dosage_table(
             )
         calls.append(dosages)
 
+    if _are_calls(down):
+        raise InputError(f"{origin} has no names: its first column must name the individuals or the markers.")
     orientation = markers_in(down)
     if orientation is None:
         raise InputError(
@@ -146,6 +142,10 @@ def _other_columns(headings: list[str], keys: list[str], ids: Collection[str]) -
     ]
     label = next((column for column in skipped if keys[column] in naming), 0)
     return label, sorted({label, *skipped})
+
+
+def _are_calls(names: list[str]) -> bool:
+    return len(names) > 3 and set(names) <= {"-1", "0", "1", "2", "NA"}
 
 
 def _describe(origin: str, name: str, across: Sequence[str], cells: list[Any], found: np.ndarray) -> str:

@@ -9,11 +9,10 @@ import pandas as pd
 from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.limits import check_individuals
 from breeding_sim.data.names import check_ids, heading_key
-from breeding_sim.data.readers import hapmap, plink
+from breeding_sim.data.readers import hapmap, plink, vcf
 from breeding_sim.data.readers.dosage_table import Expectations, TableOptions, read_dosage_table
 from breeding_sim.data.readers.grid import open_grid
 from breeding_sim.data.readers.rows import Source
-from breeding_sim.data.readers.vcf import read_vcf
 from breeding_sim.errors import InputError
 
 
@@ -47,14 +46,12 @@ def read_genotypes(
 def _read_text(source: Source, options: TableOptions, expected: Expectations) -> tuple[str, Genotypes]:
     with open_grid(source, "genotype") as (sheet, headings, rows):
         origin, keys = sheet.origin, [heading_key(heading) for heading in headings[:5]]
-        if headings[:2] == ["#CHROM", "POS"] and not isinstance(source, pd.DataFrame):
-            check_ids(headings[9:], origin)
-            check_individuals(len(headings[9:]), expected.max_individuals, origin)
-            genotypes = read_vcf(Path(source), headings[9:])
-        elif keys[:2] == ["rs", "alleles"] and keys[4:] == ["strand"]:
-            check_ids(headings[hapmap.ANNOTATION_COLUMNS :], origin)
-            check_individuals(len(headings) - hapmap.ANNOTATION_COLUMNS, expected.max_individuals, origin)
-            genotypes = hapmap.read_hapmap(origin, headings, rows)
+        is_vcf = keys == ["chrom", "pos", "id", "ref", "alt"] and headings[5:6] == ["QUAL"]
+        if is_vcf or (keys[:2] == ["rs", "alleles"] and keys[4:] == ["strand"]):
+            ids = headings[vcf.ANNOTATION_COLUMNS if is_vcf else hapmap.ANNOTATION_COLUMNS :]
+            check_ids(ids, origin)
+            check_individuals(len(ids), expected.max_individuals, origin)
+            genotypes = (vcf.read_vcf if is_vcf else hapmap.read_hapmap)(origin, headings, rows)
         else:
             genotypes = read_dosage_table(origin, headings, rows, options, expected)
     return origin, replace(genotypes, notes=sheet.notes + genotypes.notes)

@@ -59,10 +59,12 @@ def read_relationships(
 def read_matrix(source: Source, term: str) -> tuple[tuple[str, ...], Floats, list[str]]:
     """Sorted ids, their symmetric positive semi-definite matrix on the file's scale, and notes."""
     with open_grid(source, f"{term} relationship") as (sheet, headings, rows):
-        origin, across = sheet.origin, headings[1:]
+        label = next((column for column, heading in enumerate(headings) if caseless(heading) == "id"), 0)
+        origin, across = sheet.origin, headings[:label] + headings[label + 1 :]
         limits.check_individuals(len(across), limits.MAX_INDIVIDUALS, origin)
         check_ids(across, origin)
-        lines = [(text(cells[0]), _numbers(cells, across, origin)) for _, cells in rows]
+        named = ((text(cells.pop(label)), cells) for _, cells in rows)
+        lines = [(name, _numbers(name, cells, across, origin)) for name, cells in named]
     down = [name for name, _ in lines]
     check_ids(down, origin)
     if set(down) != set(across) and {*map(caseless, down)} == {*map(caseless, across)}:
@@ -96,23 +98,16 @@ def read_matrix(source: Source, term: str) -> tuple[tuple[str, ...], Floats, lis
     return ids, matrix, [*sheet.notes, *_make_semidefinite(matrix, rounding, origin, term)]
 
 
-def _numbers(cells: list[Any], across: list[str], origin: str) -> Floats:
-    def number(column: int) -> float:
-        try:
-            return plain_number(cells[column])
-        except ValueError:
-            return np.nan if cells[column] in missing else np.inf
-
+def _numbers(name: str, cells: list[Any], across: list[str], origin: str) -> Floats:
     try:
-        values = np.array(cells[1:], dtype=float)
+        values = np.array(cells, dtype=float)
     except (ValueError, TypeError):
         missing = MissingCodes()
-        values = np.array([number(column) for column in range(1, len(cells))])
+        values = np.array([plain_number(cell, missing) for cell in cells])
     if np.isinf(values).any():
-        column = int(np.isinf(values).argmax())
+        at = int(np.isinf(values).argmax())
         raise InputError(
-            f"In {origin}, {text(cells[0])} has '{text(cells[column + 1])}' under {across[column]}, "
-            "which is not a number."
+            f"In {origin}, {name} has '{text(cells[at])}' under {across[at]}, which is not a number."
         )
     return values
 

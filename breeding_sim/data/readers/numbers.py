@@ -33,20 +33,24 @@ def readings(cell: Any) -> dict[str, float]:
     return {mark: value for mark, value in values.items() if math.isfinite(value)}
 
 
-def plain_number(cell: Any) -> float:
-    """For dosages and relationships, which never group thousands. Raises ValueError for anything else."""
-    return float(cell.replace(",", ".").replace("−", "-") if isinstance(cell, str) else str(cell))
-
-
 class MissingCodes:
     """The usual spellings of a missing value, and those that the user declared."""
 
     def __init__(self, declared: Iterable[str | float] = ()) -> None:
         self._spellings = _MISSING | {caseless(text(code)) for code in declared}
-        self._values = {found.get(".", found.get(",")) for found in map(readings, declared) if found}
+        self.values = {found.get(".", found.get(",")) for found in map(readings, declared) if found}
 
     def __contains__(self, cell: Any) -> bool:
         if caseless(text(cell)) in self._spellings:
             return True
         # A declared -9 also covers -9.00.
-        return bool(self._values) and not self._values.isdisjoint(readings(cell).values())
+        return bool(self.values) and not self.values.isdisjoint(readings(cell).values())
+
+
+def plain_number(cell: Any, missing: MissingCodes) -> float:
+    """A dosage or relationship, which never groups thousands: NaN if missing, infinity if no number."""
+    try:
+        value = float(cell.replace(",", ".").replace("−", "-") if isinstance(cell, str) else str(cell))
+    except ValueError:
+        return math.nan if cell in missing else math.inf
+    return math.nan if value in missing.values else value

@@ -257,7 +257,9 @@ def _summary_notes(summary: RecordSummary, trait: str, id_name: str, genotyped: 
         f"{counted(genotyped, 'genotyped individual')}, by {id_name}."
     ]
     if unrecorded := genotyped - summary.recorded_individuals:
-        notes.append(f"Relatives' records alone will predict {counted(unrecorded, 'genotyped individual')}.")
+        notes.append(
+            f"Genotyped individuals without a usable record, predicted from relatives: {unrecorded:,}."
+        )
     if summary.repeated_individuals:
         notes.append(f"There are repeated records of {counted(summary.repeated_individuals, 'individual')}.")
     if summary.without_trait:

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import math
 import os
 import re
 import unicodedata
@@ -22,12 +23,14 @@ import charset_normalizer
 import pandas as pd
 
 from breeding_sim.data import limits
+from breeding_sim.data.wording import counted
 from breeding_sim.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Row = tuple[int, list[Any]]  # line number and cells; a workbook's or frame's cells keep their types
 
 HEAD_ROWS = 30  # the header is among this many rows
+_ENCODINGS = ("utf_8", "utf_16", "cp1252")
 _SEPARATORS = ("\t", ";", ",", " ")  # on a tie the first wins, as decimal commas need
 
 
@@ -72,16 +75,15 @@ def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
                 f"{path} is larger than {limits.MAX_TEXT_FILE_BYTES / 1e9:g} GB, the limit for text files. "
                 "Genotypes in a PLINK bed file have no such limit."
             )
-        found = charset_normalizer.from_bytes(
-            raw.read(2**20),
-            cp_isolation=["utf_8", "utf_16", "cp1252"],
-            threshold=1,
-            preemptive_behaviour=False,
-        ).best()
-        if found is None:
+        fitting = charset_normalizer.from_bytes(
+            raw.read(2**20), cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+        )
+        if not fitting:
             raise UnicodeError
+        # The library's own ranking goes by language, and takes Cyrillic UTF-8 among numbers for cp1252.
+        encoding = min((match.encoding for match in fitting), key=_ENCODINGS.index)
         raw.seek(0)
-        yield io.TextIOWrapper(raw, encoding=found.encoding.replace("utf_8", "utf_8_sig"))
+        yield io.TextIOWrapper(raw, encoding=encoding.replace("utf_8", "utf_8_sig"))
 
 
 @contextmanager
@@ -130,7 +132,7 @@ def under_header(sheet: Sheet, head: list[Row], at: int) -> tuple[list[str], Ite
                 continue
             if len(cells) < width or (sheet.separator and any(map(text, cells[len(headings) :]))):
                 raise InputError(
-                    f"Line {line} of {sheet.origin} has {len(cells):,} cells, but the header has {width:,}. "
+                    f"Line {line} of {sheet.origin} has {counted(len(cells), 'cell')}, not {width:,}. "
                     "Look for a lost cell, or for a decimal comma or other separator without quotes."
                 )
             del cells[width:]

@@ -96,8 +96,9 @@ class Table:
                     "if it means that there is no value, declare it (option missing_codes)."
                 )
             if len(set(option.values())) > 1:
-                mark = mark or self._decimal_mark(cells, text(cells[row]))
-                if mark is None:
+                mark = mark or self._decimal_mark(cells)
+                # Only the user can say that such a mark groups thousands: one stray cell would mislead us.
+                if mark is None or not (self.decimal or mark in text(cells[row])):
                     raise InputError(
                         f"{self.where(name, row)} is '{text(cells[row])}', which may mean {option['.']:g} "
                         f"or {option[',']:g}. Say whether the decimal mark is . or , (option decimal)."
@@ -117,11 +118,10 @@ class Table:
             index for index, heading in enumerate(self.headings) if key and heading_key(heading) == key
         ]
 
-    def _decimal_mark(self, column: list[Any], doubtful: str) -> str | None:
+    def _decimal_mark(self, column: list[Any]) -> str | None:
         """As the column's other cells show, else the table's, else the separator."""
         for cells in (column, (cell for _, row in self.rows for cell in row)):
             marks = {next(iter(option)) for option in map(readings, cells) if len(option) == 1}
             if marks:
                 return marks.pop() if len(marks) == 1 else None
-        usual = "," if self.separator == ";" else "."
-        return usual if usual in doubtful else None
+        return "," if self.separator == ";" else "."

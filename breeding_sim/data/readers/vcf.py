@@ -1,43 +1,54 @@
-"""VCF, plain or compressed, through htslib."""
+"""VCF, plain or gzipped.
 
+It is read as a table rather than through cyvcf2, which crashes the interpreter on an empty last line.
+"""
+
+import re
 from collections.abc import Iterator
-from pathlib import Path
+from functools import cache
 
 import numpy as np
-from cyvcf2 import VCF, Variant
-from cyvcf2.cyvcf2 import set_htslib_log_level
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.genotypes import Genotypes, marker_table, position_name
 from breeding_sim.data.readers.calls import CallRows
-from breeding_sim.data.readers.rows import text
+from breeding_sim.data.readers.rows import Row, text
 from breeding_sim.data.wording import counted
 from breeding_sim.errors import InputError
 
-_PADDING = -2  # htslib's filler after a call with fewer alleles than the site's longest
+ANNOTATION_COLUMNS = 9
 
 
-def read_vcf(path: Path, ids: list[str]) -> Genotypes:
-    """ALT is counted. A site's imputed dosages (DS) are preferred to its calls (GT)."""
-    calls, markers = CallRows(str(path)), []
+def read_vcf(origin: str, headings: list[str], rows: Iterator[Row]) -> Genotypes:
+    """ALT is counted. Imputed dosages (DS) are preferred to calls (GT)."""
+    ids = headings[ANNOTATION_COLUMNS:]
+    calls, markers = CallRows(origin), []
     multiallelic = imputed = failed = 0
-    for variant in _variants(path):
-        if len(variant.ALT) > 1:
+    for line, row in rows:
+        chromosome, base, name, ref, alt, _, verdict, _, layout = map(text, row[:ANNOTATION_COLUMNS])
+        if "," in alt:
             multiallelic += 1
             continue
-        position = position_name(variant.CHROM, variant.POS)
-        dosages = _called(variant, path, ids) if "GT" in variant.FORMAT else np.full(len(ids), np.nan)
-        if "DS" in variant.FORMAT:
-            stated = _imputed(variant, path, ids)
-            dosages = np.where(np.isnan(stated), dosages, stated)
-            imputed += 1
-        failed += variant.FILTER is not None
+        cells, fields = row[ANNOTATION_COLUMNS:], layout.split(":")
+        if "GT" not in fields and "DS" not in fields:
+            raise InputError(f"Line {line} of {origin} has neither calls (GT) nor dosages (DS).")
+        dosages = _values(cells, fields, "DS" if "DS" in fields else "GT")
+        if "DS" in fields and "GT" in fields and np.isnan(dosages).any():
+            dosages = np.where(np.isnan(dosages), _values(cells, fields, "GT"), dosages)
+        if np.isinf(dosages).any():
+            at = int(np.isinf(dosages).argmax())
+            raise InputError(
+                f"On line {line} of {origin}, {ids[at]} has '{cells[at]}' at {chromosome}:{base}. Only "
+                "diploid or haploid calls of REF and ALT, and dosages from 0 to 2, are read."
+            )
+        imputed += "DS" in fields
+        failed += verdict.upper() not in ("PASS", ".")
         calls.append(dosages)
-        markers.append((variant.ID or "", position, "".join(variant.ALT), variant.REF))
+        markers.append((name, position_name(chromosome, base), alt, ref))
     notes = [f"Used the imputed dosages (DS) of {counted(imputed, 'site')}."] * bool(imputed)
     notes += [f"Read {counted(failed, 'site')} whose FILTER is not PASS like any other."] * bool(failed)
     return Genotypes(
-        tuple(map(text, ids)),
+        tuple(ids),
         marker_table(markers),
         calls.markers_from_rows,
         multiallelic=multiallelic,
@@ -45,42 +56,30 @@ def read_vcf(path: Path, ids: list[str]) -> Genotypes:
     )
 
 
-def _variants(path: Path) -> Iterator[Variant]:
-    set_htslib_log_level(1)  # errors only: it warns of every contig that the header leaves out
-    sites = 0
+def _values(cells: list[str], fields: list[str], field: str) -> Floats:
+    """One field of every individual as dosages: NaN where it is missing, infinity where it is invalid."""
+    if len(fields) > 1:
+        at = fields.index(field)
+        dropped = ":" * at  # trailing fields may be left out
+        cells = [f"{cell}{dropped}".split(":", at + 1)[at] for cell in cells]
+    parse = _call if field == "GT" else _dosage
+    values = {cell: parse(text(cell)) for cell in set(cells)}
+    return np.fromiter(map(values.__getitem__, cells), dtype=np.float32, count=len(cells))
+
+
+@cache
+def _call(call: str) -> float:
+    alleles = re.split("[/|]", call.lstrip("/|") or ".")
+    if set(alleles) == {"."}:
+        return np.nan
+    if len(alleles) > 2 or not set(alleles) <= {"0", "1", "."}:
+        return np.inf
+    # A haploid call counts as a homozygote.
+    return np.nan if "." in alleles else 2 * alleles.count("1") / len(alleles)
+
+
+def _dosage(written: str) -> float:
     try:
-        # A full path, because htslib takes a name such as `-` or `http:x` for something else.
-        for variant in VCF(str(path.resolve())):
-            sites += 1
-            yield variant
-    except Exception:  # cyvcf2 raises no narrower class
-        raise InputError(
-            f"{path} is not valid VCF after {counted(sites, 'site')}. It must be UTF-8 without a byte-order "
-            "mark, begin with ##fileformat, and have a tab-separated call for every individual on every line."
-        ) from None
-
-
-def _called(variant: Variant, path: Path, ids: list[str]) -> Floats:
-    alleles = variant.genotype.array()[:, :-1]  # the last column is the phase
-    faulty = (alleles > len(variant.ALT)).any(axis=1) | (alleles[:, 2:] != _PADDING).any(axis=1)
-    if faulty.any():
-        raise InputError(
-            f"In {path}, the call of {ids[faulty.argmax()]} at {variant.CHROM}:{variant.POS} has more than "
-            "two alleles, or one that ALT does not list. Only diploid and haploid calls are read."
-        )
-    first, second = alleles[:, 0], alleles[:, :2][:, -1]
-    second = np.where(second == _PADDING, first, second)  # a haploid call counts as a homozygote
-    return np.where((first < 0) | (second < 0), np.nan, first + second)
-
-
-def _imputed(variant: Variant, path: Path, ids: list[str]) -> Floats:
-    stated = variant.format("DS")
-    if stated.dtype.kind != "f":
-        raise InputError(f"The header of {path} must declare the FORMAT field DS with Type=Float.")
-    dosages = stated[:, 0]
-    if (faulty := (dosages < 0) | (dosages > 2)).any():
-        raise InputError(
-            f"In {path}, {ids[faulty.argmax()]} has the dosage {dosages[faulty][0]:g} at "
-            f"{variant.CHROM}:{variant.POS}. Dosages must be from 0 to 2."
-        )
-    return dosages
+        return float(written) if 0 <= float(written) <= 2 else np.inf
+    except ValueError:
+        return np.nan if written in ("", ".") else np.inf
