@@ -1,0 +1,1 @@
+"""Genetic evaluation of a user's own data: fit, cross-validate and predict."""

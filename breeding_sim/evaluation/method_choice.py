@@ -1,0 +1,122 @@
+"""From what a user says (names, guesses, a tree, an engine) to methods, and whether they suit the data."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
+from breeding_sim.data.wording import listed
+from breeding_sim.errors import InputError
+from breeding_sim.model.beliefs import Guesses, Tree
+from breeding_sim.model.methods import BAYESIAN_ENGINES, Method, resolve_method
+from breeding_sim.model.terms import terms_for
+from breeding_sim.model.trees import leaves
+
+DEFAULT_METHOD = "ADX-tree-expert"
+OWN_TREE = "own-tree"
+
+_MOST_TREE_BYTES = 100_000
+
+
+def choose_method(
+    name: str | None = None,
+    *,
+    guesses: Mapping[str, float | None] | None = None,
+    tree: Tree | Path | str | None = None,
+    engine: str | None = None,
+) -> Method:
+    """A built-in method, by default ADX-tree-expert, or else the model of a whole `tree`.
+
+    `guesses` may hold `heritability`, `additive_share` and `dominance_share`; None means "no guess".
+    """
+    if name is not None and tree is not None:
+        raise InputError("A tree states the whole model, so give either a tree or a method.")
+    return choose_methods([] if name is None else [name], guesses=guesses, tree=tree, engine=engine)[0]
+
+
+def choose_methods(
+    names: Sequence[str] = (),
+    *,
+    guesses: Mapping[str, float | None] | None = None,
+    tree: Tree | Path | str | None = None,
+    engine: str | None = None,
+) -> list[Method]:
+    """The named methods, then `own-tree` if there is a tree; with neither, the default method.
+
+    Each guess and the engine go to the methods that can take them. One that none can take is an error.
+    """
+    methods = [resolve_method(name) for name in dict.fromkeys(names)]
+    if tree is not None:
+        methods.append(_method_of(tree if isinstance(tree, Tree) else read_tree(Path(tree))))
+    methods = methods or [resolve_method(DEFAULT_METHOD)]
+    chosen = listed(method.name for method in methods)
+    guesses = dict(guesses or {})
+    Guesses.parse(guesses, origin="A guess")
+    for guess in guesses:
+        if not any(_takes_guess(method, guess) for method in methods):
+            raise InputError(f"{chosen} has no use for a guess of the {guess.replace('_', ' ')}.")
+    if engine is not None and engine not in BAYESIAN_ENGINES:
+        raise InputError(
+            f"There is no engine {engine!r}. The engines are {listed(BAYESIAN_ENGINES)}; "
+            "REML and ML are methods, such as A-REML."
+        )
+    if engine is not None and not any(method.engine in BAYESIAN_ENGINES for method in methods):
+        raise InputError(f"{chosen} has no choice of engine.")
+    return [_changed(method, guesses, engine) for method in methods]
+
+
+def read_tree(file: Path) -> Tree:
+    """A variance tree from YAML, as docs/own-data.md describes it."""
+    if not file.is_file():
+        raise InputError(f"There is no tree file {file}.")
+    if file.stat().st_size > _MOST_TREE_BYTES:
+        raise InputError(f"{file} has more than {_MOST_TREE_BYTES:,} bytes, so it cannot be a variance tree.")
+    try:
+        content = YAML(typ="safe").load(file)
+    except YAMLError as error:
+        raise InputError(f"{file} is not valid YAML:\n{error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{file} does not describe a tree, which starts with `root:`.")
+    return Tree.parse(content, origin=str(file))
+
+
+def check_tree(method: Method, data: Dataset) -> None:
+    """Refuse a user's tree that names a term which the data do not have.
+
+    Built-in priors adapt to the terms. Pruning a user's tree would change the guesses at its other splits.
+    """
+    if not isinstance(method.prior, Tree):
+        return
+    available = [*(term.name for term in terms_for(data, GENETIC_TERMS)), "residual"]
+    reasons = {
+        "dominance": "there is no dominance matrix: the lines are inbred, or ready matrices lack one",
+        "individual": "no individual has repeated records",
+    }
+    for term in leaves(method.prior.root):
+        if term not in available:
+            reason = reasons.get(term, f"the terms are {listed(available, 20)}")
+            raise InputError(f"The tree names {term}, but {reason}. Take {term} out of the tree.")
+
+
+def _method_of(tree: Tree) -> Method:
+    named = leaves(tree.root)
+    if absent := [term for term in ("additive", "residual") if term not in named]:
+        raise InputError(f"The tree must name {' and '.join(absent)}. It names {listed(named)}.")
+    terms = [term for term in GENETIC_TERMS if term in named]
+    return resolve_method({"name": OWN_TREE, "terms": terms, "prior": tree})
+
+
+def _takes_guess(method: Method, guess: str) -> bool:
+    fewest_terms = {"additive_share": 2, "dominance_share": 3}.get(guess, 1)
+    return isinstance(method.prior, Guesses) and len(method.terms) >= fewest_terms
+
+
+def _changed(method: Method, guesses: Mapping[str, float | None], engine: str | None) -> Method:
+    changes: dict[str, Any] = {}
+    if isinstance(method.prior, Guesses):
+        changes["prior"] = method.prior.model_copy(update=guesses)
+    if engine is not None and method.engine in BAYESIAN_ENGINES:
+        changes["engine"] = engine
+    return method.model_copy(update=changes)
