@@ -18,6 +18,12 @@ PROGRAMS: tuple[Program, ...] = ("latent", "marginal")
 # No flag here may change Eigen's alignment, as -march would: CmdStan's own object file is already built.
 # A precompiled header would be written into CmdStan's folder, which may be read-only.
 _MAKE_OPTIONS = ("PRECOMPILED_HEADERS=false", "CXXFLAGS_OPTIM=-DSTAN_NO_RANGE_CHECKS")
+_PREBUILT = (
+    "bin/stanc",
+    "src/cmdstan/main.[od]",
+    "stan/lib/stan_math/lib/sundials*/lib/*.a",
+    "stan/lib/stan_math/lib/tbb/libtbb*",
+)
 
 
 def compiled(program: Program) -> Path:
@@ -42,6 +48,9 @@ def _build(program: Program, sources: list[Path], cmdstan: Path, executable: Pat
             shutil.copyfile(source, Path(folder, source.name))
         target = Path(folder, program)
         command = ["make", *_MAKE_OPTIONS, f"STANCFLAGS=--include-paths={folder}", str(target)]
+        # Copying a CmdStan shuffles its files' times, and make would then try to rebuild inside it.
+        prebuilt = [file for pattern in _PREBUILT for file in cmdstan.glob(pattern)]
+        command += [f"--assume-old={file.relative_to(cmdstan)}" for file in prebuilt]
         if (header := target.with_suffix(".hpp")).exists():
             # make would take a header with the program's name for stanc's output.
             header = header.rename(Path(folder, "user_header.hpp"))

@@ -1,5 +1,6 @@
 """Run a compiled program in a folder of its own, and keep only arrays."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,6 +60,9 @@ def sample(
                 show_progress=False,
             )
         except RuntimeError as error:
+            # A negative return code is a signal: the machine's doing, which must not count against a method.
+            if re.search(r"retcodes=\[.*-\d", str(error)):
+                raise OSError("Stan was killed, perhaps for lack of memory.") from error
             raise SamplerError(str(error).partition("Command and output files")[0].strip()) from error
         transitions = {name: values.T.ravel() for name, values in output.method_variables().items()}
         return Chains(output.stan_variables(), transitions["divergent__"] > 0, transitions["treedepth__"])

@@ -1,5 +1,6 @@
 """Finding, installing and compiling. Downloads and builds are stood in for; the other tests use real ones."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,6 +51,14 @@ def test_install_stan_uses_an_existing_cmdstan_and_writes_nothing_there(cmdstan,
     assert (result.exit_code, result.stdout.strip()) == (0, str(cmdstan))
     assert (tmp_path / "builds").read_text().split() == ["latent", "marginal"]
     assert [file.name for file in cmdstan.iterdir()] == ["makefile"]
+
+
+def test_what_cmdstan_has_built_is_not_rebuilt_for_being_old(cmdstan):
+    (cmdstan / "bin").mkdir()
+    (cmdstan / "bin" / "stanc").touch()
+    os.utime(cmdstan / "bin" / "stanc", (1, 1))
+    (cmdstan / "makefile").write_text("%: %.stan bin/stanc\n\tcp $< $@\nbin/stanc: makefile\n\tfalse\n")
+    assert compilation.compiled("marginal").is_file()
 
 
 def test_parallel_callers_share_one_build(cmdstan, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.engines.estimators import estimator_for
-from breeding_sim.engines.stan import latent
+from breeding_sim.engines.stan import latent, sampling
 from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import resolve_method
@@ -92,6 +92,15 @@ def test_a_sampler_that_stops_gives_a_failed_fit(trial, monkeypatch):
     result = fit(trial, "stan-latent")
     assert result.status == Status.FAILED
     assert "Error during sampling" in result.message
+
+
+def test_a_killed_sampler_is_an_error_and_no_result(trial, tmp_path, monkeypatch):
+    dying = tmp_path / "latent"
+    dying.write_text(f'#!/bin/sh\n[ "$1" = info ] && exec "{sampling.compiled("latent")}" info\nkill -9 $$\n')
+    dying.chmod(0o755)
+    monkeypatch.setattr(sampling, "compiled", lambda program: dying)
+    with pytest.raises(OSError, match="Stan was killed"):
+        fit(trial, "stan-latent")
 
 
 def test_a_model_too_large_for_stan_is_refused():
