@@ -1,8 +1,9 @@
 """Figures 1 to 4 and S1 to S6 of Hem et al. (2021): the variance tree and the study's priors."""
 
 from breeding_sim.errors import InputError
+from breeding_sim.model.component_prior import ComponentPrior
 from breeding_sim.model.model import build_model
-from breeding_sim.model.priors import ComponentPrior, TreePrior
+from breeding_sim.model.tree_prior import TreePrior
 from breeding_sim.model.trees import Dirichlet, splits_of
 from breeding_sim.report.prior_plots import components_plot, proportions_plot, proportions_table
 from breeding_sim.report.results import StudyResults

@@ -1,4 +1,4 @@
-"""Priors as a user states them, before any data are seen. `priors.py` turns them into distributions."""
+"""Priors as a user states them, before any data are seen. `Model.prior` turns them into distributions."""
 
 import math
 from collections.abc import Sequence
@@ -22,6 +22,19 @@ class SdBound(Settings):
         return -math.log(self.probability) / self.upper
 
 
+class GammaPrecision(Settings):
+    """A Gamma prior on the inverse variance of one effect. The defaults are INLA's."""
+
+    shape: PositiveFloat = 1
+    rate: PositiveFloat = 5e-5
+
+
+class Known(Settings):
+    """A variance that is held at this value."""
+
+    variance: PositiveFloat
+
+
 class Tree(Settings):
     """A whole tree. The phenotypic variance has Jeffreys' prior unless `total` bounds its square root."""
 
@@ -36,6 +49,10 @@ class Tree(Settings):
             raise ValueError(f"the tree names {', '.join(repeated)} more than once")
         return self
 
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return leaves(self.root)
+
     def spelt_out(self, terms: Sequence[str], trait_variance: float) -> "Tree":
         """Terms that the tree does not name share its residual, with no guess."""
         unnamed = [term for term in terms if term not in leaves(self.root)]
@@ -44,10 +61,20 @@ class Tree(Settings):
 
 
 class Components(Settings):
-    """An independent prior for each standard deviation, in the trait's own units."""
+    """An independent prior for each variance, in the trait's own units."""
 
     kind: Literal["components"] = "components"
-    bounds: dict[str, SdBound]
+    bounds: dict[str, SdBound | GammaPrecision | Known]
+
+    @model_validator(mode="after")
+    def _one_known_at_most(self) -> Self:
+        if sum(isinstance(bound, Known) for bound in self.bounds.values()) > 1:
+            raise ValueError("at most one variance can be known")
+        return self
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return tuple(self.bounds)
 
     def spelt_out(self, terms: Sequence[str], trait_variance: float) -> "Components":
         return self
@@ -121,8 +148,34 @@ class DefaultComponents(Settings):
         return Components(bounds=dict.fromkeys(terms, bound))
 
 
+class Ridge(Settings):
+    """The priors of Aspheim et al. (2024), for a trait whose standard deviation is `unit`.
+
+    Other standard deviations exceed `unit` with probability 0.05. The additive term's effects have INLA's
+    Gamma prior, or that same bound, or the term's variance is held at a guess (their equation 4).
+    """
+
+    kind: Literal["ridge"] = "ridge"
+    additive: Literal["gamma", "bound", "fixed"] = "gamma"
+    heritability: Share = 0.3  # the guess, as a share of what the fixed effects leave unexplained
+    additive_variance: PositiveFloat | None = None  # the guess in the trait's units, instead
+    unit: PositiveFloat | None = None  # the trait's standard deviation, unless given
+
+    def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Components:
+        unit = self.unit or math.sqrt(trait_variance)
+        bound = SdBound(upper=unit, probability=0.05)
+        choices: dict[str, SdBound | GammaPrecision | Known] = {
+            "gamma": GammaPrecision(rate=GammaPrecision().rate * unit**2),
+            "bound": bound,
+            "fixed": Known(variance=self.additive_variance or self.heritability * trait_variance),
+        }
+        return Components(
+            bounds={term: choices[self.additive] if term == "additive" else bound for term in terms}
+        )
+
+
 Belief = Annotated[
-    Tree | Components | ExpertTree | DefaultTree | ExpertComponents | DefaultComponents,
+    Tree | Components | ExpertTree | DefaultTree | ExpertComponents | DefaultComponents | Ridge,
     Field(discriminator="kind"),
 ]
 

@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.errors import InputError
-from breeding_sim.model.beliefs import Belief
+from breeding_sim.model.beliefs import Belief, Components
+from breeding_sim.model.component_prior import component_prior
+from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.methods import Method
-from breeding_sim.model.priors import Prior, prior_for
+from breeding_sim.model.priors import Prior
 from breeding_sim.model.rotation import RotatedRecords, rotate
 from breeding_sim.model.terms import Relatives, Term, terms_for
+from breeding_sim.model.tree_prior import tree_prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,21 +24,38 @@ class Model:
     records: Records
     terms: tuple[Term, ...]
     belief: Belief | None = None
-    candidates: Mapping[str, Relatives] = field(default_factory=dict)  # by genetic term, to predict as well
+    # To predict as well, by genetic term.
+    candidates: Mapping[str, Relatives | Floats] = field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
         return (*(term.name for term in self.terms), "residual")
 
     @cached_property
+    def least_squares(self) -> LeastSquares:
+        return LeastSquares.of(self.records)
+
+    @property
+    def has_matrices(self) -> bool:
+        """Otherwise the genetic term is only scores, and `rotated` does not apply."""
+        return all(term.scores is None or term.relationship is not None for term in self.terms)
+
+    @cached_property
     def rotated(self) -> RotatedRecords:
-        return rotate(self.records, self.terms)
+        return rotate(self.records, self.terms, self.least_squares)
 
     @cached_property
     def prior(self) -> Prior:
         if self.belief is None:
             raise InputError("This model has no prior, so only a likelihood engine can fit it.")
-        return prior_for(self.belief, self.names, self.rotated)
+        stated = self.belief.spelt_out(self.names, self.least_squares.trait_variance)
+        if sorted(stated.terms) != sorted(self.names):
+            raise InputError(
+                f"The prior is for {', '.join(stated.terms)}, but the model has {', '.join(self.names)}."
+            )
+        if isinstance(stated, Components):
+            return component_prior(stated, self.terms)
+        return tree_prior(stated, self.names, self.rotated)
 
 
 def build_model(method: Method, data: Dataset) -> Model:

@@ -15,6 +15,7 @@ from scipy import linalg, sparse
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Records
 from breeding_sim.errors import InputError
+from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.terms import Term
 
 
@@ -37,25 +38,10 @@ class RotatedRecords:
     def degrees_of_freedom(self) -> int:
         return len(self.contrasts) + self.noise_count
 
-    @property
-    def trait_variance(self) -> float:
-        """What the fixed effects leave unexplained."""
-        return float(self.contrasts @ self.contrasts + self.noise_squares) / self.degrees_of_freedom
 
-
-def rotate(records: Records, terms: Sequence[Term]) -> RotatedRecords:
-    root_weights = np.sqrt(records.weights)
-    fixed_basis, fixed_scale = np.linalg.qr(root_weights[:, np.newaxis] * records.fixed)
-    fixed_count = fixed_basis.shape[1]
-    response = root_weights * records.response
-    along_fixed = fixed_basis.T @ response
-    unexplained = response - fixed_basis @ along_fixed
-    if len(records) - fixed_count < 3:
-        raise InputError(f"{len(records)} records are too few beside {fixed_count} fixed effects.")
-    if np.linalg.norm(unexplained) <= 1e-12 * np.linalg.norm(response):
-        raise InputError("The trait does not vary once the fixed effects are accounted for.")
-
-    coordinates, fixed, designs = _compress(records, terms, unexplained, fixed_basis)
+def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares) -> RotatedRecords:
+    unexplained, fixed_count = least_squares.unexplained, len(least_squares.effects)
+    coordinates, fixed, designs = _compress(records, terms, unexplained, least_squares.basis)
     (reflectors, scales), signs = linalg.qr(fixed, mode="raw", check_finite=False)
 
     def turn(columns: Floats) -> Floats:
@@ -75,7 +61,7 @@ def rotate(records: Records, terms: Sequence[Term]) -> RotatedRecords:
         if covariance[tail, tail].trace() <= 1e-9 * covariance.trace():
             raise InputError(f"The {term.name} term cannot be told apart from the fixed effects.")
 
-    to_effects = np.linalg.inv(signs @ fixed_scale)
+    to_effects = least_squares.to_effects @ np.linalg.inv(signs)
     fixed_blocks = np.concatenate([covariances[:, head, head], np.eye(fixed_count)[np.newaxis]])
     noise_count = len(records) - len(coordinates)
 
@@ -89,7 +75,7 @@ def rotate(records: Records, terms: Sequence[Term]) -> RotatedRecords:
         effect_covariances=tuple(rows[tail] for rows in with_effects),
         noise_count=noise_count,
         noise_squares=max(unexplained @ unexplained - contrasts @ contrasts, 0) if noise_count else 0,
-        least_squares=np.linalg.solve(fixed_scale, along_fixed),
+        least_squares=least_squares.effects,
         least_squares_variances=to_effects @ fixed_blocks @ to_effects.T,
         least_squares_covariances=covariances[:, tail, head] @ to_effects.T,
         impact=impact,

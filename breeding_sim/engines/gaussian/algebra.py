@@ -1,68 +1,62 @@
-"""Linear algebra with the contrasts' covariance V = Σ varianceₖ·Kₖ + residual·I. The residual comes last."""
+"""Dense linear algebra that the engines share. In a row of variances the residual's comes last."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
-from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.targets import Target, summed_covariances
-from breeding_sim.model.rotation import RotatedRecords
+from breeding_sim.arrays import Floats, Integers
 
 # Less residual than this share is lost in the rounding of a singular relationship matrix.
 _LEAST_RESIDUAL = 1e-9
 
 
+def with_some_residual(variances: Floats) -> Floats:
+    floored = variances.copy()
+    floored[..., -1] = np.maximum(variances[..., -1], _LEAST_RESIDUAL * variances.sum(axis=-1))
+    return floored
+
+
 def cholesky(covariances: Floats, variances: Floats) -> Floats:
+    """Of Σ varianceₖ·covarianceₖ + residual·I."""
     terms, size, _ = covariances.shape
     covariance = variances[:-1] @ covariances.reshape(terms, -1)
     covariance[:: size + 1] += variances[-1]
-    factor, fault = lapack.dpotrf(covariance.reshape(size, size).T, lower=True, overwrite_a=True)
+    return cholesky_in_place(covariance.reshape(size, size))
+
+
+def cholesky_in_place(symmetric: Floats) -> Floats:
+    factor, fault = lapack.dpotrf(symmetric.T, lower=True, overwrite_a=True)
     if fault:
-        raise np.linalg.LinAlgError("A relationship matrix is not positive semi-definite.")
+        raise np.linalg.LinAlgError("A covariance matrix is not positive definite.")
     return factor
 
 
 def symmetric_inverse(factor: Floats) -> Floats:
     lower, _ = lapack.dpotri(factor, lower=True)
-    return lower + np.tril(lower, -1).T
+    inverse = lower + lower.T
+    inverse.flat[:: len(inverse) + 1] /= 2
+    return inverse
 
 
-def conditional_moments(
-    records: RotatedRecords, targets: Mapping[str, Target], variances: Floats
-) -> dict[str, tuple[Floats, Floats]]:
-    """Each target's mean, less its offset, and its variance, given the records and the model's variances."""
-    factor = cholesky(records.covariances, with_some_residual(variances))
-    whitening, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
-    contrasts = whitening @ records.contrasts
-    whitened = summed_covariances(
-        targets, variances, lambda columns: blas.dtrmm(1.0, whitening, columns, lower=True)
-    )
-    return {
-        name: (
-            contrasts @ columns,
-            np.maximum(targets[name].prior_variance(variances) - np.einsum("ij,ij->j", columns, columns), 0),
-        )
-        for name, columns in whitened.items()
-    }
+def conjugate_gradients(
+    multiply: Callable[[Floats, Integers], Floats], typical_inverse: Floats, columns: Floats
+) -> Floats:
+    """Solve a different positive definite system for each column, all at once.
 
-
-def solve_each(records: RotatedRecords, variances: Floats, columns: Floats) -> Floats:
-    """V⁻¹ times each column, each with its own row of variances: preconditioned conjugate gradients."""
-    variances = with_some_residual(variances)
-    inverse = symmetric_inverse(cholesky(records.covariances, np.median(variances, axis=0)))
+    `multiply` takes vectors and the numbers of their systems. The closer those are to the typical one,
+    the fewer steps it takes.
+    """
     solution, remainder = np.zeros_like(columns), columns.copy()
-    direction = inverse @ remainder
+    direction = typical_inverse @ remainder
     size = np.einsum("ij,ij->j", remainder, direction)
     goal, active = 1e-10 * size, np.arange(columns.shape[1])
-    for _ in range(20 * len(columns)):
-        image = variances[active, -1] * direction
-        for term, covariance in enumerate(records.covariances):
-            image += variances[active, term] * (covariance @ direction)
+    for _ in range(100 + 20 * len(columns)):
+        image = multiply(direction, active)
         step = size / np.einsum("ij,ij->j", direction, image)
         solution[:, active] += step * direction
         remainder -= step * image
-        preconditioned = inverse @ remainder
+        preconditioned = typical_inverse @ remainder
         size, previous = np.einsum("ij,ij->j", remainder, preconditioned), size
         direction = preconditioned + size / previous * direction
         unsolved = size > goal[active]
@@ -73,7 +67,11 @@ def solve_each(records: RotatedRecords, variances: Floats, columns: Floats) -> F
     raise np.linalg.LinAlgError("Conjugate gradients did not converge.")
 
 
-def with_some_residual(variances: Floats) -> Floats:
-    floored = variances.copy()
-    floored[..., -1] = np.maximum(variances[..., -1], _LEAST_RESIDUAL * variances.sum(axis=-1))
-    return floored
+def correlated_normals(covariance: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Elements × count."""
+    # Pivoting copes with singular matrices; unit diagonals keep its cut-off free of each element's units.
+    sds = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
+    factor, pivots, rank, _ = lapack.dpstrf(covariance / np.outer(sds, sds), lower=True)
+    draws = np.empty((len(covariance), count))
+    draws[pivots - 1] = np.tril(factor)[:, :rank] @ rng.standard_normal((rank, count))
+    return sds[:, np.newaxis] * draws

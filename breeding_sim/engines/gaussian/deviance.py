@@ -56,24 +56,15 @@ class Point:
     def value(self) -> float:
         return self.log_determinant + self.squares
 
-    def gradient(self) -> Floats:
-        covariances, records, residual = (
-            self._deviance.covariances,
-            self._deviance.records,
-            self.variances[-1],
-        )
+    def derivatives(self) -> tuple[Floats, Floats]:
+        """The gradient, and twice the average information, which is never indefinite."""
+        covariances, records = self._deviance.covariances, self._deviance.records
+        size, residual = len(self.solution), self.variances[-1]
+        images = np.vstack([covariances[:, :size, :size] @ self.solution, self.solution])
         inverse = symmetric_inverse(self._factor)
         traces = covariances.reshape(len(covariances), -1) @ inverse.ravel(order="K")
         of_noise = (records.noise_count - records.noise_squares / residual) / residual
-        return np.append(traces, inverse.trace() + of_noise) - self._images() @ self.solution
-
-    def curvature(self) -> Floats:
-        """Twice the average information of Gilmour et al. (1995), which is never indefinite."""
-        whitened = linalg.solve_triangular(self._leading, self._images().T, lower=True, check_finite=False)
+        whitened = linalg.solve_triangular(self._leading, images.T, lower=True, check_finite=False)
         curvature = whitened.T @ whitened
-        curvature[-1, -1] += self._deviance.records.noise_squares / self.variances[-1] ** 3
-        return curvature
-
-    def _images(self) -> Floats:
-        size = len(self.solution)
-        return np.vstack([self._deviance.covariances[:, :size, :size] @ self.solution, self.solution])
+        curvature[-1, -1] += records.noise_squares / residual**3
+        return np.append(traces, inverse.trace() + of_noise) - images @ self.solution, curvature

@@ -79,10 +79,12 @@ def targets_of(model: Model) -> dict[str, Target]:
 
 
 def _candidate_targets(model: Model) -> dict[str, Target]:
-    parts = {
-        term.name: Part(index, relatives.own, model.rotated.impact(index, relatives.to_training)[1])
-        for index, term in enumerate(model.terms)
-        if (relatives := model.candidates.get(term.name))
-    }
+    parts = {}
+    for index, term in enumerate(model.terms):
+        if term.name in model.candidates:
+            relatives = term.relatives(model.candidates[term.name])
+            parts[term.name] = Part(
+                index, relatives.own, model.rotated.impact(index, relatives.to_training)[1]
+            )
     targets = {f"candidate_{name}": Target((part,)) for name, part in parts.items()}
     return {"candidate_genetic": Target(tuple(parts.values())), **targets} if parts else {}

@@ -34,9 +34,9 @@ def _fit(model: Model, deviance: Deviance, options: NewtonOptions) -> Fit:
     while steps < options.most_steps:
         steps += 1
         # With centred matrices the full likelihood has a spurious spike at no residual: never leap into it.
-        lowest[-1] = max(point.variances[-1] / 4, _LEAST_RESIDUAL * model.rotated.trait_variance)
-        gradient = point.gradient()
-        target = _bounded_newton(point.variances, gradient, point.curvature(), lowest)
+        lowest[-1] = max(point.variances[-1] / 4, _LEAST_RESIDUAL * model.least_squares.trait_variance)
+        gradient, curvature = point.derivatives()
+        target = _bounded_newton(point.variances, gradient, curvature, lowest)
         promise = gradient @ (point.variances - target)
         better = _line_search(deviance, point, target, promise) if promise > _CONVERGED else None
         if better is None:
@@ -49,7 +49,7 @@ def _fit(model: Model, deviance: Deviance, options: NewtonOptions) -> Fit:
 
     free = point.variances > lowest
     covariance = np.zeros((len(free), len(free)))
-    covariance[np.ix_(free, free)] = 2 * np.linalg.pinv(point.curvature()[np.ix_(free, free)])
+    covariance[np.ix_(free, free)] = 2 * np.linalg.pinv(curvature[np.ix_(free, free)])
     return fit_at(model, point.variances, covariance, failure, steps)
 
 

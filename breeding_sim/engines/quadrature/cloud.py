@@ -51,7 +51,7 @@ class Cloud:
     scores: Floats
     shares: Floats
     totals: Floats
-    log_likelihoods: Floats
+    log_proposal: Floats
     log_weights: Floats
 
     @cached_property
@@ -84,19 +84,26 @@ class Integrand:
         """`streams` independent sets of points, one after the other."""
         sets = [proposal.points(count, stream, scouts=scouts) for stream in range(streams)]
         scores, log_proposal = (np.concatenate(arrays) for arrays in zip(*sets, strict=True))
-        shares = self.prior.shares(scores[:, :-1])
+        return self.weigh(likelihood, scores, self.prior.shares(scores[:, :-1]), log_proposal)
+
+    def weigh(self, likelihood: Likelihood, scores: Floats, shares: Floats, log_proposal: Floats) -> Cloud:
         log_likelihoods, log_best_totals = likelihood(shares)
         half = self.degrees_of_freedom / 2
-        log_excess = np.clip(scores[:, -1] / np.sqrt(half), -100, 100)
-        totals = np.exp(np.clip(log_best_totals + log_excess, -600, 600))
+        totals = self.prior.known_totals(shares)
+        if totals is None:
+            log_totals = np.clip(log_best_totals + scores[:, -1] / np.sqrt(half), -300, 300)
+            totals, standard_normal = np.exp(log_totals), scores[:, :-1]
+        else:
+            standard_normal = scores  # the total's score is idle
+        log_excess = np.clip(np.log(totals) - log_best_totals, -300, 300)
         log_weights = (
             log_likelihoods
             - half * (log_excess + np.expm1(-log_excess))
-            + _log_normal(scores[:, :-1])
+            + _log_normal(standard_normal)
             + self.prior.log_total_density(shares, totals)
             - log_proposal
         )
-        return Cloud(scores, shares, totals, log_likelihoods, log_weights)
+        return Cloud(scores, shares, totals, log_proposal, log_weights)
 
     def adapt(self, likelihood: Likelihood, proposal: Proposal, count: int) -> tuple[Proposal, Cloud]:
         """Move the proposal to the posterior's mean and covariance, by small steps if it is far off."""

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.draws import draw_effects
-from breeding_sim.engines.gaussian.targets import targets_of
+from breeding_sim.engines.gaussian.contrasts import ContrastSystem
+from breeding_sim.engines.gaussian.equations import EquationSystem
 from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.errors import InputError
@@ -25,8 +25,11 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
             f"The model has {len(model.names)} variances, and quadrature takes at most {MOST_VARIANCES}. "
             "Use the stan engine or a REML method, or make some random effects fixed."
         )
-    scheme = grid if grid.suits(model) else scattered
-    integrated = scheme.integrate(model, targets_of(model), options)
+    system = ContrastSystem(model) if model.has_matrices else EquationSystem(model)
+    if isinstance(system, ContrastSystem) and grid.suits(model):
+        integrated = grid.integrate(model, system.targets, options)
+    else:
+        integrated = scattered.integrate(model, system, options)
     cloud, error = integrated.cloud, integrated.error
 
     def named(variances: Floats) -> Mapping[str, Floats]:
@@ -34,7 +37,7 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
 
     def draw(count: int, rng: np.random.Generator) -> Draws:
         variances = cloud.resampled(count, rng)
-        return Draws(named(variances), draw_effects(model, variances, rng))
+        return Draws(named(variances), system.draw(variances, rng))
 
     accurate = error <= options.tolerance
     return Fit(

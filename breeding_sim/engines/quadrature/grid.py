@@ -23,7 +23,7 @@ from breeding_sim.engines.quadrature.rays import ENDS, Stations
 from breeding_sim.engines.quadrature.total import over_total
 from breeding_sim.model.distributions import NormalMixture
 from breeding_sim.model.model import Model
-from breeding_sim.model.priors import Prior
+from breeding_sim.model.priors import GammaTotalPrior
 from breeding_sim.model.splits import PCMProportion
 
 _MOST_CONTRASTS = 800  # beyond this, many eigendecompositions cost more than scattered Cholesky factors
@@ -33,17 +33,21 @@ _MOST_DIRECTIONS = 10_000
 
 
 def suits(model: Model) -> bool:
+    prior = model.prior
+    if not (model.has_matrices and isinstance(prior, GammaTotalPrior)):
+        return False
     # A PCM density jumps, which the rule along a ray cannot integrate accurately.
-    smooth = model.prior.explained is not None and not isinstance(model.prior.explained, PCMProportion)
+    smooth = prior.explained is not None and not isinstance(prior.explained, PCMProportion)
     small = len(model.terms) <= 3 and len(model.rotated.contrasts) <= _MOST_CONTRASTS
     return smooth and (small or len(model.terms) == 1)
 
 
 def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOptions) -> Integrated:
-    degrees = model.rotated.degrees_of_freedom
+    prior, degrees = model.prior, model.rotated.degrees_of_freedom
+    assert isinstance(prior, GammaTotalPrior)
     # A posterior narrows with more contrasts; starting near the stations it needs saves refinements.
     stations = Stations(4 * int(np.ceil(2.8 * len(model.rotated.contrasts) ** 0.25)))
-    rule = _PriorRule(model.prior, Lattice(len(model.terms) - 1), stations)
+    rule = _PriorRule(prior, Lattice(len(model.terms) - 1), stations)
     table = RayTable(model.rotated, targets, rule.first_knots(), rule.stations)
     while True:
         posterior = _Posterior(rule, table, degrees)
@@ -54,7 +58,7 @@ def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOp
             if error > options.tolerance and len(table.knots[axis]) < MOST_KNOTS
         ]
         if along_rays > options.tolerance and rule.stations.count < _MOST_STATIONS:
-            rule = _PriorRule(model.prior, rule.lattice, Stations(2 * rule.stations.count))
+            rule = _PriorRule(prior, rule.lattice, Stations(2 * rule.stations.count))
             table.use(rule.stations)
         elif rough and len(table.rays) < options.most_factorisations:
             for axis in rough:
@@ -62,15 +66,13 @@ def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOp
                 table.knots[axis].append(next_knot(rule.coordinates[:, axis], weights, table.knots[axis]))
             table.fill()
         elif beyond_directions > options.tolerance and len(rule.shares) < _MOST_DIRECTIONS:
-            rule = _PriorRule(
-                model.prior, replace(rule.lattice, reach=1.4 * rule.lattice.reach), rule.stations
-            )
+            rule = _PriorRule(prior, replace(rule.lattice, reach=1.4 * rule.lattice.reach), rule.stations)
         elif over_directions > options.tolerance and len(rule.shares) < _MOST_DIRECTIONS:
-            rule = _PriorRule(model.prior, replace(rule.lattice, step=0.7 * rule.lattice.step), rule.stations)
+            rule = _PriorRule(prior, replace(rule.lattice, step=0.7 * rule.lattice.step), rule.stations)
         else:
             break
 
-    integrand = Integrand(model.prior, degrees)
+    integrand = Integrand(prior, degrees)
     proposal, _ = integrand.adapt(table.likelihood, Proposal.standard(len(model.names)), 512)
     cloud = integrand.cloud(table.likelihood, proposal, 4096)
     return Integrated(posterior.mixtures(targets), cloud, float(errors.max()), len(table.rays))
@@ -79,7 +81,7 @@ def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOp
 class _PriorRule:
     """The prior's mass on directions × stations. The directions are many more than the rays."""
 
-    def __init__(self, prior: Prior, lattice: Lattice, stations: Stations) -> None:
+    def __init__(self, prior: GammaTotalPrior, lattice: Lattice, stations: Stations) -> None:
         assert prior.explained is not None
         self.lattice, self.stations, self.total_shape = lattice, stations, prior.total_shape
         directions, self._log_direction_masses = lattice.directions(prior), -(lattice.radii**2) / 2

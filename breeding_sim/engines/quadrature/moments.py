@@ -1,45 +1,45 @@
 """The targets' exact moments at a few scattered nodes, interpolated and averaged over a cloud."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.algebra import conditional_moments
-from breeding_sim.engines.gaussian.targets import Target
+from breeding_sim.data.dataset import EFFECTS
+from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature.averaging import SLICES, Rules, slice_of
 from breeding_sim.engines.quadrature.cloud import Cloud
 from breeding_sim.engines.quadrature.spline import Chart, Spline, next_nodes
 from breeding_sim.model.distributions import NormalMixture
-from breeding_sim.model.rotation import RotatedRecords
 
 _CANDIDATES = 4096
 
 
 class Moments:
-    def __init__(self, records: RotatedRecords, targets: Mapping[str, Target], cloud: Cloud) -> None:
-        self._records, self._targets = records, targets
-        self._chart = Chart.around(cloud.shares, cloud.weights)
+    def __init__(self, system: System, cloud: Cloud) -> None:
+        self._system, self._targets = system, system.targets
+        self._chart = Chart.around(cloud.shares, cloud.weights, offset=2)
         self.nodes = np.empty((0, cloud.shares.shape[1]))
         self._at_nodes: list[dict[str, tuple[Floats, Floats]]] = []
-        self._spline = self._add(cloud, Spline.fewest_nodes(len(records.covariances)))
+        self._spline = self._add(cloud, Spline.fewest_nodes(cloud.shares.shape[1] - 1))
         self.refine(cloud)
 
     def refine(self, cloud: Cloud) -> None:
         self._previous, self._spline = self._spline, self._add(cloud, max(4, int(0.4 * len(self.nodes))))
 
     def summarise(self, cloud: Cloud, weights: Floats, *, previous: bool = False) -> dict[str, Floats]:
-        """Means and sds for each row of weights; `previous` leaves out the last refinement's nodes."""
+        """Genetic means and sds for each row of weights; `previous` leaves out the last refinement's nodes."""
         rules = self._rules(self._previous if previous else self._spline, cloud, weights)
-        return {name: rules.mean_and_sd(self._of(name, rules.plain.shape[1])) for name in self._targets}
+        return {
+            name: rules.mean_and_sd(self._of(name, rules.plain.shape[1]))
+            for name in EFFECTS
+            if name in self._targets
+        }
 
-    def mixtures(self, cloud: Cloud) -> dict[str, NormalMixture]:
+    def mixtures(self, cloud: Cloud, degrees: int) -> dict[str, NormalMixture]:
         rules = {}
         for terms in {target.terms for target in self._targets.values()}:
             slices = slice_of(cloud.shares[:, terms].sum(axis=1), cloud.weights)
             members = (slices == np.arange(SLICES)[:, np.newaxis]) * cloud.weights
             rules[terms] = self._rules(self._spline, cloud, members)
-        degrees = self._records.degrees_of_freedom
         return {
             name: rules[target.terms].mixture(self._of(name, len(self.nodes)), target.offset, degrees)
             for name, target in self._targets.items()
@@ -50,7 +50,7 @@ class Moments:
         # Only averages of the moments matter, so their nodes keep closer to the bulk than the likelihood's.
         added = shares[next_nodes(self._chart(shares), weights, self._chart(self.nodes), count, order=3)]
         self.nodes = np.vstack([self.nodes, added])
-        self._at_nodes += [conditional_moments(self._records, self._targets, node) for node in added]
+        self._at_nodes += [self._system.moments(node) for node in added]
         return Spline(self._chart(self.nodes))
 
     def _rules(self, spline: Spline, cloud: Cloud, weights: Floats) -> Rules:

@@ -4,15 +4,14 @@ Three things are approximate: the likelihood between its nodes, the cloud's fini
 between theirs. Each is refined until its effect on the results is within the tolerance.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 from scipy import special
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.targets import Target
+from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature.averaging import Integrated, largest_change
 from breeding_sim.engines.quadrature.cloud import Cloud, Integrand
+from breeding_sim.engines.quadrature.mode import proposal_at_mode
 from breeding_sim.engines.quadrature.moments import Moments
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.engines.quadrature.surface import Surface
@@ -24,16 +23,16 @@ _MOST_POINTS = 2**19
 _SHARE_LENIENCY = 5  # shares are reported to fewer digits than genetic values are ranked on
 
 
-def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOptions) -> Integrated:
-    integrand = Integrand(model.prior, model.rotated.degrees_of_freedom)
-    surface = Surface(model.rotated, integrand)
+def integrate(model: Model, system: System, options: QuadratureOptions) -> Integrated:
+    integrand = Integrand(model.prior, model.least_squares.degrees_of_freedom)
+    surface = Surface(system, integrand, proposal_at_mode(system, model.prior, model.least_squares))
     surface.refine()
     while surface.change > _SETTLED and len(surface.nodes) < options.most_factorisations:
         surface.refine()
 
     size = 4096
     cloud = integrand.cloud(surface.likelihood, surface.proposal, size, streams=_STREAMS)
-    moments = Moments(model.rotated, targets, cloud)
+    moments = Moments(system, cloud)
     while True:
         of_likelihood, of_cloud, of_moments = errors = _errors(cloud, surface, moments)
         factorisations = len(surface.nodes) + len(moments.nodes)
@@ -46,13 +45,18 @@ def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOp
             moments.refine(cloud)
             continue
         else:
-            return Integrated(moments.mixtures(cloud), cloud, float(errors.max()), factorisations)
+            return Integrated(
+                moments.mixtures(cloud, integrand.degrees_of_freedom),
+                cloud,
+                float(errors.max()),
+                factorisations,
+            )
         cloud = integrand.cloud(surface.likelihood, surface.proposal, size, streams=_STREAMS)
 
 
 def _errors(cloud: Cloud, surface: Surface, moments: Moments) -> Floats:
     """How far the results move with the previous likelihood, between streams, and with the previous nodes."""
-    before = special.softmax(cloud.log_weights - cloud.log_likelihoods + surface.previous(cloud.shares)[0])
+    before = special.softmax(surface.previous_log_weights(cloud))
     streams = np.repeat(np.eye(_STREAMS), len(before) // _STREAMS, axis=1) * cloud.weights
     weights = np.vstack([cloud.weights, before, streams / streams.sum(axis=1, keepdims=True)])
     values = moments.summarise(cloud, weights)

@@ -26,8 +26,9 @@ class Chart:
     whitening: Floats
 
     @classmethod
-    def around(cls, shares: Floats, weights: Floats) -> Self:
-        offsets = np.maximum(weights @ np.abs(shares - weights @ shares) / 2, 1e-12)
+    def around(cls, shares: Floats, weights: Floats, *, offset: float) -> Self:
+        """`offset` is in mean absolute deviations of each share; a larger one is closer to linear."""
+        offsets = np.maximum(offset * weights @ np.abs(shares - weights @ shares), 1e-12)
         ratios = _log_ratios(shares, offsets)
         centre = weights @ ratios
         spread = (weights * (ratios - centre).T) @ (ratios - centre)

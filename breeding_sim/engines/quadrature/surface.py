@@ -3,29 +3,29 @@
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.algebra import with_some_residual
-from breeding_sim.engines.gaussian.deviance import Deviance
-from breeding_sim.engines.quadrature.cloud import Integrand, Likelihood, at_best_total, softened
-from breeding_sim.engines.quadrature.mode import proposal_at_mode
+from breeding_sim.engines.gaussian.system import System
+from breeding_sim.engines.quadrature.cloud import (
+    Cloud,
+    Integrand,
+    Likelihood,
+    Proposal,
+    at_best_total,
+    softened,
+)
 from breeding_sim.engines.quadrature.spline import Chart, Spline, next_nodes
-from breeding_sim.model.rotation import RotatedRecords
 
 _PILOT = 4096
 
 
 class Surface:
-    """`likelihood` is the present interpolation, and `previous` the one before the last refinement.
+    """`likelihood` is the present interpolation. `change` is the posterior sd of its last change."""
 
-    `change` is the posterior sd of the difference between their logs.
-    """
-
-    def __init__(self, records: RotatedRecords, integrand: Integrand) -> None:
-        self._deviance, self._integrand = Deviance.of(records, restricted=True), integrand
-        dimensions = len(records.covariances)
+    def __init__(self, system: System, integrand: Integrand, proposal: Proposal) -> None:
+        self._system, self._integrand, self.proposal = system, integrand, proposal
+        dimensions = len(integrand.prior.names) - 1
         self._least_step = Spline.fewest_nodes(dimensions)
         self.nodes, self._values = np.empty((0, dimensions + 1)), np.empty((0, 2))
         self._trusted_gap = 1 + 0.75 * np.sqrt(dimensions)
-        self.proposal = proposal_at_mode(self._deviance, integrand.prior)
         self.likelihood: Likelihood = lambda shares: (np.zeros(len(shares)), np.zeros(len(shares)))
         scores, _ = self.proposal.points(_PILOT, 0)
         standard = np.linalg.solve(self.proposal.root, (scores - self.proposal.centre).T)
@@ -35,12 +35,12 @@ class Surface:
 
     def refine(self) -> None:
         """Add nodes where the posterior now seems to lie, and move the proposal there."""
-        chart = Chart.around(self._candidates, self._weights)
+        chart = Chart.around(self._candidates, self._weights, offset=0.5)
         step = max(self._least_step, int(0.4 * len(self.nodes)))
         added = self._candidates[
             next_nodes(chart(self._candidates), self._weights, chart(self.nodes), step, order=7)
         ]
-        points = map(self._deviance.at, with_some_residual(added))
+        points = map(self._system.evaluate, added)
         parts = np.array([(point.log_determinant, point.squares) for point in points])
         exact = at_best_total(parts[:, 0], parts[:, 1], self._integrand.degrees_of_freedom)
         self.nodes, self._values = np.vstack([self.nodes, added]), np.vstack([self._values, exact])
@@ -55,8 +55,14 @@ class Surface:
             excess = np.maximum(gaps - self._trusted_gap, 0)
             return level[0] + log_likelihoods - excess**3 * (1 + excess), level[1] + log_totals
 
-        self.previous, self.likelihood = self.likelihood, likelihood
+        self._previous, self.likelihood = self.likelihood, likelihood
         self.proposal, cloud = self._integrand.adapt(likelihood, self.proposal, _PILOT)
         self._candidates, self._weights = cloud.shares, softened(cloud.log_weights)
-        change = np.clip(cloud.log_likelihoods - self.previous(cloud.shares)[0], -3, 3)
+        change = np.clip(cloud.log_weights - self.previous_log_weights(cloud), -3, 3)
         self.change = float(np.sqrt(self._weights @ (change - self._weights @ change) ** 2))
+
+    def previous_log_weights(self, cloud: Cloud) -> Floats:
+        """What the cloud's would be without the last refinement."""
+        return self._integrand.weigh(
+            self._previous, cloud.scores, cloud.shares, cloud.log_proposal
+        ).log_weights

@@ -7,8 +7,11 @@ from scipy.interpolate import CubicSpline
 from scipy.special import logit
 
 from breeding_sim.arrays import Floats
-from breeding_sim.model.priors import ComponentPrior, Prior
+from breeding_sim.errors import InputError
+from breeding_sim.model.component_prior import ComponentPrior
+from breeding_sim.model.priors import Prior
 from breeding_sim.model.splits import BetaProportion, Proportion
+from breeding_sim.model.tree_prior import TreePrior
 
 # Knots as offsets from the median's logit, spaced about as in makemyprior. A PCM density jumps at its
 # median; the two middle knots straddle the jump, so smoothing it moves next to no mass across.
@@ -19,6 +22,8 @@ _OFFSETS = np.concatenate([-_ABOVE[::-1], _ABOVE])
 
 def prior_data(prior: Prior, unit: float) -> dict[str, Any]:
     """For a response that was divided by `unit`."""
+    if not isinstance(prior, ComponentPrior | TreePrior):
+        raise InputError("Stan takes no Gamma prior or known variance. Use the engine quadrature.")
     partitions = () if isinstance(prior, ComponentPrior) else prior.partitions[::-1]
     nodes = [{name} for name in prior.names] + [{*part.first, *part.second} for part in partitions]
     parent, power, sd_rate = np.zeros(len(nodes), dtype=int), np.zeros(len(nodes)), np.zeros(len(nodes))

@@ -1,6 +1,6 @@
 """The mixed model as a regression on independent effects, free of the trait's units.
 
-This shares no algebra with the quadrature engine, which Stan is there to check.
+Beyond least squares, this shares no algebra with the quadrature engine, which Stan is there to check.
 """
 
 from dataclasses import dataclass
@@ -46,20 +46,19 @@ def as_regression(model: Model) -> Regression:
             f"{len(records):,} records and {effects:,} effects are too many for Stan: their product may be "
             f"at most {MAX_DESIGN_ENTRIES:,}. Use the engine quadrature."
         )
-    unit = np.sqrt(model.rotated.trait_variance)
+    fixed = model.least_squares
+    unit = np.sqrt(fixed.trait_variance)
     root_weights = np.sqrt(records.weights)[:, np.newaxis]
-    basis, triangle = np.linalg.qr(root_weights * records.fixed)
-    weighted = root_weights[:, 0] * records.response
     roots = tuple(_root(term) for term in model.terms)
     return Regression(
-        response=(weighted - basis @ (basis.T @ weighted)) / unit,
-        fixed_design=basis * np.sqrt(len(records)),
+        response=fixed.unexplained / unit,
+        fixed_design=fixed.basis * np.sqrt(len(records)),
         design=root_weights
         * np.hstack([root[term.level] for root, term in zip(roots, model.terms, strict=True)]),
         roots=roots,
         unit=unit,
-        least_squares=np.linalg.solve(triangle, basis.T @ weighted),
-        to_fixed=np.linalg.inv(triangle) * unit * np.sqrt(len(records)),
+        least_squares=fixed.effects,
+        to_fixed=fixed.to_effects * unit * np.sqrt(len(records)),
     )
 
 

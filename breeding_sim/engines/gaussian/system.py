@@ -1,0 +1,47 @@
+"""What integration needs of a model, whichever space its algebra is done in."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+
+
+class Outline(Protocol):
+    """Of a vector to estimate."""
+
+    @property
+    def terms(self) -> tuple[int, ...]:
+        """The terms whose share decides how wide its posterior is."""
+
+    @property
+    def offset(self) -> Floats | float: ...
+
+
+class Evaluation(Protocol):
+    """The restricted deviance, log |V| + y′V⁻¹y, at one set of variances."""
+
+    @property
+    def log_determinant(self) -> float: ...
+
+    @property
+    def squares(self) -> float: ...
+
+    def derivatives(self) -> tuple[Floats, Floats]:
+        """The gradient in the variances, and twice the average information of Gilmour et al. (1995)."""
+
+
+class System(Protocol):
+    """Variances follow the order of the model's names."""
+
+    @property
+    def targets(self) -> Mapping[str, Outline]: ...
+
+    def evaluate(self, variances: Floats) -> Evaluation: ...
+
+    def moments(self, variances: Floats) -> dict[str, tuple[Floats, Floats]]:
+        """Each target's mean, less its offset, and its variance."""
+
+    def draw(self, variances: Floats, rng: np.random.Generator) -> dict[str, Floats]:
+        """One joint draw of all effects for each row of variances."""

@@ -1,0 +1,114 @@
+"""The prior of a variance tree, once the model's matrices are known."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, special
+
+from breeding_sim.arrays import Floats
+from breeding_sim.model.beliefs import SdBound, Tree
+from breeding_sim.model.distance import split_eigenvalues
+from breeding_sim.model.priors import GammaTotalPrior
+from breeding_sim.model.rotation import RotatedRecords
+from breeding_sim.model.splits import (
+    PC0Proportion,
+    PCMProportion,
+    Proportion,
+    default_alpha,
+    dirichlet_sticks,
+)
+from breeding_sim.model.trees import PC0, Dirichlet, Node, Split, guessed_shares, leaves, splits_of
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The prior of first / (first + second), each a sum of variances. All of a tree's are independent."""
+
+    first: tuple[str, ...]
+    second: tuple[str, ...]
+    proportion: Proportion
+
+
+@dataclass(frozen=True)
+class TreePrior(GammaTotalPrior):
+    names: tuple[str, ...]
+    root: Node
+    partitions: tuple[Partition, ...]  # parents first; a Dirichlet split gives one fewer than its children
+    total: SdBound | None  # None is Jeffreys' prior
+
+    def shares(self, scores: Floats) -> Floats:
+        return shares_from(self.names, self.partitions, scores)
+
+    @property
+    def total_shape(self) -> int:
+        return 0 if self.total is None else 1
+
+    def total_rate(self, shares: Floats) -> Floats:
+        return np.full(shares.shape[:-1], 0 if self.total is None else self.total.rate)
+
+    @property
+    def explained(self) -> Proportion | None:
+        top = self.partitions[0]
+        return top.proportion if top.second == ("residual",) else None
+
+    def explained_logits(self, logits: Floats, directions: Floats) -> tuple[Floats, float]:
+        return logits[np.newaxis], 1.0
+
+
+def tree_prior(stated: Tree, names: tuple[str, ...], records: RotatedRecords) -> TreePrior:
+    covariances = dict(zip(names, records.covariances, strict=False))
+    partitions = [
+        part for split in splits_of(stated.root) for part in _partitions(split, covariances, records)
+    ]
+    return TreePrior(names, stated.root, tuple(partitions), stated.total)
+
+
+def _partitions(split: Split, covariances: Mapping[str, Floats], records: RotatedRecords) -> list[Partition]:
+    if isinstance(split, Dirichlet):
+        return dirichlet_partitions(split)
+    first, second = split.children
+    if second == "residual":
+        spectrum = linalg.eigvalsh(_mixture(first, covariances), driver="ev", check_finite=False)
+        eigenvalues = spectrum / (1 + spectrum)
+    else:
+        eigenvalues = split_eigenvalues(_mixture(first, covariances), _mixture(second, covariances))
+    if "residual" in leaves(split):
+        # Only the residual varies outside the contrasts.
+        outside = records.noise_count + len(records.least_squares)
+        eigenvalues = np.append(eigenvalues, np.full(outside, float("residual" in leaves(first))))
+    proportion = (
+        PC0Proportion(eigenvalues, split.median)
+        if isinstance(split, PC0)
+        else PCMProportion(eigenvalues, split.median, split.concentration)
+    )
+    return [Partition(leaves(first), leaves(second), proportion)]
+
+
+def dirichlet_partitions(split: Dirichlet) -> list[Partition]:
+    count = len(split.children)
+    branches = [leaves(child) for child in split.children]
+    sticks = dirichlet_sticks(count, split.alpha or default_alpha(count))
+    return [
+        Partition(sum(branches[:last], ()), branches[last], stick)
+        for last, stick in zip(range(count - 1, 0, -1), sticks, strict=True)
+    ]
+
+
+def _mixture(node: Node, covariances: Mapping[str, Floats]) -> Floats:
+    """A branch's covariance with the splits below it at their guesses."""
+    shares = guessed_shares(node)
+    mixture = np.zeros_like(next(iter(covariances.values())))
+    np.fill_diagonal(mixture, shares.pop("residual", 0))
+    for name, share in shares.items():
+        mixture += share * covariances[name]
+    return mixture
+
+
+def shares_from(names: Sequence[str], partitions: Sequence[Partition], scores: Floats) -> Floats:
+    shares = np.ones((len(names), len(scores)))
+    for partition, score in zip(partitions, scores.T, strict=True):
+        logit = partition.proportion.logit_from_normal(score)
+        shares[[names.index(name) for name in partition.first]] *= special.expit(logit)
+        shares[[names.index(name) for name in partition.second]] *= special.expit(-logit)
+    return shares.T
