@@ -81,3 +81,24 @@ ADX-tree-opposite:
   label: ADX-tree-opp*
   terms: [additive, dominance, epistasis]
   prior: {kind: expert-tree, additive_share: 0.05, dominance_share: 0.11}
+
+# Aspheim et al. (2024), doi:10.1101/2024.06.01.596874. They chose the number of components by their
+# equation 6, and set their priors on the trait's raw scale.
+animal:
+  label: Animal model
+  terms: [additive]
+  vanraden: true
+  prior: {kind: ridge, additive: bound}
+  as_published: {prior: {unit: 1}}
+bpcrr:
+  label: BPCRR default
+  terms: [additive]
+  components: {count: 1000}
+  prior: {kind: ridge, additive: gamma}
+  as_published: {components: {count: best}, prior: {unit: 1}}
+bpcrr-fixed:
+  label: BPCRR fixed
+  terms: [additive]
+  components: {count: 1000}
+  prior: {kind: ridge, additive: fixed}
+  as_published: {components: {count: best}, prior: {unit: 1}}

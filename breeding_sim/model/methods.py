@@ -6,14 +6,23 @@ from functools import cache
 from typing import Any, Literal, Self
 
 import yaml
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
 from breeding_sim.model.beliefs import Belief
+from breeding_sim.model.trees import Share
 from breeding_sim.settings import Settings
 
 BAYESIAN_ENGINES = ("quadrature", "stan", "stan-latent")
+
+
+class ComponentChoice(Settings):
+    """Which principal components stand for the additive term."""
+
+    count: PositiveInt | Literal["best"] = 1000  # or all, if there are fewer; "best" is the paper's rule
+    scaling: Literal["eigenvalue", "unit"] = "eigenvalue"
+    heritability: Share = 0.3  # what the paper's rule assumes
 
 
 class Method(Settings):
@@ -22,6 +31,8 @@ class Method(Settings):
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")
     label: str
     terms: tuple[Literal["additive", "dominance", "epistasis"], ...]
+    components: ComponentChoice | None = None
+    vanraden: bool = False  # scale the additive matrix as VanRaden did, not by its typical variance
     prior: Belief | None = None
     engine: Literal["quadrature", "stan", "stan-latent", "reml", "ml", "ml-lbfgs", "phenotype"] = "quadrature"
     options: dict[str, Any] = Field(default_factory=dict)
@@ -34,7 +45,14 @@ class Method(Settings):
             raise ValueError(f"engine {self.engine} takes no prior; use one of {', '.join(BAYESIAN_ENGINES)}")
         if len(set(self.terms)) < len(self.terms) or not (self.terms or self.engine == "phenotype"):
             raise ValueError("terms must name at least one genetic term, and none twice")
+        if self.components and (self.terms != ("additive",) or self.vanraden):
+            raise ValueError("components need terms: [additive] and vanraden: false")
         return self
+
+    @property
+    def matrices(self) -> tuple[str, ...]:
+        """The relationship matrices that a dataset should have for this method."""
+        return () if self.components else self.terms
 
 
 @cache
@@ -68,9 +86,14 @@ def _built_in(name: str, as_published: bool) -> dict[str, Any]:
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A prior that keeps its kind changes key by key, so one guess can be changed alone."""
+    """Components, and a prior that keeps its kind, change key by key: one guess can be changed alone."""
     merged = {**base, **changes}
-    old, new = base.get("prior"), changes.get("prior")
-    if old and isinstance(new, Mapping) and new.get("kind", old["kind"]) == old["kind"]:
-        merged["prior"] = {**old, **new}
+    for key in ("prior", "components"):
+        old, new = base.get(key), changes.get(key)
+        if (
+            isinstance(old, Mapping)
+            and isinstance(new, Mapping)
+            and new.get("kind") in (None, old.get("kind"))
+        ):
+            merged[key] = {**old, **new}
     return merged

@@ -7,14 +7,17 @@ from functools import cached_property
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.errors import InputError
-from breeding_sim.model.beliefs import Belief, Components
+from breeding_sim.model.additive_forms import component_term, on_vanraden_scale
+from breeding_sim.model.beliefs import Belief, Components, Ridge
 from breeding_sim.model.component_prior import component_prior
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.methods import Method
 from breeding_sim.model.priors import Prior
 from breeding_sim.model.rotation import RotatedRecords, rotate
-from breeding_sim.model.terms import Relatives, Term, terms_for
+from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms
 from breeding_sim.model.tree_prior import tree_prior
+
+MAX_RANDOM_LEVELS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,4 +62,18 @@ class Model:
 
 
 def build_model(method: Method, data: Dataset) -> Model:
-    return Model(data.records, terms_for(data, method.terms), method.prior)
+    if method.components:
+        # A tree's priors and the other engines are written for matrices.
+        scores_suffice = method.engine == "quadrature" and isinstance(method.prior, Ridge | Components)
+        genetic: tuple[Term, ...] = (component_term(data, method.components, with_matrix=not scores_suffice),)
+    else:
+        genetic = matrix_terms(data, method.terms)
+        if method.vanraden:
+            genetic = tuple(on_vanraden_scale(t, data) if t.name == "additive" else t for t in genetic)
+    independent = independent_terms(data)
+    levels = sum(term.size for term in independent if term.name != "individual")
+    if levels > MAX_RANDOM_LEVELS:
+        raise InputError(
+            f"The random effects have {levels:,} levels in all; the limit is {MAX_RANDOM_LEVELS:,}."
+        )
+    return Model(data.records, (*genetic, *independent), method.prior)

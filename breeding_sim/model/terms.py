@@ -32,32 +32,42 @@ class Term:
     scores: Floats | None = None  # levels × principal components
     # The term's variance over that of one effect, on the scale for which a Gamma prior is stated.
     variance_per_effect: float = 1.0
+    # What the dataset's relationships, or each of its components' scores, were multiplied by.
+    conversion: Floats | float = 1.0
 
     @property
     def diagonal(self) -> Floats:
         return np.ones(self.size) if self.relationship is None else np.diag(self.relationship)
 
+    def candidate_scores(self, candidates: Relatives | Floats) -> Floats:
+        assert self.scores is not None and not isinstance(candidates, Relatives)
+        return candidates[:, : self.scores.shape[1]] * self.conversion
+
     def relatives(self, candidates: Relatives | Floats) -> Relatives:
-        """Candidates come as their relationships or, for a term with scores, as their own scores."""
+        """Candidates come on the dataset's scale: as relationships or, for a term with scores, as scores."""
         if isinstance(candidates, Relatives):
-            return candidates
-        return Relatives(self.scores @ candidates.T, (candidates**2).sum(axis=1))
+            return Relatives(self.conversion * candidates.to_training, self.conversion * candidates.own)
+        scores = self.candidate_scores(candidates)
+        return Relatives(self.scores @ scores.T, (scores**2).sum(axis=1))
 
 
-def terms_for(data: Dataset, genetic_terms: Sequence[str]) -> tuple[Term, ...]:
-    """The genetic terms that the data have matrices for, then `individual`, then the data's groupings.
-
-    Repeated records share more than their genes, so they bring in a permanent individual effect.
-    """
-    records, individuals = data.records, len(data.ids)
-    terms = [
-        Term(name, individuals, records.individual, data.relationships[name])
-        for name in genetic_terms
+def matrix_terms(data: Dataset, names: Sequence[str]) -> tuple[Term, ...]:
+    """Those of these genetic terms that the data have matrices for."""
+    terms = tuple(
+        Term(name, len(data.ids), data.records.individual, data.relationships[name])
+        for name in names
         if name in data.relationships
-    ]
+    )
     if not terms:
-        raise InputError(f"The data have no relationship matrix for {' or '.join(genetic_terms)}.")
-    if np.bincount(records.individual).max() > 1:
-        terms.append(Term("individual", individuals, records.individual))
-    terms += [Term(name, len(group.levels), group.codes) for name, group in records.groupings.items()]
-    return tuple(terms)
+        raise InputError(f"The data have no relationship matrix for {' or '.join(names)}.")
+    return terms
+
+
+def independent_terms(data: Dataset) -> tuple[Term, ...]:
+    """The data's groupings. Repeated records share more than their genes, and bring in `individual` first."""
+    records = data.records
+    repeated = np.bincount(records.individual).max() > 1
+    return (
+        *([Term("individual", len(data.ids), records.individual)] if repeated else []),
+        *(Term(name, len(group.levels), group.codes) for name, group in records.groupings.items()),
+    )

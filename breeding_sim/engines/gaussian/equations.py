@@ -32,7 +32,7 @@ class EquationSystem:
         self._model, self._regressors = model, Regressors(model)
         self._scores = {"": model.terms[0].scores}
         if "additive" in model.candidates:
-            self._scores["candidate_"] = np.asarray(model.candidates["additive"])
+            self._scores["candidate_"] = model.terms[0].candidate_scores(model.candidates["additive"])
         self.targets = {
             **{prefix + name: _Outline((0,)) for prefix in self._scores for name in ("genetic", "additive")},
             **{term.name: _Outline((index,)) for index, term in enumerate(model.terms)},

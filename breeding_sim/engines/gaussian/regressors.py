@@ -19,7 +19,7 @@ class Regressors:
     """Columns: the scores, each grouping's levels, the fixed effects' basis, and last the response.
 
     `between` has a row per recorded individual: its weighted mean times the root of its total weight.
-    `within` is the cross-product of the records' deviations from those means, for the columns after the scores.
+    `within` is the cross-product of the records' deviations from those means, in the later columns.
     """
 
     def __init__(self, model: Model) -> None:

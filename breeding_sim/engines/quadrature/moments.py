@@ -26,7 +26,7 @@ class Moments:
         self._previous, self._spline = self._spline, self._add(cloud, max(4, int(0.4 * len(self.nodes))))
 
     def summarise(self, cloud: Cloud, weights: Floats, *, previous: bool = False) -> dict[str, Floats]:
-        """Genetic means and sds for each row of weights; `previous` leaves out the last refinement's nodes."""
+        """Genetic means and sds for each row of weights; `previous` leaves out the newest nodes."""
         rules = self._rules(self._previous if previous else self._spline, cloud, weights)
         return {
             name: rules.mean_and_sd(self._of(name, rules.plain.shape[1]))
