@@ -4,8 +4,11 @@ import sys
 
 import typer
 
+from breeding_sim.cli.cv import cv
+from breeding_sim.cli.fit import fit
 from breeding_sim.cli.init import init
 from breeding_sim.cli.install_stan import install_stan
+from breeding_sim.cli.predict import predict
 from breeding_sim.cli.run import run
 from breeding_sim.cli.simulate import simulate
 from breeding_sim.errors import InputError
@@ -19,6 +22,9 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command()(simulate)
+app.command()(cv)
+app.command()(fit)
+app.command()(predict)
 app.command()(init)
 app.command()(install_stan)
 

@@ -1,0 +1,153 @@
+"""Cross-validating methods on a user's own data."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from breeding_sim.data.dataset import Dataset, Grouping, Records
+from breeding_sim.data.load import LoadedData
+from breeding_sim.data.names import repeated
+from breeding_sim.data.wording import listed
+from breeding_sim.engines.estimators import estimator_for, prepare
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation.fold_fits import FoldFit, fit_fold
+from breeding_sim.evaluation.fold_scheme import FoldScheme
+from breeding_sim.evaluation.folds import assign_folds, each_fold
+from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, check_tree
+from breeding_sim.model.fit import Estimator, Status
+from breeding_sim.model.methods import Method, resolve_method
+from breeding_sim.scoring.fold_summaries import COMPARED, METRICS, compare_folds, summarise_folds
+from breeding_sim.scoring.predictions import Predictions
+from breeding_sim.seeds import random_stream
+
+MOST_FITS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """docs/cross-validation.md lists the columns of the tables."""
+
+    data: LoadedData
+    methods: tuple[Method, ...]  # without the caller's own estimators
+    scheme: FoldScheme
+    assignments: tuple[Grouping, ...]  # each record's fold, by repeat
+    seed: int
+    folds: pd.DataFrame  # a row for each method, repeat and fold
+    predictions: pd.DataFrame  # a row for each method, repeat and record
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return summarise_folds(self.folds, METRICS)
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        return compare_folds(self.folds, COMPARED)
+
+
+def cross_validate(
+    data: LoadedData,
+    methods: Sequence[str | Method] = (DEFAULT_METHOD,),
+    *,
+    estimators: Mapping[str, Estimator] | None = None,
+    folds: FoldScheme | None = None,
+    repeats: int | None = None,
+    seed: int = 1,
+    cores: int = 1,
+    progress: Callable[[int, int], None] | None = None,
+) -> CrossValidation:
+    """Hold out each fold in turn, fit every method to the rest, and score its predictions.
+
+    `estimators` adds the caller's own, by name. `folds` defaults to five random folds of individuals.
+    `progress` is told how many fits are done, and of how many. No result depends on `cores`.
+    """
+    resolved = tuple(resolve_method(method) if isinstance(method, str) else method for method in methods)
+    named = _estimators(resolved, estimators or {}, data.dataset)
+    scheme = folds or FoldScheme()
+    assignments, total = [], 0
+    for repeat in range(1, scheme.repeats(repeats) + 1):
+        rng = random_stream(seed, "folds", repeat)
+        assignments.append(assign_folds(scheme, repeat, data.phenotypes, data.dataset.ids, rng))
+        total += len(named) * len(assignments[-1].levels)
+        if total > MOST_FITS:
+            raise InputError(
+                f"These methods, folds and repeats need more than {MOST_FITS:,} fits, the limit."
+            )
+    if cores < 1:
+        raise InputError("A cross-validation needs at least one core.")
+    prepare(resolved)
+
+    rows, predictions = [], []
+    for (name, repeat, fold), fit in Parallel(cores, return_as="generator")(
+        _tasks(data, named, assignments, seed)
+    ):
+        assigned = assignments[repeat - 1]
+        held_out = np.flatnonzero(assigned.codes == assigned.levels.index(fold))
+        keys = {"method": name, "repeat": repeat, "fold": fold}
+        sizes = {"individuals": len(set(data.phenotypes.individual[held_out])), "records": len(held_out)}
+        rows.append(keys | dict.fromkeys(METRICS, np.nan) | sizes | _outcome(fit))
+        if fit.predictions is not None:
+            predictions.append(pd.DataFrame(keys | _record_columns(data, held_out, fit.predictions)))
+        if progress:
+            progress(len(rows), total)
+    if not predictions:
+        raise InputError(f"Every fit failed. The first said: {rows[0]['message']}")
+    tables = [_by_method(table, list(named)) for table in (pd.DataFrame(rows), pd.concat(predictions))]
+    return CrossValidation(data, resolved, scheme, tuple(assignments), seed, *tables)
+
+
+def _estimators(
+    methods: Sequence[Method], own: Mapping[str, Estimator], dataset: Dataset
+) -> dict[str, Estimator]:
+    if not methods and not own:
+        raise InputError("A cross-validation needs at least one method.")
+    if twice := repeated([*(method.name for method in methods), *own]):
+        raise InputError(f"More than one method is called {listed(twice)}.")
+    for method in methods:
+        check_tree(method, dataset)
+    return {**{method.name: estimator_for(method) for method in methods}, **own}
+
+
+def _tasks(
+    data: LoadedData, estimators: Mapping[str, Estimator], assignments: Sequence[Grouping], seed: int
+) -> Iterator[tuple]:
+    for repeat, assigned in enumerate(assignments, start=1):
+        for fold, training, held_out in each_fold(data.dataset, data.phenotypes, assigned):
+            for name, estimator in estimators.items():
+                yield delayed(_run)((name, repeat, fold), estimator, training, held_out, seed)
+
+
+def _run(
+    key: tuple[str, int, str], estimator: Estimator, training: Dataset, held_out: Records, seed: int
+) -> tuple[tuple[str, int, str], FoldFit]:
+    # The number of threads changes the order of sums, and with it the last digits.
+    with threadpool_limits(1):
+        return key, fit_fold(estimator, training, held_out, random_stream(seed, "fit", *key))
+
+
+def _outcome(fit: FoldFit) -> dict[str, object]:
+    return {"status": Status(fit.status).value, "message": fit.message, **fit.metrics}
+
+
+def _record_columns(data: LoadedData, records: np.ndarray, predictions: Predictions) -> dict[str, object]:
+    phenotypes = data.phenotypes
+    return {
+        "id": [data.dataset.ids[individual] for individual in phenotypes.individual[records]],
+        "line": [phenotypes.table.rows[record][0] for record in records],
+        "observed": phenotypes.response[records],
+        "predicted": predictions.mean,
+        "predicted_sd": predictions.sd,
+        "genetic": predictions.genetic,
+        "corrected": phenotypes.response[records] - predictions.correction,
+        "crps": predictions.crps,
+    }
+
+
+def _by_method(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return table.sort_values(
+        "method", key=lambda column: column.map(names.index), kind="stable", ignore_index=True
+    )

@@ -1,0 +1,45 @@
+"""One estimator on one fold. `cv` and studies both come through here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from breeding_sim.data.dataset import Dataset, Records
+from breeding_sim.engines.attempts import attempt_fit
+from breeding_sim.model.distributions import Distribution
+from breeding_sim.model.fit import Estimator, Fit, Status
+from breeding_sim.scoring.predictions import Predictions, predict_records, score_predictions
+
+
+@dataclass(frozen=True, eq=False)
+class FoldFit:
+    status: Status
+    message: str
+    metrics: dict[str, float]  # only those that are defined
+    predictions: Predictions | None  # None if the fit failed
+
+
+def fit_fold(estimator: Estimator, training: Dataset, held_out: Records, rng: np.random.Generator) -> FoldFit:
+    """Whatever goes wrong with the method is a status."""
+    fit, seconds = attempt_fit(estimator, training, rng)
+    cost = {"cpu_seconds": seconds}
+    if fit.status == Status.FAILED:
+        return FoldFit(fit.status, fit.message, cost, None)
+    try:
+        predictions = predict_records(fit, training.records, held_out, rng)
+        if not np.isfinite(predictions.crps).all():
+            raise ValueError("its draws are not finite")
+    except (LookupError, ValueError) as error:
+        return FoldFit(Status.FAILED, f"The fit cannot predict: {type(error).__name__}: {error}", cost, None)
+    metrics = score_predictions(predictions, held_out) | _medians(fit, training.records) | cost
+    return FoldFit(fit.status, fit.message, metrics, predictions)
+
+
+def _medians(fit: Fit, records: Records) -> dict[str, float]:
+    terms = ["additive", "dominance", "epistasis", "individual", *records.groupings, "residual"]
+    return {f"variance_{term}": _median(fit.variances[term]) for term in terms if term in fit.variances}
+
+
+def _median(variance: Distribution) -> float:
+    # A likelihood estimate is one normal, whose sd can be unknown.
+    return float(variance.quantile(0.5) if len(variance.weights) > 1 else variance.mean)

@@ -1,0 +1,44 @@
+"""How records are to be cut into folds. Studies are planned with this, so it imports nothing heavy."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from breeding_sim.errors import InputError
+from breeding_sim.settings import Settings
+
+DEFAULT_FOLDS = 5
+
+
+class FoldScheme(Settings):
+    """`count` random folds of individuals, or else the levels of `columns`, each column being one repeat.
+
+    The columns are those of `file`, which has a row for each individual, or else of the phenotypes.
+    """
+
+    count: int | None = Field(default=None, ge=2, strict=True)
+    columns: tuple[str, ...] = ()
+    file: Path | None = None
+
+    @model_validator(mode="after")
+    def _one_way_to_fold(self) -> Self:
+        if self.count is not None and (self.columns or self.file):
+            raise ValueError("give either a number of random folds, or columns that hold the folds")
+        if self.file and not self.columns:
+            raise ValueError("a fold file needs the name of at least one of its columns")
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("a fold column is named twice")
+        return self
+
+    def repeats(self, wanted: int | None) -> int:
+        """By default, one repeat of random folds, or one for each column."""
+        if wanted is None:
+            return len(self.columns) or 1
+        if wanted < 1:
+            raise InputError("A cross-validation needs at least one repeat.")
+        if self.columns and wanted > len(self.columns):
+            raise InputError(
+                f"Each fold column is one repeat, so there can be only {len(self.columns)}, not {wanted}."
+            )
+        return wanted

@@ -1,0 +1,83 @@
+"""Assigning records to folds, in a way that no order of rows can change."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from breeding_sim.data.dataset import Dataset, Grouping, Records
+from breeding_sim.data.names import join_ids
+from breeding_sim.data.phenotypes import Phenotypes
+from breeding_sim.data.readers.records import RecordColumns, read_table
+from breeding_sim.data.readers.rows import text
+from breeding_sim.data.wording import counted, listed
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
+
+
+def assign_folds(
+    scheme: FoldScheme, repeat: int, phenotypes: Phenotypes, ids: Sequence[str], rng: np.random.Generator
+) -> Grouping:
+    """Each record's fold in one repeat, counted from 1. `ids` are the dataset's, which are sorted."""
+    if not scheme.columns:
+        return _random_folds(scheme.count or DEFAULT_FOLDS, phenotypes, rng)
+    column = scheme.columns[repeat - 1]
+    folds = (
+        _listed_folds(scheme.file, column, phenotypes, ids) if scheme.file else phenotypes.grouping(column)
+    )
+    if len(folds.levels) < 2:
+        raise InputError(f"{column} puts every record in one fold, which leaves none to train on.")
+    return in_natural_order(folds)
+
+
+def each_fold(
+    dataset: Dataset, phenotypes: Phenotypes, folds: Grouping
+) -> Iterator[tuple[str, Dataset, Records]]:
+    """Each fold's name, training data and held-out records. All folds share the dataset's matrices."""
+    for code, name in enumerate(folds.levels):
+        training, held_out = phenotypes.split(folds.codes == code)
+        yield name, replace(dataset, records=training), held_out
+
+
+def in_natural_order(grouping: Grouping) -> Grouping:
+    """Whole numbers by value, so that 10 follows 9; then other names."""
+    levels = sorted(grouping.levels, key=lambda level: (len(level) if level.isdecimal() else np.inf, level))
+    place = {level: code for code, level in enumerate(levels)}
+    return Grouping(tuple(levels), np.array([place[level] for level in grouping.levels])[grouping.codes])
+
+
+def _random_folds(count: int, phenotypes: Phenotypes, rng: np.random.Generator) -> Grouping:
+    recorded, of_record = np.unique(phenotypes.individual, return_inverse=True)
+    if count > len(recorded):
+        raise InputError(
+            f"Cannot make {count:,} folds of {counted(len(recorded), 'individual')} with records."
+        )
+    codes = rng.permutation(len(recorded)) % count
+    return Grouping(tuple(str(fold + 1) for fold in range(count)), codes[of_record])
+
+
+def _listed_folds(file: Path, column: str, phenotypes: Phenotypes, ids: Sequence[str]) -> Grouping:
+    columns = RecordColumns(trait=column)
+    table = read_table(file, columns)
+    candidates = [list(map(text, table.cells(candidate))) for candidate in columns.id_candidates(table)]
+    if not candidates:
+        raise InputError(f"{file} has no column of ids beside {column}.")
+    names = max(candidates, key=lambda cells: len(set(cells) & set(ids)))
+    index, _ = join_ids(names, ids)
+    recorded = set(phenotypes.individual.tolist())
+    rows = [row for row, name in enumerate(names) if index.get(name) in recorded]
+    individuals = np.array([index[names[row]] for row in rows], dtype=int)
+    if absent := sorted(recorded - set(individuals.tolist())):
+        raise InputError(
+            f"{file} gives no fold to {counted(len(absent), 'individual')} with records: "
+            f"{listed(ids[individual] for individual in absent)}."
+        )
+    folds = table.take(rows).grouping(column)
+    fold_of = np.zeros(len(ids), dtype=int)
+    fold_of[individuals] = folds.codes
+    if (twice := np.unique(individuals[fold_of[individuals] != folds.codes])).size:
+        raise InputError(
+            f"In {file}, {column} gives more than one fold to {listed(ids[member] for member in twice)}."
+        )
+    return Grouping(folds.levels, fold_of[phenotypes.individual])
