@@ -1,12 +1,19 @@
 """What an estimator sees (`Dataset`), and what only the scorer sees (`Truth`)."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.components import PrincipalComponents
+from breeding_sim.data.components_cache import ComponentCache
+
+if TYPE_CHECKING:  # planning a study must not import pandas
+    from breeding_sim.data.markers import Markers
 
 GENETIC_TERMS = ("additive", "dominance", "epistasis")
 EFFECTS = ("genetic", *GENETIC_TERMS)
@@ -48,6 +55,8 @@ class Dataset:
     ids: tuple[str, ...]
     relationships: Mapping[str, Floats]  # by genetic term, in the order of ids
     records: Records
+    markers: Markers | None = None  # in the order of ids; None where only relationships are known
+    component_cache: ComponentCache = field(default_factory=ComponentCache, repr=False)
 
     @classmethod
     def one_record_each(
@@ -56,6 +65,19 @@ class Dataset:
         """A trial with one phenotype per line. Lines are numbered from 1 unless `ids` names them."""
         names = ids if ids is not None else [str(line + 1) for line in range(len(response))]
         return cls(tuple(names), relationships, Records.one_each(response))
+
+    def components(self, count: int) -> PrincipalComponents:
+        """The leading principal components of every individual, recorded or not; fewer if there are no more.
+
+        They come from the markers, or else from the additive matrix. Copies made by `dataclasses.replace`
+        share them, so ask for the largest count first.
+        """
+        return self.component_cache.leading(count, self.ids, self.markers, self.relationships.get("additive"))
+
+    def with_components(self, components: PrincipalComponents) -> Self:
+        """A copy that serves these stored components, and decomposes again only when asked for more."""
+        source = self.markers or self.relationships.get("additive")
+        return replace(self, component_cache=ComponentCache(source, components))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from breeding_sim.errors import InputError
 
 MAX_INDIVIDUALS = 10_000  # one dense relationship matrix is then 0.8 GB
+MAX_COMPONENT_CELLS = 100_000_000  # individuals × principal components
 MAX_RECORDS = 500_000
 MAX_FIXED_COLUMNS = 2_000
 MAX_DESIGN_CELLS = 100_000_000

@@ -128,9 +128,8 @@ def load_data(
             f"mix-up: {groups}. A group shares one genetic value."
         )
     summary = DataSummary(len(ids), record_summary, marker_summary, divisors, clones)
-    return LoadedData(
-        Dataset(ids, matrices, records.records()), records, panel, summary, (*notes, *record_notes)
-    )
+    dataset = Dataset(ids, matrices, records.records(), panel.markers if panel else None)
+    return LoadedData(dataset, records, panel, summary, (*notes, *record_notes))
 
 
 def _clones(ids: Sequence[str], additive: Floats) -> tuple[tuple[str, ...], ...]:

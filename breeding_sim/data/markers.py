@@ -33,6 +33,11 @@ class Markers:
     whole: bool  # every call is 0, 1, 2 or missing
     complete: bool  # no call is missing
 
+    @property
+    def vanraden_divisor(self) -> float:
+        """2 Σ p(1 − p)."""
+        return float(np.sum(self.mean_dosage * (1 - self.mean_dosage / 2)))
+
     def codes(self, term: MarkerTerm = "additive") -> Iterator[tuple[slice, Floats]]:
         """Consecutive markers and their centred codes, individuals × markers."""
         for block, dosages in self.genotypes.blocks():

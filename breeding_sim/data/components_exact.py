@@ -1,0 +1,64 @@
+"""Principal components from the individuals × individuals matrix Z Zᵀ."""
+
+import numpy as np
+from scipy import linalg
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data.components import PrincipalComponents
+from breeding_sim.data.markers import Markers
+
+# Of the mean eigenvalue. Smaller ones are rounding, of single precision or of a matrix written as text.
+_NEGLIGIBLE = 1e-5
+# Up to this size a few seconds buy every component, and no later request starts again.
+_ALWAYS_ALL = 4000
+
+
+def exact_components(markers: Markers, count: int, additive: Floats | None = None) -> PrincipalComponents:
+    """At least `count` components. `additive` saves the cross product, if it was made from these markers."""
+    if additive is not None:
+        squares = sum(np.einsum("ij,ij->i", codes, codes) for _, codes in markers.codes())
+        scale = np.sum(squares) / np.trace(additive)
+        if np.allclose(scale * np.diag(additive), squares, rtol=1e-9):
+            return _decompose(scale * additive, count, markers.vanraden_divisor)
+    return _decompose(_cross_product(markers), count, markers.vanraden_divisor)
+
+
+def matrix_components(additive: Floats, count: int) -> PrincipalComponents:
+    """At least `count` components of a ready relationship matrix, after centring it."""
+    return _decompose(additive.astype(np.float64), count, None)
+
+
+def _cross_product(markers: Markers) -> Floats:
+    """Z Zᵀ up to centring. Less a whole number, calls stay whole, and sum exactly in single precision."""
+    size = len(markers.genotypes.ids)
+    upper = np.zeros((size, size), order="F")
+    product = np.zeros((size, size), dtype=np.float32, order="F")
+    for block, dosages in markers.genotypes.blocks():
+        mean = markers.mean_dosage[block].astype(np.float32)
+        if not markers.complete:
+            np.copyto(dosages, mean, where=np.isnan(dosages))
+        dosages -= np.rint(mean)
+        upper += linalg.blas.ssyrk(1.0, dosages, c=product, overwrite_c=True)
+    upper += np.triu(upper, 1).T
+    return upper
+
+
+def _decompose(gram: Floats, count: int, vanraden_divisor: float | None) -> PrincipalComponents:
+    """Overwrites `gram`."""
+    gram -= gram.mean(axis=0)
+    gram -= gram.mean(axis=1, keepdims=True)
+    size, total = len(gram), float(np.trace(gram))
+    partial = size > _ALWAYS_ALL and count < size // 5
+    values, vectors = linalg.eigh(
+        gram if gram.flags.f_contiguous else gram.T,
+        overwrite_a=True,
+        subset_by_index=(size - count, size - 1) if partial else None,
+        driver="evr" if partial else "evd",
+    )
+    kept = np.flatnonzero(values > _NEGLIGIBLE * total / size)[::-1]
+    exhaustive = not partial or len(kept) < count
+    values, vectors = values[kept], vectors[:, kept]
+    lengths = np.sqrt(values)
+    return PrincipalComponents(
+        vectors * lengths, vectors / lengths, values, total, vanraden_divisor, exhaustive
+    )
