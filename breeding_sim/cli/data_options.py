@@ -86,7 +86,8 @@ class DataOptions:
         from breeding_sim.data.load import load_data
 
         given = {name: value for name, value in vars(self).items() if value is not None}
-        loaded = load_data(**given | {"relationships": self._matrix_files(), "terms": terms})
+        given.update(relationships=self._matrix_files(), terms=terms)
+        loaded = load_data(**given)
         tell(loaded.notes)
         return loaded
 
@@ -141,6 +142,11 @@ def tell(notes: Iterable[str]) -> None:
     """Notes go to standard error, which leaves standard output to the path of the result."""
     for note in notes:
         typer.echo(note, err=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        typer.secho(f"WARNING: {warning}", err=True, fg="red", bold=True)
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -11,7 +11,7 @@ from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 from breeding_sim.model.beliefs import Guesses, Tree
 from breeding_sim.model.methods import BAYESIAN_ENGINES, Method, resolve_method
-from breeding_sim.model.terms import terms_for
+from breeding_sim.model.terms import independent_terms
 from breeding_sim.model.trees import leaves
 
 DEFAULT_METHOD = "ADX-tree-expert"
@@ -89,7 +89,8 @@ def check_tree(method: Method, data: Dataset) -> None:
     """
     if not isinstance(method.prior, Tree):
         return
-    available = [*(term.name for term in terms_for(data, GENETIC_TERMS)), "residual"]
+    genetic = [term for term in GENETIC_TERMS if term in data.relationships]
+    available = [*genetic, *(term.name for term in independent_terms(data)), "residual"]
     reasons = {
         "dominance": "there is no dominance matrix: the lines are inbred, or ready matrices lack one",
         "individual": "no individual has repeated records",

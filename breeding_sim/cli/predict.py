@@ -1,0 +1,39 @@
+"""`breeding-sim predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from breeding_sim.cli.data_options import Coding, MarkersIn, MissingCalls, Out, tell, warn
+
+
+def predict(
+    fit_dir: Annotated[Path, typer.Argument(metavar="FIT_DIR", help="The folder that `fit` wrote.")],
+    genotypes: Annotated[Path, typer.Option(metavar="FILE", help="The candidates, in any format of `fit`.")],
+    out: Out,
+    coding: Coding = None,
+    markers_in: MarkersIn = None,
+    missing_calls: MissingCalls = None,
+    min_matched: Annotated[
+        float,
+        typer.Option(min=0, max=1, metavar="X", help="The share of the fit's markers that must be found."),
+    ] = 0.8,
+) -> None:
+    """Score new genotypes from a saved fit, and print the path of their values."""
+    from breeding_sim.evaluation import prediction
+    from breeding_sim.evaluation.result_files import check_folder, save_prediction
+
+    check_folder(out, "predict")
+    predicted = prediction.predict(
+        fit_dir,
+        genotypes,
+        coding=coding,
+        markers_in=markers_in,
+        missing_calls=missing_calls or (),
+        min_matched=min_matched,
+    )
+    values = save_prediction(predicted, out)
+    tell(predicted.notes)
+    warn(predicted.warnings)
+    print(values.resolve())

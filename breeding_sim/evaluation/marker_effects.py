@@ -1,0 +1,35 @@
+"""Marker effects, transformed back from the individuals' values."""
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.data.markers import MarkerTerm
+from breeding_sim.data.panel import Panel
+from breeding_sim.model.fit import Fit
+
+_MARKER_TERMS: tuple[MarkerTerm, ...] = ("additive", "dominance")
+
+
+def marker_effect_table(fit: Fit, data: Dataset, panel: Panel) -> pd.DataFrame:
+    """With K = C Cᵀ / divisor and values u, the effects' posterior mean is Cᵀ K⁻ u / divisor."""
+    markers = panel.markers
+    names = {"name": "marker", "counted": "counted_allele", "other": "other_allele"}
+    table = markers.genotypes.markers.rename(columns=names).assign(
+        mean_dosage=markers.mean_dosage, mean_heterozygosity=markers.mean_heterozygosity
+    )
+    for term in _MARKER_TERMS:
+        if term in fit.values and term in data.relationships:
+            loadings = _any_solution(data.relationships[term], fit.values[term].mean) / panel.divisors[term]
+            table[term] = np.concatenate([loadings @ codes for _, codes in markers.codes(term)])
+    return table
+
+
+def _any_solution(relationship: Floats, values: Floats) -> Floats:
+    """The matrix is singular, but the values lie in its range, and Cᵀ maps all solutions to the same."""
+    factor, pivots, rank, _ = linalg.lapack.dpstrf(relationship, lower=True, tol=1e-10)
+    basis, solution = pivots[:rank] - 1, np.zeros(len(values))
+    solution[basis] = linalg.cho_solve((factor[:rank, :rank], True), values[basis], check_finite=False)
+    return solution

@@ -1,0 +1,50 @@
+"""Writing a fit's or a prediction's results: all of them or none, and never over a user's own file."""
+
+from pathlib import Path
+
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation import saved_fit
+from breeding_sim.evaluation.draws_file import write_draws
+from breeding_sim.evaluation.prediction import Prediction
+from breeding_sim.files import write_text
+from breeding_sim.publishing import check_replaceable, publishing
+from breeding_sim.report.fit_report import write_fit_report
+from breeding_sim.report.fit_results import FitResults
+from breeding_sim.report.spreadsheet import write_csv
+
+_FIT_TABLES = ("values", "variances", "fixed_effects", "random_effects", "marker_effects")
+_PREDICTION_TABLES = ("values", "unmatched_markers")
+_FILES = {
+    "fit": (*(f"{name}.csv" for name in _FIT_TABLES), "report.html", "draws.nc", *saved_fit.FILES),
+    "predict": (*(f"{name}.csv" for name in _PREDICTION_TABLES), "notes.txt"),
+}
+
+
+def check_folder(out: Path, command: str) -> None:
+    """Refuse, before the work, a folder that the results of `fit` or `predict` could not go in."""
+    nearest = next(path for path in (out, *out.resolve().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, so the results cannot go in it. Name a folder.")
+    check_replaceable(out, command, _FILES[command])
+
+
+def save_results(results: FitResults, out: Path | str) -> Path:
+    """Write the tables, draws, saved fit and report, replacing an earlier fit's. Returns the report."""
+    with publishing(Path(out), "fit") as folder:
+        for name in _FIT_TABLES:
+            if (table := getattr(results, name)) is not None:
+                write_csv(table, folder / f"{name}.csv")
+        if results.draws is not None:
+            write_draws(results.draws, results.fit, results.data.dataset, folder / "draws.nc")
+        saved_fit.save_fit(results, folder)
+        write_fit_report(results, folder)
+    return Path(out, "report.html")
+
+
+def save_prediction(prediction: Prediction, out: Path | str) -> Path:
+    """Write the tables and notes, replacing an earlier prediction's. Returns the table of values."""
+    with publishing(Path(out), "predict") as folder:
+        for name in _PREDICTION_TABLES:
+            write_csv(getattr(prediction, name), folder / f"{name}.csv")
+        write_text(folder / "notes.txt", "\n".join([*prediction.warnings, *prediction.notes, ""]))
+    return Path(out, "values.csv")

@@ -1,0 +1,104 @@
+"""A fit on disk: the method, the records and the training markers, as JSON and NumPy archives."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from breeding_sim.data.dataset import Grouping, Records
+from breeding_sim.data.panel import Panel
+from breeding_sim.data.panel_file import load_panel, save_panel
+from breeding_sim.errors import InputError
+from breeding_sim.files import write_text
+from breeding_sim.model.methods import Method
+from breeding_sim.report.fit_results import FitResults
+from breeding_sim.settings import Settings
+
+FOLDER = "saved-fit"
+FORMAT_VERSION = 1
+_DESCRIPTION, _RECORDS, _PANEL = FILES = tuple(
+    f"{FOLDER}/{name}" for name in ("fit.json", "records.npz", "panel.npz")
+)
+_RECORD_ARRAYS = ("individual", "response", "weights", "fixed")
+
+
+class Description(Settings):
+    format_version: int
+    written_by: str
+    trait: str
+    lower_is_better: bool
+    method: Method
+    warnings: tuple[str, ...]
+    from_markers: bool
+    fixed_names: tuple[str, ...]
+    levels: dict[str, tuple[str, ...]]  # of each random effect, in the order of the archive's `groupings`
+
+
+@dataclass(frozen=True, eq=False)
+class SavedFit:
+    description: Description
+    records: Records
+    panel: Panel
+
+
+def save_fit(results: FitResults, out: Path) -> None:
+    """Users' records and genotypes are copied only where they can serve a prediction."""
+    records, panel = results.data.dataset.records, results.data.panel
+    description = Description(
+        format_version=FORMAT_VERSION,
+        written_by=f"breeding-sim {version('breeding-sim')}",
+        trait=results.data.phenotypes.trait,
+        lower_is_better=results.lower_is_better,
+        method=results.method,
+        warnings=results.warnings,
+        from_markers=panel is not None,
+        fixed_names=records.fixed_names,
+        levels={name: grouping.levels for name, grouping in records.groupings.items()},
+    )
+    write_text(out / _DESCRIPTION, description.model_dump_json(indent=1))
+    if panel is not None and results.method.terms:
+        save_panel(panel, out / _PANEL)
+        groupings = np.array([grouping.codes for grouping in records.groupings.values()], dtype=int)
+        arrays = {name: getattr(records, name) for name in _RECORD_ARRAYS}
+        np.savez_compressed(out / _RECORDS, groupings=groupings, **arrays)
+
+
+def load_fit(folder: Path) -> SavedFit:
+    """From the folder that a fit's results were saved in. Refuses a fit that cannot score genotypes."""
+    description = _read_description(folder / _DESCRIPTION)
+    if not description.from_markers:
+        raise InputError(
+            f"The fit in {folder} was made from ready relationship matrices, so it has no markers to predict "
+            "from. Add the candidates to the matrices and fit again, or fit from genotypes."
+        )
+    if not description.method.terms:
+        raise InputError(f"The method {description.method.name} uses no markers, so it cannot predict.")
+    try:
+        with (folder / _RECORDS).open("rb") as file:
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+        named = zip(description.levels.items(), arrays["groupings"], strict=True)
+        records = Records(
+            **{name: arrays[name] for name in _RECORD_ARRAYS},
+            fixed_names=description.fixed_names,
+            groupings={name: Grouping(levels, codes) for (name, levels), codes in named},
+        )
+    except (OSError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"Cannot read {folder / _RECORDS} as the records of a saved fit: {error}") from None
+    return SavedFit(description, records, load_panel(folder / _PANEL))
+
+
+def _read_description(file: Path) -> Description:
+    if not file.is_file():
+        raise InputError(f"There is no {file}. Name the folder that `breeding-sim fit --out` wrote.")
+    try:
+        content = json.loads(file.read_bytes())
+        found = content["format_version"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{file} does not describe a saved fit. Fit again.") from None
+    if found != FORMAT_VERSION:
+        raise InputError(f"{file} has format {found}, and this version reads {FORMAT_VERSION}. Fit again.")
+    return Description.parse(content, origin=str(file))

@@ -1,0 +1,81 @@
+"""Whether the shortlists depend on the prior: the same model, refitted under two others."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.engines.quadrature.engine import MOST_VARIANCES
+from breeding_sim.evaluation.ranking import merit_of, ranks
+from breeding_sim.model.beliefs import Belief, ExpertTree, Guesses, Tree
+from breeding_sim.model.fit import Fit, Status
+from breeding_sim.model.methods import Method
+from breeding_sim.model.trees import PC0, PCM, Dirichlet, Node, splits_of
+from breeding_sim.model.variances import DERIVED
+from breeding_sim.report.fit_results import PURPOSES
+
+# In posterior sds of a genetic value: ample for comparing shortlists, and much quicker than the default.
+_TOLERANCE = 0.03
+
+
+def other_priors(belief: Belief, names: Sequence[str]) -> dict[str, Tree]:
+    """`vaguer` and `opposite`. A prior without guesses is compared with the `expert` one and its opposite."""
+    root = belief.root(names) if isinstance(belief, Guesses) else None
+    if isinstance(belief, Tree):
+        root = belief.spelt_out(names, trait_variance=1).root
+    if root is None or all(isinstance(split, Dirichlet) for split in splits_of(root)):
+        expert = ExpertTree().root(names)
+        return {"expert": Tree(root=expert), "opposite": Tree(root=_changed(expert, _opposite))}
+    return {"vaguer": Tree(root=_changed(root, _no_guess)), "opposite": Tree(root=_changed(root, _opposite))}
+
+
+def sensitivity_table(
+    method: Method, data: Dataset, fit: Fit, *, top: int, lower_is_better: bool, rng: np.random.Generator
+) -> pd.DataFrame | None:
+    """A row for each other prior and shortlist, or None if the method has no prior."""
+    if method.prior is None:
+        return None
+    names = [name for name in fit.variances if name not in DERIVED]
+    priors = other_priors(method.prior, names)
+    if len(names) <= MOST_VARIANCES:
+        method = method.model_copy(update={"engine": "quadrature", "options": {"tolerance": _TOLERANCE}})
+    rows, ids = [], np.array(data.ids)
+    for label, prior in priors.items():
+        other = estimator_for(method.model_copy(update={"prior": prior})).fit(data, rng=rng)
+        for effect, purpose in PURPOSES.items():
+            row: dict[str, object] = {"prior": label, "shortlist": purpose, "status": other.status.value}
+            if other.status != Status.FAILED:
+                before, after = (merit_of(one.values[effect].mean, lower_is_better) for one in (fit, other))
+                chosen, preferred = ranks(before) <= top, ranks(after) <= top
+                row |= {
+                    "broad_heritability": float(other.variances["broad_heritability"].mean),
+                    "listed": chosen.sum(),
+                    "kept": (chosen & preferred).sum(),
+                    "loss": np.sort(after)[-chosen.sum() :].mean() - np.sort(after[chosen]).mean(),
+                    "correlation": np.corrcoef(before, after)[0, 1],
+                    "leaving": ", ".join(ids[chosen & ~preferred]),
+                    "entering": ", ".join(ids[preferred & ~chosen]),
+                }
+            rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _changed(node: Node, change: Callable[[PC0 | PCM], Node]) -> Node:
+    if isinstance(node, str):
+        return node
+    split = node.model_copy(update={"children": tuple(_changed(child, change) for child in node.children)})
+    return split if isinstance(split, Dirichlet) else change(split)
+
+
+def _no_guess(split: PC0 | PCM) -> Node:
+    return Dirichlet(children=split.children)
+
+
+def _opposite(split: PC0 | PCM) -> Node:
+    # A guess near one half would be its own mirror image.
+    mirrored = 1 - split.median
+    return split.model_copy(
+        update={"median": max(mirrored, 0.75) if mirrored >= 0.5 else min(mirrored, 0.25)}
+    )

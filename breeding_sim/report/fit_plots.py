@@ -1,0 +1,63 @@
+"""The figures of a genetic evaluation."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from breeding_sim.arrays import Floats
+from breeding_sim.model.distributions import Sample
+from breeding_sim.report.fit_results import PURPOSES
+from breeding_sim.report.style import INK, MUTED, PALETTE, panels
+
+_LONGEST_LABEL = 24
+
+
+def shortlist_plot(shortlists: Mapping[str, pd.DataFrame], trait: str) -> Figure:
+    """For each kind of value, the best rows of the table of values with their intervals."""
+    longest = max(map(len, shortlists.values()))
+    figure, axes = panels(len(shortlists), columns=2, height=1 + 0.24 * longest, share_x=True)
+    for axis, colour, (effect, rows) in zip(axes, PALETTE, shortlists.items(), strict=False):
+        places = np.arange(len(rows))
+        axis.axvline(0, color=MUTED, linewidth=1)
+        axis.hlines(places, rows[f"{effect}_lower"], rows[f"{effect}_upper"], color=colour, alpha=0.6)
+        axis.plot(rows[effect], places, "o", color=colour)
+        axis.set_yticks(places, [_shortened(name) for name in rows["id"]])
+        axis.set(title=PURPOSES[effect].capitalize(), ylim=(longest - 0.4, -0.6))
+        axis.set_xlabel(f"{effect.capitalize()} value of {_shortened(trait)}")
+    return figure
+
+
+def learning_plot(proportions: Mapping[str, tuple[Floats, Sample]]) -> Figure:
+    """By the name of each proportion, draws from its prior and its posterior."""
+    figure, axes = panels(len(proportions), columns=3, height=2.4)
+    edges = np.linspace(0, 1, 51)
+    for axis, (name, (prior, posterior)) in zip(axes, proportions.items(), strict=True):
+        before = np.histogram(prior, edges, density=True)[0]
+        after = np.histogram(posterior.points, edges, weights=posterior.weights, density=True)[0]
+        axis.stairs(after, edges, fill=True, color=PALETTE[0], alpha=0.55, label="Posterior")
+        axis.stairs(before, edges, color=INK, linewidth=1.2, label="Prior")
+        axis.set(title=name, xlim=(0, 1), yticks=[])
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    return figure
+
+
+def residual_plot(residuals: pd.DataFrame) -> Figure:
+    figure, (against_fitted, against_normal) = panels(2, columns=2, height=3.2, share_y=True)
+    count, standardised = len(residuals), residuals["standardised"]
+    dots = {"s": 16 if count < 300 else 6, "alpha": 0.6, "linewidths": 0, "rasterized": count > 300}
+    against_fitted.axhline(0, color=MUTED, linewidth=1)
+    against_fitted.scatter(residuals["fitted"], standardised, **dots)
+    against_fitted.set(xlabel="Fitted value", ylabel="Standardised residual")
+    against_normal.axline((0, 0), slope=1, color=MUTED, linewidth=1)
+    against_normal.scatter(ndtri((np.arange(count) + 0.5) / count), np.sort(standardised), **dots)
+    against_normal.set(xlabel="Expected if residuals are normal")
+    return figure
+
+
+def _shortened(label: str) -> str:
+    """Ids often differ only at their ends, so the middle gives way."""
+    half = _LONGEST_LABEL // 2
+    return label if len(label) <= _LONGEST_LABEL else f"{label[: half - 1]}…{label[-half:]}"

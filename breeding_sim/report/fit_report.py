@@ -1,0 +1,190 @@
+"""The report of a genetic evaluation, for a breeder: the answers first, then the reasons to trust them."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+import yaml
+from scipy.special import ndtri
+
+from breeding_sim.model.distributions import Sample
+from breeding_sim.model.variances import DERIVED
+from breeding_sim.report.fit_plots import learning_plot, residual_plot
+from breeding_sim.report.fit_results import PURPOSES, FitResults
+from breeding_sim.report.fit_shortlists import (
+    sensitivity_answer,
+    sensitivity_section,
+    shortlist_answer,
+    shortlist_section,
+)
+from breeding_sim.report.page import write_page
+from breeding_sim.report.sections import Answer, Block, Chart, Listing, Section, Table, Text
+from breeding_sim.report.style import figure_style
+from breeding_sim.report.tree_plot import tree_plot
+from breeding_sim.report.wording import counted
+
+_PROPORTIONS = {
+    "broad_heritability": "genetic / phenotypic",
+    "additive_share": "additive / genetic",
+    "dominance_share": "dominance / non-additive",
+}
+
+
+def write_fit_report(results: FitResults, out: Path) -> list[Path]:
+    """Write report.html, tables/ and figures/ in `out`, and return the files' paths, the page first."""
+    with figure_style():
+        sections = [
+            _summary_section(results),
+            shortlist_section(results),
+            _variance_section(results),
+            _prior_section(results),
+            sensitivity_section(results),
+            _residual_section(results),
+            _data_section(results),
+            _provenance_section(results),
+        ]
+    summary = results.data.summary
+    description = (
+        f"{counted(summary.individuals, 'individual')} and {counted(summary.records.used, 'record')}, "
+        f"fitted by {results.method.name}."
+    )
+    title = f"Genetic evaluation of {results.data.phenotypes.trait}"
+    return write_page(sections, out, title=title, description=description)
+
+
+def _summary_section(results: FitResults) -> Section:
+    blocks: list[Block] = [Text(f"Warning: {warning}", caution=True) for warning in results.warnings]
+    blocks += [shortlist_answer(results, effect) for effect in PURPOSES]
+    variances = results.variances.set_index("term")
+    if "broad_heritability" in variances.index:
+        broad, narrow = (variances.loc[f"{sense}_heritability"] for sense in ("broad", "narrow"))
+        detail = (
+            "That is the genetic share of the variance among single records, after the fixed effects. "
+            f"The additive share alone, the narrow-sense heritability, is {_with_interval(narrow)}."
+        )
+        blocks.append(Answer("How heritable is the trait?", _with_interval(broad), detail))
+    return Section("Summary", [*blocks, *sensitivity_answer(results)])
+
+
+def _with_interval(row: pd.Series) -> str:
+    interval = "" if pd.isna(row["lower"]) else f" (95% interval {row['lower']:.2f} to {row['upper']:.2f})"
+    return f"{row['estimate']:.2f}{interval}"
+
+
+def _variance_section(results: FitResults) -> Section:
+    blocks: list[Block] = [Text(" ".join(results.notes))]
+    if not results.variances.empty:
+        caption = (
+            "Posterior means, with 95% intervals."
+            if results.method.prior
+            else "Likelihood estimates, with large-sample 95% intervals cut to the possible range. "
+            "The individuals' values take these estimates as true, so their intervals are too narrow."
+        )
+        blocks += [
+            Table("variances", caption, results.variances),
+            Text(
+                "“Additive variance” has two meanings. The row additive is the model's parameter, and "
+                "realised_additive is the variance among the individuals at hand. They differ where "
+                "individuals are related or selected."
+            ),
+        ]
+    caption = "The fixed effects. Each factor's first level is its baseline."
+    blocks.append(
+        Table("fixed-effects", caption, results.fixed_effects, folded=len(results.fixed_effects) > 12)
+    )
+    return Section("The model", blocks)
+
+
+def _prior_section(results: FitResults) -> Section:
+    title, prior, variances = "Prior and posterior", results.prior, results.fit.variances
+    if prior is None:
+        return Section(title, [])
+    blocks: list[Block] = []
+    if prior.tree is not None:
+        caption = (
+            "How the prior divides the variance; the numbers on the branches are its guesses. A PC0 split "
+            "shrinks its first branch towards nothing, a PCM split shrinks towards the guess, and a "
+            "Dirichlet split has no guess."
+        )
+        blocks.append(Chart("tree", caption, tree_plot(prior.tree)))
+    posteriors = {name: sample for name, sample in variances.items() if isinstance(sample, Sample)}
+    proportions = {
+        label: (prior.shares[name], posteriors[name])
+        for name, label in _PROPORTIONS.items()
+        if name in posteriors
+    }
+    for term, sample in posteriors.items():
+        if term not in (*DERIVED, *results.method.terms, "residual"):
+            share = Sample(sample.points / posteriors["phenotypic"].points, sample.weights)
+            proportions[f"{term} / phenotypic"] = (prior.shares[term], share)
+    caption = (
+        "Each proportion of variance before and after the records. Where the two agree, the records say "
+        "little, and the estimate rests on the prior."
+    )
+    return Section(title, [*blocks, Chart("prior-and-posterior", caption, learning_plot(proportions))])
+
+
+def _residual_section(results: FitResults) -> Section:
+    residuals = results.residuals.sort_values("standardised", key=abs, ascending=False, kind="stable")
+    # Normal residuals pass this limit in one dataset of twenty.
+    limit = -ndtri(0.025 / len(residuals))
+    outliers = int((residuals["standardised"].abs() > limit).sum())
+    verdict = (
+        f"Check {counted(outliers, 'record')} more than {limit:.1f} standard deviations from the fitted "
+        "value, listed first below. None was removed."
+        if outliers
+        else f"No record is more than {limit:.1f} standard deviations from its fitted value."
+    )
+    caption = (
+        "A funnel on the left, or a bend on the right, suggests transforming the trait or weighting the "
+        "records. A gentle upward slope on the left is expected, since estimates are shrunk."
+    )
+    return Section(
+        "Residual checks",
+        [
+            Text(verdict, caution=outliers > 0),
+            Chart("residuals", caption, residual_plot(residuals)),
+            Table(
+                "residuals",
+                "The largest residuals, with their lines in the phenotype file. The link has them all.",
+                residuals,
+                residuals.head(max(outliers, 5)),
+            ),
+        ],
+    )
+
+
+def _data_section(results: FitResults) -> Section:
+    summary, response = results.data.summary, results.data.dataset.records.response
+    counts = {
+        "Genotyped individuals": summary.individuals,
+        "Individuals with records": summary.records.recorded_individuals,
+        "Individuals with repeated records": summary.records.repeated_individuals,
+        "Records used": summary.records.used,
+        **({"Markers used": summary.markers.kept} if summary.markers else {}),
+    }
+    facts = {name: f"{count:,}" for name, count in counts.items()} | {
+        "Mean of the records": f"{response.mean():z.5g}",
+        "Standard deviation": f"{response.std(ddof=1):.4g}",
+        "Range": f"from {response.min():.5g} to {response.max():.5g}",
+    }
+    table = Table("data", "What was fitted.", pd.DataFrame(facts.items(), columns=["what", "value"]))
+    return Section("The data", [table, *map(Text, results.data.notes)])
+
+
+def _provenance_section(results: FitResults) -> Section:
+    settings = {
+        "method": results.method.model_dump(mode="json"),
+        "status": results.fit.status.value,
+        "diagnostics": {name: float(value) for name, value in results.fit.diagnostics.items()},
+    }
+    return Section(
+        "How this was made",
+        [
+            Text(f"By breeding-sim {version('breeding-sim')}, with the seed {results.seed}."),
+            Listing(
+                "The method, and how its engine fared.",
+                yaml.safe_dump(settings, sort_keys=False, allow_unicode=True),
+            ),
+        ],
+    )

@@ -1,0 +1,122 @@
+"""Which individuals to release and to cross, and whether another prior would choose others."""
+
+import pandas as pd
+
+from breeding_sim.report.fit_plots import shortlist_plot
+from breeding_sim.report.fit_results import PURPOSES, FitResults
+from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
+from breeding_sim.report.wording import listed
+
+_MOST_PLOTTED = 30
+_QUESTIONS = {"genetic": "Which are the best varieties?", "additive": "Which are the best parents?"}
+_PRIORS = {
+    "vaguer": "The vaguer prior has no guess at any split.",
+    "expert": "Your prior has no guesses, so it is compared with the default expert guesses.",
+    "opposite": "The opposite prior turns each guess round: 0.25 becomes 0.75, and 0.85 becomes 0.15.",
+}
+
+
+def shortlist(results: FitResults, effect: str) -> pd.DataFrame:
+    """The rows of the table of values that rank in the top, the best first; none if all are equal."""
+    values, rank = results.values, results.values[f"{effect}_rank"]
+    return values[(rank <= results.top) & (rank.max() > 1)].sort_values(f"{effect}_rank", kind="stable")
+
+
+def shortlist_answer(results: FitResults, effect: str) -> Answer:
+    rows = shortlist(results, effect)
+    if rows.empty:
+        return Answer(_QUESTIONS[effect], "This fit cannot tell", f"All {effect} values are equal.", False)
+    gain = rows[effect].mean() - results.values[effect].mean()
+    detail = (
+        f"The mean {effect} value of the {len(rows)} shortlisted is {gain:+.4g} from that of all "
+        f"{len(results.values):,} individuals."
+    )
+    if (chances := rows.get(f"{effect}_top_probability")) is not None:
+        detail += f" Expect about {chances.sum():.1f} of them to be truly among the best {results.top}."
+    return Answer(_QUESTIONS[effect], listed(rows["id"].tolist(), 6), detail)
+
+
+def shortlist_section(results: FitResults) -> Section:
+    trait = results.data.phenotypes.trait
+    lists = {effect: rows for effect in PURPOSES if not (rows := shortlist(results, effect)).empty}
+    if not lists:
+        return Section("Shortlists", [])
+    blocks: list[Block] = [
+        Text(
+            f"{'Lower' if results.lower_is_better else 'Higher'} {trait} counts as better. The genetic "
+            "value is how an individual itself performs, so it ranks varieties. The additive value is the "
+            "part that is passed on, so it ranks parents. Both are deviations, in the units of the trait. "
+            "Reliability runs from 0, nothing learnt, to 1, known exactly. Everyone is in values.csv."
+        ),
+        Chart(
+            "shortlists",
+            "The best individuals, with 95% intervals.",
+            shortlist_plot({effect: rows.head(_MOST_PLOTTED) for effect, rows in lists.items()}, trait),
+        ),
+    ]
+    for effect, rows in lists.items():
+        headings = {
+            f"{effect}_rank": "Rank",
+            "id": "Id",
+            effect: f"{effect.capitalize()} value",
+            f"{effect}_lower": "95% from",
+            f"{effect}_upper": "to",
+            f"{effect}_reliability": "Reliability",
+            f"{effect}_top_probability": f"Chance of top {results.top}",
+            "records": "Records",
+        }
+        chosen = rows.filter(items=headings).dropna(axis="columns")
+        shown = chosen.round({f"{effect}_reliability": 2, f"{effect}_top_probability": 2})
+        name = PURPOSES[effect]
+        blocks.append(Table(name, f"The shortlist of {name}.", chosen, shown.rename(columns=headings)))
+    return Section("Shortlists", blocks)
+
+
+def sensitivity_answer(results: FitResults) -> list[Answer]:
+    table, question = results.sensitivity, "Do the shortlists depend on the prior?"
+    if table is None:
+        return []
+    if (table["status"] == "failed").any():
+        return [Answer(question, "Not known", "A refit under another prior failed.", False)]
+    changes = table["listed"] - table["kept"]
+    priors = " or the ".join(table["prior"].unique())
+    if not changes.any():
+        return [Answer(question, "No", f"Both lists keep every member under the {priors} prior.")]
+    worst = table.loc[changes.idxmax()]
+    detail = (
+        f"That is the most under the {priors} prior. Were such a prior right, keeping to these lists would "
+        f"cost at most {table['loss'].max():.2g} in their mean {results.data.phenotypes.trait}."
+    )
+    headline = f"{changes.max()} of the {worst['listed']} {worst['shortlist']} would change"
+    return [Answer(question, headline, detail, settled=changes.max() <= worst["listed"] / 5)]
+
+
+def sensitivity_section(results: FitResults) -> Section:
+    title, table = "Other priors", results.sensitivity
+    if table is None:
+        return Section(
+            title, [Text("The refits under other priors were switched off.")] if results.method.prior else []
+        )
+    doubtful = table.loc[table["status"] != "ok", ["prior", "status"]].drop_duplicates()
+    shown = table.drop(columns="status").round({"broad_heritability": 2, "correlation": 3})
+    return Section(
+        title,
+        [
+            Text(
+                " ".join(
+                    ["The model was fitted twice more.", *map(_PRIORS.__getitem__, table["prior"].unique())]
+                )
+            ),
+            *(
+                Text(f"The refit under the {prior} prior ended as '{status}'.", caution=True)
+                for prior, status in doubtful.itertuples(index=False)
+            ),
+            Table(
+                "other-priors",
+                "How many of those listed each prior keeps. The loss is how far their mean value falls "
+                "short of that prior's own choice. The correlation is between the two fits' values.",
+                table,
+                shown.rename(columns=lambda name: name.replace("_", " ").capitalize()),
+            ),
+        ],
+    )
