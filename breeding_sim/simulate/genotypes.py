@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.simulate.compiled import kernel
+from breeding_sim.compiled import kernel
 
 Words = NDArray[np.uint64]
 

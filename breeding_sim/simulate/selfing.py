@@ -19,7 +19,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.simulate.compiled import kernel
+from breeding_sim.compiled import kernel
 from breeding_sim.simulate.genotypes import Words
 from breeding_sim.simulate.meiosis import LocusIndices
 from breeding_sim.simulate.trait import Trait
