@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.data.dataset import Dataset
+from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.engines.quadrature.engine import MOST_VARIANCES
 from breeding_sim.evaluation.ranking import merit_of, ranks
@@ -43,7 +44,8 @@ def sensitivity_table(
         method = method.model_copy(update={"engine": "quadrature", "options": {"tolerance": _TOLERANCE}})
     rows, ids = [], np.array(data.ids)
     for label, prior in priors.items():
-        other = estimator_for(method.model_copy(update={"prior": prior})).fit(data, rng=rng)
+        # A refit that breaks must not cost the user the fit itself.
+        other, _ = attempt_fit(estimator_for(method.model_copy(update={"prior": prior})), data, rng)
         for effect, purpose in PURPOSES.items():
             row: dict[str, object] = {"prior": label, "shortlist": purpose, "status": other.status.value}
             if other.status != Status.FAILED:

@@ -57,9 +57,9 @@ def _in_range(term: str, found: dict[str, Floats]) -> dict[str, Floats | float]:
     return {**found, **{end: np.clip(found[end], 0, highest) for end in ("lower", "upper")}}
 
 
-def _realised(values: Distribution, draws: Floats) -> dict[str, Floats | float]:
-    # The mean needs draws only for the variance of the average value, which a centred matrix makes zero.
-    count = draws.shape[1]
-    doubt = (np.sum(values.sd**2) - count * draws.mean(axis=1).var()) / (count - 1)
-    sampled = summary(Sample.of_draws(draws.var(axis=1, ddof=1)))
-    return {**sampled, "estimate": values.mean.var(ddof=1) + doubt}
+def _realised(values: Distribution, draws: Floats) -> dict[str, Floats]:
+    found = summary(Sample.of_draws(draws.var(axis=1, ddof=1)))
+    # Values that sum to zero, as those of centred markers do, have an exact mean that needs no draws.
+    if np.abs(draws.mean(axis=1)).max() <= 1e-5 * draws.std():
+        found["estimate"] = np.sum(values.mean**2 + values.sd**2) / (draws.shape[1] - 1)
+    return found

@@ -59,7 +59,7 @@ def _summary_section(results: FitResults) -> Section:
     if "broad_heritability" in variances.index:
         broad, narrow = (variances.loc[f"{sense}_heritability"] for sense in ("broad", "narrow"))
         detail = (
-            "That is the genetic share of the variance among single records, after the fixed effects. "
+            "That is the genetic share of the variance among single records, counting all random effects. "
             f"The additive share alone, the narrow-sense heritability, is {_with_interval(narrow)}."
         )
         blocks.append(Answer("How heritable is the trait?", _with_interval(broad), detail))

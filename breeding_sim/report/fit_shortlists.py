@@ -76,8 +76,8 @@ def sensitivity_answer(results: FitResults) -> list[Answer]:
     table, question = results.sensitivity, "Do the shortlists depend on the prior?"
     if table is None:
         return []
-    if (table["status"] == "failed").any():
-        return [Answer(question, "Not known", "A refit under another prior failed.", False)]
+    if (table["status"] != "ok").any():
+        return [Answer(question, "Not known", "A refit under another prior cannot be trusted.", False)]
     changes = table["listed"] - table["kept"]
     priors = " or the ".join(table["prior"].unique())
     if not changes.any():

@@ -1,0 +1,101 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from data.input_files import CASES, base_genotypes, load_base
+
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.data.relationships import typical_variance
+from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation import prediction
+from breeding_sim.evaluation.evaluate import evaluate
+from breeding_sim.evaluation.method_choice import choose_method
+from breeding_sim.evaluation.prediction import predict
+from breeding_sim.evaluation.saved_fit import save_fit
+
+
+def saved(data, method, folder, **options):
+    results = evaluate(data, method, sensitivity=False, draws=100, **options)
+    save_fit(results, folder)
+    return results
+
+
+def joint_matrices(dosages, count):
+    """A, D and X of everyone, centred and scaled on the first `count`."""
+
+    def scaled(matrix):
+        centring = np.eye(len(matrix))
+        centring[:, :count] -= 1 / count
+        centred = centring @ matrix @ centring.T
+        return centred / typical_variance(centred[:count, :count])
+
+    additive, heterozygous = scaled(dosages @ dosages.T), (dosages == 1).astype(float)
+    return {
+        "additive": additive,
+        "dominance": scaled(heterozygous @ heterozygous.T),
+        "epistasis": scaled(additive**2),
+    }
+
+
+@pytest.mark.parametrize(
+    ("method", "repeated", "tolerance"),
+    # With more individuals to get right, quadrature may choose other nodes; its tolerance is 0.003 sd.
+    [("ADX-REML", True, 1e-6), ("ADX-tree-expert", False, 1e-3), ("ADX-tree-expert", True, 1e-3)],
+)
+def test_predictions_equal_a_joint_fit_with_the_training_centring(method, repeated, tolerance, tmp_path):
+    genotypes = base_genotypes().sort_index()
+    records = pd.read_csv(CASES / ("several_records" if repeated else "base") / "phenotypes.csv")
+    records = records.assign(pen=np.arange(len(records)) % 4, plots=1 + np.arange(len(records)) % 3)
+    data = load_base(genotypes=genotypes[:30], phenotypes=records, weights="plots", random=["pen"] * repeated)
+    saved(data, method, tmp_path)
+    found = predict(tmp_path, genotypes[30:].iloc[::-1, ::-1]).values
+
+    everyone = Dataset(
+        tuple(genotypes.index), joint_matrices(genotypes.to_numpy(float), 30), data.dataset.records
+    )
+    joint = estimator_for(choose_method(method)).fit(everyone, rng=np.random.default_rng(0))
+    assert found["id"].tolist() == genotypes.index[30:].tolist()
+    for effect in ("genetic", "additive", "dominance", "epistasis"):
+        np.testing.assert_allclose(found[effect], joint.values[effect].mean[30:], rtol=0, atol=tolerance)
+        np.testing.assert_allclose(
+            found[f"{effect}_sd"], joint.values[effect].sd[30:], rtol=0, atol=tolerance
+        )
+
+
+@pytest.mark.parametrize("method", ["ADX-tree-expert", "AD-ML", "animal", "bpcrr"])
+def test_the_training_genotypes_in_another_format_get_their_fitted_values(method, tmp_path, monkeypatch):
+    data = load_base(genotypes=CASES / "plink_bed/genotypes.bed")
+    fitted = saved(data, method, tmp_path, lower_is_better=True).values
+    monkeypatch.setattr(prediction, "PAIRS_PER_PASS", 40 * 25)
+    monkeypatch.setattr(prediction, "CANDIDATES_PER_FIT", 12)
+    predicted = predict(tmp_path, CASES / "hapmap/genotypes.hmp.txt")
+    assert predicted.match.flipped > 0
+    pd.testing.assert_frame_equal(predicted.values, fitted[predicted.values.columns], rtol=0, atol=1e-7)
+
+
+def test_inbred_lines_predict_their_hybrids_without_dominance(tmp_path):
+    files = {kind: CASES / "inbred_lines" / f"{kind}.csv" for kind in ("genotypes", "phenotypes")}
+    fitted = saved(load_base(**files), None, tmp_path).values
+    parents = pd.read_csv(files["genotypes"], index_col=0).sort_index()[:2]
+    [hybrid] = predict(tmp_path, parents.mean().to_frame("F1").T).values.to_dict("records")
+    assert hybrid["additive"] == pytest.approx(fitted["additive"][:2].mean())
+    assert "dominance" not in hybrid
+
+
+def test_a_fit_by_stan_predicts_without_stan(tmp_path):
+    results = evaluate(load_base(), "A-tree", sensitivity=False, draws=100)
+    by_stan = results.method.model_copy(update={"engine": "stan", "options": {"chains": 2}})
+    save_fit(replace(results, method=by_stan), tmp_path)
+    np.testing.assert_allclose(
+        predict(tmp_path, base_genotypes()).values["genetic"], results.values["genetic"]
+    )
+
+
+def test_too_few_matching_markers_are_refused_unless_allowed(tmp_path):
+    saved(load_base(), "A-REML", tmp_path)
+    half = base_genotypes().iloc[:, :30]
+    with pytest.raises(InputError, match="Too few markers match"):
+        predict(tmp_path, half)
+    assert len(predict(tmp_path, half, min_matched=0.5).unmatched_markers) == 30
