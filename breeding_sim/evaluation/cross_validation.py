@@ -68,12 +68,11 @@ def cross_validate(
     resolved = tuple(resolve_method(method) if isinstance(method, str) else method for method in methods)
     named = _estimators(resolved, estimators or {}, data.dataset)
     scheme = folds or FoldScheme()
-    assignments, total = [], 0
-    for repeat in range(1, scheme.repeats(repeats) + 1):
+    repeats, assignments = scheme.repeats(repeats), []
+    for repeat in range(1, repeats + 1):
         rng = random_stream(seed, "folds", repeat)
         assignments.append(assign_folds(scheme, repeat, data.phenotypes, data.dataset.ids, rng))
-        total += len(named) * len(assignments[-1].levels)
-        if total > MOST_FITS:
+        if len(named) * len(assignments[-1].levels) * repeats > MOST_FITS:
             raise InputError(
                 f"These methods, folds and repeats need more than {MOST_FITS:,} fits, the limit."
             )
@@ -81,6 +80,7 @@ def cross_validate(
         raise InputError("A cross-validation needs at least one core.")
     prepare(resolved)
 
+    total = len(named) * sum(len(assigned.levels) for assigned in assignments)
     rows, predictions = [], []
     for (name, repeat, fold), fit in Parallel(cores, return_as="generator")(
         _tasks(data, named, assignments, seed)

@@ -64,7 +64,8 @@ def cautions(result: CrossValidation) -> list[str]:
     if unseen:
         texts.append(
             f"Some levels of {listed(unseen)} occur in one fold only. Held out, such a level gets the "
-            "average of the others, with no allowance for how it may differ. A random effect would allow for it."
+            "average of the others, with no allowance for how it may differ. "
+            "A random effect would allow for it."
         )
     if (result.folds["individuals"] < FEWEST_INDIVIDUALS).any():
         texts.append(f"Folds of fewer than {FEWEST_INDIVIDUALS} individuals have no correlation or slope.")

@@ -158,7 +158,8 @@ def _answer(folds: pd.DataFrame, metric: str, labels: Mapping[str, str]) -> Answ
     unranked = [labels[name] for name in folds["method"].unique() if name not in ranked.index]
     aside = f" Not ranked, for too few stable fits with this score: {listed(unranked)}." if unranked else ""
     if pairs.empty:
-        return Answer(_QUESTIONS[metric], f"{labels[leader]} has no rival here.", detail + aside, False)
+        headline = f"{labels[leader]}, which has no rival here, scores {average}."
+        return Answer(_QUESTIONS[metric], headline, detail + aside, settled=False)
     rivals = pairs[pairs["method"] == leader].sort_values("lead", kind="stable")
     nearest = rivals.iloc[0]
     detail += f" Its lead over {labels[nearest['other']]} is {with_error(nearest['lead'], nearest['se'])}."

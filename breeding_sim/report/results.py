@@ -10,7 +10,10 @@ from typing import Any
 import pandas as pd
 
 from breeding_sim.data.dataset import Dataset, Truth
+from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import Method
+from breeding_sim.scoring.fold_summaries import METRICS
+from breeding_sim.scoring.predictions import FOLD_SEPARATOR
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,14 @@ class Provenance:
     versions: Mapping[str, str]  # by package
     seed: int
     config: Mapping[str, Any]  # resolved, and made of plain JSON values
+
+
+@dataclass(frozen=True)
+class FoldedData:
+    """What a reader must know of the data that a study cross-validates."""
+
+    notes: Sequence[str]
+    caution: str = ""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,6 +45,25 @@ class StudyResults:
     example: Dataset  # one of the study's datasets, for whatever depends on the relationship matrices
     example_truth: Truth | None
     provenance: Provenance
+    folded: FoldedData | None = None  # None unless the datasets are folds, and the replicates their repeats
+
+    @cached_property
+    def folds(self) -> pd.DataFrame:
+        """A cross-validation's scores as in folds.csv, with a column `trial`, in the study's order."""
+        keys = ["dataset", "replicate", "method", "status", "message"]
+        scores = self.scores.astype(dict.fromkeys({*keys, "metric"} - {"replicate"}, str))
+        wide = scores.set_index([*keys, "metric"])["value"].unstack("metric")
+        wide = wide.reindex(columns=list(dict.fromkeys([*METRICS, *wide.columns])))
+        folds = scores[keys].drop_duplicates().join(wide, on=keys).reset_index(drop=True)
+        names = folds["dataset"].str.rpartition(FOLD_SEPARATOR)
+        return folds.assign(trial=names[0], fold=names[2]).rename(columns={"replicate": "repeat"})
+
+    def stable_folds(self, metrics: Mapping[str, str]) -> pd.DataFrame:
+        """Columns trial, method, metric and value, to plot: methods by label, and metrics renamed."""
+        stable = self.folds[self.folds["status"] == Status.OK].rename(columns=metrics)
+        present = [name for name in metrics.values() if name in stable]
+        points = stable.melt(["trial", "method"], present, var_name="metric").dropna()
+        return points.assign(method=points["method"].map(self.labels))
 
     @cached_property
     def metrics(self) -> tuple[str, ...]:

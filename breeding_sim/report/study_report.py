@@ -6,10 +6,11 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
+from breeding_sim.report import fold_sections
 from breeding_sim.report.analyses import run_analysis
 from breeding_sim.report.page import write_page
 from breeding_sim.report.pairs import pairs_section
-from breeding_sim.report.results import Provenance, StudyResults
+from breeding_sim.report.results import FoldedData, Provenance, StudyResults
 from breeding_sim.report.sections import Listing, Section, Table, Text
 from breeding_sim.report.stability import stability_section
 from breeding_sim.report.style import figure_style
@@ -22,14 +23,29 @@ def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Pat
     Nothing is written unless every analysis succeeds.
     """
     with figure_style():
-        sections = [
-            verdict_section(results),
-            *(section for script in analyses for section in run_analysis(script, results)),
-            pairs_section(results),
-            stability_section(results),
-            _provenance_section(results.provenance),
-        ]
+        opening, closing = (
+            _fold_sections(results, results.folded) if results.folded else _truth_sections(results)
+        )
+        own = [section for script in analyses for section in run_analysis(script, results)]
+    sections = [*opening, *own, *closing, _provenance_section(results.provenance)]
     return write_page(sections, out, title=results.title, description=results.description)
+
+
+def _truth_sections(results: StudyResults) -> tuple[list[Section], list[Section]]:
+    return [verdict_section(results)], [pairs_section(results), stability_section(results)]
+
+
+def _fold_sections(results: StudyResults, data: FoldedData) -> tuple[list[Section], list[Section]]:
+    """Repeats share their records, so errors over replicates would be far too small here."""
+    scored = results.folds, results.labels
+    verdict = fold_sections.verdict_section(*scored)
+    cautions = [Text(data.caution, caution=True)] if data.caution else []
+    return [Section(verdict.title, [*cautions, *verdict.blocks])], [
+        fold_sections.scores_section(*scored),
+        fold_sections.pairs_section(*scored),
+        fold_sections.endings_section(*scored),
+        Section("The data", [Text(note) for note in data.notes]),
+    ]
 
 
 def _provenance_section(provenance: Provenance) -> Section:

@@ -10,6 +10,7 @@ from breeding_sim.model.distributions import NormalMixture
 from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL
 
+FOLD_SEPARATOR = ", fold "  # in the name of a study's dataset, between its trial and its fold
 DRAWS = 200
 FEWEST_INDIVIDUALS = 3  # two points always have a correlation of ±1
 
@@ -44,9 +45,9 @@ def predict_records(fit: Fit, training: Records, held_out: Records, rng: np.rand
     own = effects.pop("individual", 0)
     correction = held_out.fixed @ _fixed_effects(fit, training) + sum(effects.values())
     mean = genetic + own + correction
-    if fit.draw is None:
-        departures = sds = np.zeros((1, len(held_out)))
-    else:
+    no_spread: Floats = np.zeros((1, len(held_out)))
+    departures = sds = no_spread
+    if fit.draw is not None:
         departures, sds = _departures_and_sds(fit.draw(DRAWS, rng), training, held_out)
     weights = np.full(len(sds), 1 / len(sds))
     scored = []
@@ -68,10 +69,15 @@ def score_predictions(predictions: Predictions, held_out: Records) -> dict[str, 
     if predictions.sd.any():
         scores["coverage"] = np.mean(np.abs(predictions.quantile - 0.5) <= COVERAGE_LEVEL / 2)
     for prefix, observed in (("", raw), ("corrected_", corrected)):
-        if len(genetic) >= FEWEST_INDIVIDUALS and np.ptp(genetic) > _ROUNDING * np.ptp(observed) > 0:
+        if len(genetic) < FEWEST_INDIVIDUALS or not np.ptp(observed):
+            continue
+        if np.ptp(genetic) > _ROUNDING * np.ptp(observed):
             covariance = np.cov(genetic, observed)
             scores[f"{prefix}correlation"] = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1])
             scores[f"{prefix}slope"] = covariance[0, 1] / covariance[0, 0]
+        else:
+            # Equal predictions rank nobody. Leaving such folds out would flatter the method.
+            scores[f"{prefix}correlation"] = 0
     return {metric: float(value) for metric, value in scores.items()}
 
 

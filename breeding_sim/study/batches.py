@@ -8,12 +8,15 @@ from breeding_sim.model.methods import Method
 
 CHROMOSOME_SECONDS = 4.0
 PROGRAMME_SECONDS = 1.5
+PREPARATION_SECONDS = 10.0
 _FIT_SECONDS = {"phenotype": 0.002, "stan": 5.0, "stan-latent": 5.0}  # for 100 lines
 _OTHER_FIT_SECONDS = 0.04
 
 # Starting a job takes about a second, and killing one loses its work.
 _SHORTEST_JOB_SECONDS = 5.0
 _LONGEST_JOB_SECONDS = 60.0
+# Planning does not read the files, so it cannot know their sizes. This gives each repeat a job of its own.
+REPEAT_SECONDS = _LONGEST_JOB_SECONDS
 
 
 def fit_seconds(methods: Iterable[Method], trial_sizes: Iterable[int]) -> float:

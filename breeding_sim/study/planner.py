@@ -1,7 +1,7 @@
 """Comparing a study with its store, to find the work that is left. Planning writes nothing."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +11,14 @@ from breeding_sim.study.plan import Job, Plan, Stage
 from breeding_sim.study.recipes import (
     ExportRecipe,
     FitRecipe,
+    FoldsRecipe,
     Recipe,
     ScenarioFolders,
     SourceRecipe,
     SummaryRecipe,
 )
 from breeding_sim.study.shards import missing_spans, parse_span, shard_path
+from breeding_sim.study.sources import ProgrammeSource
 from breeding_sim.study.spec import Study
 from breeding_sim.study.store import STORE, check_store
 
@@ -48,12 +50,8 @@ def plan_study(study: Study, out: Path, *, cores: int) -> Work:
     planner = _Planner(out, cores, {"scores": ["scores.parquet"], "report": ["report.html"]})
     folders = {}
     for name, scenario in study.scenarios().items():
-        source = SourceRecipe.of(scenario)
-        fits = [FitRecipe.of(scenario, source, method) for method in scenario.methods]
-        planner.add_fits(scenario, fits, planner.add_source(scenario, source))
-        folders[name] = ScenarioFolders(
-            trials=source.trials, years=source.years, fits=tuple(fit.folder for fit in fits)
-        )
+        add = planner.add_programmes if isinstance(scenario.source, ProgrammeSource) else planner.add_folds
+        folders[name] = add(scenario)
     unbatched = study.model_copy(update={"batch_size": None})
     return planner.finish(Stage.SUMMARISE, SummaryRecipe(study=unbatched, scenarios=folders).stamped())
 
@@ -77,41 +75,46 @@ class _Planner:
         self.jobs: dict[Path, Job] = {}
         self.recipes: list[Recipe] = []
 
+    def add_programmes(self, study: Study) -> ScenarioFolders:
+        source = SourceRecipe.of(study)
+        simulations, sizes = self.add_source(study, source), source.source.trial_sizes()
+        simulated = [parse_span(job.part) for job in simulations]
+
+        def after(span: range) -> tuple[Path, ...]:
+            first = bisect_right(simulated, span.start, key=lambda batch: batch.stop)
+            stop = bisect_left(simulated, span.stop, key=lambda batch: batch.start)
+            return tuple(job.output for job in simulations[first:stop])
+
+        fits = self._add_fits(study, source, lambda fit: batches.fit_seconds(fit.methods, sizes), after)
+        return ScenarioFolders(layout=source.layout, trials=source.trials, years=source.years, fits=fits)
+
+    def add_folds(self, study: Study) -> ScenarioFolders:
+        source = FoldsRecipe.of(study)
+        self.recipes += [source.bank, source] if source.bank else [source]
+        data = source.trials
+        after = () if (self.store / data).exists() else (data,)
+        if after:
+            self.jobs[data] = Job(
+                stage=Stage.PREPARE,
+                folder=data.parent,
+                part=data.stem,
+                output=data,
+                after=self._add_chromosomes(source.chromosomes),
+                seconds=batches.PREPARATION_SECONDS,
+            )
+        fits = self._add_fits(study, source, lambda fit: batches.REPEAT_SECONDS, lambda span: after)
+        return ScenarioFolders(layout=source.layout, trials=data, fits=fits)
+
     def add_source(self, study: Study, recipe: SourceRecipe) -> list[Job]:
         """Plan the missing chromosomes and replicates, and return the replicates' jobs in order."""
         self.recipes += [recipe.bank, recipe]
-        chromosomes = tuple(file for file in recipe.chromosomes if not (self.store / file).exists())
-        for file in chromosomes:
-            self.jobs[file] = Job(
-                stage=Stage.FOUNDERS,
-                folder=file.parent,
-                part=file.stem,
-                output=file,
-                seconds=batches.CHROMOSOME_SECONDS,
-            )
+        chromosomes = self._add_chromosomes(recipe.chromosomes)
         folder, trials, cost = recipe.folder, recipe.trials, batches.PROGRAMME_SECONDS
         gaps = self._gaps(study, trials, recipe.years)
         return [
             self._add_batch(Stage.SIMULATE, folder, trials, span, cost, chromosomes)
             for span in self._batches(study, gaps, cost, cost * sum(map(len, gaps)))
         ]
-
-    def add_fits(self, study: Study, recipes: Sequence[FitRecipe], simulations: Sequence[Job]) -> None:
-        sizes = study.source.trial_sizes()
-        needs = [
-            (recipe, self._gaps(study, recipe.folder), batches.fit_seconds(recipe.methods, sizes))
-            for recipe in recipes
-        ]
-        stage_seconds = sum(cost * sum(map(len, gaps)) for _, gaps, cost in needs)
-        simulated = [parse_span(job.part) for job in simulations]
-        for recipe, gaps, cost in needs:
-            self.recipes += [recipe] if gaps else []
-            folder = recipe.folder
-            for span in self._batches(study, gaps, cost, stage_seconds):
-                first = bisect_right(simulated, span.start, key=lambda batch: batch.stop)
-                stop = bisect_left(simulated, span.stop, key=lambda batch: batch.start)
-                after = tuple(job.output for job in simulations[first:stop])
-                self._add_batch(Stage.FIT, folder, folder, span, cost, after)
 
     def finish(self, stage: Stage, recipe: Recipe) -> Work:
         """Add the job that publishes the results, unless they are published already."""
@@ -129,6 +132,36 @@ class _Planner:
                 seconds=1,
             )
         return Work(Plan(out=self.out, jobs=tuple(self.jobs.values())), [*self.recipes, recipe])
+
+    def _add_chromosomes(self, wanted: Sequence[Path]) -> tuple[Path, ...]:
+        missing = tuple(file for file in wanted if not (self.store / file).exists())
+        for file in missing:
+            self.jobs[file] = Job(
+                stage=Stage.FOUNDERS,
+                folder=file.parent,
+                part=file.stem,
+                output=file,
+                seconds=batches.CHROMOSOME_SECONDS,
+            )
+        return missing
+
+    def _add_fits(
+        self,
+        study: Study,
+        source: SourceRecipe | FoldsRecipe,
+        replicate_seconds: Callable[[FitRecipe], float],
+        after: Callable[[range], tuple[Path, ...]],
+    ) -> tuple[Path, ...]:
+        """Plan the missing fits, and return every method's folder. `after` gives a batch's inputs."""
+        recipes = [FitRecipe.of(study, source, method) for method in study.methods]
+        needs = [(recipe, self._gaps(study, recipe.folder), replicate_seconds(recipe)) for recipe in recipes]
+        stage_seconds = sum(cost * sum(map(len, gaps)) for _, gaps, cost in needs)
+        for recipe, gaps, cost in needs:
+            self.recipes += [recipe] if gaps else []
+            folder = recipe.folder
+            for span in self._batches(study, gaps, cost, stage_seconds):
+                self._add_batch(Stage.FIT, folder, folder, span, cost, after(span))
+        return tuple(recipe.folder for recipe in recipes)
 
     def _gaps(self, study: Study, *folders: Path) -> list[range]:
         return missing_spans((self.store / folder for folder in folders), range(1, study.replicates + 1))

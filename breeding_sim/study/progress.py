@@ -14,6 +14,7 @@ from breeding_sim.study.store import STORE
 _TITLES = {
     Stage.FOUNDERS: "Founder chromosomes",
     Stage.SIMULATE: "Breeding programmes",
+    Stage.PREPARE: "Genotypes and phenotypes",
     Stage.FIT: "Fits",
     Stage.SUMMARISE: "Scores and report",
     Stage.EXPORT: "Output files",

@@ -6,8 +6,9 @@ in the folder, where it is the only configuration that a job reads.
 
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Literal, Self
 
 from breeding_sim.errors import InputError
 from breeding_sim.files import write_text
@@ -15,9 +16,13 @@ from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
 from breeding_sim.simulate.settings import FounderSettings
 from breeding_sim.study import stage_code
-from breeding_sim.study.spec import ProgrammeSource, Study, StudyMethod
+from breeding_sim.study.sources import FilesSource, HybridsSource, ProgrammeSource
+from breeding_sim.study.spec import Study, StudyMethod
 
 RECIPE = "recipe.json"
+
+# How a source's datasets are stored, and so how they are read and judged.
+Layout = Literal["trials", "folds"]
 
 
 class Recipe(Settings):
@@ -70,12 +75,17 @@ class BankRecipe(Recipe):
 class SourceRecipe(Recipe):
     """The datasets of every replicate, and the programme's statistics by year."""
 
+    layout: ClassVar[Layout] = "trials"
     seed: int
     source: ProgrammeSource
     bank: BankRecipe
 
     @classmethod
     def of(cls, study: Study) -> Self:
+        if not isinstance(study.source, ProgrammeSource):
+            raise InputError(
+                f"This needs a source of kind programme, and the study's is {study.source.kind}."
+            )
         bank = BankRecipe(seed=study.seed, founders=study.source.founders).stamped()
         return cls(seed=study.seed, source=study.source, bank=bank).stamped()
 
@@ -98,19 +108,68 @@ class SourceRecipe(Recipe):
         return self.folder / "years"
 
 
+class FoldsRecipe(Recipe):
+    """The data from which every replicate's folds are cut."""
+
+    layout: ClassVar[Layout] = "folds"
+    seed: int
+    source: FilesSource | HybridsSource
+    checksums: tuple[str, ...]  # of the source's files
+    bank: BankRecipe | None  # None unless the genotypes are simulated
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        assert not isinstance(study.source, ProgrammeSource)
+        # Jobs run in the store, where a relative path would lead elsewhere.
+        source, bank = study.source.beside(Path.cwd()), None
+        if isinstance(source, HybridsSource):
+            bank = BankRecipe(seed=study.seed, founders=source.founders).stamped()
+        return cls(
+            seed=study.seed, source=source, checksums=checksums_of(source.files()), bank=bank
+        ).stamped()
+
+    def current_code(self) -> str:
+        return stage_code.of_preparation()
+
+    def folder_stem(self) -> str:
+        return "source"
+
+    @property
+    def chromosomes(self) -> list[Path]:
+        if self.bank is None or not isinstance(self.source, HybridsSource):
+            return []
+        return self.bank.chromosomes(self.source.genome.chromosomes)
+
+    @property
+    def trials(self) -> Path:
+        return self.folder / "data.json"
+
+
+def checksums_of(files: Iterable[Path]) -> tuple[str, ...]:
+    checksums = []
+    for file in files:
+        if not file.is_file():
+            raise InputError(f"The study's source names {file.name}, but there is no file {file}.")
+        with file.open("rb") as content:
+            checksums.append(hashlib.file_digest(content, "sha256").hexdigest())
+    return tuple(checksums)
+
+
 class FitRecipe(Recipe):
     """One method's scores on one source."""
 
     seed: int
+    layout: Layout
     trials: Path
     method: Method
     reference: Method | None  # whose fit of the same dataset each fit is compared with
     top: int
 
     @classmethod
-    def of(cls, study: Study, source: SourceRecipe, method: StudyMethod) -> Self:
+    def of(cls, study: Study, source: SourceRecipe | FoldsRecipe, method: StudyMethod) -> Self:
         return cls(
             seed=study.seed,
+            layout=source.layout,
             trials=source.trials,
             method=method.unlabelled(),
             reference=method.reference(),
@@ -130,8 +189,9 @@ class FitRecipe(Recipe):
 
 
 class ScenarioFolders(Settings):
+    layout: Layout
     trials: Path
-    years: Path
+    years: Path | None = None  # only programmes have them
     fits: tuple[Path, ...]
 
 

@@ -3,30 +3,19 @@
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.settings import WheatProgramme
+from breeding_sim.study.sources import ProgrammeSource, Source, source_of_its_kind
 
 BASE_SCENARIO = "base"
 MAX_REPLICATES = 1_000_000
 
 Count = Annotated[int, Field(ge=1, strict=True)]
-
-
-class ProgrammeSource(WheatProgramme):
-    """Each replicate is a simulated breeding programme, and its datasets are the programme's trials."""
-
-    kind: Literal["programme"] = "programme"
-
-    def trial_sizes(self) -> list[int]:
-        """The number of lines in each dataset of a replicate."""
-        sizes = self.trials.lines or (getattr(self.stages, self.trials.stage).lines,)
-        return [size for _ in self.trials.years for size in sizes]
 
 
 class StudyMethod(Method):
@@ -53,7 +42,7 @@ class Study(Settings):
     description: str = ""
     seed: int = Field(default=1, ge=0, strict=True)
     replicates: Annotated[Count, Field(le=MAX_REPLICATES)]
-    source: ProgrammeSource = Field(default_factory=ProgrammeSource)
+    source: Source = Field(default_factory=ProgrammeSource)
     as_published: bool = False
     methods: tuple[StudyMethod, ...] = Field(min_length=1)
     top: Count = 10
@@ -63,6 +52,11 @@ class Study(Settings):
     def scenarios(self) -> Mapping[str, "Study"]:
         """The variants of this study to run, by the name that the `scenario` column gives them."""
         return {BASE_SCENARIO: self}
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _choose_source(cls, content: Any) -> Source:
+        return source_of_its_kind(content)
 
     @field_validator("methods", mode="before")
     @classmethod
@@ -77,6 +71,11 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _trials_can_be_scored(self) -> Self:
+        if not isinstance(self.source, ProgrammeSource):
+            self.source.folds.repeats(self.replicates)
+            if any(method.check_against for method in self.methods):
+                raise ValueError("check_against needs a source of kind programme")
+            return self
         if not self.source.trials.years:
             raise ValueError("source.trials.years must name at least one year")
         if self.top > (smallest := min(self.source.trial_sizes())):

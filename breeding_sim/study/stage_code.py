@@ -29,6 +29,10 @@ def of_simulation() -> str:
     return code_fingerprint([f"{_JOBS}.simulate"], skip=[_RECIPES])
 
 
+def of_preparation() -> str:
+    return code_fingerprint([f"{_JOBS}.prepare"], skip=[_RECIPES])
+
+
 def of_export() -> str:
     return code_fingerprint([f"{_JOBS}.export"], skip=[_RECIPES])
 

@@ -6,6 +6,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
+from breeding_sim.study.sources import FoldsSource
 from breeding_sim.study.spec import Study
 
 
@@ -31,7 +32,9 @@ def load_study(study: str | Path, *, replicates: int | None = None, seed: int | 
         key: value for key, value in {"replicates": replicates, "seed": seed}.items() if value is not None
     }
     parsed = Study.parse(content | overrides, origin=str(file))
-    return parsed.model_copy(update={"analyses": tuple(_find_script(path, file) for path in parsed.analyses)})
+    source = parsed.source.beside(file.parent) if isinstance(parsed.source, FoldsSource) else parsed.source
+    analyses = tuple(_find_script(path, file) for path in parsed.analyses)
+    return parsed.model_copy(update={"source": source, "analyses": analyses})
 
 
 def copy_study(study: str | Path, file: Path) -> None:

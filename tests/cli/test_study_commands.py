@@ -47,7 +47,7 @@ def test_init_writes_a_commented_study_and_never_replaces_a_file(command, tmp_pa
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["run", "quik"], "neither a file nor a bundled study (quick, wheat"),
+        (["run", "quik"], "neither a file nor a bundled study (quick, trials"),
         (["simulate", "absent.yaml"], "neither a file nor a bundled study"),
         (["run", "quick", "--profile", "absent"], "nor a bundled profile (local"),
         (["run", "quick", "--profile", "absent", "--dry-run"], "nor a bundled profile (local"),

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breeding_sim.errors import InputError
+from breeding_sim.seeds import random_stream
 from breeding_sim.study.batches import split
 from breeding_sim.study.planner import plan_study
 from breeding_sim.study.recipes import BankRecipe, SourceRecipe
-from breeding_sim.study.seeds import random_stream
 from breeding_sim.study.shards import missing_spans, parse_span, shard_path, stored_parts
 from breeding_sim.study.study_files import load_study
 

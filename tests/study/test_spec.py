@@ -2,7 +2,8 @@ import pytest
 import yaml
 
 from breeding_sim.errors import InputError
-from breeding_sim.study.spec import ProgrammeSource, Study
+from breeding_sim.study.sources import ProgrammeSource
+from breeding_sim.study.spec import Study
 from breeding_sim.study.study_files import bundled_studies, copy_study, load_study
 
 

@@ -11,6 +11,21 @@ rule founders:
         JOB
 
 
+rule prepare:
+    """The genotypes, matrices and phenotypes from which folds are cut."""
+    input:
+        plan.inputs_of,
+    output:
+        "{folder}/{part}.json",
+    log:
+        LOG,
+    wildcard_constraints:
+        folder=f"source-{KEY}",
+        part="data",
+    shell:
+        JOB
+
+
 rule simulate:
     """A batch of breeding programmes."""
     input:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from breeding_sim.files import atomic_path
+from breeding_sim.seeds import random_stream
 from breeding_sim.simulate.founders import save_chromosome, simulate_chromosome
 from breeding_sim.study.recipes import BankRecipe
-from breeding_sim.study.seeds import random_stream
 
 
 def run(folder: Path, number: str) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from breeding_sim.seeds import random_stream
 from breeding_sim.simulate.founders import load_chromosome
 from breeding_sim.simulate.wheat import ProgrammeRun, run_programme
 from breeding_sim.study.recipes import SourceRecipe
-from breeding_sim.study.seeds import random_stream
 from breeding_sim.study.shards import parse_span, shard_path
 from breeding_sim.study.trial_files import StoredTrial, writing_trials
 from breeding_sim.study.year_files import write_years

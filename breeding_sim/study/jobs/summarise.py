@@ -1,5 +1,6 @@
 """Join the shards into `scores.parquet`, and write the report."""
 
+import json
 import platform
 from importlib.metadata import version
 from pathlib import Path
@@ -8,9 +9,10 @@ import pandas as pd
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.publishing import publishing, withdraw
-from breeding_sim.report.results import Provenance, StudyResults
+from breeding_sim.report.results import FoldedData, Provenance, StudyResults
 from breeding_sim.report.study_report import write_study_report
 from breeding_sim.study.plan import Plan
+from breeding_sim.study.prepared_files import Prepared, read_folds
 from breeding_sim.study.recipes import SummaryRecipe
 from breeding_sim.study.score_files import gather_scores, load_scores
 from breeding_sim.study.shards import complete_parts
@@ -49,23 +51,35 @@ def run(folder: Path, _part: str) -> None:
 
 
 def _results(recipe: SummaryRecipe, out: Path, replicates: range) -> StudyResults:
-    study = recipe.study
-    years = {name: read_years(scenario.years, replicates) for name, scenario in recipe.scenarios.items()}
-    [(_, example), *_] = read_trials(next(iter(recipe.scenarios.values())).trials, replicates[:1])
+    study, first = recipe.study, next(iter(recipe.scenarios.values()))
+    if first.layout == "folds":
+        prepared = Prepared.load(first.trials)
+        example, truth = next(read_folds(first.trials, replicates))[1].dataset, None
+        years, folded = pd.DataFrame(), FoldedData(prepared.notes, prepared.caution)
+    else:
+        _, example, truth = next(read_trials(first.trials, replicates[:1]))[1]
+        years, folded = _years(recipe, replicates), None
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
-    # Whoever is sent the report need not learn the sender's folders.
-    config = study.model_dump(mode="json") | {"analyses": [_shown(script) for script in study.analyses]}
     return StudyResults(
         title=study.title,
         description=study.description,
         scores=load_scores(out),
-        years=pd.concat(years, names=["scenario"]).reset_index("scenario").reset_index(drop=True),
+        years=years,
         methods=study.methods,
-        example=example.dataset,
-        example_truth=example.truth,
-        provenance=Provenance(versions, study.seed, config),
+        example=example,
+        example_truth=truth,
+        provenance=Provenance(
+            versions, study.seed, json.loads(json.dumps(study.model_dump(), default=_shown))
+        ),
+        folded=folded,
     )
 
 
-def _shown(script: Path) -> str:
-    return str(script.relative_to(BUNDLE)) if script.is_relative_to(BUNDLE / "analysis") else script.name
+def _years(recipe: SummaryRecipe, replicates: range) -> pd.DataFrame:
+    years = {name: read_years(one.years, replicates) for name, one in recipe.scenarios.items() if one.years}
+    return pd.concat(years, names=["scenario"]).reset_index("scenario").reset_index(drop=True)
+
+
+def _shown(file: Path) -> str:
+    """Whoever is sent the report need not learn the sender's folders."""
+    return str(file.relative_to(BUNDLE)) if file.is_relative_to(BUNDLE / "analysis") else file.name

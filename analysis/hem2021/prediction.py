@@ -1,0 +1,21 @@
+"""Figure 6 of Hem et al. (2021): how well each method predicts held-out phenotypes, trial by trial."""
+
+from breeding_sim.report.fold_plots import box_grid, in_pages
+from breeding_sim.report.results import StudyResults
+from breeding_sim.report.score_blocks import model_colours
+from breeding_sim.report.sections import Chart, Section
+
+METRICS = {"correlation": "Correlation (higher is better)", "crps": "CRPS (lower is better)"}
+CAPTION = (
+    "Prediction of held-out phenotypes (as Figure 6 of Hem et al.). Boxes span the stable folds of all "
+    "repeats. Most of that spread is the luck of the folds, which the pairwise comparisons remove."
+)
+
+
+def sections(results: StudyResults) -> list[Section]:
+    points = results.stable_folds(METRICS).rename(columns={"metric": "row", "trial": "column"})
+    charts = [
+        Chart(name, CAPTION, box_grid(page, model_colours(results)))
+        for name, page in in_pages(points, "column", "prediction")
+    ]
+    return [Section("Predicting phenotypes", charts)]

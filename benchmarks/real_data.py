@@ -1,0 +1,132 @@
+"""CPU seconds of the full posterior on real data, with the relationship matrices given, beside the peers'.
+
+    BREEDING_SIM_REFERENCE_DATA=FOLDER python benchmarks/real_data.py [--rscript PATH] [CASE ...]
+
+BGLR and rrBLUP are timed in the same run, on the same matrices, if Rscript has them:
+
+    micromamba create -p renv -c conda-forge r-bglr r-rrblup    # then --rscript renv/bin/Rscript
+
+Recorded figures come from another machine, and are scaled to this one by one eigendecomposition.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import timeit
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+from threadpoolctl import threadpool_limits
+
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.data.load import load_data
+from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.model.methods import Method, resolve_method
+from breeding_sim.model.terms import terms_for
+
+REFERENCE_EIGH_SECONDS = 1.04e-3
+MICE = {"trait": "weight", "factors": ["sex"], "covariates": ["cage_density"]}
+SOMMER, BGLR, RRBLUP = "sommer 4.3.7, REML", "BGLR 1.1.4, per 1000 iterations", "rrBLUP 4.6.3, REML"
+
+
+@dataclass(frozen=True)
+class Case:
+    folder: str
+    method: str
+    columns: dict[str, Any]
+    recorded: dict[str, float]  # CPU seconds on a 2.6 GHz Xeon with one thread
+    peers: list[str] = field(default_factory=lambda: ["BGLR"])
+
+
+CASES = {
+    "maize": Case("maize_hybrids", "ADX-tree-expert", {"trait": "grain_yield"}, {SOMMER: 8.5, BGLR: 12.2}),
+    "mice": Case("mice", "A-tree-expert", MICE | {"random": ["cage", "month"]}, {SOMMER: 20.9, BGLR: 12.7}),
+    "sorghum": Case(
+        "sorghum_hybrids", "ADX-tree-expert", {"trait": "biomass", "random": ["trial"]}, {SOMMER: 29.9}
+    ),
+    "mice-additive": Case("mice", "A-tree-expert", MICE, {RRBLUP: 4.6}, ["rrBLUP", "BGLR"]),
+}
+
+
+def machine_scale() -> float:
+    matrix = np.cov(np.random.default_rng(1).random((100, 200)))
+    runs = timeit.repeat(
+        lambda: scipy.linalg.eigh(matrix, driver="evd"), timer=time.process_time, number=1, repeat=200
+    )
+    return float(np.median(runs)) / REFERENCE_EIGH_SECONDS
+
+
+def write_for_r(method: Method, data: Dataset, folder: Path) -> None:
+    """The same model over records: a kernel for each genetic term, and an incidence matrix for each other."""
+    np.savetxt(folder / "response.txt", data.records.response)
+    data.records.fixed.tofile(folder / "fixed.bin")
+    for number, term in enumerate(terms_for(data, method.terms)):
+        if term.relationship is None:
+            np.eye(term.size)[term.level].tofile(folder / f"incidence-{number}.bin")
+        else:
+            term.relationship[np.ix_(term.level, term.level)].tofile(folder / f"kernel-{number}.bin")
+
+
+def run_r(rscript: str, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    return subprocess.run([rscript, *arguments], env=one_thread, capture_output=True, text=True)
+
+
+def time_peer(rscript: str | None, peer: str, folder: Path, iterations: int) -> str:
+    if rscript is None or run_r(rscript, "-e", f"library({peer})").returncode:
+        return f"{peer} here: not timed, as there is no Rscript that has it"
+    result = run_r(rscript, Path(__file__).with_suffix(".R"), folder, peer, str(iterations))
+    if result.returncode:
+        raise RuntimeError(result.stderr)
+    set_up, fit = map(float, result.stdout.split()[-2:])
+    if peer == "BGLR":
+        return f"BGLR here: {1000 * fit / iterations:.1f} per 1000 iterations, after {set_up:.1f} of set-up"
+    return f"{peer} here, REML: {fit:.1f}"
+
+
+def run_case(case: Case, data_folder: Path, rscript: str | None, iterations: int) -> None:
+    folder, method = data_folder / case.folder, resolve_method(case.method)
+    data = load_data(
+        genotypes=folder / "geno.bed", phenotypes=folder / "pheno.csv", terms=method.terms, **case.columns
+    ).dataset
+    estimator, scale = estimator_for(method), machine_scale()
+    start = time.process_time()
+    fit = estimator.fit(data, rng=np.random.default_rng(1))
+    seconds = time.process_time() - start
+
+    terms = " + ".join(term.name for term in terms_for(data, method.terms))
+    print(f"{case.folder}, {len(data.records)} records: {terms}")
+    print(f"  eigh of 100 × 100 takes {scale:.2f} times as long as on the recording machine")
+    print(f"  {case.method}: {seconds:.1f} ({fit.status}), or {seconds / scale:.1f} on the recording machine")
+    for peer, recorded in case.recorded.items():
+        print(f"  {peer}: {recorded} recorded, or {recorded * scale:.1f} scaled to here")
+    with tempfile.TemporaryDirectory() as exchange:
+        write_for_r(method, data, Path(exchange))
+        for peer in case.peers:
+            print(f"  {time_peer(rscript, peer, Path(exchange), iterations)}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; by default all")
+    parser.add_argument("--rscript", default="Rscript")
+    parser.add_argument("--iterations", type=int, default=300, help="of BGLR")
+    options = parser.parse_args()
+    if unknown := set(options.cases) - CASES.keys():
+        parser.error(f"there is no case {', '.join(unknown)}")
+    if not (reference := os.environ.get("BREEDING_SIM_REFERENCE_DATA")):
+        parser.error("BREEDING_SIM_REFERENCE_DATA must name the folder that holds data/")
+    print("All figures are CPU seconds, with one thread.")
+    with threadpool_limits(1):
+        for name in options.cases or CASES:
+            run_case(CASES[name], Path(reference, "data"), shutil.which(options.rscript), options.iterations)
+
+
+if __name__ == "__main__":
+    main()

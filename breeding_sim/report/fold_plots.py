@@ -1,0 +1,55 @@
+"""Box plots over the folds of a cross-validation."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from breeding_sim.report.style import INK, panels
+
+_TRIALS_PER_FIGURE = 4
+
+
+def box_grid(points: pd.DataFrame, colours: Mapping[str, str], *, from_zero: bool = False) -> Figure:
+    """A box of `value` for each `method`, in a panel for each `row` and `column`, in the frame's order.
+
+    `colours` is by method, and gives their order. With `from_zero`, a row's panels share one scale.
+    """
+    rows, columns = points["row"].unique(), points["column"].unique()
+    methods = [method for method in colours if method in set(points["method"])]
+    figure, axes = panels(len(rows) * len(columns), columns=len(columns), height=2.6, share_x=True)
+    for axis, (row, column) in zip(axes, product(rows, columns), strict=True):
+        in_row = points[points["row"] == row]
+        shown = in_row[in_row["column"] == column]
+        if len(shown):
+            sns.boxplot(
+                shown,
+                x="method",
+                y="value",
+                hue="method",
+                order=methods,
+                palette=dict(colours),
+                legend=False,
+                width=0.6,
+                fliersize=2.5,
+                linecolor=INK,
+                linewidth=0.8,
+                ax=axis,
+            )
+        if from_zero:
+            top = 1.05 * in_row["value"].max()
+            axis.set_ylim(-0.03 * top, top)
+        axis.set(
+            title=column if row == rows[0] else "", xlabel="", ylabel=row if column == columns[0] else ""
+        )
+        axis.tick_params(axis="x", labelrotation=90)
+    return figure
+
+
+def in_pages(points: pd.DataFrame, by: str, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A figure's name and its points, for each few values of the column `by`."""
+    pages = points.groupby(pd.factorize(points[by])[0] // _TRIALS_PER_FIGURE)
+    for number, (_, page) in enumerate(pages, start=1):
+        yield f"{name}_{number}" if len(pages) > 1 else name, page

@@ -1,0 +1,49 @@
+"""Trials of single-cross hybrids and their parents. The defaults are the design of Hem et al. (2021)."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from breeding_sim.settings import Settings
+from breeding_sim.simulate.settings import FounderSettings, GenomeSettings, TraitSettings
+
+
+class HybridTrial(Settings):
+    name: str = Field(min_length=1)
+    records: Annotated[int, Field(ge=3)]  # the other entries' plots are missing, at random
+    heritability: Annotated[float, Field(gt=0, lt=1)] = 0.6  # broad-sense, over all entries
+
+
+class HybridDesign(Settings):
+    """The parents are the founders: the first `males`, and the rest as females."""
+
+    founders: FounderSettings = FounderSettings(lines=135)
+    males: PositiveInt = 15
+    hybrids: PositiveInt = 1604  # distinct crosses, drawn from all of female × male
+    genome: GenomeSettings = GenomeSettings(markers_per_chromosome=827)
+    trait: TraitSettings = TraitSettings()
+    trials: tuple[HybridTrial, ...] = Field(
+        min_length=1,
+        default=(
+            HybridTrial(name="full", records=1739),
+            HybridTrial(name="half", records=834),
+            HybridTrial(name="noisy", records=1738, heritability=0.3),
+        ),
+    )
+
+    @property
+    def females(self) -> int:
+        return self.founders.lines - self.males
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        entries = self.founders.lines + self.hybrids
+        if self.hybrids > (crosses := max(self.females, 0) * self.males):
+            raise ValueError(f"hybrids asks for {self.hybrids}, but the parents allow only {crosses} crosses")
+        if (most := max(trial.records for trial in self.trials)) > entries:
+            raise ValueError(f"a trial asks for {most} records, but there are only {entries} entries")
+        if len({trial.name for trial in self.trials}) < len(self.trials):
+            raise ValueError("two trials have the same name")
+        if self.trait.residual_variance != TraitSettings().residual_variance:
+            raise ValueError("trait.residual_variance has no effect here; set each trial's heritability")
+        return self

@@ -1,0 +1,95 @@
+"""The data of a cross-validation study in the store, kept once for all trials, repeats and folds.
+
+A fit job cuts its own folds from the stored table of phenotypes, and maps the matrices into memory.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from breeding_sim.data.dataset import Dataset, Grouping, Records
+from breeding_sim.data.panel_file import load_panel
+from breeding_sim.data.phenotypes import Phenotypes
+from breeding_sim.data.readers.records import RecordColumns, read_records, read_table
+from breeding_sim.data.readers.table import Table
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation.fold_scheme import FoldScheme
+from breeding_sim.evaluation.folds import assign_folds, each_fold, in_natural_order
+from breeding_sim.scoring.predictions import FOLD_SEPARATOR
+from breeding_sim.seeds import random_stream
+from breeding_sim.settings import Settings
+
+PANEL = "panel.npz"
+
+
+class Trial(Settings):
+    name: str
+    columns: RecordColumns
+    level: str | None = None  # of the trial column
+
+
+class Prepared(Settings):
+    """Paths are as the jobs see them, from the store."""
+
+    format: Literal[1] = 1
+    seed: int
+    terms: tuple[str, ...]  # each has TERM.npy beside this file
+    phenotypes: Path
+    trial_column: str | None
+    trials: tuple[Trial, ...]
+    folds: FoldScheme
+    notes: tuple[str, ...] = ()
+    caution: str = ""
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        return cls.model_validate_json(file.read_bytes())
+
+    def records_of(self, trial: Trial, ids: Sequence[str]) -> tuple[Phenotypes, list[str]]:
+        """The trial's records, and notes on them."""
+        table = read_table(self.phenotypes, trial.columns)
+        if self.trial_column is not None:
+            table = split_trials(table, trial.columns.trait, self.trial_column)[str(trial.level)]
+        phenotypes, _, notes = read_records(table, trial.columns, ids)
+        return phenotypes, notes
+
+    def folds_of(self, trial: Trial, repeat: int, phenotypes: Phenotypes, ids: Sequence[str]) -> Grouping:
+        rng = random_stream(self.seed, "folds", repeat, trial.name)
+        return assign_folds(self.folds, repeat, phenotypes, ids, rng)
+
+
+class StoredFold(NamedTuple):
+    name: str
+    dataset: Dataset
+    held_out: Records
+
+
+def split_trials(table: Table, trait: str, trial_column: str) -> dict[str, Table]:
+    """The rows that have the trait, by their level of `trial_column`."""
+    measured = table.take(np.flatnonzero(~table.is_missing(trait)).tolist())
+    if not measured.rows:
+        raise InputError(f"{table.origin} has no value of {trait}.")
+    trials = in_natural_order(measured.grouping(trial_column))
+    return {
+        level: measured.take(np.flatnonzero(trials.codes == code).tolist())
+        for code, level in enumerate(trials.levels)
+    }
+
+
+def read_folds(file: Path, replicates: range) -> Iterator[tuple[int, StoredFold]]:
+    """Each fold of every trial, with its replicate. `file` is the stored `Prepared`."""
+    prepared, markers = Prepared.load(file), load_panel(file.with_name(PANEL)).markers
+    ids = markers.genotypes.ids
+    matrices = {
+        term: np.asarray(np.load(file.with_name(f"{term}.npy"), mmap_mode="r")) for term in prepared.terms
+    }
+    trials = [(trial, prepared.records_of(trial, ids)[0]) for trial in prepared.trials]
+    # Every fold is a copy of this one, and so shares its principal components.
+    whole = Dataset(ids, matrices, trials[0][1].records(), markers)
+    for replicate in replicates:
+        for trial, phenotypes in trials:
+            folds = prepared.folds_of(trial, replicate, phenotypes, ids)
+            for fold, training, held_out in each_fold(whole, phenotypes, folds):
+                yield replicate, StoredFold(f"{trial.name}{FOLD_SEPARATOR}{fold}", training, held_out)

@@ -1,0 +1,116 @@
+"""Where a study's datasets come from. `kind` tells the sources apart."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from breeding_sim.evaluation.fold_scheme import FoldScheme
+from breeding_sim.settings import Settings
+from breeding_sim.simulate.hybrid_settings import HybridDesign
+from breeding_sim.simulate.settings import WheatProgramme
+
+_PLINK_SET = (".bed", ".bim", ".fam")
+
+
+class ProgrammeSource(WheatProgramme):
+    """Each replicate is a simulated breeding programme, and its datasets are the programme's trials."""
+
+    kind: Literal["programme"] = "programme"
+
+    def trial_sizes(self) -> list[int]:
+        """The number of lines in each dataset of a replicate."""
+        sizes = self.trials.lines or (getattr(self.stages, self.trials.stage).lines,)
+        return [size for _ in self.trials.years for size in sizes]
+
+
+class FoldsSource(Settings):
+    """Each replicate is one repeat of a cross-validation, and its datasets are the folds of every trial."""
+
+    folds: FoldScheme = FoldScheme()
+
+    def files(self) -> list[Path]:
+        """The user's files, whose content decides the datasets."""
+        return [self.folds.file] if self.folds.file else []
+
+    def beside(self, folder: Path) -> Self:
+        """With relative paths taken from `folder`."""
+        return _anchored(self, folder).model_copy(update={"folds": _anchored(self.folds, folder)})
+
+
+class HybridsSource(FoldsSource, HybridDesign):
+    """Simulated trials of hybrids and their parents."""
+
+    kind: Literal["hybrids"] = "hybrids"
+
+
+class FilesSource(FoldsSource):
+    """A user's own files. A trial is a trait, or a trait at one level of `trial_column`.
+
+    The other keys are the arguments of `load_data`.
+    """
+
+    kind: Literal["files"] = "files"
+    genotypes: Path
+    phenotypes: Path
+    traits: tuple[str, ...] = Field(min_length=1)
+    trial_column: str | None = None
+    only_trials: tuple[str | int, ...] = ()  # levels of trial_column; none: all of them
+
+    id_column: str | None = None
+    factors: tuple[str, ...] = ()
+    covariates: tuple[str, ...] = ()
+    random: tuple[str, ...] = ()
+    weights: str | None = None
+    missing_codes: tuple[str | float, ...] = ()
+    real_values: tuple[float, ...] = ()
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+
+    min_maf: float = Field(default=0.0, ge=0, le=0.5)
+    coding: Literal["0/1/2", "-1/0/1", "0/1"] | None = None
+    markers_in: Literal["rows", "columns"] | None = None
+    missing_calls: tuple[str | float, ...] = ()
+    inbred: bool | None = None
+
+    @model_validator(mode="after")
+    def _trials_are_distinct(self) -> Self:
+        if len(set(self.traits)) < len(self.traits):
+            raise ValueError("traits names a column twice")
+        if self.only_trials and self.trial_column is None:
+            raise ValueError("only_trials chooses among the levels of trial_column, which is not given")
+        return self
+
+    def files(self) -> list[Path]:
+        genotypes, suffix = [self.genotypes], self.genotypes.suffix
+        if suffix.lower() in _PLINK_SET:
+            genotypes = [
+                self.genotypes.with_suffix(end.upper() if suffix.isupper() else end) for end in _PLINK_SET
+            ]
+        return [*genotypes, self.phenotypes, *super().files()]
+
+
+Source = ProgrammeSource | HybridsSource | FilesSource
+_KINDS: dict[str, type[Source]] = {
+    "programme": ProgrammeSource,
+    "hybrids": HybridsSource,
+    "files": FilesSource,
+}
+
+
+def source_of_its_kind(content: Any) -> Source:
+    """Validate against one kind alone, so that an error names the key and not every kind's objection."""
+    if isinstance(content, Source):
+        return content
+    kind = str(content.get("kind", "programme")) if isinstance(content, Mapping) else "programme"
+    if kind not in _KINDS:
+        raise ValueError(f"kind must be one of {', '.join(_KINDS)}, not {kind}")
+    return _KINDS[kind].model_validate(content)
+
+
+def _anchored(settings: Any, folder: Path) -> Any:
+    paths = {
+        key: (folder / value.expanduser()).absolute() for key, value in settings if isinstance(value, Path)
+    }
+    return settings.model_copy(update=paths)

@@ -1,0 +1,46 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+CASES = Path(__file__).parents[1] / "cases" / "plink_bed"
+DATA = ["--genotypes", CASES / "genotypes.bed", "--phenotypes", CASES / "phenotypes.csv", "--trait", "yield"]
+
+
+def cv(*options):
+    command = [sys.executable, "-c", "from breeding_sim.cli.app import main; main()", "cv", *DATA, *options]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_it_writes_the_folds_the_predictions_and_the_report(tmp_path):
+    methods = ["--method", "ADX-tree-expert", "--method", "A-REML", "--heritability", "0.6"]
+    result = cv(*methods, "--folds", "4", "--repeats", "2", "--cores", "2", "--out", tmp_path)
+    assert result.stdout == f"{tmp_path / 'report.html'}\n", result.stderr
+    folds = pd.read_csv(tmp_path / "folds.csv")
+    assert list(folds.columns[:6]) == ["method", "repeat", "fold", "correlation", "slope", "crps"]
+    assert folds["status"].tolist() == ["ok"] * 16
+    predictions = pd.read_csv(tmp_path / "predictions.csv")
+    by_fold = predictions.groupby(["method", "repeat", "fold"], sort=False)["crps"].mean()
+    assert by_fold.tolist() == pytest.approx(folds["crps"].tolist())
+    page = (tmp_path / "report.html").read_text()
+    assert "heritability: 0.6" in page
+    assert "ADX-tree-expert − A-REML" in page
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ([], "folds.csv was edited, or was not written by this command"),
+        (["--folds", "3", "--fold-column", "family"], "either a number of random folds"),
+        (["--fold-file", "folds.csv"], "needs the name of at least one"),
+    ],
+)
+def test_a_mistake_is_explained_and_the_users_folds_are_kept(tmp_path, options, named):
+    (tmp_path / "folds.csv").write_text("mine")
+    result = cv(*options, "--out", tmp_path)
+    assert result.returncode == 1
+    assert named in result.stderr
+    assert "Traceback" not in result.stderr
+    assert (tmp_path / "folds.csv").read_text() == "mine"

@@ -1,0 +1,227 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from fold_data import small_experiment
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from breeding_sim.data.load import load_data
+from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation.cross_validation import cross_validate
+from breeding_sim.evaluation.cross_validation_report import cautions, write_cross_validation
+from breeding_sim.evaluation.fold_scheme import FoldScheme
+from breeding_sim.evaluation.folds import assign_folds
+from breeding_sim.model.distributions import Sample
+from breeding_sim.model.fit import Fit, Status
+from breeding_sim.model.methods import resolve_method
+
+GENOTYPES, PHENOTYPES = small_experiment()
+THREE = FoldScheme(count=3)
+
+
+def loaded(phenotypes=PHENOTYPES, genotypes=GENOTYPES, **columns):
+    return load_data(genotypes=genotypes, phenotypes=phenotypes, trait="yield", **columns)
+
+
+def normal_crps(mean, sd, observed):
+    z = (observed - mean) / sd
+    return sd * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - 1 / np.sqrt(np.pi))
+
+
+@pytest.mark.parametrize(
+    "column", ["family", "pen"], ids=["new individuals", "new pens of known individuals"]
+)
+def test_predictions_are_those_of_universal_kriging(column):
+    data = loaded(factors=["year"], random=["pen"], weights="plots")
+    result = cross_validate(data, ["A-REML"], folds=FoldScheme(columns=[column]))
+    records, folds = data.dataset.records, result.assignments[0]
+    out, rest = folds.codes == 0, folds.codes != 0
+    row, predicted = result.folds.iloc[0], result.predictions[result.predictions["fold"] == folds.levels[0]]
+
+    who, pen = records.individual, records.groupings["pen"].codes
+    genetic = row.variance_additive * data.dataset.relationships["additive"][np.ix_(who, who)]
+    pens = row.variance_pen * (pen[:, None] == pen)
+    own = row.variance_individual * (who[:, None] == who)
+    covariance = genetic + pens + own + np.diag(row.variance_residual / records.weights)
+    inverse, fixed = np.linalg.inv(covariance[np.ix_(rest, rest)]), records.fixed[rest]
+    information = fixed.T @ inverse @ fixed
+    effects = np.linalg.solve(information, fixed.T @ inverse @ records.response[rest])
+    surprise, cross = inverse @ (records.response[rest] - fixed @ effects), covariance[np.ix_(out, rest)]
+    mean = records.fixed[out] @ effects + cross @ surprise
+    leverage = records.fixed[out] - cross @ inverse @ fixed
+    added = leverage @ np.linalg.solve(information, leverage.T) - cross @ inverse @ cross.T
+    sd = np.sqrt(np.diag(covariance[np.ix_(out, out)] + added))
+
+    np.testing.assert_allclose(predicted["predicted"], mean, rtol=1e-6)
+    # The sd of 200 draws has a relative error of 5%, and only part of each variance is drawn.
+    np.testing.assert_allclose(predicted["predicted_sd"], sd, rtol=0.1)
+    assert row.crps == pytest.approx(normal_crps(mean, sd, records.response[out]).mean(), rel=0.02)
+
+    corrected = records.response[out] - records.fixed[out] @ effects - pens[np.ix_(out, rest)] @ surprise
+    table = pd.DataFrame({"genetic": genetic[np.ix_(out, rest)] @ surprise, "raw": records.response[out]})
+    table = table.assign(weight=records.weights[out], total=records.weights[out] * corrected)
+    means = table.groupby(who[out]).mean()
+    raw, adjusted = (stats.linregress(means.genetic, y) for y in (means.raw, means.total / means.weight))
+    assert (row.correlation, row.slope) == pytest.approx((raw.rvalue, raw.slope), rel=1e-4)
+    assert (row.corrected_correlation, row.corrected_slope) == pytest.approx(
+        (adjusted.rvalue, adjusted.slope), rel=1e-4
+    )
+
+
+def test_no_record_of_a_held_out_individual_reaches_its_prediction():
+    moved = PHENOTYPES.assign(**{"yield": PHENOTYPES["yield"] + 5 * (PHENOTYPES["id"] == "g07")})
+    before, after = (
+        cross_validate(loaded(table, factors=["year"]), ["A-tree-expert"], folds=THREE).predictions
+        for table in (PHENOTYPES, moved)
+    )
+    own_fold = before["fold"] == before.loc[before["id"] == "g07", "fold"].iloc[0]
+    assert (before.groupby("id")["fold"].nunique() == 1).all()
+    np.testing.assert_array_equal(before["predicted"][own_fold], after["predicted"][own_fold])
+    assert (before["predicted"] != after["predicted"])[~own_fold].all()
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 1000), st.sampled_from([1e-3, 1, 1e4]), st.sampled_from([0, 1000]))
+def test_scores_do_not_depend_on_row_order_units_or_origin(shuffle, unit, origin):
+    changed = PHENOTYPES.assign(**{"yield": unit * (PHENOTYPES["yield"] + origin)})
+    tables = [table.sample(frac=1, random_state=shuffle) for table in (changed, GENOTYPES)]
+    plain, other = (
+        cross_validate(data, ["A-REML"], folds=THREE).folds
+        for data in (loaded(factors=["year"]), loaded(*tables, factors=["year"]))
+    )
+    for metric in ("correlation", "slope", "corrected_correlation"):
+        np.testing.assert_allclose(other[metric], plain[metric], atol=1e-4)
+    np.testing.assert_allclose(other["crps"], unit * plain["crps"], rtol=1e-4)
+
+
+@given(st.integers(2, 48), st.integers(0, 1000))
+def test_random_folds_are_even_and_keep_individuals_whole(count, seed):
+    data = loaded(terms=[])
+    folds = assign_folds(
+        FoldScheme(count=count), 1, data.phenotypes, data.dataset.ids, np.random.default_rng(seed)
+    )
+    sizes = pd.Series(data.phenotypes.individual).groupby(folds.codes).nunique()
+    assert (len(sizes), sizes.sum()) == (count, 48)
+    assert np.ptp(sizes) <= 1
+
+
+def test_repeats_differ_but_no_result_depends_on_cores_or_on_other_methods():
+    alone = cross_validate(loaded(), ["A-tree-expert"], folds=THREE, repeats=2)
+    both = cross_validate(loaded(), ["A-REML", "A-tree-expert"], folds=THREE, repeats=2, cores=2)
+    assert (alone.assignments[0].codes != alone.assignments[1].codes).any()
+    same = both.predictions.query("method == 'A-tree-expert'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(alone.predictions, same, rtol=1e-9)
+
+
+def test_a_level_that_only_a_held_out_fold_has_does_not_stop_it():
+    result = cross_validate(loaded(factors=["year"]), ["A-REML"], folds=FoldScheme(columns=["year"]))
+    assert result.folds["fold"].tolist() == ["2020", "2021", "2022"]
+    assert (result.folds["status"] == "ok").all()
+    assert (result.folds["correlation"] > 0.3).all()
+    tested, unseen = cautions(result)
+    assert "records in several folds" in tested
+    assert "levels of year" in unseen
+    assert not cautions(cross_validate(loaded(factors=["year"]), ["A-REML"], folds=THREE))
+
+
+def fold_table():
+    number = np.arange(48)
+    return pd.DataFrame({"first": number % 12 + 1, "line": GENOTYPES["id"], "second": number // 24})
+
+
+def test_each_column_of_a_fold_file_is_a_repeat_joined_by_id(tmp_path):
+    fold_table()[::-1].to_csv(tmp_path / "folds.csv", index=False)
+    scheme = FoldScheme(file=tmp_path / "folds.csv", columns=["first", "second"])
+    result = cross_validate(loaded(), ["phenotype"], folds=scheme)
+    assert result.folds["fold"].tolist() == [*map(str, range(1, 13)), "0", "1"]
+    given_folds = result.predictions.groupby(["repeat", "id"])["fold"].first().astype(int)
+    assert given_folds[1].tolist() == fold_table()["first"].tolist()
+    assert given_folds[2].tolist() == fold_table()["second"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("table", "named"),
+    [
+        (fold_table()[1:], "no fold to 1 individual with records: g00"),
+        (pd.concat([fold_table(), fold_table()[:1].assign(first=2)]), "more than one fold to g00"),
+        (fold_table().assign(first=1), "every record in one fold"),
+        (fold_table().assign(first=[None, *range(47)]), "first on line 2 is missing"),
+        (fold_table().drop(columns="first"), "no column first"),
+        (fold_table()[["first"]], "no column of ids"),
+    ],
+)
+def test_a_faulty_fold_file_is_refused(tmp_path, table, named):
+    table.to_csv(tmp_path / "folds.csv", index=False)
+    with pytest.raises(InputError, match=named):
+        cross_validate(loaded(), folds=FoldScheme(file=tmp_path / "folds.csv", columns=["first"]))
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"folds": FoldScheme(count=49)}, "49 folds of 48 individuals"),
+        ({"folds": FoldScheme(columns=["year"]), "repeats": 2}, "only 1, not 2"),
+        ({"methods": ["A-REML", "A-REML"]}, "More than one method"),
+        ({"methods": []}, "at least one method"),
+        ({"repeats": 10**9}, "more than 100,000 fits"),
+    ],
+)
+def test_an_impossible_request_is_refused(options, named):
+    with pytest.raises(InputError, match=named):
+        cross_validate(loaded(), **options)
+
+
+class FailsWithoutG00:
+    def __init__(self, oddity):
+        self.oddity = oddity
+
+    def fit(self, data, *, rng):
+        fit = estimator_for(resolve_method("A-REML")).fit(data, rng=rng)
+        return fit if 0 in data.records.individual else self.oddity(fit)
+
+
+@pytest.mark.parametrize(
+    ("oddity", "reason"),
+    [(lambda fit: 1 / 0, "ZeroDivisionError"), (lambda fit: replace(fit, values={}), "cannot predict")],
+)
+def test_a_failing_fold_is_a_row_and_the_report_says_so(tmp_path, oddity, reason):
+    own = {"=<b>mine": FailsWithoutG00(oddity)}
+    result = cross_validate(loaded(), ["A-REML"], estimators=own, folds=THREE)
+    [failed] = result.folds.query("status != 'ok'").itertuples()
+    assert (failed.status, np.isnan(failed.crps)) == ("failed", True)
+    assert reason in failed.message
+    assert set(result.pairs["folds"]) == {2}
+    page = write_cross_validation(result, tmp_path).read_text()
+    assert reason in page
+    assert "Not ranked, for too few stable fits with this score: =&lt;b&gt;mine" in page
+    assert "\n'=<b>mine," in (tmp_path / "folds.csv").read_text()
+
+
+class Zeros:
+    def fit(self, data, *, rng):
+        return Fit(Status.OK, {"genetic": Sample.at_point(np.zeros(len(data.ids)))})
+
+
+def test_an_estimator_with_only_genetic_values_is_scored_by_its_absolute_error():
+    result = cross_validate(loaded(), [], estimators={"zeros": Zeros()}, folds=FoldScheme(columns=["family"]))
+    inside = PHENOTYPES["family"] == "fam0"
+    error = (PHENOTYPES["yield"][inside] - PHENOTYPES["yield"][~inside].mean()).abs().mean()
+    assert result.folds["crps"][0] == pytest.approx(error)
+    assert (result.folds["correlation"] == 0).all()
+    assert result.folds[["slope", "coverage"]].isna().all(axis=None)
+
+
+def test_the_same_folds_give_rrblups_scores_and_the_posterior_does_as_well(reference_data):
+    folder = reference_data / "data" / "wheat599"
+    peer = json.loads((folder / "reference.json").read_text())["fits"]["rrblup_env1_cv"]
+    data = load_data(genotypes=folder / "geno.csv.gz", phenotypes=folder / "pheno.csv", trait="yield_env1")
+    scheme = FoldScheme(file=folder / "folds.csv", columns=[peer["folds"]])
+    folds = cross_validate(data, ["A-REML", "A-tree-expert"], folds=scheme).folds.set_index("method")
+    np.testing.assert_allclose(folds.loc["A-REML", "correlation"], peer["cor_by_fold"], rtol=1e-3)
+    np.testing.assert_allclose(folds.loc["A-REML", "slope"], peer["slope_by_fold"], rtol=1e-3)
+    assert folds.loc["A-tree-expert", "correlation"].mean() > peer["cor_mean"] - 0.005

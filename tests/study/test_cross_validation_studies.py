@@ -1,0 +1,128 @@
+"""Studies whose datasets are folds, through the real Snakemake rules."""
+
+import numpy as np
+import pytest
+import yaml
+from fold_data import small_experiment
+
+from breeding_sim.data.load import load_data
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation.cross_validation import cross_validate
+from breeding_sim.evaluation.fold_scheme import FoldScheme
+from breeding_sim.study.jobs import prepare
+from breeding_sim.study.launcher import run_study, simulate_study
+from breeding_sim.study.planner import plan_study
+from breeding_sim.study.prepared_files import read_folds
+from breeding_sim.study.recipes import FoldsRecipe
+from breeding_sim.study.score_files import load_scores
+from breeding_sim.study.study_files import bundled_studies, load_study
+
+GENOTYPES, PHENOTYPES = small_experiment()
+TRIALS = yaml.safe_load(bundled_studies()["trials"].read_text(encoding="utf-8"))
+FILES = {"kind": "files", "genotypes": "geno.csv", "phenotypes": "my pheno.csv", "traits": ["yield"]}
+
+
+def study_in(folder, source, **changes):
+    for name, table in {"geno.csv": GENOTYPES, "my pheno.csv": PHENOTYPES}.items():
+        if not (folder / name).exists():
+            table.to_csv(folder / name, index=False)
+    content = TRIALS | {"source": source, "replicates": 1, "methods": ["A-REML"]} | changes
+    (folder / "study.yaml").write_text(yaml.safe_dump(content))
+    return load_study(folder / "study.yaml")
+
+
+@pytest.fixture
+def prepared(tmp_path, monkeypatch):
+    """Run the job that prepares some files, and return the folds of two replicates."""
+
+    def run(**source):
+        recipe = FoldsRecipe.of(study_in(tmp_path, FILES | source))
+        recipe.save(tmp_path / "store")
+        monkeypatch.chdir(tmp_path / "store")
+        prepare.run(recipe.folder, "data")
+        return [fold for _, fold in read_folds(recipe.trials, range(1, 3))]
+
+    return run
+
+
+def test_a_study_of_files_agrees_with_cv_and_follows_the_files_content(tmp_path):
+    source = FILES | {"trial_column": "year", "random": ["pen"], "folds": {"columns": ["family"]}}
+    study, out = study_in(tmp_path, source), tmp_path / "out"
+    page = run_study(study, out, cores=1, progress=False).read_text()
+    assert str(tmp_path) not in page
+    assert "simulated" not in page
+    scores = load_scores(out).query("metric == 'correlation'").set_index("dataset")["value"]
+    assert len(scores) == 3 * 4
+    one_year = PHENOTYPES[PHENOTYPES["year"] == 2021]
+    data = load_data(genotypes=GENOTYPES, phenotypes=one_year, trait="yield", random=["pen"])
+    for fold in cross_validate(data, ["A-REML"], folds=FoldScheme(columns=["family"])).folds.itertuples():
+        expected = pytest.approx(fold.correlation, abs=1e-6)
+        assert scores[f"2021, fold {fold.fold}"] == expected
+
+    def stages(study):
+        return [job.stage for job in plan_study(study, out, cores=1).plan.jobs]
+
+    (tmp_path / "geno.csv").touch()
+    assert stages(study) == []
+    assert stages(study_in(tmp_path, source, methods=["A-REML", "A-ML"])) == ["fit", "summarise"]
+    PHENOTYPES[1:].to_csv(tmp_path / "my pheno.csv", index=False)
+    assert stages(study) == ["prepare", "fit", "summarise"]
+
+
+def test_the_bundled_study_runs_on_a_small_design_and_says_that_it_is_simulated(tmp_path):
+    source = {
+        "kind": "hybrids",
+        "founders": {"lines": 14, "base_pairs": 20_000_000, "sites": 200},
+        "genome": {"chromosomes": 2, "qtl_per_chromosome": 50, "markers_per_chromosome": 100},
+        "males": 4,
+        "hybrids": 36,
+        "trials": [{"name": "all", "records": 50}, {"name": "some", "records": 30}],
+        "folds": {"count": 3},
+    }
+    study = study_in(tmp_path, source, methods=TRIALS["methods"][-2:], replicates=2)
+    page = run_study(study, tmp_path / "out", cores=1, progress=False).read_text()
+    assert "These data are simulated: 10 female and 4 male" in page
+    assert {"prediction.svg", "variances.svg"} <= {file.name for file in (tmp_path / "out/figures").iterdir()}
+    crps = load_scores(tmp_path / "out").query("metric == 'crps'")
+    assert len(crps) == crps["value"].nunique() == 2 * 2 * 2 * 3
+    assert len(list((tmp_path / "out/store").rglob("*.npy"))) == 3
+
+
+def test_trials_are_traits_by_levels_and_folds_share_one_matrix(prepared):
+    folds = prepared(
+        traits=["yield", "height"], trial_column="year", only_trials=[2020, 2022], folds={"count": 2}
+    )
+    trials = [f"{trait} in {year}" for trait in ("yield", "height") for year in (2020, 2022)]
+    assert [fold.name for fold in folds] == 2 * [f"{trial}, fold {fold}" for trial in trials for fold in "12"]
+    heights = np.r_[folds[4].dataset.records.response, folds[4].held_out.response]
+    np.testing.assert_allclose(np.sort(heights), np.sort(PHENOTYPES.query("year == 2020")["height"]))
+    assert set(folds[0].held_out.individual) == set(folds[1].dataset.records.individual)
+    assert set(folds[0].held_out.individual) != set(folds[8].held_out.individual)
+    assert len({id(fold.dataset.relationships["additive"]) for fold in folds}) == 1
+    assert folds[0].dataset.markers.genotypes.ids == tuple(GENOTYPES["id"])
+
+
+@pytest.mark.parametrize(
+    ("source", "named"),
+    [
+        ({"traits": ["yield", "weight"]}, "my pheno.csv has no column weight"),
+        ({"trial_column": "family", "folds": {"count": 13}}, "Trial fam0: Cannot make 13 folds"),
+        ({"trial_column": "year", "only_trials": [1999]}, "No record has 1999 in year"),
+        ({"genotypes": "absent.bed"}, "no file .*absent.bed"),
+        ({"kind": "file"}, "kind must be one of"),
+        ({"folds": {"count": 1}}, "source.folds.count"),
+    ],
+)
+def test_a_mistake_is_named_before_any_fit(prepared, source, named):
+    with pytest.raises(InputError, match=named):
+        prepared(**source)
+
+
+def test_fold_columns_limit_the_replicates(tmp_path):
+    with pytest.raises(InputError, match="only 1, not 2"):
+        study_in(tmp_path, FILES | {"folds": {"columns": ["family"]}}, replicates=2)
+
+
+def test_only_programmes_can_be_simulated_alone(tmp_path):
+    with pytest.raises(InputError, match="kind programme"):
+        simulate_study(load_study("trials"), tmp_path)
