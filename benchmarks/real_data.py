@@ -28,7 +28,7 @@ from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.load import load_data
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.model.methods import Method, resolve_method
-from breeding_sim.model.terms import terms_for
+from breeding_sim.model.model import build_model
 
 REFERENCE_EIGH_SECONDS = 1.04e-3
 MICE = {"trait": "weight", "factors": ["sex"], "covariates": ["cage_density"]}
@@ -66,7 +66,7 @@ def write_for_r(method: Method, data: Dataset, folder: Path) -> None:
     """The same model over records: a kernel for each genetic term, and an incidence matrix for each other."""
     np.savetxt(folder / "response.txt", data.records.response)
     data.records.fixed.tofile(folder / "fixed.bin")
-    for number, term in enumerate(terms_for(data, method.terms)):
+    for number, term in enumerate(build_model(method, data).terms):
         if term.relationship is None:
             np.eye(term.size)[term.level].tofile(folder / f"incidence-{number}.bin")
         else:
@@ -100,7 +100,7 @@ def run_case(case: Case, data_folder: Path, rscript: str | None, iterations: int
     fit = estimator.fit(data, rng=np.random.default_rng(1))
     seconds = time.process_time() - start
 
-    terms = " + ".join(term.name for term in terms_for(data, method.terms))
+    terms = " + ".join(term.name for term in build_model(method, data).terms)
     print(f"{case.folder}, {len(data.records)} records: {terms}")
     print(f"  eigh of 100 × 100 takes {scale:.2f} times as long as on the recording machine")
     print(f"  {case.method}: {seconds:.1f} ({fit.status}), or {seconds / scale:.1f} on the recording machine")

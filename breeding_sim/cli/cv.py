@@ -61,7 +61,7 @@ def cv(
     )
     repeats = scheme.repeats(repeats)
     check_replaceable(out, RESULTS, FILES)
-    loaded = data.load({term for method in chosen for term in method.terms})
+    loaded = data.load({term for method in chosen for term in method.matrices})
     # A folder that cannot be made should stop us before the fits, and not after them.
     out.mkdir(parents=True, exist_ok=True)
     with Progress(console=Console(stderr=True), transient=True) as progress:

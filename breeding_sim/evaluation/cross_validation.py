@@ -21,6 +21,7 @@ from breeding_sim.evaluation.folds import assign_folds, each_fold
 from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, check_tree
 from breeding_sim.model.fit import Estimator, Status
 from breeding_sim.model.methods import Method, resolve_method
+from breeding_sim.model.model import build_model
 from breeding_sim.scoring.fold_summaries import COMPARED, METRICS, compare_folds, summarise_folds
 from breeding_sim.scoring.predictions import Predictions
 from breeding_sim.seeds import random_stream
@@ -79,6 +80,9 @@ def cross_validate(
     if cores < 1:
         raise InputError("A cross-validation needs at least one core.")
     prepare(resolved)
+    for method in resolved:
+        if method.components:
+            build_model(method, data.dataset)  # decomposes once, or each worker would do so for each fold
 
     total = len(named) * sum(len(assigned.levels) for assigned in assignments)
     rows, predictions = [], []

@@ -18,6 +18,8 @@ _HOMES = {
     "reml": "likelihood",
     "ml": "likelihood",
     "ml-lbfgs": "likelihood",
+    "bayesr": "bayesr",
+    "bayesr-two-step": "bayesr",
 }
 
 
