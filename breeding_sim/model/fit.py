@@ -10,6 +10,13 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.model.distributions import Distribution
+from breeding_sim.model.marker_effects import MarkerEffects
+
+Progress = Callable[[int, int], None]  # told how much is done, and of how much
+
+
+def no_progress(done: int, total: int) -> None:
+    """Libraries stay quiet unless they are given a `Progress`."""
 
 
 class Status(StrEnum):
@@ -47,6 +54,8 @@ class Fit:
     diagnostics: Mapping[str, float] = field(default_factory=dict)
     message: str = ""
     draw: Callable[[int, np.random.Generator], Draws] | None = None  # at most that many joint draws
+    traces: Mapping[str, Floats] = field(default_factory=dict)  # chains × draws of what a sampler watched
+    marker_effects: MarkerEffects | None = None  # from a method that samples them
 
 
 class Estimator(Protocol):

@@ -15,6 +15,7 @@ from breeding_sim.model.trees import Share
 from breeding_sim.settings import Settings
 
 BAYESIAN_ENGINES = ("quadrature", "stan", "stan-latent")
+MARKER_ENGINES = ("bayesr", "bayesr-two-step")
 
 
 class ComponentChoice(Settings):
@@ -34,7 +35,17 @@ class Method(Settings):
     components: ComponentChoice | None = None
     vanraden: bool = False  # scale the additive matrix as VanRaden did, not by its typical variance
     prior: Belief | None = None
-    engine: Literal["quadrature", "stan", "stan-latent", "reml", "ml", "ml-lbfgs", "phenotype"] = "quadrature"
+    engine: Literal[
+        "quadrature",
+        "stan",
+        "stan-latent",
+        "reml",
+        "ml",
+        "ml-lbfgs",
+        "phenotype",
+        "bayesr",
+        "bayesr-two-step",
+    ] = "quadrature"
     options: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -47,12 +58,16 @@ class Method(Settings):
             raise ValueError("terms must name at least one genetic term, and none twice")
         if self.components and (self.terms != ("additive",) or self.vanraden):
             raise ValueError("components need terms: [additive] and vanraden: false")
+        if self.engine in MARKER_ENGINES and (
+            self.terms != ("additive",) or self.components or self.vanraden
+        ):
+            raise ValueError(f"engine {self.engine} takes terms: [additive], without components or vanraden")
         return self
 
     @property
     def matrices(self) -> tuple[str, ...]:
         """The relationship matrices that a dataset should have for this method."""
-        return () if self.components else self.terms
+        return () if self.components or self.engine in MARKER_ENGINES else self.terms
 
 
 @cache

@@ -23,7 +23,7 @@ def with_proportions(variances: Mapping[str, Floats]) -> dict[str, Floats]:
     `additive_share` is of the genetic variance, and `dominance_share` of the non-additive variance.
     """
     genetic_terms = [term for term in GENETIC_TERMS if term in variances]
-    genetic = np.sum([variances[term] for term in genetic_terms], axis=0)
+    genetic = sum((variances[term] for term in genetic_terms), np.zeros_like(variances["residual"]))
     phenotypic = np.sum(list(variances.values()), axis=0)
     derived = {"genetic": genetic, "phenotypic": phenotypic, "broad_heritability": genetic / phenotypic}
     # A likelihood estimate can put a whole branch at zero, which leaves its shares undefined.

@@ -24,6 +24,7 @@ class ContrastSystem:
 
     def __init__(self, model: Model) -> None:
         self._model, self._records = model, model.rotated
+        self.size = len(model.rotated.contrasts)
         self._deviance = Deviance.of(model.rotated, restricted=True)
 
     @cached_property

@@ -30,6 +30,7 @@ class EquationSystem:
     def __init__(self, model: Model) -> None:
         assert model.terms[0].scores is not None
         self._model, self._regressors = model, Regressors(model)
+        self.size = self._regressors.between.shape[1]
         self._scores = {"": model.terms[0].scores}
         if "additive" in model.candidates:
             self._scores["candidate_"] = model.terms[0].candidate_scores(model.candidates["additive"])

@@ -35,6 +35,8 @@ class Evaluation(Protocol):
 class System(Protocol):
     """Variances follow the order of the model's names."""
 
+    size: int  # of the matrix that an evaluation factorises
+
     @property
     def targets(self) -> Mapping[str, Outline]: ...
 

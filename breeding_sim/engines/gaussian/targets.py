@@ -75,7 +75,8 @@ def targets_of(model: Model) -> dict[str, Target]:
         for index, variance in enumerate(rotated.least_squares_variances)
     )
     fixed = Target(errors, rotated.least_squares)
-    return {"genetic": genetic, **targets, "fixed": fixed, **_candidate_targets(model)}
+    targets = {"genetic": genetic, **targets} if genetic.parts else targets
+    return {**targets, "fixed": fixed, **_candidate_targets(model)}
 
 
 def _candidate_targets(model: Model) -> dict[str, Target]:

@@ -4,7 +4,7 @@ A point is a vector of scores: the prior's standard normal scores for the shares
 In these coordinates even the heaviest prior tail is Gaussian, so none is cut off.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -33,17 +33,20 @@ class Proposal:
     def standard(cls, dimensions: int) -> Self:
         return cls(np.zeros(dimensions), np.eye(dimensions))
 
-    def points(self, count: int, stream: int, *, scouts: int = 0) -> tuple[Floats, Floats]:
-        """Scores and their log density. `scouts` more come from the prior, to find mass elsewhere."""
-        dimensions, root = len(self.centre), self.root * _LOGISTIC_SCALE
-        scores = self.centre + special.logit(_sobol(dimensions, count, stream)) @ root.T
-        if scouts:
-            scores = np.vstack([scores, special.ndtri(_sobol(dimensions, scouts, stream + 1))])
-        standard = np.abs(np.linalg.inv(root) @ (scores - self.centre).T)
-        density = -(standard + 2 * np.log1p(np.exp(-standard))).sum(axis=0) - np.log(np.diag(root)).sum()
-        if scouts:
-            density = np.logaddexp(density, _log_normal(scores) + np.log(scouts / count))
-        return scores, density
+    @classmethod
+    def around(cls, scores: Floats, weights: Floats) -> Self:
+        centre = weights @ scores
+        deviations = scores - centre
+        return cls(
+            centre, np.linalg.cholesky((weights * deviations.T) @ deviations + 1e-12 * np.eye(len(centre)))
+        )
+
+    def points(self, count: int, stream: int) -> Floats:
+        return self.centre + _logistic_points(len(self.centre), count, stream) @ self.root.T
+
+    def log_density(self, scores: Floats) -> Floats:
+        standard = np.abs(np.linalg.inv(self.root * _LOGISTIC_SCALE) @ (scores - self.centre).T)
+        return -(standard + 2 * np.log1p(np.exp(-standard))).sum(axis=0) - np.log(np.diag(self.root)).sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,13 @@ class Cloud:
     def efficiency(self) -> float:
         return _efficiency(self.weights)
 
+    def underserved(self) -> Proposal | None:
+        """A proposal for the region of the heaviest points, if they are far too heavy."""
+        if self.weights.max() * len(self.weights) < 20:
+            return None
+        heaviest = np.argsort(self.weights)[-16 * self.scores.shape[1] :]
+        return Proposal.around(self.scores[heaviest], special.softmax(self.log_weights[heaviest] / 2))
+
     def resampled(self, count: int, rng: np.random.Generator) -> Floats:
         """Equally weighted draws of the variances."""
         return self.variances[rng.choice(len(self.weights), size=count, p=self.weights)]
@@ -78,12 +88,13 @@ class Integrand:
     prior: Prior
     degrees_of_freedom: int
 
-    def cloud(
-        self, likelihood: Likelihood, proposal: Proposal, count: int, *, streams: int = 1, scouts: int = 0
-    ) -> Cloud:
-        """`streams` independent sets of points, one after the other."""
-        sets = [proposal.points(count, stream, scouts=scouts) for stream in range(streams)]
-        scores, log_proposal = (np.concatenate(arrays) for arrays in zip(*sets, strict=True))
+    def cloud(self, likelihood: Likelihood, counts: Mapping[Proposal, int], *, streams: int = 1) -> Cloud:
+        """So many points from each proposal, in each of several independent streams, one after the other."""
+        sets = [*counts.items()] * streams
+        scores = np.vstack([proposal.points(count, stream) for stream, (proposal, count) in enumerate(sets)])
+        log_proposal = np.logaddexp.reduce(
+            [proposal.log_density(scores) + np.log(count) for proposal, count in counts.items()]
+        )
         return self.weigh(likelihood, scores, self.prior.shares(scores[:, :-1]), log_proposal)
 
     def weigh(self, likelihood: Likelihood, scores: Floats, shares: Floats, log_proposal: Floats) -> Cloud:
@@ -109,11 +120,11 @@ class Integrand:
         """Move the proposal to the posterior's mean and covariance, by small steps if it is far off."""
         efficiency = 0.0
         for _ in range(12):
-            cloud = self.cloud(likelihood, proposal, count, scouts=count // 8)
-            weights = softened(cloud.log_weights)
-            centre = weights @ cloud.scores
-            deviations = cloud.scores - centre
-            proposal = Proposal(centre, np.linalg.cholesky((weights * deviations.T) @ deviations))
+            # A few points from the whole prior look for mass elsewhere.
+            cloud = self.cloud(
+                likelihood, {proposal: count, Proposal.standard(len(proposal.centre)): count // 8}
+            )
+            proposal = Proposal.around(cloud.scores, softened(cloud.log_weights))
             if cloud.efficiency > 0.25 or 0.05 < cloud.efficiency < 1.2 * efficiency:
                 break
             efficiency = cloud.efficiency
@@ -142,6 +153,7 @@ def _log_normal(scores: Floats) -> Floats:
 
 
 @cache
-def _sobol(dimensions: int, count: int, stream: int) -> Floats:
+def _logistic_points(dimensions: int, count: int, stream: int) -> Floats:
     # The scrambling is fixed, so a fit is a function of its data alone.
-    return qmc.Sobol(dimensions, rng=np.random.default_rng([dimensions, stream])).random(count) + 2.0**-31
+    uniform = qmc.Sobol(dimensions, rng=np.random.default_rng([dimensions, stream])).random(count)
+    return _LOGISTIC_SCALE * special.logit(uniform + 2.0**-31)

@@ -26,10 +26,14 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
             "Use the stan engine or a REML method, or make some random effects fixed."
         )
     system = ContrastSystem(model) if model.has_matrices else EquationSystem(model)
-    if isinstance(system, ContrastSystem) and grid.suits(model):
-        integrated = grid.integrate(model, system.targets, options)
-    else:
-        integrated = scattered.integrate(model, system, options)
+    # A poor interpolant overflows on its way to being refined; the error estimate is what judges it.
+    with np.errstate(all="ignore"):
+        on_grid = None
+        if isinstance(system, ContrastSystem) and grid.suits(model):
+            on_grid = grid.integrate(model, system.targets, options)
+        integrated = on_grid or scattered.integrate(model, system, options)
+    if not np.isfinite(integrated.error):
+        return Fit(Status.FAILED, message="The posterior could not be integrated. Do the records have noise?")
     cloud, error = integrated.cloud, integrated.error
 
     def named(variances: Floats) -> Mapping[str, Floats]:

@@ -28,8 +28,8 @@ from breeding_sim.model.splits import PCMProportion
 
 _MOST_CONTRASTS = 800  # beyond this, many eigendecompositions cost more than scattered Cholesky factors
 _GAIN_PER_KNOT = 4
-_MOST_STATIONS = 2**12
-_MOST_DIRECTIONS = 10_000
+_MOST_STATIONS = 400
+_MOST_CELLS = 150_000  # directions × stations
 
 
 def suits(model: Model) -> bool:
@@ -42,7 +42,8 @@ def suits(model: Model) -> bool:
     return smooth and (small or len(model.terms) == 1)
 
 
-def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOptions) -> Integrated:
+def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOptions) -> Integrated | None:
+    """None if the tolerance is out of reach, as when the posterior lies near a singular direction."""
     prior, degrees = model.prior, model.rotated.degrees_of_freedom
     assert isinstance(prior, GammaTotalPrior)
     # A posterior narrows with more contrasts; starting near the stations it needs saves refinements.
@@ -51,31 +52,36 @@ def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOp
     table = RayTable(model.rotated, targets, rule.first_knots(), rule.stations)
     while True:
         posterior = _Posterior(rule, table, degrees)
-        *between_rays, along_rays, over_directions, beyond_directions = errors = posterior.errors(targets)
-        rough = [
-            axis
-            for axis, error in enumerate(between_rays)
-            if error > options.tolerance and len(table.knots[axis]) < MOST_KNOTS
-        ]
-        if along_rays > options.tolerance and rule.stations.count < _MOST_STATIONS:
-            rule = _PriorRule(prior, rule.lattice, Stations(2 * rule.stations.count))
-            table.use(rule.stations)
-        elif rough and len(table.rays) < options.most_factorisations:
+        *between_rays, along_rays, over_directions, _ = errors = posterior.errors(targets)
+        if (largest := errors.max()) <= options.tolerance:
+            break
+        if largest in between_rays:
+            rough = [axis for axis, error in enumerate(between_rays) if error > options.tolerance]
+            # Give up as soon as the knots that are left cannot be expected to close the gap.
+            spare = MOST_KNOTS - max(len(table.knots[axis]) for axis in rough)
+            if (
+                largest > options.tolerance * _GAIN_PER_KNOT**spare
+                or len(table.rays) >= options.most_factorisations
+            ):
+                return None
+            weights = posterior.weights[0].sum(axis=1)
             for axis in rough:
-                weights = posterior.weights[0].sum(axis=1)
                 table.knots[axis].append(next_knot(rule.coordinates[:, axis], weights, table.knots[axis]))
             table.fill()
-        elif beyond_directions > options.tolerance and len(rule.shares) < _MOST_DIRECTIONS:
-            rule = _PriorRule(prior, replace(rule.lattice, reach=1.4 * rule.lattice.reach), rule.stations)
-        elif over_directions > options.tolerance and len(rule.shares) < _MOST_DIRECTIONS:
+        elif np.isnan(largest) or rule.log_masses.size > _MOST_CELLS or rule.stations.count > _MOST_STATIONS:
+            return None
+        elif largest == along_rays:
+            rule = _PriorRule(prior, rule.lattice, Stations(2 * rule.stations.count))
+            table.use(rule.stations)
+        elif largest == over_directions:
             rule = _PriorRule(prior, replace(rule.lattice, step=0.7 * rule.lattice.step), rule.stations)
         else:
-            break
+            rule = _PriorRule(prior, replace(rule.lattice, reach=1.4 * rule.lattice.reach), rule.stations)
 
     integrand = Integrand(prior, degrees)
     proposal, _ = integrand.adapt(table.likelihood, Proposal.standard(len(model.names)), 512)
-    cloud = integrand.cloud(table.likelihood, proposal, 4096)
-    return Integrated(posterior.mixtures(targets), cloud, float(errors.max()), len(table.rays))
+    cloud = integrand.cloud(table.likelihood, {proposal: 4096})
+    return Integrated(posterior.mixtures(targets), cloud, float(largest), len(table.rays))
 
 
 class _PriorRule:

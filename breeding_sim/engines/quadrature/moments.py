@@ -10,20 +10,29 @@ from breeding_sim.engines.quadrature.cloud import Cloud
 from breeding_sim.engines.quadrature.spline import Chart, Spline, next_nodes
 from breeding_sim.model.distributions import NormalMixture
 
-_CANDIDATES = 4096
+_CANDIDATES = 2**14
+_CHEAP = 1e9  # nodes × matrix size cubed
 
 
 class Moments:
-    def __init__(self, system: System, cloud: Cloud) -> None:
+    def __init__(self, system: System, cloud: Cloud, residual_scale: float) -> None:
         self._system, self._targets = system, system.targets
-        self._chart = Chart.around(cloud.shares, cloud.weights, offset=2)
+        self._chart = Chart.around(cloud.shares, cloud.weights, offset=2, residual_scale=residual_scale)
         self.nodes = np.empty((0, cloud.shares.shape[1]))
         self._at_nodes: list[dict[str, tuple[Floats, Floats]]] = []
-        self._spline = self._add(cloud, Spline.fewest_nodes(cloud.shares.shape[1] - 1))
+        fewest = Spline.fewest_nodes(cloud.shares.shape[1] - 1)
+        # Small models have the least normal posteriors, and can afford a head start.
+        self._spline = self._add(
+            cloud, int(np.clip(_CHEAP / system.size**3, fewest, min(10 * fewest, 160))), order=3
+        )
         self.refine(cloud)
 
     def refine(self, cloud: Cloud) -> None:
-        self._previous, self._spline = self._spline, self._add(cloud, max(4, int(0.4 * len(self.nodes))))
+        """The first nodes keep to the bulk; later ones probe the tails, where unseen errors would lie."""
+        self._previous, self._spline = (
+            self._spline,
+            self._add(cloud, max(4, int(0.4 * len(self.nodes))), order=6),
+        )
 
     def summarise(self, cloud: Cloud, weights: Floats, *, previous: bool = False) -> dict[str, Floats]:
         """Genetic means and sds for each row of weights; `previous` leaves out the newest nodes."""
@@ -45,10 +54,9 @@ class Moments:
             for name, target in self._targets.items()
         }
 
-    def _add(self, cloud: Cloud, count: int) -> Spline:
+    def _add(self, cloud: Cloud, count: int, *, order: int) -> Spline:
         shares, weights = cloud.shares[:_CANDIDATES], cloud.weights[:_CANDIDATES]
-        # Only averages of the moments matter, so their nodes keep closer to the bulk than the likelihood's.
-        added = shares[next_nodes(self._chart(shares), weights, self._chart(self.nodes), count, order=3)]
+        added = shares[next_nodes(self._chart(shares), weights, self._chart(self.nodes), count, order=order)]
         self.nodes = np.vstack([self.nodes, added])
         self._at_nodes += [self._system.moments(node) for node in added]
         return Spline(self._chart(self.nodes))

@@ -10,36 +10,53 @@ from scipy import special
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature.averaging import Integrated, largest_change
-from breeding_sim.engines.quadrature.cloud import Cloud, Integrand
+from breeding_sim.engines.quadrature.cloud import Cloud, Integrand, Proposal
 from breeding_sim.engines.quadrature.mode import proposal_at_mode
 from breeding_sim.engines.quadrature.moments import Moments
 from breeding_sim.engines.quadrature.options import QuadratureOptions
+from breeding_sim.engines.quadrature.spline import Spline
 from breeding_sim.engines.quadrature.surface import Surface
 from breeding_sim.model.model import Model
 
 _SETTLED = 0.1  # a change in log likelihood this small shows that the nodes have found the posterior
+_PATIENCE = 60  # a spline that needs more than this many times its fewest nodes is not converging
 _STREAMS = 4
-_MOST_POINTS = 2**19
+_MOST_HELPERS = 8  # further proposals, for the bends and second modes that one cannot cover
+_MOST_POINTS = 400_000
 _SHARE_LENIENCY = 5  # shares are reported to fewer digits than genetic values are ranked on
 
 
 def integrate(model: Model, system: System, options: QuadratureOptions) -> Integrated:
     integrand = Integrand(model.prior, model.least_squares.degrees_of_freedom)
     surface = Surface(system, integrand, proposal_at_mode(system, model.prior, model.least_squares))
+    most_nodes = min(options.most_factorisations, _PATIENCE * Spline.fewest_nodes(len(model.terms)))
     surface.refine()
-    while surface.change > _SETTLED and len(surface.nodes) < options.most_factorisations:
+    while surface.change > _SETTLED and len(surface.nodes) < most_nodes:
         surface.refine()
 
-    size = 4096
-    cloud = integrand.cloud(surface.likelihood, surface.proposal, size, streams=_STREAMS)
-    moments = Moments(system, cloud)
+    size, helpers = 4096, list[Proposal]()
+
+    def draw_cloud() -> tuple[Cloud, Floats]:
+        """With its weights: as they are, under the previous likelihood, and in each stream alone."""
+        counts = {surface.proposal: size, **dict.fromkeys(helpers, size // 4)}
+        cloud = integrand.cloud(surface.likelihood, counts, streams=_STREAMS)
+        streams = np.repeat(np.eye(_STREAMS), len(cloud.weights) // _STREAMS, axis=1) * cloud.weights
+        before = special.softmax(surface.previous_log_weights(cloud))
+        return cloud, np.vstack([cloud.weights, before, streams / streams.sum(axis=1, keepdims=True)])
+
+    cloud, weights = draw_cloud()
+    moments = Moments(system, cloud, surface.residual_scale)
     while True:
-        of_likelihood, of_cloud, of_moments = errors = _errors(cloud, surface, moments)
+        of_likelihood, of_cloud, of_moments = errors = _errors(cloud, weights, moments)
         factorisations = len(surface.nodes) + len(moments.nodes)
-        affordable = factorisations < options.most_factorisations
-        if of_likelihood > options.tolerance and affordable:
-            surface.refine()
-        elif of_cloud > options.tolerance and _STREAMS * size < _MOST_POINTS:
+        affordable = factorisations < most_nodes
+        if of_likelihood > max(options.tolerance, of_cloud / 2) and affordable:
+            surface.refine(cloud)
+        elif (
+            of_cloud > options.tolerance and len(helpers) < _MOST_HELPERS and (helper := cloud.underserved())
+        ):
+            helpers.append(helper)
+        elif of_cloud > options.tolerance and 2 * len(cloud.weights) <= _MOST_POINTS:
             size *= 2
         elif of_moments > options.tolerance and affordable:
             moments.refine(cloud)
@@ -51,14 +68,11 @@ def integrate(model: Model, system: System, options: QuadratureOptions) -> Integ
                 float(errors.max()),
                 factorisations,
             )
-        cloud = integrand.cloud(surface.likelihood, surface.proposal, size, streams=_STREAMS)
+        cloud, weights = draw_cloud()
 
 
-def _errors(cloud: Cloud, surface: Surface, moments: Moments) -> Floats:
+def _errors(cloud: Cloud, weights: Floats, moments: Moments) -> Floats:
     """How far the results move with the previous likelihood, between streams, and with the previous nodes."""
-    before = special.softmax(surface.previous_log_weights(cloud))
-    streams = np.repeat(np.eye(_STREAMS), len(before) // _STREAMS, axis=1) * cloud.weights
-    weights = np.vstack([cloud.weights, before, streams / streams.sum(axis=1, keepdims=True)])
     values = moments.summarise(cloud, weights)
     shares = weights @ cloud.shares
     share_sds = np.sqrt(cloud.weights @ (cloud.shares - shares[0]) ** 2)

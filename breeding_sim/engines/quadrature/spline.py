@@ -26,9 +26,13 @@ class Chart:
     whitening: Floats
 
     @classmethod
-    def around(cls, shares: Floats, weights: Floats, *, offset: float) -> Self:
-        """`offset` is in mean absolute deviations of each share; a larger one is closer to linear."""
+    def around(cls, shares: Floats, weights: Floats, *, offset: float, residual_scale: float) -> Self:
+        """`offset` is in mean absolute deviations of each share; a larger one is closer to linear.
+
+        `residual_scale` is the residual share below which the likelihood stops changing.
+        """
         offsets = np.maximum(offset * weights @ np.abs(shares - weights @ shares), 1e-12)
+        offsets[-1] = min(offsets[-1], 6 * offset * residual_scale)
         ratios = _log_ratios(shares, offsets)
         centre = weights @ ratios
         spread = (weights * (ratios - centre).T) @ (ratios - centre)

@@ -15,6 +15,7 @@ from breeding_sim.engines.quadrature.cloud import (
 from breeding_sim.engines.quadrature.spline import Chart, Spline, next_nodes
 
 _PILOT = 4096
+_MOST_CANDIDATES = 2**15
 
 
 class Surface:
@@ -27,15 +28,26 @@ class Surface:
         self.nodes, self._values = np.empty((0, dimensions + 1)), np.empty((0, 2))
         self._trusted_gap = 1 + 0.75 * np.sqrt(dimensions)
         self.likelihood: Likelihood = lambda shares: (np.zeros(len(shares)), np.zeros(len(shares)))
-        scores, _ = self.proposal.points(_PILOT, 0)
+        # With nearly singular matrices the likelihood has structure at residuals far below the posterior's.
+        without_residual = integrand.prior.shares(proposal.centre[np.newaxis, :-1])[0]
+        without_residual[-1] = 0
+        edge = system.evaluate(without_residual)
+        curvature = abs(edge.derivatives()[1][-1, -1])
+        self.residual_scale = float(np.sqrt(edge.squares / integrand.degrees_of_freedom / curvature))
+        scores = self.proposal.points(_PILOT, 0)
         standard = np.linalg.solve(self.proposal.root, (scores - self.proposal.centre).T)
         self._candidates = integrand.prior.shares(scores[:, :-1])
         self._weights = softened(-(standard**2).sum(axis=0) / 5)
         self.refine()
 
-    def refine(self) -> None:
+    def refine(self, guide: Cloud | None = None) -> None:
         """Add nodes where the posterior now seems to lie, and move the proposal there."""
-        chart = Chart.around(self._candidates, self._weights, offset=0.5)
+        if guide is not None:
+            self._candidates, self._weights = (
+                guide.shares[:_MOST_CANDIDATES],
+                softened(guide.log_weights[:_MOST_CANDIDATES]),
+            )
+        chart = Chart.around(self._candidates, self._weights, offset=0.5, residual_scale=self.residual_scale)
         step = max(self._least_step, int(0.4 * len(self.nodes)))
         added = self._candidates[
             next_nodes(chart(self._candidates), self._weights, chart(self.nodes), step, order=7)
