@@ -10,12 +10,17 @@ from typing import Any
 import numba
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def _compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first call, and keep the machine code on disk if any cache folder is writable."""
-    compile_ = partial(
-        numba.njit, fastmath={"reassoc"}
-    )  # sums may be reordered, to add several terms at once
+    compile_ = partial(numba.njit, **options)
     try:
         return compile_(function, cache=True)
     except RuntimeError:
         return compile_(function)
+
+
+# Sums may be reordered, to add several terms at once.
+kernel = partial(_compiled, fastmath={"reassoc"})
+# A product and a sum may also be fused, which rounds differently from one processor to another.
+# Division goes unchecked, as in NumPy, so that loops which divide can use vector instructions.
+fused_kernel = partial(_compiled, fastmath={"reassoc", "contract"}, error_model="numpy")

@@ -102,3 +102,14 @@ bpcrr-fixed:
   components: {count: 1000}
   prior: {kind: ridge, additive: fixed}
   as_published: {components: {count: best}, prior: {unit: 1}}
+# The published prior is that of hibayes, which expects very little genetic variance; see docs/bayesr.md.
+bayesr:
+  label: BayesR
+  terms: [additive]
+  engine: bayesr
+  as_published: {options: {prior_heritability: 0.0139}}
+bayesr-two-step:
+  label: BayesR two-step
+  terms: [additive]
+  engine: bayesr-two-step
+  as_published: {options: {dirichlet: [1, 1, 1, 5]}}

@@ -5,13 +5,16 @@ from typing import Annotated
 
 import typer
 
+from breeding_sim.cli.chain_options import ChainOptions
 from breeding_sim.cli.data_options import DataOptions, Out, PriorOptions, Seed, tell, with_option_groups
+from breeding_sim.cli.progress_bar import progress_bar
 
 
 @with_option_groups
 def cv(
     data: DataOptions,
     prior: PriorOptions,
+    chains: ChainOptions,
     out: Out,
     methods: Annotated[
         list[str] | None,
@@ -41,9 +44,6 @@ def cv(
     cores: Annotated[int, typer.Option(min=1, metavar="N", help="Fits to run at once.")] = 1,
 ) -> None:
     """Cross-validate methods on your own data, and print the path of the report."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from breeding_sim.evaluation.cross_validation import cross_validate
     from breeding_sim.evaluation.cross_validation_report import (
         FILES,
@@ -56,6 +56,7 @@ def cv(
     from breeding_sim.publishing import check_replaceable
 
     chosen = choose_methods(methods or (), guesses=prior.guesses, tree=prior.tree, engine=prior.engine)
+    chosen = chains.applied_to(chosen)
     scheme = FoldScheme.parse(
         {"count": folds, "columns": fold_columns or (), "file": fold_file}, origin="The choice of folds"
     )
@@ -64,8 +65,7 @@ def cv(
     loaded = data.load({term for method in chosen for term in method.matrices})
     # A folder that cannot be made should stop us before the fits, and not after them.
     out.mkdir(parents=True, exist_ok=True)
-    with Progress(console=Console(stderr=True), transient=True) as progress:
-        bar = progress.add_task("Fits", total=None)
+    with progress_bar("Fits") as progress:
         result = cross_validate(
             loaded,
             chosen,
@@ -73,7 +73,7 @@ def cv(
             repeats=repeats,
             seed=seed,
             cores=cores,
-            progress=lambda done, total: progress.update(bar, completed=done, total=total),
+            progress=progress,
         )
     tell(cautions(result))
     print(write_cross_validation(result, out).resolve())

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
+from breeding_sim.cli.chain_options import ChainOptions
 from breeding_sim.cli.data_options import DataOptions, Out, PriorOptions, Seed, tell, warn, with_option_groups
+from breeding_sim.cli.progress_bar import progress_bar
 
 
 @with_option_groups
@@ -12,6 +14,7 @@ def fit(
     data: DataOptions,
     out: Out,
     prior: PriorOptions,
+    chains: ChainOptions,
     method: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Such as A-tree-expert or A-REML.", show_default="ADX-tree-expert"),
@@ -28,18 +31,23 @@ def fit(
     from breeding_sim.evaluation.evaluate import evaluate
     from breeding_sim.evaluation.method_choice import choose_method
     from breeding_sim.evaluation.result_files import check_folder, save_results
+    from breeding_sim.model.methods import MARKER_ENGINES
 
     chosen = choose_method(method, guesses=prior.guesses, tree=prior.tree, engine=prior.engine)
+    [chosen] = chains.applied_to([chosen])
     check_folder(out, "fit")
-    results = evaluate(
-        data.load(chosen.terms),
-        chosen,
-        top=top,
-        lower_is_better=lower_is_better,
-        sensitivity=sensitivity,
-        draws=draws,
-        seed=seed,
-    )
+    loaded = data.load(() if chosen.engine in MARKER_ENGINES else chosen.terms)
+    with progress_bar("Fitting") as progress:
+        results = evaluate(
+            loaded,
+            chosen,
+            top=top,
+            lower_is_better=lower_is_better,
+            sensitivity=sensitivity,
+            draws=draws,
+            seed=seed,
+            progress=progress,
+        )
     report = save_results(results, out)
     tell(results.notes)
     warn(results.warnings)

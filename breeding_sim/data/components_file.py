@@ -2,6 +2,7 @@
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,5 +28,5 @@ def load_components(path: Path) -> PrincipalComponents:
         raise InputError(f"Cannot read {path} as saved principal components: {error}") from None
     if version != FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, and this version reads {FORMAT_VERSION}. Fit again.")
-    fields = {name: array if array.ndim else array.item() for name, array in arrays.items()}
+    fields: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in arrays.items()}
     return PrincipalComponents(vanraden_divisor=fields.pop("vanraden_divisor", None), **fields)

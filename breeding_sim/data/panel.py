@@ -26,6 +26,7 @@ class NewRelationships:
     ids: tuple[str, ...]
     to_training: Mapping[str, Floats]  # new × training individuals
     to_self: Mapping[str, Floats]
+    genotypes: Genotypes  # at the panel's markers
     match: MarkerMatch
     notes: tuple[str, ...]
 
@@ -84,6 +85,7 @@ class Panel:
             tuple(ids[called].tolist()),
             {term: matrix[called] for term, matrix in rows.items()},
             {term: diagonal[called] for term, diagonal in own.items()},
+            aligned.of_individuals(np.flatnonzero(called)),
             match,
             tuple(notes),
         )

@@ -8,8 +8,8 @@ import numpy as np
 
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.phenotype import PhenotypeSelection
-from breeding_sim.model.fit import Estimator, Fit
-from breeding_sim.model.methods import Method
+from breeding_sim.model.fit import Estimator, Fit, Progress, no_progress
+from breeding_sim.model.methods import MARKER_ENGINES, Method
 from breeding_sim.model.model import Model, build_model
 from breeding_sim.settings import Settings
 
@@ -18,7 +18,7 @@ from breeding_sim.settings import Settings
 class _Engine:
     """Names within this package, imported on use: a job should not pay for engines that it does not run."""
 
-    fit: str
+    fit: str  # a function of a model; for the marker engines, which have no such model, an estimator
     options: str
     preparation: str | None = None
 
@@ -30,6 +30,10 @@ _ENGINES = {
     "ml-lbfgs": _Engine("likelihood.lbfgs:fit", "likelihood.lbfgs:LbfgsOptions"),
     "stan": _Engine("stan.marginal:fit", "stan.options:StanOptions", "stan.marginal:prepare"),
     "stan-latent": _Engine("stan.latent:fit", "stan.options:LatentStanOptions", "stan.latent:prepare"),
+    "bayesr": _Engine("bayesr.one_step:BayesR", "bayesr.options:BayesROptions", "bayesr.one_step:prepare"),
+    "bayesr-two-step": _Engine(
+        "bayesr.two_step:TwoStepBayesR", "bayesr.options:TwoStepOptions", "bayesr.one_step:prepare"
+    ),
 }
 
 
@@ -43,14 +47,18 @@ class MixedModelEstimator:
         return self.engine(build_model(self.method, data), self.options, rng)
 
 
-def estimator_for(method: Method) -> Estimator:
+def estimator_for(method: Method, *, progress: Progress = no_progress) -> Estimator:
+    """Of the built-in methods, only BayesR reports to `progress`."""
     origin = f"The options of method {method.name!r}"
     if method.engine == "phenotype":
         Settings.parse(method.options, origin=origin)
         return PhenotypeSelection()
     engine = _ENGINES[method.engine]
     options = resolve_name(f"{__package__}.{engine.options}").parse(method.options, origin=origin)
-    return MixedModelEstimator(method, resolve_name(f"{__package__}.{engine.fit}"), options)
+    fit = resolve_name(f"{__package__}.{engine.fit}")
+    if method.engine in MARKER_ENGINES:
+        return fit(options, progress)
+    return MixedModelEstimator(method, fit, options)
 
 
 def prepare(methods: Iterable[Method]) -> None:

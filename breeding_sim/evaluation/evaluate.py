@@ -15,8 +15,8 @@ from breeding_sim.evaluation.method_choice import check_tree, choose_method
 from breeding_sim.evaluation.sensitivity import sensitivity_table
 from breeding_sim.evaluation.value_table import value_table, with_ranks, with_top_probabilities
 from breeding_sim.evaluation.variance_table import variance_table
-from breeding_sim.model.fit import Fit, Status
-from breeding_sim.model.methods import Method
+from breeding_sim.model.fit import Fit, Progress, Status, no_progress
+from breeding_sim.model.methods import MARKER_ENGINES, Method
 from breeding_sim.model.model import Model, build_model
 from breeding_sim.model.priors import GammaTotalPrior
 from breeding_sim.model.tree_prior import TreePrior
@@ -42,11 +42,13 @@ def evaluate(
     sensitivity: bool = True,
     draws: int = 1000,
     seed: int = 1,
+    progress: Progress = no_progress,
 ) -> FitResults:
     """Fit `method`, by default ADX-tree-expert, and shortlist the `top` best varieties and parents.
 
     `sensitivity` refits under two other priors. `draws` joint draws give the chances of being in the top
     and the spread of the realised variances; unless the engine samples, nothing else depends on `seed`.
+    BayesR tells `progress` how many iterations are done, and of how many.
     """
     method = method if isinstance(method, Method) else choose_method(method)
     dataset, count = data.dataset, len(data.dataset.ids)
@@ -57,7 +59,7 @@ def evaluate(
     top = min(top, count)
 
     for_fit, for_draws, for_refits = np.random.default_rng(seed).spawn(3)
-    estimator = estimator_for(method)
+    estimator = estimator_for(method, progress=progress)
     fit = estimator.fit(dataset, rng=for_fit)
     if fit.status == Status.FAILED:
         raise InputError(f"The fit failed. {fit.message}")
@@ -83,7 +85,7 @@ def evaluate(
         draws=joint,
         prior=_stated_prior(model) if model and method.prior else None,
         values=values.assign(records=np.bincount(dataset.records.individual, minlength=count)),
-        variances=variance_table(fit, joint, _scalings(method, data)),
+        variances=variance_table(fit, joint, _genetic_definitions(method, data)),
         fixed_effects=fixed_effect_table(fit, dataset),
         random_effects=random_effect_table(fit, dataset),
         marker_effects=marker_effect_table(fit, dataset, data.panel) if data.panel and method.terms else None,
@@ -100,7 +102,7 @@ def evaluate(
 
 def status_warnings(fit: Fit) -> tuple[str, ...]:
     if fit.status == Status.OK:
-        return ()
+        return (fit.message,) if fit.message else ()
     return (f"The fit ended as '{fit.status}', so do not rely on its results. {fit.message}".strip(),)
 
 
@@ -117,6 +119,12 @@ def _boundary_warnings(fit: Fit) -> list[str]:
             f"The residual variance is estimated at zero, so the records count as free of error. {remedy}"
         ]
     return []
+
+
+def _genetic_definitions(method: Method, data: LoadedData) -> dict[str, str]:
+    if method.engine in MARKER_ENGINES:
+        return {"additive": "Sample variance of the true additive values of the individuals with records"}
+    return {term: f"Variance parameter of {scaling}" for term, scaling in _scalings(method, data).items()}
 
 
 def _scalings(method: Method, data: LoadedData) -> dict[str, str]:

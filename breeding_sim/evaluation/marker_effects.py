@@ -1,4 +1,4 @@
-"""Marker effects, transformed back from the individuals' values."""
+"""Marker effects, as sampled or transformed back from the individuals' values."""
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,10 @@ def marker_effect_table(fit: Fit, data: Dataset, panel: Panel) -> pd.DataFrame:
     table = markers.genotypes.markers.rename(columns=names).assign(
         mean_dosage=markers.mean_dosage, mean_heterozygosity=markers.mean_heterozygosity
     )
+    if sampled := fit.marker_effects:
+        return table.assign(
+            additive=sampled.mean, additive_sd=sampled.sd, inclusion_probability=sampled.inclusion
+        )
     for term in _MARKER_TERMS:
         if term in fit.values and term in data.relationships:
             loadings = _any_solution(data.relationships[term], fit.values[term].mean) / panel.divisors[term]

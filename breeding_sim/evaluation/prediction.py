@@ -1,11 +1,13 @@
 """Scoring new genotypes from a saved fit.
 
 The variances are integrated out again with the candidates attached. Their values are therefore those of a
-joint fit with the training centring and prior, with all the uncertainty about the variances.
+joint fit with the training centring and prior, with all the uncertainty about the variances. BayesR
+instead applies its saved draws of the marker effects.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +29,7 @@ from breeding_sim.evaluation.evaluate import status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
 from breeding_sim.evaluation.value_table import value_table, with_ranks
 from breeding_sim.model.additive_forms import chosen_components
+from breeding_sim.model.distributions import Sample
 from breeding_sim.model.model import build_model
 from breeding_sim.model.terms import Relatives
 
@@ -73,13 +76,13 @@ def predict(
     saved = load_fit(Path(fit_folder))
     description, panel = saved.description, saved.panel
     candidates = read_genotypes(genotypes, options, like=panel.markers.genotypes).sorted_by_id()
-    scorer = _Scorer(saved)
+    score = partial(_score_by_effects, saved) if saved.marker_effects else _Scorer(saved).score
     tables, notes, warnings = [], list[str](), list(description.warnings)
     for members in _even_batches(len(candidates.ids), PAIRS_PER_PASS // len(panel.ids)):
         related = panel.relate(candidates.of_individuals(members), min_matched=min_matched)
         notes += related.notes
         for batch in _even_batches(len(related.ids), CANDIDATES_PER_FIT):
-            table, doubts = scorer.score(related, batch)
+            table, doubts = score(related, batch)
             tables.append(table)
             warnings += doubts
 
@@ -131,6 +134,15 @@ class _Scorer:
         values = {effect: fit.values[f"candidate_{effect}"] for effect in EFFECTS if effect in fit.values}
         ids = [related.ids[member] for member in batch]
         return value_table(ids, values, fit.variances, own), status_warnings(fit)
+
+
+def _score_by_effects(
+    saved: SavedFit, related: NewRelationships, batch: Integers
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    assert saved.marker_effects is not None
+    candidates = related.genotypes.of_individuals(batch)
+    genetic = Sample.of_draws(saved.marker_effects.genetic_draws(saved.panel.markers, candidates))
+    return value_table(candidates.ids, {"genetic": genetic, "additive": genetic}, {}, {}), ()
 
 
 def _even_batches(count: int, most: int) -> list[Integers]:

@@ -14,14 +14,15 @@ from breeding_sim.data.panel import Panel
 from breeding_sim.data.panel_file import load_panel, save_panel
 from breeding_sim.errors import InputError
 from breeding_sim.files import write_text
-from breeding_sim.model.methods import Method
+from breeding_sim.model.marker_effects import MarkerEffects
+from breeding_sim.model.methods import MARKER_ENGINES, Method
 from breeding_sim.report.fit_results import FitResults
 from breeding_sim.settings import Settings
 
 FOLDER = "saved-fit"
 FORMAT_VERSION = 1
-_DESCRIPTION, _RECORDS, _PANEL = FILES = tuple(
-    f"{FOLDER}/{name}" for name in ("fit.json", "records.npz", "panel.npz")
+_DESCRIPTION, _RECORDS, _PANEL, _EFFECTS = FILES = tuple(
+    f"{FOLDER}/{name}" for name in ("fit.json", "records.npz", "panel.npz", "effects.npz")
 )
 _RECORD_ARRAYS = ("individual", "response", "weights", "fixed")
 
@@ -43,6 +44,7 @@ class SavedFit:
     description: Description
     records: Records
     panel: Panel
+    marker_effects: MarkerEffects | None
 
 
 def save_fit(results: FitResults, out: Path) -> None:
@@ -65,6 +67,8 @@ def save_fit(results: FitResults, out: Path) -> None:
         groupings = np.array([grouping.codes for grouping in records.groupings.values()], dtype=int)
         arrays = {name: getattr(records, name) for name in _RECORD_ARRAYS}
         np.savez_compressed(out / _RECORDS, groupings=groupings, **arrays)
+    if results.fit.marker_effects is not None:
+        np.savez(out / _EFFECTS, **vars(results.fit.marker_effects))
 
 
 def load_fit(folder: Path) -> SavedFit:
@@ -88,7 +92,17 @@ def load_fit(folder: Path) -> SavedFit:
         )
     except (OSError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"Cannot read {folder / _RECORDS} as the records of a saved fit: {error}") from None
-    return SavedFit(description, records, load_panel(folder / _PANEL))
+    effects = _read_effects(folder / _EFFECTS) if description.method.engine in MARKER_ENGINES else None
+    return SavedFit(description, records, load_panel(folder / _PANEL), effects)
+
+
+def _read_effects(path: Path) -> MarkerEffects:
+    try:
+        with path.open("rb") as file:
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+        return MarkerEffects(deviation_unit=float(arrays.pop("deviation_unit")), **arrays)
+    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read {path} as the marker effects of a saved fit: {error}") from None
 
 
 def _read_description(file: Path) -> Description:

@@ -25,9 +25,13 @@ _DEFINITIONS = {
 }
 
 
-def variance_table(fit: Fit, draws: Draws | None, scalings: Mapping[str, str]) -> pd.DataFrame:
+def variance_table(fit: Fit, draws: Draws | None, genetic_definitions: Mapping[str, str]) -> pd.DataFrame:
     rows = [
-        {"term": term, **_in_range(term, summary(distribution)), "definition": _definition(term, scalings)}
+        {
+            "term": term,
+            **_in_range(term, summary(distribution)),
+            "definition": _definition(term, genetic_definitions),
+        }
         for term, distribution in fit.variances.items()
     ]
     if draws is not None:
@@ -43,10 +47,8 @@ def variance_table(fit: Fit, draws: Draws | None, scalings: Mapping[str, str]) -
     return pd.DataFrame(rows, columns=["term", *numbers, "definition"]).astype(dict.fromkeys(numbers, float))
 
 
-def _definition(term: str, scalings: Mapping[str, str]) -> str:
-    if term in scalings:
-        return f"Variance parameter of {scalings[term]}"
-    return _DEFINITIONS.get(term, f"Variance among the levels of {term}")
+def _definition(term: str, genetic_definitions: Mapping[str, str]) -> str:
+    return {**_DEFINITIONS, **genetic_definitions}.get(term, f"Variance among the levels of {term}")
 
 
 def _in_range(term: str, found: dict[str, Floats]) -> dict[str, Floats | float]:

@@ -57,6 +57,25 @@ def residual_plot(residuals: pd.DataFrame) -> Figure:
     return figure
 
 
+def trace_plot(traces: Mapping[str, Floats]) -> Figure:
+    """By the name of each quantity, its chains × draws."""
+    figure, axes = panels(len(traces), columns=2, height=1.9)
+    for axis, (name, chains) in zip(axes, traces.items(), strict=True):
+        axis.set_prop_cycle(color=PALETTE)
+        axis.plot(chains.T, linewidth=0.6, alpha=0.7, rasterized=True)
+        axis.set(title=_shortened(name), xlim=(0, chains.shape[1] - 1))
+    figure.supxlabel("Draw, after the warm-up and thinning", fontsize="medium")
+    return figure
+
+
+def inclusion_plot(probabilities: Floats) -> Figure:
+    figure, (axis,) = panels(1, columns=1, height=2.6)
+    axis.scatter(np.arange(len(probabilities)) + 1, probabilities, s=6, linewidths=0, rasterized=True)
+    axis.set(xlabel="Marker, in the order of the genotype file", ylabel="Inclusion probability")
+    axis.set_ylim(-0.02, 1.02)
+    return figure
+
+
 def _shortened(label: str) -> str:
     """Ids often differ only at their ends, so the middle gives way."""
     half = _LONGEST_LABEL // 2

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.variances import DERIVED
-from breeding_sim.report.fit_plots import learning_plot, residual_plot
+from breeding_sim.report.fit_plots import inclusion_plot, learning_plot, residual_plot, trace_plot
 from breeding_sim.report.fit_results import PURPOSES, FitResults
 from breeding_sim.report.fit_shortlists import (
     sensitivity_answer,
@@ -39,6 +39,8 @@ def write_fit_report(results: FitResults, out: Path) -> list[Path]:
             _variance_section(results),
             _prior_section(results),
             sensitivity_section(results),
+            _chain_section(results),
+            _marker_section(results),
             _residual_section(results),
             _data_section(results),
             _provenance_section(results),
@@ -76,7 +78,7 @@ def _variance_section(results: FitResults) -> Section:
     if not results.variances.empty:
         caption = (
             "Posterior means, with 95% intervals."
-            if results.method.prior
+            if results.method.prior or results.fit.traces
             else "Likelihood estimates, with large-sample 95% intervals cut to the possible range. "
             "The individuals' values take these estimates as true, so their intervals are too narrow."
         )
@@ -86,6 +88,9 @@ def _variance_section(results: FitResults) -> Section:
                 "“Additive variance” has two meanings. The row additive is the model's parameter, and "
                 "realised_additive is the variance among the individuals at hand. They differ where "
                 "individuals are related or selected."
+                if results.fit.marker_effects is None
+                else "The row additive is the variance among the individuals with records, and "
+                "realised_additive that among all genotyped individuals."
             ),
         ]
     caption = "The fixed effects. Each factor's first level is its baseline."
@@ -122,6 +127,30 @@ def _prior_section(results: FitResults) -> Section:
         "little, and the estimate rests on the prior."
     )
     return Section(title, [*blocks, Chart("prior-and-posterior", caption, learning_plot(proportions))])
+
+
+def _chain_section(results: FitResults) -> Section:
+    title, traces, found = "The chains", results.fit.traces, results.fit.diagnostics
+    if not traces:
+        return Section(title, [])
+    caption = (
+        "One colour for each chain. Chains that have converged overlap and do not drift. Among the "
+        f"variances, the worst R-hat is {found['r_hat']:.2f} and the fewest effective draws are "
+        f"{found['ess_bulk']:.0f}."
+    )
+    return Section(title, [Chart("traces", caption, trace_plot(traces))])
+
+
+def _marker_section(results: FitResults) -> Section:
+    title, sampled = "Markers", results.fit.marker_effects
+    if sampled is None:
+        return Section(title, [])
+    caption = (
+        "The probability that each marker has an effect. Linked markers share it, so look for clusters "
+        "above the general level, which is high for a polygenic trait. For any one marker, the chains differ "
+        f"by at most {results.fit.diagnostics['inclusion_disagreement']:.2f}."
+    )
+    return Section(title, [Chart("inclusion", caption, inclusion_plot(sampled.inclusion))])
 
 
 def _residual_section(results: FitResults) -> Section:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS
+from breeding_sim.engines.convergence import convergence, evenly_spaced
 from breeding_sim.engines.stan.options import StanOptions
 from breeding_sim.engines.stan.regression import Regression
 from breeding_sim.engines.stan.sampling import Chains
@@ -48,13 +48,13 @@ def fit_from_draws(
 
     def draw(count: int, rng: np.random.Generator) -> Draws:
         chain_count = min(options.chains, count)
-        rows = _evenly_spaced(chain_count, options.draws, count)
+        rows = evenly_spaced(chain_count, options.draws, count)
         at_rows = {name: draws[rows] for name, draws in variances.items()}
         return Draws(at_rows, values_at(rows), chain_count, chains.divergent[rows])
 
     diagnostics = _diagnose(log_variance, variances, chains, options)
     status, message = _verdict(diagnostics, options)
-    values = values_at(_evenly_spaced(options.chains, options.draws, _VALUE_DRAWS))
+    values = values_at(evenly_spaced(options.chains, options.draws, _VALUE_DRAWS))
     return Fit(
         status,
         values={name: Sample.of_draws(draws) for name, draws in values.items()},
@@ -65,11 +65,6 @@ def fit_from_draws(
     )
 
 
-def _evenly_spaced(chains: int, length: int, at_most: int) -> np.ndarray:
-    each = min(length, at_most // chains)
-    return (length * np.arange(chains)[:, np.newaxis] + np.arange(each) * length // each).ravel()
-
-
 def _diagnose(
     log_variance: Floats, variances: Mapping[str, Floats], chains: Chains, options: StanOptions
 ) -> dict[str, float]:
@@ -77,19 +72,12 @@ def _diagnose(
     watched = np.vstack([log_variance.T, variances["broad_heritability"]]).reshape(
         -1, options.chains, options.draws
     )
-    if options.chains == 1:
-        # ArviZ gives no R-hat for one chain, so its halves stand in for two.
-        watched = watched[..., options.draws % 2 :].reshape(len(watched), 2, -1)
-    # A chain that never moved has no variance to divide by.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return {
-            "divergences": float(chains.divergent.sum()),
-            "divergent_share": float(chains.divergent.mean()),
-            "max_treedepth_share": float(np.mean(chains.treedepth >= options.max_treedepth)),
-            "r_hat": float(np.max(array_stats.rhat(watched))),
-            "ess_bulk": float(np.min(array_stats.ess(watched, method="bulk"))),
-            "ess_tail": float(np.min(array_stats.ess(watched, method="tail", prob=(0.05, 0.95)))),
-        }
+    return {
+        "divergences": float(chains.divergent.sum()),
+        "divergent_share": float(chains.divergent.mean()),
+        "max_treedepth_share": float(np.mean(chains.treedepth >= options.max_treedepth)),
+        **convergence(watched),
+    }
 
 
 def _verdict(diagnostics: Mapping[str, float], options: StanOptions) -> tuple[Status, str]:

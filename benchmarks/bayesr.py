@@ -1,0 +1,70 @@
+"""BayesR's cost and effective samples per iteration, beside hibayes' on the same model.
+
+python benchmarks/bayesr.py REFERENCE_DATA [mice | wheat599 | sorghum_hybrids]
+"""
+
+import json
+import sys
+import time
+import timeit
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+from threadpoolctl import threadpool_limits
+
+from breeding_sim.data.load import load_data
+from breeding_sim.engines.bayesr.one_step import BayesR, prepare
+from breeding_sim.engines.bayesr.options import BayesROptions
+from breeding_sim.engines.convergence import convergence
+from breeding_sim.model.methods import resolve_method
+
+PEER_EIGH_SECONDS = 1.04e-3  # the same call as `eigh_seconds`, on the machine that timed hibayes
+MICE = {"trait": "weight", "factors": ["sex"], "covariates": ["cage_density"], "random": ["cage", "month"]}
+# The reference fit, its iterations after burn-in, and its model.
+FITS = {
+    "mice": ("hibayes_weight", 3000, MICE),
+    "wheat599": ("hibayes_env1", 15_000, {"trait": "yield_env1"}),
+    "sorghum_hybrids": ("hibayes", 1500, {"trait": "biomass", "random": ["trial"]}),
+}
+
+
+def eigh_seconds() -> float:
+    matrix = np.cov(np.random.default_rng(0).standard_normal((100, 300)))
+    return timeit.timeit(lambda: linalg.eigh(matrix, driver="evd"), timer=time.process_time, number=300) / 300
+
+
+def main(reference_data: str, name: str = "mice") -> None:
+    folder, (key, peer_iterations, model) = Path(reference_data, "data", name), FITS[name]
+    genotypes = folder / ("geno.csv.gz" if name == "wheat599" else "geno.bed")
+    data = load_data(genotypes=genotypes, phenotypes=folder / "pheno.csv", terms=(), **model).dataset
+    options = BayesROptions(**resolve_method("bayesr", as_published=True).options)
+    prepare()
+    start = time.process_time()
+    fit = BayesR(options).fit(data, rng=np.random.default_rng(1))
+    seconds, eigh = time.process_time() - start, eigh_seconds()
+    each = 1000 * seconds / (options.chains * (options.warmup + options.iterations))
+    print(f"{fit.status.value} {fit.message} {dict(fit.diagnostics)}")
+    print(f"{seconds:.1f} CPU-s in all, {each:.2f} per 1000 iterations; eigh takes {1000 * eigh:.2f} ms,")
+    print(f"so {each * PEER_EIGH_SECONDS / eigh:.2f} on the peer's machine.")
+
+    peer = json.loads((folder / "reference.json").read_text())["fits"][key]["variances"]
+    rows = {}
+    for term, trace in fit.traces.items():
+        effective = convergence(trace[np.newaxis])["ess_bulk"]
+        rows[term] = {
+            "mean": trace.mean(),
+            "sd": trace.std(),
+            "ESS/1000": 1000 * effective / (options.chains * options.iterations),
+        }
+        if theirs := peer.get({"additive": "genetic", "individual": "id"}.get(term, term)):
+            rows[term] |= {"hibayes": theirs["mean"], "its ESS/1000": 1000 * theirs["ess"] / peer_iterations}
+    print(pd.DataFrame(rows).T.round(3).to_string(na_rep=""))
+    values = pd.read_csv(folder / "reference_values.csv", index_col="id").loc[list(data.ids), key]
+    print(f"Correlation of genetic values: {np.corrcoef(values, fit.values['genetic'].mean)[0, 1]:.4f}")
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main(*sys.argv[1:])

@@ -1,0 +1,188 @@
+"""The loops over markers and levels.
+
+`codes` are markers × individuals, in one byte each, with rows padded to whole vector registers.
+"""
+
+import math
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.compiled import fused_kernel
+
+CODE_UNIT = 127  # code = (dosage − 1) × this: whole calls are exact, and others within 0.004
+CLASS_VARIANCES = (0.0, 1e-4, 1e-3, 1e-2)  # times the squared scale
+ROW_MULTIPLE = 32
+
+
+@fused_kernel
+def _padded(values: Floats, codes: np.ndarray) -> Floats:
+    padded = np.zeros(codes.shape[1], dtype=np.float32)
+    padded[: len(values)] = values
+    return padded
+
+
+@fused_kernel
+def marker_moments(codes: np.ndarray, weights: Floats) -> tuple[Floats, Floats]:
+    """Each marker's weighted mean, and its weighted sum of squares about that mean."""
+    means, squares = np.empty(len(codes)), np.empty(len(codes))
+    precision, total = _padded(weights, codes), weights.sum()
+    for marker in range(len(codes)):
+        # Differences from one individual are exactly zero at a marker that does not vary.
+        row, origin = codes[marker], np.float32(codes[marker, 0])
+        first = second = np.float32(0)
+        for i in range(len(row)):
+            code = np.float32(row[i]) - origin
+            first += precision[i] * code
+            second += precision[i] * code * code
+        means[marker] = (origin + first / total) / CODE_UNIT
+        squares[marker] = max(second - first / total * first, 0.0) / CODE_UNIT**2
+    return means, squares
+
+
+@fused_kernel
+def genetic_values(codes: np.ndarray, effects: Floats, individuals: int) -> Floats:
+    values, active = np.zeros(codes.shape[1], dtype=np.float32), np.flatnonzero(effects)
+    steps = (effects[active] / CODE_UNIT).astype(np.float32)
+    if len(active) % 2:
+        values += steps[-1] * codes[active[-1]].astype(np.float32)
+    for pair in range(0, len(active) - 1, 2):  # two at a time halves the writes
+        first, second, one, other = codes[active[pair]], codes[active[pair + 1]], steps[pair], steps[pair + 1]
+        for i in range(len(values)):
+            values[i] += one * np.float32(first[i]) + other * np.float32(second[i])
+    return values[:individuals].astype(np.float64)
+
+
+@fused_kernel
+def sweep(
+    codes: np.ndarray,
+    means: Floats,
+    squares: Floats,
+    weights: Floats,
+    residuals: Floats,
+    effects: Floats,
+    shares: Floats,
+    scale: float,
+    inclusion: Floats,
+    normals: Floats,
+    uniforms: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """Draw each marker's class and effect in turn, with the intercept integrated out.
+
+    `weights` are the precisions of `residuals`. `effects` are updated, and `inclusion` gets each marker's
+    conditional probability of an effect. Returns each class's size and sum of squared effects, and the
+    change in the genetic values.
+    """
+    precision, before = _padded(weights, codes), _padded(weights * residuals, codes)
+    weighted, equal_weights = before.copy(), weights.min() == weights.max()
+    counts, sums_of_squares = np.zeros(4), np.zeros(4)
+    # By class: an effect's conditional variance, and the class's odds at a score of zero.
+    variances, odds = np.zeros((4, len(codes))), np.empty((4, len(codes)))
+    for size in range(4):
+        prior, share = CLASS_VARIANCES[size] * scale**2, shares[size]
+        for marker in range(len(codes)):
+            shrinkage = 1 / (1 + prior * squares[marker])
+            variances[size, marker], odds[size, marker] = prior * shrinkage, share * math.sqrt(shrinkage)
+    total, weighted_sum = weights.sum(), weighted.astype(np.float64).sum()
+    pending = np.float32(0)  # the previous marker's change, applied in the same pass as this one's product
+    for marker in range(len(codes)):
+        row, previous, product = codes[marker], codes[marker - 1], np.float32(0)
+        if pending == 0:
+            for i in range(len(row)):
+                product += np.float32(row[i]) * weighted[i]
+        elif equal_weights:
+            step = pending * precision[0]
+            for i in range(len(row)):
+                value = weighted[i] - step * np.float32(previous[i])
+                weighted[i] = value
+                product += np.float32(row[i]) * value
+        else:
+            for i in range(len(row)):
+                value = weighted[i] - pending * precision[i] * np.float32(previous[i])
+                weighted[i] = value
+                product += np.float32(row[i]) * value
+        old = effects[marker]
+        score = product / CODE_UNIT - means[marker] * weighted_sum + squares[marker] * old
+
+        # Cumulative odds, scaled so that the widest class cannot overflow.
+        gain, widest = score**2 / 2, variances[3, marker]
+        none = odds[0, marker] * math.exp(-widest * gain)
+        small = none + odds[1, marker] * math.exp((variances[1, marker] - widest) * gain)
+        medium = small + odds[2, marker] * math.exp((variances[2, marker] - widest) * gain)
+        every = medium + odds[3, marker]
+        inclusion[marker] = 1 - none / every
+        point = uniforms[marker] * every
+        size = (point >= none) + (point >= small) + (point >= medium)
+        new = variances[size, marker] * score + math.sqrt(variances[size, marker]) * normals[marker]
+        counts[size] += 1
+        sums_of_squares[size] += new**2
+        effects[marker] = new
+        pending = np.float32((new - old) / CODE_UNIT)
+        weighted_sum -= (new - old) * means[marker] * total
+    for i in range(len(weighted)):
+        weighted[i] -= pending * precision[i] * np.float32(codes[-1, i])
+    return counts, sums_of_squares, (before - weighted)[: len(weights)] / weights
+
+
+@fused_kernel
+def _tail(size: float, shares: Floats) -> tuple[float, float]:
+    """P(|effect| > size) at scale 1, and the density of |effect| there."""
+    probability = density = 0.0
+    for group in range(3, 0, -1):
+        rate = 1 / math.sqrt(2 * CLASS_VARIANCES[group])
+        if group == 3 or size * rate < 7:  # beyond, a narrow class adds nothing in double precision
+            probability += shares[group] * math.erfc(size * rate)
+            density += shares[group] * rate * math.exp(-((size * rate) ** 2))
+    return probability, density * 2 / math.sqrt(math.pi)
+
+
+@fused_kernel
+def keep_quantiles(effects: Floats, shares: Floats, new_shares: Floats, rng: np.random.Generator) -> Floats:
+    """Effects at scale 1, moved to the same quantiles of another mixture; NaN past the reach of doubles."""
+    moved = np.zeros(len(effects))
+    for marker in range(len(effects)):
+        size, sign = abs(effects[marker]), effects[marker]
+        if size:
+            tail = _tail(size, shares)[0]
+        else:
+            tail, sign = 1 - shares[0] * rng.random(), rng.random() - 0.5
+        if tail < 1e-200:
+            moved[marker] = np.nan
+        elif tail < 1 - new_shares[0]:
+            # The tail probability is convex, so Newton's method converges from any start.
+            for _ in range(1000):
+                probability, density = _tail(size, new_shares)
+                step = (probability - tail) / density
+                converged = abs(step) < min(1e-5, size / 2)
+                size = max(size + step, size / 2)
+                if converged:
+                    break
+            moved[marker] = math.copysign(size, sign)
+    return moved
+
+
+@fused_kernel
+def draw_level_variance(
+    variance: float, scores: Floats, precision: Floats, normals: Floats, uniforms: Floats
+) -> float:
+    """Three Metropolis steps for an independent term's variance, with its effects integrated out.
+
+    `scores` are each level's precision × mean. The prior on the standard deviation is exponential, mean 1.
+    """
+    density = _level_variance_density(variance, scores, precision)
+    for step, width in enumerate((3.0, 4 / math.sqrt(len(scores)), 12 / math.sqrt(len(scores)))):
+        proposal = variance * math.exp(width * normals[step])
+        proposed = _level_variance_density(proposal, scores, precision)
+        if proposed - density > math.log1p(-uniforms[step]):
+            variance, density = proposal, proposed
+    return variance
+
+
+@fused_kernel
+def _level_variance_density(variance: float, scores: Floats, precision: Floats) -> float:
+    """Of the variance's logarithm, as a logarithm."""
+    density = math.log(variance) / 2 - math.sqrt(variance)
+    for level in range(len(scores)):
+        spread = 1 + variance * precision[level]
+        density += (variance * scores[level] ** 2 / spread - math.log(spread)) / 2
+    return density
