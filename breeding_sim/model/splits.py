@@ -12,6 +12,7 @@ from breeding_sim.model.distance import Distance
 
 # Offsets from the median's logit. No likelihood tells shares apart beyond these ends.
 _OFFSETS = np.sinh(np.linspace(-1, 1, 301) * np.arcsinh(22))
+_DEFAULT_ALPHAS = (1.0, 0.7535, 0.6834, 0.6485, 0.6274, 0.6132, 0.6029, 0.5951, 0.589)
 
 
 class Proportion(ABC):
@@ -108,16 +109,12 @@ class PCMProportion(Proportion):
         return np.where(logit < special.logit(self.median), *self.distance.ends)
 
 
-@cache
 def default_alpha(children: int) -> float:
-    """The Dirichlet parameter at which a share's odds are within a factor 3 of even half of the time.
+    """The Dirichlet parameter at which a share's odds are within a factor 3 of even about half of the time.
 
-    This is the rule of Fuglstad et al. (2020); it makes two children uniform.
+    The values are those of the R package makemyprior; they make two children uniform.
     """
-    bounds = special.expit(special.logit(1 / children) + np.log([1 / 3, 3]))
-    return optimize.brentq(
-        lambda alpha: np.diff(special.betainc(alpha, (children - 1) * alpha, bounds))[0] - 0.5, 0.01, 10
-    )
+    return _DEFAULT_ALPHAS[min(children - 2, len(_DEFAULT_ALPHAS) - 1)]
 
 
 @cache
