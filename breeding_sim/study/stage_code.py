@@ -47,7 +47,11 @@ def of_fits(engines: Iterable[str]) -> str:
         for file in (PACKAGE / "engines").rglob("*.py")
         if _module_name(file).split(".")[2] not in foreign
     ]
-    programs = _files_under(BUNDLE / "models", "*.stan") if "stan" in homes else []
+    programs = (
+        _files_under(BUNDLE / "models", "*.stan") + _files_under(BUNDLE / "models", "*.hpp")
+        if "stan" in homes
+        else []
+    )
     return code_fingerprint([f"{_JOBS}.fit", *modules], skip=[_RECIPES], files=programs)
 
 
