@@ -3,7 +3,9 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -87,7 +89,8 @@ class DataOptions:
 
         given = {name: value for name, value in vars(self).items() if value is not None}
         given.update(relationships=self._matrix_files(), terms=terms)
-        loaded = load_data(**given)
+        with naming_flags():
+            loaded = load_data(**given)
         tell(loaded.notes)
         return loaded
 
@@ -136,6 +139,20 @@ def _share(name: str, text: str) -> float | None:
     except ValueError:
         pass
     raise InputError(f"--{name.replace('_', '-')} takes a number above 0 and below 1, or none, not {text!r}.")
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """The readers' errors name Python's keywords. A repeatable option's flag is its keyword's singular."""
+
+    def flag(keyword: re.Match[str]) -> str:
+        return f"option --{keyword[1].replace('_', '-').removesuffix('s')}"
+
+    try:
+        yield
+    except InputError as error:
+        keywords = "missing_codes|missing_calls|real_values|markers_in|decimal|sheet"
+        raise InputError(re.sub(rf"option ({keywords})\b", flag, str(error))) from None
 
 
 def tell(notes: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from breeding_sim.cli.data_options import Coding, MarkersIn, MissingCalls, Out, tell, warn
+from breeding_sim.cli.data_options import Coding, MarkersIn, MissingCalls, Out, naming_flags, tell, warn
 
 
 def predict(
@@ -25,14 +25,15 @@ def predict(
     from breeding_sim.evaluation.result_files import check_folder, save_prediction
 
     check_folder(out, "predict")
-    predicted = prediction.predict(
-        fit_dir,
-        genotypes,
-        coding=coding,
-        markers_in=markers_in,
-        missing_calls=missing_calls or (),
-        min_matched=min_matched,
-    )
+    with naming_flags():
+        predicted = prediction.predict(
+            fit_dir,
+            genotypes,
+            coding=coding,
+            markers_in=markers_in,
+            missing_calls=missing_calls or (),
+            min_matched=min_matched,
+        )
     values = save_prediction(predicted, out)
     tell(predicted.notes)
     warn(predicted.warnings)

@@ -93,6 +93,12 @@ def test_a_mistaken_option_is_explained_and_leaves_nothing(options, message, tmp
     assert not (tmp_path / "out").exists()
 
 
+def test_an_error_names_the_flag_that_mends_it(tmp_path):
+    files = {"phenotypes": "trait_sentinel/phenotypes.csv"}
+    assert "(option --missing-code)" in run_fit(tmp_path, *REML, **files).messages
+    assert "37 records" in run_fit(tmp_path, *REML, "--missing-code", "-9", **files).messages
+
+
 def test_a_tree_with_dominance_is_refused_for_inbred_lines(tmp_path):
     (tmp_path / "tree.yaml").write_text("root: {split: dirichlet, children: [additive, dominance, residual]}")
     ending = run_fit(tmp_path / "out", "--tree", tmp_path / "tree.yaml", **INBRED)
