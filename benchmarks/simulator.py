@@ -6,26 +6,16 @@ Times are also scaled to the machine on which AlphaSimR was timed, by one eigend
 """
 
 import argparse
-import resource
-import sys
-import time
-import timeit
-from collections.abc import Callable
 
 import numpy as np
-import scipy.linalg
+from machine import cpu_seconds, print_peak_memory, reference_scale
 
 from breeding_sim.simulate.founders import Chromosome, simulate_chromosome
 from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.warm_up import warm_up
 from breeding_sim.simulate.wheat import run_programme
 
-REFERENCE_EIGH_SECONDS = 1.04e-3
 ALPHASIMR_SECONDS = 193
-
-
-def cpu_seconds(job: Callable[[], object], repeats: int) -> float:
-    return float(np.median(timeit.repeat(job, timer=time.process_time, number=1, repeat=repeats)))
 
 
 def main() -> None:
@@ -33,7 +23,6 @@ def main() -> None:
     parser.add_argument("--replicates", type=int, default=5)
     replicates = parser.parse_args().replicates
     settings, rng = WheatProgramme(), np.random.default_rng(1)
-    matrix = np.cov(rng.random((100, 200)))
     bank: list[Chromosome] = []
 
     print(f"compiling or loading the kernels: {cpu_seconds(warm_up, 1):.1f} CPU s")
@@ -41,12 +30,9 @@ def main() -> None:
     print(f"one founder chromosome: {chromosome:.1f} CPU s")
     # A programme's time does not depend on its chromosomes being distinct, so three fill the bank.
     programme = cpu_seconds(lambda: run_programme(settings, 7 * bank, rng), replicates)
-    eigh = cpu_seconds(lambda: scipy.linalg.eigh(matrix, driver="evd"), 200)
-    scaled = programme * REFERENCE_EIGH_SECONDS / eigh
-    print(f"eigh of 100 × 100: {1000 * eigh:.2f} ms (reference: {1000 * REFERENCE_EIGH_SECONDS:.2f} ms)")
+    scaled = programme * reference_scale()
     print(f"one programme: {programme:.2f} CPU s, scaled {scaled:.2f} (AlphaSimR: {ALPHASIMR_SECONDS})")
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6:.0f} MB")
+    print_peak_memory()
 
 
 if __name__ == "__main__":
