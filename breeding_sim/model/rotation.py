@@ -74,7 +74,7 @@ def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares)
         covariances=np.ascontiguousarray(covariances[:, tail, tail]),
         effect_covariances=tuple(rows[tail] for rows in with_effects),
         noise_count=noise_count,
-        noise_squares=max(unexplained @ unexplained - contrasts @ contrasts, 0) if noise_count else 0,
+        noise_squares=max(float(unexplained @ unexplained - contrasts @ contrasts), 0) if noise_count else 0,
         least_squares=least_squares.effects,
         least_squares_variances=to_effects @ fixed_blocks @ to_effects.T,
         least_squares_covariances=covariances[:, tail, head] @ to_effects.T,

@@ -47,6 +47,7 @@ class Term:
         """Candidates come on the dataset's scale: as relationships or, for a term with scores, as scores."""
         if isinstance(candidates, Relatives):
             return Relatives(self.conversion * candidates.to_training, self.conversion * candidates.own)
+        assert self.scores is not None
         scores = self.candidate_scores(candidates)
         return Relatives(self.scores @ scores.T, (scores**2).sum(axis=1))
 

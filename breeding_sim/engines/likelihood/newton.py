@@ -37,7 +37,7 @@ def _fit(model: Model, deviance: Deviance, options: NewtonOptions) -> Fit:
         lowest[-1] = max(point.variances[-1] / 4, _LEAST_RESIDUAL * model.least_squares.trait_variance)
         gradient, curvature = point.derivatives()
         target = _bounded_newton(point.variances, gradient, curvature, lowest)
-        promise = gradient @ (point.variances - target)
+        promise = float(gradient @ (point.variances - target))
         better = _line_search(deviance, point, target, promise) if promise > _CONVERGED else None
         if better is None:
             # Rounding in the deviance can end the search a little before the promise is spent.

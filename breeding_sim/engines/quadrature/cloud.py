@@ -61,6 +61,12 @@ class Cloud:
     def weights(self) -> Floats:
         return special.softmax(self.log_weights)
 
+    @cached_property
+    def attention(self) -> Floats:
+        """Where accuracy matters: the weights, tilted towards rare but large values of each share."""
+        sizes = (self.shares / (softened(self.log_weights) @ self.shares)).sum(axis=1)
+        return softened(self.log_weights + np.log(sizes))
+
     @property
     def variances(self) -> Floats:
         return self.shares * self.totals[:, np.newaxis]
@@ -71,10 +77,10 @@ class Cloud:
 
     def underserved(self) -> Proposal | None:
         """A proposal for the region of the heaviest points, if they are far too heavy."""
-        if self.weights.max() * len(self.weights) < 20:
+        if self.attention.max() * len(self.attention) < 20:
             return None
-        heaviest = np.argsort(self.weights)[-16 * self.scores.shape[1] :]
-        return Proposal.around(self.scores[heaviest], special.softmax(self.log_weights[heaviest] / 2))
+        heaviest = np.argsort(self.attention)[-16 * self.scores.shape[1] :]
+        return Proposal.around(self.scores[heaviest], special.softmax(np.log(self.attention[heaviest]) / 2))
 
     def resampled(self, count: int, rng: np.random.Generator) -> Floats:
         """Equally weighted draws of the variances."""
@@ -124,7 +130,7 @@ class Integrand:
             cloud = self.cloud(
                 likelihood, {proposal: count, Proposal.standard(len(proposal.centre)): count // 8}
             )
-            proposal = Proposal.around(cloud.scores, softened(cloud.log_weights))
+            proposal = Proposal.around(cloud.scores, cloud.attention)
             if cloud.efficiency > 0.25 or 0.05 < cloud.efficiency < 1.2 * efficiency:
                 break
             efficiency = cloud.efficiency

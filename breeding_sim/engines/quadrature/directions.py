@@ -37,7 +37,7 @@ class Lattice:
     @property
     def coarse(self) -> np.ndarray:
         """Marks the points of the rule with twice the step."""
-        return ~(self._steps % 2).any(axis=1)
+        return (self._steps % 2).sum(axis=1) == 0
 
     def directions(self, prior: Prior) -> Floats:
         terms = prior.shares(self.step * self._steps)[:, :-1]
@@ -70,4 +70,5 @@ def lagrange_weights(coordinates: Floats, knots: Sequence[Sequence[float]], node
 def next_knot(axis: Floats, weights: Floats, knots: Sequence[float]) -> float:
     """The weighted Leja point: where the interpolation error, discounted by the weight, can be largest."""
     distances = np.abs(axis[:, np.newaxis] - np.array(knots)).prod(axis=1)
-    return float(axis[(distances * weights ** (1 / 3)).argmax()])
+    # A symmetric prior makes ties, which rounding must not be left to break.
+    return float(axis[(distances * weights ** (1 / 3) * (1 + 1e-6 * axis)).argmax()])

@@ -32,7 +32,7 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
         if isinstance(system, ContrastSystem) and grid.suits(model):
             on_grid = grid.integrate(model, system.targets, options)
         integrated = on_grid or scattered.integrate(model, system, options)
-    if not np.isfinite(integrated.error):
+    if not integrated.error < 1:
         return Fit(Status.FAILED, message="The posterior could not be integrated. Do the records have noise?")
     cloud, error = integrated.cloud, integrated.error
 

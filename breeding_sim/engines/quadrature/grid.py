@@ -150,12 +150,12 @@ class _Posterior:
             self._lagrange[matters],
             self._rule.shares[matters],
         )
-        directions, stations = np.indices(weights.shape[1:], sparse=True)
+        directions, stations = np.ogrid[: len(lagrange), : weights.shape[2]]
         members = np.empty((2, SLICES, *weights.shape[1:]))
         rules = {}
         for terms in {target.terms for target in targets.values()}:
             members.fill(0)
-            slices = slice_of(sum(shares[..., term] for term in terms), weights[0])
+            slices = slice_of(np.dot(shares, np.isin(np.arange(shares.shape[2]), terms)), weights[0])
             members[:, slices, directions, stations] = weights
             rules[terms] = Rules(*(lagrange.T @ members).reshape(2, SLICES, -1))
         return {

@@ -17,7 +17,7 @@ _CHEAP = 1e9  # nodes × matrix size cubed
 class Moments:
     def __init__(self, system: System, cloud: Cloud, residual_scale: float) -> None:
         self._system, self._targets = system, system.targets
-        self._chart = Chart.around(cloud.shares, cloud.weights, offset=2, residual_scale=residual_scale)
+        self._chart = Chart.around(cloud.shares, cloud.attention, offset=2, residual_scale=residual_scale)
         self.nodes = np.empty((0, cloud.shares.shape[1]))
         self._at_nodes: list[dict[str, tuple[Floats, Floats]]] = []
         fewest = Spline.fewest_nodes(cloud.shares.shape[1] - 1)
@@ -55,7 +55,7 @@ class Moments:
         }
 
     def _add(self, cloud: Cloud, count: int, *, order: int) -> Spline:
-        shares, weights = cloud.shares[:_CANDIDATES], cloud.weights[:_CANDIDATES]
+        shares, weights = cloud.shares[:_CANDIDATES], cloud.attention[:_CANDIDATES]
         added = shares[next_nodes(self._chart(shares), weights, self._chart(self.nodes), count, order=order)]
         self.nodes = np.vstack([self.nodes, added])
         self._at_nodes += [self._system.moments(node) for node in added]

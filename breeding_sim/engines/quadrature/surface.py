@@ -45,7 +45,7 @@ class Surface:
         if guide is not None:
             self._candidates, self._weights = (
                 guide.shares[:_MOST_CANDIDATES],
-                softened(guide.log_weights[:_MOST_CANDIDATES]),
+                guide.attention[:_MOST_CANDIDATES] / guide.attention[:_MOST_CANDIDATES].sum(),
             )
         chart = Chart.around(self._candidates, self._weights, offset=0.5, residual_scale=self.residual_scale)
         step = max(self._least_step, int(0.4 * len(self.nodes)))
@@ -69,7 +69,7 @@ class Surface:
 
         self._previous, self.likelihood = self.likelihood, likelihood
         self.proposal, cloud = self._integrand.adapt(likelihood, self.proposal, _PILOT)
-        self._candidates, self._weights = cloud.shares, softened(cloud.log_weights)
+        self._candidates, self._weights = cloud.shares, cloud.attention
         change = np.clip(cloud.log_weights - self.previous_log_weights(cloud), -3, 3)
         self.change = float(np.sqrt(self._weights @ (change - self._weights @ change) ** 2))
 

@@ -17,8 +17,9 @@ def over_total(scaled_sds: Floats, shape: int, degrees_of_freedom: int) -> tuple
     half = degrees_of_freedom / 2
     if shape == 0:
         return np.zeros_like(scaled_sds), np.full_like(scaled_sds, half / (half - 1))
-    logs = np.log(scaled_sds)
-    knots = np.linspace(logs.min() - 0.01, logs.max() + 0.01, 48)[:, np.newaxis]
+    logs = np.log(np.clip(np.nan_to_num(scaled_sds), 1e-8, 1e12))
+    lowest, highest = logs.min() - 0.01, logs.max() + 0.01
+    knots = np.linspace(lowest, highest, 48)[:, np.newaxis]
 
     # The integrand is log-concave in log(total / best total); Newton's method finds its peak from below.
     peak = np.minimum(0, (np.log(2 * half) - knots) * 2 / 3) - 1
@@ -33,12 +34,10 @@ def over_total(scaled_sds: Floats, shape: int, degrees_of_freedom: int) -> tuple
     )
     log_mass = special.logsumexp(log_terms, axis=1)
     mean = (np.exp(log_terms - log_mass[:, np.newaxis] + excess)).sum(axis=1)
-    knots = knots[:, 0]
     # Straight lines between many values of a spline are far cheaper than the spline at every point.
-    table = interpolate.CubicSpline(knots, np.column_stack([log_mass, mean]))(
-        np.linspace(*knots[[0, -1]], _FINE)
-    )
-    position = (logs - knots[0]) * ((_FINE - 1) / (knots[-1] - knots[0]))
+    spline = interpolate.CubicSpline(knots[:, 0], np.stack([log_mass, mean]), axis=1)
+    table = spline(np.linspace(lowest, highest, _FINE))
+    position = (logs - lowest) * ((_FINE - 1) / (highest - lowest))
     index = position.astype(int)
     position -= index
-    return tuple(values[index] + np.diff(values)[index] * position for values in table.T.copy())
+    return tuple(values[index] + np.diff(values)[index] * position for values in np.ascontiguousarray(table))
