@@ -1,6 +1,6 @@
 """Genotypes of any origin, read a block of markers at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -62,6 +62,12 @@ def marker_table(rows: Sequence[Sequence[str]]) -> pd.DataFrame:
     for allele in ("counted", "other"):
         table[allele] = table[allele].str.upper().replace(["0", "."], "")
     return table
+
+
+def numbered_genotypes(ids: Iterable[str], dosages: np.ndarray) -> Genotypes:
+    """Simulated calls, individuals × markers, whose markers are snp1, snp2 and so on."""
+    names = marker_table([(f"snp{number + 1}", "", "", "") for number in range(dosages.shape[1])])
+    return Genotypes(tuple(ids), names, lambda markers: dosages[:, markers].astype(np.float32))
 
 
 def position_name(chromosome: str, position: object) -> str:

@@ -16,6 +16,7 @@ from breeding_sim.settings import Settings
 
 BAYESIAN_ENGINES = ("quadrature", "stan", "stan-latent")
 MARKER_ENGINES = ("bayesr", "bayesr-two-step")
+COUNT_SEPARATOR = ", k = "  # in the label of one of a grid of methods, before its number of components
 
 
 class ComponentChoice(Settings):
@@ -68,6 +69,11 @@ class Method(Settings):
     def matrices(self) -> tuple[str, ...]:
         """The relationship matrices that a dataset should have for this method."""
         return () if self.components or self.engine in MARKER_ENGINES else self.terms
+
+    @property
+    def decomposes(self) -> bool:
+        """Whether a fit asks its dataset for principal components."""
+        return self.components is not None or self.vanraden
 
 
 @cache

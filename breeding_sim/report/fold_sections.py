@@ -22,6 +22,7 @@ HEADINGS = {
     "corrected_slope": "Corrected slope",
     "coverage": "Coverage",
 }
+_MOST_METHODS_DRAWN = 8  # their pairs fill a page
 _QUESTIONS = {
     "corrected_correlation": "Which method ranks held-out individuals best?",
     "correlation": "Which method ranks held-out individuals best?",
@@ -104,7 +105,7 @@ def pairs_section(folds: pd.DataFrame, labels: Mapping[str, str]) -> Section:
         )
     ]
     one_trial = folds["trial"].nunique() == 1
-    if one_trial:
+    if one_trial and len(labels) <= _MOST_METHODS_DRAWN:
         axis_label = "Difference (correlation: higher is better; CRPS: lower is better)"
         figure = forest_plot(once.assign(estimate=once["difference"]), axis_label=axis_label, reference=0)
         blocks.append(Chart("pairs", "The first method minus the second, with 95% intervals.", figure))

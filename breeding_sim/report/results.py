@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -25,12 +25,15 @@ class Provenance:
     config: Mapping[str, Any]  # resolved, and made of plain JSON values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FoldedData:
     """What a reader must know of the data that a study cross-validates."""
 
     notes: Sequence[str]
     caution: str = ""
+    whole_methods: Sequence[Method] = ()
+    whole_fits: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each trial and whole method
+    true_variances: Mapping[str, float] = field(default_factory=dict)  # additive, by simulated trial
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

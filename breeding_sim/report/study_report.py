@@ -15,6 +15,7 @@ from breeding_sim.report.sections import Listing, Section, Table, Text
 from breeding_sim.report.stability import stability_section
 from breeding_sim.report.style import figure_style
 from breeding_sim.report.verdict import verdict_section
+from breeding_sim.report.whole_fits import whole_fits_section
 
 
 def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Path) -> list[Path]:
@@ -44,6 +45,7 @@ def _fold_sections(results: StudyResults, data: FoldedData) -> tuple[list[Sectio
         fold_sections.scores_section(*scored),
         fold_sections.pairs_section(*scored),
         fold_sections.endings_section(*scored),
+        whole_fits_section(data),
         Section("The data", [Text(note) for note in data.notes]),
     ]
 

@@ -9,7 +9,8 @@ from breeding_sim.model.methods import Method
 CHROMOSOME_SECONDS = 4.0
 PROGRAMME_SECONDS = 1.5
 PREPARATION_SECONDS = 10.0
-_FIT_SECONDS = {"phenotype": 0.002, "stan": 5.0, "stan-latent": 5.0}  # for 100 lines
+# For 100 lines.
+_FIT_SECONDS = {"phenotype": 0.002, "stan": 5.0, "stan-latent": 5.0, "bayesr": 5.0, "bayesr-two-step": 5.0}
 _OTHER_FIT_SECONDS = 0.04
 
 # Starting a job takes about a second, and killing one loses its work.

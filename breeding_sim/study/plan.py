@@ -22,6 +22,7 @@ class Stage(StrEnum):
     FOUNDERS = "founders"
     SIMULATE = "simulate"
     PREPARE = "prepare"
+    DECOMPOSE = "decompose"
     FIT = "fit"
     SUMMARISE = "summarise"
     EXPORT = "export"
@@ -32,7 +33,7 @@ class Job(Settings):
 
     stage: Stage
     folder: Path  # holds the recipe
-    part: str  # a chromosome's number, a span of replicates, "data" or "all"
+    part: str  # a chromosome's number, a span of replicates, "data", "components" or "all"
     output: Path  # the last file that the job writes
     after: tuple[Path, ...] = ()  # outputs of the jobs that must end first
     seconds: float  # a rough cost

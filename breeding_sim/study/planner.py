@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from breeding_sim.model.methods import MARKER_ENGINES
 from breeding_sim.publishing import check_replaceable, is_intact
 from breeding_sim.study import batches
 from breeding_sim.study.plan import Job, Plan, Stage
@@ -76,34 +77,58 @@ class _Planner:
         self.recipes: list[Recipe] = []
 
     def add_programmes(self, study: Study) -> ScenarioFolders:
-        source = SourceRecipe.of(study)
+        """Methods that need markers get a source of their own, so that adding one refits no other."""
+        fits: dict[str, Path] = {}
+        for with_markers in sorted(
+            {method.engine in MARKER_ENGINES for method in study.methods}, reverse=True
+        ):
+            source = SourceRecipe.of(study, with_markers=with_markers)
+            methods = [
+                method for method in study.methods if (method.engine in MARKER_ENGINES) == with_markers
+            ]
+            recipes = [FitRecipe.of(study, source, method) for method in methods]
+            self._add_trial_fits(study, source, recipes)
+            fits |= {recipe.method.name: recipe.folder for recipe in recipes}
+        folders = tuple(fits[method.name] for method in study.methods)
+        return ScenarioFolders(layout=source.layout, trials=source.trials, years=source.years, fits=folders)
+
+    def _add_trial_fits(self, study: Study, source: SourceRecipe, recipes: Sequence[FitRecipe]) -> None:
         simulations, sizes = self.add_source(study, source), source.source.trial_sizes()
         simulated = [parse_span(job.part) for job in simulations]
 
-        def after(span: range) -> tuple[Path, ...]:
+        def after(_: FitRecipe, span: range) -> tuple[Path, ...]:
             first = bisect_right(simulated, span.start, key=lambda batch: batch.stop)
             stop = bisect_left(simulated, span.stop, key=lambda batch: batch.start)
             return tuple(job.output for job in simulations[first:stop])
 
-        fits = self._add_fits(study, source, lambda fit: batches.fit_seconds(fit.methods, sizes), after)
-        return ScenarioFolders(layout=source.layout, trials=source.trials, years=source.years, fits=fits)
+        self._add_fits(study, recipes, lambda fit: batches.fit_seconds(fit.methods, sizes), after)
 
     def add_folds(self, study: Study) -> ScenarioFolders:
         source = FoldsRecipe.of(study)
         self.recipes += [source.bank, source] if source.bank else [source]
         data = source.trials
-        after = () if (self.store / data).exists() else (data,)
-        if after:
-            self.jobs[data] = Job(
-                stage=Stage.PREPARE,
-                folder=data.parent,
-                part=data.stem,
-                output=data,
-                after=self._add_chromosomes(source.chromosomes),
-                seconds=batches.PREPARATION_SECONDS,
+        fits = [FitRecipe.of(study, source, method) for method in study.methods]
+        whole_fits = [FitRecipe.of(study, source, method, whole=True) for method in study.whole_methods]
+        components = source.components if any(fit.components for fit in [*fits, *whole_fits]) else None
+        if not (self.store / data).exists():
+            self._add_preparation(Stage.PREPARE, data, self._add_chromosomes(source.chromosomes))
+        if components and not (self.store / components).exists():
+            self._add_preparation(Stage.DECOMPOSE, components, self._planned(data))
+
+        for recipes, repeats in ((fits, study.replicates), (whole_fits, 1)):
+            self._add_fits(
+                study.model_copy(update={"replicates": repeats}),
+                recipes,
+                lambda fit: batches.REPEAT_SECONDS,
+                lambda fit, span: self._planned(data, fit.components),
             )
-        fits = self._add_fits(study, source, lambda fit: batches.REPEAT_SECONDS, lambda span: after)
-        return ScenarioFolders(layout=source.layout, trials=data, fits=fits)
+        return ScenarioFolders(
+            layout=source.layout,
+            trials=data,
+            fits=tuple(fit.folder for fit in fits),
+            whole_fits=tuple(fit.folder for fit in whole_fits),
+            components=components,
+        )
 
     def add_source(self, study: Study, recipe: SourceRecipe) -> list[Job]:
         """Plan the missing chromosomes and replicates, and return the replicates' jobs in order."""
@@ -133,6 +158,19 @@ class _Planner:
             )
         return Work(Plan(out=self.out, jobs=tuple(self.jobs.values())), [*self.recipes, recipe])
 
+    def _planned(self, *outputs: Path | None) -> tuple[Path, ...]:
+        return tuple(output for output in outputs if output and output in self.jobs)
+
+    def _add_preparation(self, stage: Stage, output: Path, after: tuple[Path, ...]) -> None:
+        self.jobs[output] = Job(
+            stage=stage,
+            folder=output.parent,
+            part=output.stem,
+            output=output,
+            after=after,
+            seconds=batches.PREPARATION_SECONDS,
+        )
+
     def _add_chromosomes(self, wanted: Sequence[Path]) -> tuple[Path, ...]:
         missing = tuple(file for file in wanted if not (self.store / file).exists())
         for file in missing:
@@ -148,20 +186,18 @@ class _Planner:
     def _add_fits(
         self,
         study: Study,
-        source: SourceRecipe | FoldsRecipe,
+        recipes: Sequence[FitRecipe],
         replicate_seconds: Callable[[FitRecipe], float],
-        after: Callable[[range], tuple[Path, ...]],
-    ) -> tuple[Path, ...]:
-        """Plan the missing fits, and return every method's folder. `after` gives a batch's inputs."""
-        recipes = [FitRecipe.of(study, source, method) for method in study.methods]
+        after: Callable[[FitRecipe, range], tuple[Path, ...]],
+    ) -> None:
+        """Plan the missing fits. `after` gives a batch's inputs."""
         needs = [(recipe, self._gaps(study, recipe.folder), replicate_seconds(recipe)) for recipe in recipes]
         stage_seconds = sum(cost * sum(map(len, gaps)) for _, gaps, cost in needs)
         for recipe, gaps, cost in needs:
             self.recipes += [recipe] if gaps else []
             folder = recipe.folder
             for span in self._batches(study, gaps, cost, stage_seconds):
-                self._add_batch(Stage.FIT, folder, folder, span, cost, after(span))
-        return tuple(recipe.folder for recipe in recipes)
+                self._add_batch(Stage.FIT, folder, folder, span, cost, after(recipe, span))
 
     def _gaps(self, study: Study, *folders: Path) -> list[range]:
         return missing_spans((self.store / folder for folder in folders), range(1, study.replicates + 1))

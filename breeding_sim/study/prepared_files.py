@@ -4,11 +4,13 @@ A fit job cuts its own folds from the stored table of phenotypes, and maps the m
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
+from breeding_sim.data.components_file import load_components
 from breeding_sim.data.dataset import Dataset, Grouping, Records
 from breeding_sim.data.panel_file import load_panel
 from breeding_sim.data.phenotypes import Phenotypes
@@ -28,6 +30,7 @@ class Trial(Settings):
     name: str
     columns: RecordColumns
     level: str | None = None  # of the trial column
+    true_variance: float | None = None  # of the additive values, if they are simulated
 
 
 class Prepared(Settings):
@@ -78,8 +81,25 @@ def split_trials(table: Table, trait: str, trial_column: str) -> dict[str, Table
     }
 
 
-def read_folds(file: Path, replicates: range) -> Iterator[tuple[int, StoredFold]]:
+def read_folds(
+    file: Path, replicates: range, components: Path | None = None
+) -> Iterator[tuple[int, StoredFold]]:
     """Each fold of every trial, with its replicate. `file` is the stored `Prepared`."""
+    prepared, whole, trials = _open(file, components)
+    for replicate in replicates:
+        for trial, phenotypes in trials:
+            folds = prepared.folds_of(trial, replicate, phenotypes, whole.ids)
+            for fold, training, held_out in each_fold(whole, phenotypes, folds):
+                yield replicate, StoredFold(f"{trial.name}{FOLD_SEPARATOR}{fold}", training, held_out)
+
+
+def read_trials_whole(file: Path, components: Path | None = None) -> Iterator[tuple[str, Dataset]]:
+    """Each trial's name, and its dataset with nothing held out."""
+    _, whole, trials = _open(file, components)
+    return ((trial.name, replace(whole, records=phenotypes.records())) for trial, phenotypes in trials)
+
+
+def _open(file: Path, components: Path | None) -> tuple[Prepared, Dataset, list[tuple[Trial, Phenotypes]]]:
     prepared, markers = Prepared.load(file), load_panel(file.with_name(PANEL)).markers
     ids = markers.genotypes.ids
     matrices = {
@@ -88,8 +108,4 @@ def read_folds(file: Path, replicates: range) -> Iterator[tuple[int, StoredFold]
     trials = [(trial, prepared.records_of(trial, ids)[0]) for trial in prepared.trials]
     # Every fold is a copy of this one, and so shares its principal components.
     whole = Dataset(ids, matrices, trials[0][1].records(), markers)
-    for replicate in replicates:
-        for trial, phenotypes in trials:
-            folds = prepared.folds_of(trial, replicate, phenotypes, ids)
-            for fold, training, held_out in each_fold(whole, phenotypes, folds):
-                yield replicate, StoredFold(f"{trial.name}{FOLD_SEPARATOR}{fold}", training, held_out)
+    return prepared, whole.with_components(load_components(components)) if components else whole, trials

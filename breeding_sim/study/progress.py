@@ -15,6 +15,7 @@ _TITLES = {
     Stage.FOUNDERS: "Founder chromosomes",
     Stage.SIMULATE: "Breeding programmes",
     Stage.PREPARE: "Genotypes and phenotypes",
+    Stage.DECOMPOSE: "Principal components",
     Stage.FIT: "Fits",
     Stage.SUMMARISE: "Scores and report",
     Stage.EXPORT: "Output files",

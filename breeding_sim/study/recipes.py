@@ -14,15 +14,15 @@ from breeding_sim.errors import InputError
 from breeding_sim.files import write_text
 from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.settings import FounderSettings
+from breeding_sim.simulate.settings import FounderSettings, GenomeSettings
 from breeding_sim.study import stage_code
-from breeding_sim.study.sources import FilesSource, HybridsSource, ProgrammeSource
+from breeding_sim.study.sources import FoldedSource, HybridsSource, ProgrammeSource, WildSource
 from breeding_sim.study.spec import Study, StudyMethod
 
 RECIPE = "recipe.json"
 
 # How a source's datasets are stored, and so how they are read and judged.
-Layout = Literal["trials", "folds"]
+Layout = Literal["trials", "folds", "whole"]
 
 
 class Recipe(Settings):
@@ -79,15 +79,16 @@ class SourceRecipe(Recipe):
     seed: int
     source: ProgrammeSource
     bank: BankRecipe
+    with_markers: bool = False  # they take far more room than the matrices
 
     @classmethod
-    def of(cls, study: Study) -> Self:
+    def of(cls, study: Study, *, with_markers: bool = False) -> Self:
         if not isinstance(study.source, ProgrammeSource):
             raise InputError(
                 f"This needs a source of kind programme, and the study's is {study.source.kind}."
             )
         bank = BankRecipe(seed=study.seed, founders=study.source.founders).stamped()
-        return cls(seed=study.seed, source=study.source, bank=bank).stamped()
+        return cls(seed=study.seed, source=study.source, bank=bank, with_markers=with_markers).stamped()
 
     def current_code(self) -> str:
         return stage_code.of_simulation()
@@ -113,7 +114,7 @@ class FoldsRecipe(Recipe):
 
     layout: ClassVar[Layout] = "folds"
     seed: int
-    source: FilesSource | HybridsSource
+    source: FoldedSource
     checksums: tuple[str, ...]  # of the source's files
     bank: BankRecipe | None  # None unless the genotypes are simulated
 
@@ -122,7 +123,7 @@ class FoldsRecipe(Recipe):
         assert not isinstance(study.source, ProgrammeSource)
         # Jobs run in the store, where a relative path would lead elsewhere.
         source, bank = study.source.beside(Path.cwd()), None
-        if isinstance(source, HybridsSource):
+        if isinstance(source, HybridsSource | WildSource):
             bank = BankRecipe(seed=study.seed, founders=source.founders).stamped()
         return cls(
             seed=study.seed, source=source, checksums=checksums_of(source.files()), bank=bank
@@ -136,13 +137,18 @@ class FoldsRecipe(Recipe):
 
     @property
     def chromosomes(self) -> list[Path]:
-        if self.bank is None or not isinstance(self.source, HybridsSource):
+        genome = self.source.genome if isinstance(self.source, HybridsSource) else self.source
+        if self.bank is None or not isinstance(genome, GenomeSettings | WildSource):
             return []
-        return self.bank.chromosomes(self.source.genome.chromosomes)
+        return self.bank.chromosomes(genome.chromosomes)
 
     @property
     def trials(self) -> Path:
         return self.folder / "data.json"
+
+    @property
+    def components(self) -> Path:
+        return self.folder / "components.npz"
 
 
 def checksums_of(files: Iterable[Path]) -> tuple[str, ...]:
@@ -164,16 +170,20 @@ class FitRecipe(Recipe):
     method: Method
     reference: Method | None  # whose fit of the same dataset each fit is compared with
     top: int
+    components: Path | None = None  # stored principal components, for a method that needs them
 
     @classmethod
-    def of(cls, study: Study, source: SourceRecipe | FoldsRecipe, method: StudyMethod) -> Self:
+    def of(
+        cls, study: Study, source: SourceRecipe | FoldsRecipe, method: StudyMethod, *, whole: bool = False
+    ) -> Self:
         return cls(
             seed=study.seed,
-            layout=source.layout,
+            layout="whole" if whole else source.layout,
             trials=source.trials,
             method=method.unlabelled(),
             reference=method.reference(),
             top=study.top,
+            components=source.components if isinstance(source, FoldsRecipe) and method.decomposes else None,
         ).stamped()
 
     @property
@@ -185,7 +195,7 @@ class FitRecipe(Recipe):
         return stage_code.of_fits(method.engine for method in self.methods)
 
     def folder_stem(self) -> str:
-        return f"{self.trials.parent}/fits/{self.method.name}"
+        return f"{self.trials.parent}/fits/{self.method.name}{'.whole' if self.layout == 'whole' else ''}"
 
 
 class ScenarioFolders(Settings):
@@ -193,6 +203,8 @@ class ScenarioFolders(Settings):
     trials: Path
     years: Path | None = None  # only programmes have them
     fits: tuple[Path, ...]
+    whole_fits: tuple[Path, ...] = ()
+    components: Path | None = None
 
 
 class SummaryRecipe(Recipe):

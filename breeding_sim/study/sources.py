@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from breeding_sim.evaluation.fold_scheme import FoldScheme
 from breeding_sim.settings import Settings
 from breeding_sim.simulate.hybrid_settings import HybridDesign
 from breeding_sim.simulate.settings import WheatProgramme
+from breeding_sim.simulate.wild_settings import Metapopulation, WildTrait
 
 _PLINK_SET = (".bed", ".bim", ".fam")
 
@@ -45,14 +46,58 @@ class HybridsSource(FoldsSource, HybridDesign):
     kind: Literal["hybrids"] = "hybrids"
 
 
-class FilesSource(FoldsSource):
+class SimulatedTraits(FoldsSource):
+    """Each trait is a trial."""
+
+    traits: tuple[WildTrait, ...] = Field(min_length=1, default=(WildTrait(name="simulated"),))
+
+    @model_validator(mode="after")
+    def _traits_are_distinct(self) -> Self:
+        if len({trait.name for trait in self.traits}) < len(self.traits):
+            raise ValueError("two traits have the same name")
+        return self
+
+
+class WildSource(SimulatedTraits, Metapopulation):
+    """Simulated traits in a simulated wild population."""
+
+    kind: Literal["wild"] = "wild"
+
+
+class GenotypeFile(FoldsSource):
+    """The keys are arguments of `load_data`."""
+
+    genotypes: Path
+    min_maf: float = Field(default=0.0, ge=0, le=0.5)
+    coding: Literal["0/1/2", "-1/0/1", "0/1"] | None = None
+    markers_in: Literal["rows", "columns"] | None = None
+    missing_calls: tuple[str | float, ...] = ()
+    inbred: bool | None = None
+
+    def files(self) -> list[Path]:
+        genotypes, suffix = [self.genotypes], self.genotypes.suffix
+        if suffix.lower() in _PLINK_SET:
+            genotypes = [
+                self.genotypes.with_suffix(end.upper() if suffix.isupper() else end) for end in _PLINK_SET
+            ]
+        return [*genotypes, *super().files()]
+
+
+class GenotypesSource(SimulatedTraits, GenotypeFile):
+    """Simulated traits on a user's genotypes. Islands and years of hatching are dealt at random."""
+
+    kind: Literal["genotypes"] = "genotypes"
+    islands: PositiveInt = 8
+    years: PositiveInt = 4
+
+
+class FilesSource(GenotypeFile):
     """A user's own files. A trial is a trait, or a trait at one level of `trial_column`.
 
     The other keys are the arguments of `load_data`.
     """
 
     kind: Literal["files"] = "files"
-    genotypes: Path
     phenotypes: Path
     traits: tuple[str, ...] = Field(min_length=1)
     trial_column: str | None = None
@@ -68,12 +113,6 @@ class FilesSource(FoldsSource):
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
 
-    min_maf: float = Field(default=0.0, ge=0, le=0.5)
-    coding: Literal["0/1/2", "-1/0/1", "0/1"] | None = None
-    markers_in: Literal["rows", "columns"] | None = None
-    missing_calls: tuple[str | float, ...] = ()
-    inbred: bool | None = None
-
     @model_validator(mode="after")
     def _trials_are_distinct(self) -> Self:
         if len(set(self.traits)) < len(self.traits):
@@ -83,18 +122,16 @@ class FilesSource(FoldsSource):
         return self
 
     def files(self) -> list[Path]:
-        genotypes, suffix = [self.genotypes], self.genotypes.suffix
-        if suffix.lower() in _PLINK_SET:
-            genotypes = [
-                self.genotypes.with_suffix(end.upper() if suffix.isupper() else end) for end in _PLINK_SET
-            ]
-        return [*genotypes, self.phenotypes, *super().files()]
+        return [*super().files(), self.phenotypes]
 
 
-Source = ProgrammeSource | HybridsSource | FilesSource
+FoldedSource = HybridsSource | WildSource | GenotypesSource | FilesSource
+Source = ProgrammeSource | FoldedSource
 _KINDS: dict[str, type[Source]] = {
     "programme": ProgrammeSource,
     "hybrids": HybridsSource,
+    "wild": WildSource,
+    "genotypes": GenotypesSource,
     "files": FilesSource,
 }
 

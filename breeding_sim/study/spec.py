@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from breeding_sim.errors import InputError
-from breeding_sim.model.methods import Method, resolve_method
+from breeding_sim.model.methods import COUNT_SEPARATOR, Method, resolve_method
 from breeding_sim.settings import Settings
 from breeding_sim.study.sources import ProgrammeSource, Source, source_of_its_kind
 
@@ -45,6 +45,7 @@ class Study(Settings):
     source: Source = Field(default_factory=ProgrammeSource)
     as_published: bool = False
     methods: tuple[StudyMethod, ...] = Field(min_length=1)
+    whole_methods: tuple[StudyMethod, ...] = ()  # fitted once to all records of each trial, beside the folds
     top: Count = 10
     analyses: tuple[Path, ...] = ()
     batch_size: Count | None = None
@@ -58,12 +59,13 @@ class Study(Settings):
     def _choose_source(cls, content: Any) -> Source:
         return source_of_its_kind(content)
 
-    @field_validator("methods", mode="before")
+    @field_validator("methods", "whole_methods", mode="before")
     @classmethod
     def _resolve_methods(cls, entries: Any, info: ValidationInfo) -> list[StudyMethod]:
         if not isinstance(entries, list | tuple):
             raise ValueError("must be a list of methods")
-        methods = [_study_method(entry, info.data.get("as_published", False)) for entry in entries]
+        as_published = info.data.get("as_published", False)
+        methods = [method for entry in entries for method in _study_methods(entry, as_published)]
         counts = Counter(method.name for method in methods)
         if repeated := [name for name, count in counts.items() if count > 1]:
             raise ValueError(f"{repeated[0]} comes more than once; give each variant its own name")
@@ -73,14 +75,31 @@ class Study(Settings):
     def _trials_can_be_scored(self) -> Self:
         if not isinstance(self.source, ProgrammeSource):
             self.source.folds.repeats(self.replicates)
-            if any(method.check_against for method in self.methods):
+            if any(method.check_against for method in (*self.methods, *self.whole_methods)):
                 raise ValueError("check_against needs a source of kind programme")
             return self
+        if self.whole_methods:
+            raise ValueError("whole_methods needs a source of folds; a programme's trials are fitted whole")
         if not self.source.trials.years:
             raise ValueError("source.trials.years must name at least one year")
         if self.top > (smallest := min(self.source.trial_sizes())):
             raise ValueError(f"top is {self.top}, but a trial has only {smallest} lines")
         return self
+
+
+def _study_methods(entry: Any, as_published: bool) -> list[StudyMethod]:
+    """A list as `components.count` makes a method of each count, named NAME-kCOUNT."""
+    components = entry.get("components") if isinstance(entry, Mapping) else None
+    if not isinstance(components, Mapping) or not isinstance(counts := components.get("count"), list):
+        return [_study_method(entry, as_published)]
+    if not counts:
+        raise ValueError("components.count lists no number")
+    methods = []
+    for count in counts:
+        method = _study_method({**entry, "components": {**components, "count": count}}, as_published)
+        names = {"name": f"{method.name}-k{count}", "label": f"{method.label}{COUNT_SEPARATOR}{count}"}
+        methods.append(method.model_copy(update=names))
+    return methods
 
 
 def _study_method(entry: Any, as_published: bool) -> StudyMethod:

@@ -32,7 +32,7 @@ def of_simulation() -> str:
 
 
 def of_preparation() -> str:
-    return code_fingerprint([f"{_JOBS}.prepare"], skip=[_RECIPES])
+    return code_fingerprint([f"{_JOBS}.prepare", f"{_JOBS}.decompose"], skip=[_RECIPES])
 
 
 def of_export() -> str:

@@ -1,7 +1,8 @@
-"""Simulated trials in the store: relationship matrices, phenotypes and true values, but no markers."""
+"""Simulated trials in the store: relationship matrices, phenotypes and true values, and any markers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ import pyarrow.parquet as pq
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import EFFECTS, Dataset, Truth
+from breeding_sim.data.genotypes import numbered_genotypes
+from breeding_sim.data.markers import select_markers
 from breeding_sim.data.relationships import epistatic_relationship
 from breeding_sim.files import atomic_path
 from breeding_sim.study.shards import complete_parts, parse_span
@@ -23,6 +26,8 @@ _SCHEMA = pa.schema(
         "ids": pa.list_(pa.string()),
         "response": _VECTOR,
         "residual_variance": pa.float64(),
+        "calls": pa.large_binary(),  # lines × 2 bits × markers
+        "markers": pa.int64(),
         **{f"{term}_triangle": _VECTOR for term in _STORED_TERMS},
         **{f"true_{effect}": _VECTOR for effect in EFFECTS},
     }
@@ -33,6 +38,10 @@ class StoredTrial(NamedTuple):
     name: str
     dataset: Dataset
     truth: Truth
+
+
+def with_dosages(dataset: Dataset, dosages: np.ndarray) -> Dataset:
+    return replace(dataset, markers=select_markers(numbered_genotypes(dataset.ids, dosages))[0])
 
 
 @contextmanager
@@ -63,6 +72,7 @@ def _pack(trial: StoredTrial) -> dict[str, Any]:
         "ids": dataset.ids,
         "response": dataset.records.response,
         "residual_variance": truth.residual_variance,
+        **_packed_markers(dataset),
         **{
             f"{term}_triangle": matrix[lower]
             for term, matrix in dataset.relationships.items()
@@ -70,6 +80,14 @@ def _pack(trial: StoredTrial) -> dict[str, Any]:
         },
         **{f"true_{effect}": values for effect, values in truth.values.items()},
     }
+
+
+def _packed_markers(dataset: Dataset) -> dict[str, Any]:
+    if dataset.markers is None:
+        return {}
+    dosages = np.hstack([block for _, block in dataset.markers.genotypes.blocks()])
+    bits = np.packbits(np.stack([dosages > 0, dosages > 1], axis=1), axis=2)
+    return {"calls": bits.tobytes(), "markers": dosages.shape[1]}
 
 
 def _unpack(row: dict[str, pa.Scalar]) -> StoredTrial:
@@ -84,6 +102,10 @@ def _unpack(row: dict[str, pa.Scalar]) -> StoredTrial:
         {effect: _vector(row[f"true_{effect}"]) for effect in EFFECTS}, row["residual_variance"].as_py()
     )
     dataset = Dataset.one_record_each(_vector(row["response"]), relationships, ids)
+    if row["calls"].is_valid:
+        bits = np.frombuffer(row["calls"].as_py(), dtype=np.uint8).reshape(len(ids), 2, -1)
+        dosages = np.unpackbits(bits, axis=2, count=row["markers"].as_py()).sum(axis=1, dtype=np.int8)
+        dataset = with_dosages(dataset, dosages)
     return StoredTrial(row["name"].as_py(), dataset, truth)
 
 

@@ -26,6 +26,21 @@ rule prepare:
         JOB
 
 
+rule decompose:
+    """The principal components of those genotypes."""
+    input:
+        plan.inputs_of,
+    output:
+        "{folder}/{part}.npz",
+    log:
+        LOG,
+    wildcard_constraints:
+        folder=f"source-{KEY}",
+        part="components",
+    shell:
+        JOB
+
+
 rule simulate:
     """A batch of breeding programmes."""
     input:

@@ -5,15 +5,17 @@ from pathlib import Path
 from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.evaluation.fold_fits import fit_fold
+from breeding_sim.evaluation.whole_fits import fit_whole
 from breeding_sim.model.fit import Estimator, Fit, Status
 from breeding_sim.scoring.agreement import score_agreement
 from breeding_sim.scoring.metrics import score_fit
 from breeding_sim.seeds import random_stream
-from breeding_sim.study.prepared_files import StoredFold, read_folds
+from breeding_sim.study.prepared_files import StoredFold, read_folds, read_trials_whole
 from breeding_sim.study.recipes import FitRecipe
 from breeding_sim.study.score_files import ScoredFit, write_score_shard
 from breeding_sim.study.shards import parse_span, shard_path
 from breeding_sim.study.trial_files import StoredTrial, read_trials
+from breeding_sim.study.whole_files import write_whole_fits
 
 _MESSAGE_LENGTH = 300
 
@@ -22,8 +24,17 @@ def run(folder: Path, span: str) -> None:
     recipe = FitRecipe.load(folder)
     replicates = parse_span(span)
     estimators = [estimator_for(method) for method in recipe.methods]
+    if recipe.layout == "whole":
+        name = recipe.method.name
+        rows = (
+            {"trial": trial, "method": name}
+            | fit_whole(estimators[0], dataset, random_stream(recipe.seed, "whole fit", trial, name))
+            for trial, dataset in read_trials_whole(recipe.trials, recipe.components)
+        )
+        write_whole_fits(rows, folder)
+        return
     if recipe.layout == "folds":
-        folds = read_folds(recipe.trials, replicates)
+        folds = read_folds(recipe.trials, replicates, recipe.components)
         scored = (score_fold(recipe, replicate, fold, estimators[0]) for replicate, fold in folds)
     else:
         trials = read_trials(recipe.trials, replicates)

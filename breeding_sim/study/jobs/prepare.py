@@ -8,7 +8,7 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS
-from breeding_sim.data.genotypes import Genotypes, marker_table
+from breeding_sim.data.genotypes import numbered_genotypes
 from breeding_sim.data.load import load_data
 from breeding_sim.data.markers import select_markers
 from breeding_sim.data.panel import Panel, build_panel
@@ -19,11 +19,12 @@ from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 from breeding_sim.files import atomic_path, write_text
 from breeding_sim.seeds import random_stream
-from breeding_sim.simulate.founders import load_chromosome
+from breeding_sim.simulate.founders import Chromosome, load_chromosome
 from breeding_sim.simulate.hybrids import simulate_hybrids
 from breeding_sim.study.prepared_files import PANEL, Prepared, Trial, split_trials
 from breeding_sim.study.recipes import FoldsRecipe, checksums_of
 from breeding_sim.study.sources import FilesSource, HybridsSource
+from breeding_sim.study.wild_data import simulate_wild_data
 
 Data = tuple[Prepared, Panel, Mapping[str, Floats]]
 
@@ -33,9 +34,7 @@ _GENOTYPE_OPTIONS = {"genotypes", "min_maf", "coding", "markers_in", "missing_ca
 def run(folder: Path, _part: str) -> None:
     recipe = FoldsRecipe.load(folder)
     source = recipe.source
-    prepared, panel, matrices = (
-        _read(recipe, source) if isinstance(source, FilesSource) else _simulate(recipe, source)
-    )
+    prepared, panel, matrices = _data_of(recipe)
     # Checked in the user's own files, which an error must name.
     notes = [
         *prepared.notes,
@@ -52,6 +51,16 @@ def run(folder: Path, _part: str) -> None:
     if checksums_of(source.files()) != recipe.checksums:
         raise InputError("An input file changed while the study was starting. Run the same command again.")
     write_text(recipe.trials, prepared.model_copy(update=copies).model_dump_json(indent=1))
+
+
+def _data_of(recipe: FoldsRecipe) -> Data:
+    source = recipe.source
+    if isinstance(source, FilesSource):
+        return _read(recipe, source)
+    bank = [load_chromosome(file) for file in recipe.chromosomes]
+    if isinstance(source, HybridsSource):
+        return _simulate(recipe, source, bank)
+    return simulate_wild_data(source, recipe.seed, bank, recipe.folder / "phenotypes.csv")
 
 
 def _read(recipe: FoldsRecipe, source: FilesSource) -> Data:
@@ -98,16 +107,11 @@ def _trials_of(source: FilesSource, columns: RecordColumns) -> list[Trial]:
     ]
 
 
-def _simulate(recipe: FoldsRecipe, source: HybridsSource) -> Data:
-    bank = [load_chromosome(file) for file in recipe.chromosomes]
+def _simulate(recipe: FoldsRecipe, source: HybridsSource, bank: Sequence[Chromosome]) -> Data:
     simulated = simulate_hybrids(source, bank, random_stream(recipe.seed, "hybrids"))
     entries, phenotypes = simulated.entries, recipe.folder / "phenotypes.csv"
     write_text(phenotypes, simulated.records.to_csv(index=False, lineterminator="\n"))
-    dosages = entries.dosages("markers")
-    names = marker_table([(f"snp{number + 1}", "", "", "") for number in range(dosages.shape[1])])
-    markers, summary = select_markers(
-        Genotypes(simulated.ids, names, lambda at: dosages[:, at].astype(np.float32))
-    )
+    markers, summary = select_markers(numbered_genotypes(simulated.ids, entries.dosages("markers")))
     panel, matrices = build_panel(markers, GENETIC_TERMS)
     truth = entries.trait.decompose(entries.genotypes("qtl"))
     variances = ", ".join(f"{effect} {values.var(ddof=1):.3g}" for effect, values in truth.items())

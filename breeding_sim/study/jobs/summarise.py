@@ -17,6 +17,7 @@ from breeding_sim.study.recipes import SummaryRecipe
 from breeding_sim.study.score_files import gather_scores, load_scores
 from breeding_sim.study.shards import complete_parts
 from breeding_sim.study.trial_files import read_trials
+from breeding_sim.study.whole_files import read_whole_fits
 from breeding_sim.study.year_files import read_years
 
 _PACKAGES = (
@@ -54,8 +55,17 @@ def _results(recipe: SummaryRecipe, out: Path, replicates: range) -> StudyResult
     study, first = recipe.study, next(iter(recipe.scenarios.values()))
     if first.layout == "folds":
         prepared = Prepared.load(first.trials)
-        example, truth = next(read_folds(first.trials, replicates))[1].dataset, None
-        years, folded = pd.DataFrame(), FoldedData(prepared.notes, prepared.caution)
+        example, truth = next(read_folds(first.trials, replicates, first.components))[1].dataset, None
+        years, folded = (
+            pd.DataFrame(),
+            FoldedData(
+                prepared.notes,
+                prepared.caution,
+                study.whole_methods,
+                read_whole_fits(first.whole_fits),
+                {trial.name: trial.true_variance for trial in prepared.trials if trial.true_variance},
+            ),
+        )
     else:
         _, example, truth = next(read_trials(first.trials, replicates[:1]))[1]
         years, folded = _years(recipe, replicates), None

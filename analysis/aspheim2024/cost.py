@@ -1,0 +1,40 @@
+"""Figure 4 of Aspheim et al. (2024): CPU time by number of components."""
+
+from breeding_sim.report.component_grids import (
+    add_legend,
+    family_colours,
+    trial_panels,
+    unstable_note,
+    whole_fits,
+)
+from breeding_sim.report.results import StudyResults
+from breeding_sim.report.sections import Chart, Section
+from breeding_sim.report.style import MUTED
+
+CAPTION = (
+    "CPU time of one fit to all records, on one core (as Figure 4 of Aspheim et al.). The relationship "
+    "matrix and the decomposition are made once beforehand, and are not counted. BayesR's time is that of "
+    "the chains that the study asks for."
+)
+
+
+def sections(results: StudyResults) -> list[Section]:
+    fits = whole_fits(results)
+    fits = fits[fits["engine"] != "bayesr-two-step"]
+    if fits["k"].isna().all():
+        return []
+    colours = family_colours(results)
+    figure, trials = trial_panels(fits)
+    for axis, _, rows in trials:
+        for family, own in rows.dropna(subset="k").sort_values("k").groupby("family", sort=False):
+            axis.plot(own["k"], own["cpu_seconds"], ".-", color=colours[family], label=family)
+        for fit in rows[rows["k"].isna()].itertuples():
+            axis.axhline(fit.cpu_seconds, color=colours[fit.family], label=fit.family)
+        for best in rows.loc[rows["best"], "k"].unique():
+            axis.axvline(best, color=MUTED, linestyle=":", label="Best k, by the paper's rule")
+        axis.set(xlabel="Principal components, k", ylabel="CPU seconds", yscale="log", xlim=(0, None))
+        # The report's style leaves Matplotlib's own labels of a log scale as raw TeX.
+        axis.yaxis.set_major_formatter("{x:g}")
+        axis.tick_params(axis="y", which="minor", labelleft=False)
+    add_legend(figure)
+    return [Section("CPU time", [Chart("figure_4", CAPTION + unstable_note(fits), figure)])]

@@ -1,0 +1,85 @@
+"""A wild population on islands, and traits of the kind that Aspheim et al. (2024) simulate and analyse."""
+
+import math
+from typing import Annotated, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from breeding_sim.data import limits
+from breeding_sim.settings import Settings
+from breeding_sim.simulate.settings import AtLeastTwo, FounderSettings
+
+MAX_CALLS = 2 * 10**9  # individuals × markers, held at a byte each
+
+
+class WildFounders(FounderSettings):
+    """A small outbred population that was once larger. `lines` counts haplotypes, two to a founder."""
+
+    lines: Annotated[int, Field(ge=4)] = 400
+    base_pairs: AtLeastTwo = 100_000_000
+    mutation_rate: PositiveFloat = 2e-8
+    recombination_rate: NonNegativeFloat = 2e-8
+    effective_size: PositiveFloat = 300.0
+    size_history: tuple[tuple[PositiveInt, PositiveInt], ...] = ((500, 2000),)
+    sites: AtLeastTwo = 2000
+
+
+class Metapopulation(Settings):
+    """Each year's adults pair up on their island, and their young replace them."""
+
+    founders: WildFounders = WildFounders()
+    chromosomes: PositiveInt = 10
+    islands: PositiveInt = 8
+    pairs_per_island: PositiveInt = 20
+    migration: Annotated[float, Field(ge=0, le=1)] = 0.1  # the chance of having hatched on another island
+    years: PositiveInt = 15
+    sampled_years: PositiveInt = 4  # the last ones
+    individuals: Annotated[int, Field(ge=3, le=limits.MAX_INDIVIDUALS)] = 800  # genotyped and recorded
+    markers: PositiveInt = 5000
+    min_maf: Annotated[float, Field(ge=0, lt=0.5)] = 0.01  # among the genotyped
+
+    @property
+    def adults(self) -> int:
+        """In any one year."""
+        return 2 * self.islands * self.pairs_per_island
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if self.sampled_years > self.years:
+            raise ValueError(f"sampled_years is {self.sampled_years}, but there are only {self.years} years")
+        if self.individuals > (alive := self.adults * self.sampled_years):
+            raise ValueError(f"individuals asks for {self.individuals}, but the sampled years have {alive}")
+        if self.markers > (sites := self.chromosomes * self.founders.sites):
+            raise ValueError(f"markers asks for {self.markers}, but chromosomes × founders.sites is {sites}")
+        if self.individuals * self.markers > MAX_CALLS:
+            raise ValueError(f"individuals × markers can be at most {MAX_CALLS:,}")
+        return self
+
+
+class WildTrait(Settings):
+    """The defaults are the paper's simulated trait. An effect that is not zero also enters the models."""
+
+    name: str = Field(min_length=1)
+    # Of markers whose effects have the relative variances 0, 0.0001, 0.001 and 0.01.
+    marker_shares: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (
+        0.95,
+        0.04,
+        0.008,
+        0.002,
+    )
+    additive_variance: PositiveFloat = 0.33  # met exactly, as the sample variance of the breeding values
+    residual_variance: PositiveFloat = 0.67
+    records_per_individual: Annotated[float, Field(ge=1, le=40)] = 1.0  # on average; each has at least one
+    individual_variance: NonNegativeFloat = 0.0  # what an individual's records share besides its genes
+    island_variance: NonNegativeFloat = 0.0
+    year_variance: NonNegativeFloat = 0.0
+    sex_effect: float = 0.0  # males less females
+    age_effect: float = 0.0  # per year
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if not math.isclose(sum(self.marker_shares), 1) or not any(self.marker_shares[1:]):
+            raise ValueError("marker_shares must sum to 1, and give some markers an effect")
+        if self.individual_variance and self.records_per_individual == 1:
+            raise ValueError("individual_variance needs records_per_individual above 1")
+        return self

@@ -1,0 +1,24 @@
+"""Fits to all of a trial's records, in the store: a file for each method, with a row for each trial."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from breeding_sim.evaluation.whole_fits import COLUMNS
+from breeding_sim.files import atomic_path
+from breeding_sim.study.shards import shard_path
+
+_COLUMNS = ["trial", "method", *COLUMNS]
+_ONCE = range(1, 2)  # every repeat of a cross-validation has the same records
+
+
+def write_whole_fits(rows: Iterable[Mapping[str, Any]], folder: Path) -> None:
+    with atomic_path(shard_path(folder, _ONCE)) as partial:
+        pd.DataFrame(rows, columns=_COLUMNS).to_parquet(partial)
+
+
+def read_whole_fits(folders: Sequence[Path]) -> pd.DataFrame:
+    tables = [pd.read_parquet(shard_path(folder, _ONCE), partitioning=None) for folder in folders]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=_COLUMNS)

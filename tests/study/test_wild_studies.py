@@ -1,0 +1,167 @@
+"""Simulated traits, grids of components, fits to all records, and these methods in programmes."""
+
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from breeding_sim.data import components_cache
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation.whole_fits import fit_whole
+from breeding_sim.model.methods import resolve_method
+from breeding_sim.study.jobs.simulate import programmes
+from breeding_sim.study.launcher import run_study
+from breeding_sim.study.plan import Stage
+from breeding_sim.study.planner import plan_study
+from breeding_sim.study.prepared_files import Prepared, read_trials_whole
+from breeding_sim.study.recipes import FoldsRecipe, SourceRecipe
+from breeding_sim.study.score_files import load_scores
+from breeding_sim.study.store import holding_store
+from breeding_sim.study.study_files import bundled_studies, load_study
+from breeding_sim.study.trial_files import read_trials
+
+WILD = yaml.safe_load(bundled_studies()["wild"].read_text(encoding="utf-8"))
+SMALL = WILD["source"] | {"individuals": 90, "markers": 150, "chromosomes": 1, "folds": {"count": 2}}
+SMALL["founders"] = {"lines": 60, "base_pairs": 10**7, "sites": 500}
+SHORT = {"chains": 2, "warmup": 10, "iterations": 20, "thin": 1}
+
+
+def study_in(folder, **changes):
+    (folder / "study.yaml").write_text(yaml.safe_dump(WILD | changes))
+    return load_study(folder / "study.yaml")
+
+
+def run_here(study, out, monkeypatch, *, stages=tuple(Stage)):
+    """The planned jobs in this process, which spares each its start."""
+    with holding_store(out):
+        work = plan_study(study, out, cores=1)
+        work.save()
+    monkeypatch.chdir(out / "store")
+    for job in work.plan.jobs:
+        assert all(path.exists() for path in job.after) or job.stage not in stages
+        if job.stage in stages:
+            import_module(f"breeding_sim.study.jobs.{job.stage}").run(job.folder, job.part)
+
+
+def test_the_study_draws_every_figure_from_one_decomposition(tmp_path, monkeypatch):
+    decompositions, decompose = [], components_cache._decompose
+    monkeypatch.setattr(
+        components_cache, "_decompose", lambda *given: decompositions.append(1) or decompose(*given)
+    )
+    rough = {"options": {"tolerance": 0.1}}
+    methods = [
+        {"name": "bpcrr-fixed", "components": {"count": ["best"]}} | rough,
+        {"name": "bpcrr", "components": {"count": [5, 1000]}} | rough,
+        {"name": "animal"} | rough,
+        {"name": "bayesr", "options": SHORT},
+        {"name": "bayesr-two-step", "options": SHORT},
+    ]
+    out = tmp_path / "out"
+    run_here(study_in(tmp_path, source=SMALL, methods=methods, whole_methods=methods), out, monkeypatch)
+    assert len(decompositions) == 1
+    numbers = [*"1234", *(f"s{number}" for number in "12345")]
+    assert {f"figure_{number}.svg" for number in numbers} <= {file.name for file in out.glob("figures/*")}
+    page = (out / "report.html").read_text()
+    assert "They stand in for the house sparrows" in page
+    assert "did not end stable: 4 of 4 of BayesR" in page
+
+    scores = load_scores(out).query("metric == 'correlation' and dataset.str.startswith('mass')")
+    assert len(scores) == 6 * 2
+    means = scores.groupby("method", observed=True)["value"].mean()
+    table = pd.read_csv(out / "tables" / "accuracy.csv").query("trial == 'mass'").set_index("method")
+    assert table.loc["bayesr", "gain"] == pytest.approx(means["bayesr"] - means["animal"], abs=1e-5)
+    assert table.loc["bpcrr-k5", "k"] == 5 and table.loc["bpcrr-k1000", "k"] < 90
+    whole = pd.read_csv(out / "tables" / "whole_fits.csv")
+    assert len(whole) == 6 * 2
+    assert ((whole["lower"] < whole["variance"]) & (whole["variance"] < whole["upper"])).all()
+
+
+def test_traits_on_a_users_genotypes_run_through_the_workflow(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "cases" / "base" / "genotypes.csv", tmp_path)
+    traits = [{"name": "007", "marker_shares": [0, 0, 0, 1], "additive_variance": 4}]
+    source = {"kind": "genotypes", "genotypes": "genotypes.csv", "traits": traits, "folds": {"count": 2}}
+    study = study_in(tmp_path, source=source, replicates=2, methods=["bpcrr"], whole_methods=["bpcrr"])
+    page = run_study(study, tmp_path / "out", cores=1, progress=False).read_text()
+    assert "simulated, on the genotypes in genotypes.csv: 40 individuals" in page
+    assert str(tmp_path) not in page
+    assert len(load_scores(tmp_path / "out").query("metric == 'correlation'")) == 2 * 2
+    assert len(pd.read_csv(tmp_path / "out" / "tables" / "whole_fits.csv")) == 1
+    assert not plan_study(study, tmp_path / "out", cores=1).plan.jobs
+
+
+def test_models_get_the_simulated_effects_and_a_trait_does_not_depend_on_the_others(tmp_path, monkeypatch):
+    def prepared(traits, out):
+        study = study_in(tmp_path, source=SMALL | {"traits": traits})
+        run_here(study, tmp_path / out, monkeypatch, stages=(Stage.FOUNDERS, Stage.PREPARE))
+        file = FoldsRecipe.of(study).trials
+        assert Prepared.load(file).trials[-1].true_variance == 0.3
+        return {name: dataset.records for name, dataset in read_trials_whole(file)}
+
+    both, alone = prepared(SMALL["traits"], "both"), prepared(SMALL["traits"][1:], "alone")
+    assert np.array_equal(both["mass"].response, alone["mass"].response)
+    assert (len(both["simulated"]), both["simulated"].fixed_names) == (90, ("intercept",))
+    assert not both["simulated"].groupings
+    assert len(both["mass"].fixed_names) == 3 and list(both["mass"].groupings) == ["island", "year"]
+
+
+def test_the_variance_of_a_whole_fit_is_that_of_the_exact_posterior():
+    """E var(g) = (|mean|² + trace of the covariance) / (n − 1), for values that are centred."""
+    rng = np.random.default_rng(4)
+    codes = rng.normal(size=(80, 30))
+    codes -= codes.mean(axis=0)
+    data = Dataset.one_record_each(
+        codes[:, :10].sum(axis=1) + rng.normal(size=80), {"additive": codes @ codes.T / 30}
+    )
+    estimator = estimator_for(resolve_method("bpcrr"))
+    values = estimator.fit(data, rng=rng).values["additive"]
+    row = fit_whole(estimator, data, rng)
+    expected = np.sum(values.mean**2 + values.sd**2) / 79
+    assert row["variance"] == pytest.approx(expected, abs=4 * row["sd"] / np.sqrt(500))
+
+
+def test_a_list_of_counts_makes_a_method_of_each(tmp_path):
+    grid = {
+        "name": "unit",
+        "like": "bpcrr",
+        "label": "U",
+        "components": {"count": [5, "best"], "scaling": "unit"},
+    }
+    methods = study_in(tmp_path, methods=[grid]).methods
+    assert [(one.name, one.label, one.components.count, one.components.scaling) for one in methods] == [
+        ("unit-k5", "U, k = 5", 5, "unit"),
+        ("unit-kbest", "U, k = best", "best", "unit"),
+    ]
+    for counts, fault in (([], "no number"), ([5, 5], "more than once"), ([0], "components.count")):
+        with pytest.raises(InputError, match=fault):
+            study_in(tmp_path, methods=[{"name": "bpcrr", "components": {"count": counts}}])
+
+
+def test_the_full_study_has_the_papers_size_and_programmes_have_no_whole_methods(tiny):
+    source = load_study("wild-full").source
+    assert (source.individuals, source.markers, len(source.traits)) == (3032, 182_848, 4)
+    with pytest.raises(InputError, match="whole_methods needs a source of folds"):
+        tiny(whole_methods=["animal"])
+
+
+def test_programmes_store_markers_only_for_the_methods_that_need_them(tiny, tmp_path, monkeypatch):
+    methods = [{"name": "bayesr", "options": SHORT}, "bpcrr", "animal"]
+    study, out = tiny(replicates=1, methods=methods, analyses=[]), tmp_path / "out"
+    run_here(study, out, monkeypatch)
+    scores = load_scores(out).query("metric == 'correlation_genetic'")
+    assert list(scores["method"].unique()) == ["bayesr", "bpcrr", "animal"]
+    assert scores["value"].notna().all()
+
+    lean, full = (SourceRecipe.of(study, with_markers=flag) for flag in (False, True))
+    stored = [next(read_trials(source.trials, range(1, 2)))[1].dataset for source in (lean, full)]
+    simulated = next(programmes(lean, range(1, 2)))[1].trials[0]
+    assert stored[0].markers is None
+    assert np.array_equal(stored[0].records.response, stored[1].records.response)
+    assert np.array_equal(next(stored[1].markers.genotypes.blocks())[1], simulated.markers.dosages)
+    without = plan_study(tiny(replicates=1, methods=methods[1:], analyses=[]), out, cores=1)
+    assert [job.stage for job in without.plan.jobs] == [Stage.SUMMARISE]
