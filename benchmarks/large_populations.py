@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from breeding_sim.data.load import load_data
 from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import resolve_method
 
 ISLANDS, YEARS, ANCESTRAL_HAPLOTYPES, SEGMENT_MARKERS, FAMILY_SIZE = 8, 15, 24, 200, 6
@@ -89,6 +90,8 @@ def main() -> None:
         report(f"Components with {share:.1%} of the markers' variance")
         fit = estimator_for(method).fit(data, rng=np.random.default_rng(1))
         report(f"Posterior, {fit.status.value}")
+    if fit.status == Status.FAILED:
+        raise SystemExit(fit.message)
     print(f"Correlation with the true values: {np.corrcoef(genetic, fit.values['genetic'].mean)[0, 1]:.3f}")
 
 
