@@ -46,6 +46,21 @@ def field_records(seed, lines=10, records=26, groupings=("block",)):
     )
 
 
+def unequal_effects(seed, lines, records, sds):
+    """Many records, with random effects whose numbers of levels and sds are the items of `sds`."""
+    rng, base = np.random.default_rng(seed), trial(seed, lines, markers=150)
+    individual, ones = rng.integers(lines, size=records), np.ones(records)
+    groups = {
+        f"of{count}": Grouping(tuple(map(str, range(count))), rng.integers(count, size=records))
+        for count in sds
+    }
+    response = base.records.response[individual] + rng.normal(size=records)
+    response += sum(rng.normal(0, sd, count)[groups[f"of{count}"].codes] for count, sd in sds.items())
+    return Dataset(
+        base.ids, base.relationships, Records(individual, response, ones, ones[:, None], ("mu",), groups)
+    )
+
+
 def model_of(method, data, **changes):
     return build_model(resolve_method({"name": method, **changes}), data)
 
@@ -102,33 +117,34 @@ def _tree_shares(node, uniforms, model):
 
 
 def prior_draws(model, count, seed=0):
-    """Variances from the stated prior. Under Jeffreys' prior, shares. Also whether it is that."""
+    """Variances from the stated prior, or under Jeffreys' prior shares; whether it is that; log weights."""
     uniforms = iter(qmc.Sobol(2 * len(model.names), rng=seed).random(count).T + 2.0**-31)
     stated = model.belief.spelt_out(model.names, model.least_squares.trait_variance)
     if not isinstance(stated, Components):
         total = 1 if stated.total is None else (np.log(next(uniforms)) / stated.total.rate) ** 2
         shares = _tree_shares(stated.root, uniforms, model)
-        return np.column_stack([total * shares[name] for name in model.names]), stated.total is None
-    columns = []
+        return np.column_stack([total * shares[name] for name in model.names]), stated.total is None, 0
+    columns, log_weights = [], 0
     for name, per_effect in zip(model.names, [*(t.variance_per_effect for t in model.terms), 1], strict=True):
         match stated.bounds[name]:
             case SdBound(rate=rate):
                 columns.append((np.log(next(uniforms)) / rate) ** 2)
             case GammaPrecision(shape=shape, rate=rate):
-                columns.append(per_effect * rate / special.gammaincinv(shape, next(uniforms)))
+                columns.append(per_effect * rate / special.gammaincinv(shape, (root := next(uniforms)) ** 4))
+                log_weights = 3 * np.log(root)  # the long tail is oversampled
             case Known(variance=variance):
                 columns.append(np.full(count, variance))
-    return np.column_stack(columns), False
+    return np.column_stack(columns), False, log_weights
 
 
 class PlainPosterior:
     """Draws of the prior, weighted by the likelihood."""
 
     def __init__(self, model, count=2**14):
-        variances, jeffreys = prior_draws(model, count)
+        variances, jeffreys, log_weights = prior_draws(model, count)
         self.plain, degrees = Plain(model, variances), model.least_squares.degrees_of_freedom
         fit = degrees * np.log(self.plain.squares) if jeffreys else self.plain.squares
-        self.weights = special.softmax(-(self.plain.restricted_log_determinant + fit) / 2)
+        self.weights = special.softmax(log_weights - (self.plain.restricted_log_determinant + fit) / 2)
         self.scales = self.plain.squares / (degrees - 2) if jeffreys else np.ones(count)
         self.mean_variances = dict(zip(model.names, (self.weights * self.scales) @ variances, strict=True))
 

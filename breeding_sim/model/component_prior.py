@@ -11,7 +11,13 @@ from breeding_sim.model.beliefs import Components, GammaPrecision, Known, SdBoun
 from breeding_sim.model.priors import GammaTotalPrior, Prior
 from breeding_sim.model.splits import Proportion
 from breeding_sim.model.terms import Term
-from breeding_sim.model.tree_prior import Partition, dirichlet_partitions, shares_from
+from breeding_sim.model.tree_prior import (
+    Partition,
+    dirichlet_partitions,
+    log_stretch_of,
+    scores_from,
+    shares_from,
+)
 from breeding_sim.model.trees import Dirichlet
 
 
@@ -32,6 +38,12 @@ class ComponentPrior(GammaTotalPrior):
     def shares(self, scores: Floats) -> Floats:
         variances = (shares_from(self.names, self._fractions, scores) / self.rates) ** 2
         return variances / variances.sum(axis=1, keepdims=True)
+
+    def scores(self, shares: Floats) -> Floats:
+        return scores_from(self.names, self._fractions, np.sqrt(shares) * self.rates)
+
+    def log_stretch(self, scores: Floats) -> Floats:
+        return log_stretch_of(self._fractions, scores) + len(self._fractions) * np.log(2)
 
     @property
     def total_shape(self) -> int:
@@ -62,6 +74,12 @@ class MixedPrior(Prior):
 
     def shares(self, scores: Floats) -> Floats:
         return self._stand_in.shares(scores)
+
+    def scores(self, shares: Floats) -> Floats:
+        return self._stand_in.scores(shares)
+
+    def log_stretch(self, scores: Floats) -> Floats:
+        return self._stand_in.log_stretch(scores)
 
     def known_totals(self, shares: Floats) -> Floats | None:
         known = [part.variance / shares[:, k] for k, part in enumerate(self.parts) if isinstance(part, Known)]

@@ -19,6 +19,14 @@ class Prior(ABC):
         """Points × names, from points × (names − 1) standard normal scores."""
 
     @abstractmethod
+    def scores(self, shares: Floats) -> Floats:
+        """The inverse of `shares`."""
+
+    @abstractmethod
+    def log_stretch(self, scores: Floats) -> Floats:
+        """The log determinant of the map from scores to the logs of each term over the residual."""
+
+    @abstractmethod
     def log_total_density(self, shares: Floats, totals: Floats) -> Floats:
         """Of the log total, up to a constant; with any weight by which `shares` needs correcting."""
 

@@ -40,12 +40,25 @@ class Proportion(ABC):
         """Map standard normal scores to logits with this distribution."""
         return np.interp(scores, *self._table)
 
+    def normal_from_logit(self, logits: Floats) -> Floats:
+        """The inverse of that map. Beyond its table the score is one at which the map is flat."""
+        scores, table = self._table
+        return np.interp(logits, table, scores, left=scores[0] - 30, right=scores[-1] + 30)
+
+    def log_stretch(self, scores: Floats) -> Floats:
+        """The log of that map's slope."""
+        table, logits = self._table
+        log_slopes = np.concatenate([[-700], np.log(np.diff(logits) / np.diff(table)), [-700]])
+        return log_slopes[np.searchsorted(table, scores)]
+
     @cached_property
     def _table(self) -> tuple[Floats, Floats]:
         logits = special.logit(self.median) + _OFFSETS
         scores = -np.sign(_OFFSETS) * special.ndtri_exp(self._log_tail(logits))
         finite = np.isfinite(scores)
-        return np.maximum.accumulate(scores[finite]), logits[finite]
+        # Rounding can stall the scores in the far tails.
+        rising, first = np.unique(np.maximum.accumulate(scores[finite]), return_index=True)
+        return rising, logits[finite][first]
 
 
 class BetaProportion(Proportion):

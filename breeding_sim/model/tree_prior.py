@@ -40,6 +40,12 @@ class TreePrior(GammaTotalPrior):
     def shares(self, scores: Floats) -> Floats:
         return shares_from(self.names, self.partitions, scores)
 
+    def scores(self, shares: Floats) -> Floats:
+        return scores_from(self.names, self.partitions, shares)
+
+    def log_stretch(self, scores: Floats) -> Floats:
+        return log_stretch_of(self.partitions, scores)
+
     @property
     def total_shape(self) -> int:
         return 0 if self.total is None else 1
@@ -112,3 +118,19 @@ def shares_from(names: Sequence[str], partitions: Sequence[Partition], scores: F
         shares[[names.index(name) for name in partition.first]] *= special.expit(logit)
         shares[[names.index(name) for name in partition.second]] *= special.expit(-logit)
     return shares.T
+
+
+def scores_from(names: Sequence[str], partitions: Sequence[Partition], shares: Floats) -> Floats:
+    def log_sum(branch: Sequence[str]) -> Floats:
+        return np.log(shares @ np.isin(names, branch) + 1e-300)
+
+    return np.column_stack(
+        [part.proportion.normal_from_logit(log_sum(part.first) - log_sum(part.second)) for part in partitions]
+    )
+
+
+def log_stretch_of(partitions: Sequence[Partition], scores: Floats) -> Floats:
+    """From scores to the partitions' logits; from those to log ratios the determinant is one."""
+    return np.sum(
+        [part.proportion.log_stretch(score) for part, score in zip(partitions, scores.T, strict=True)], axis=0
+    )

@@ -7,8 +7,16 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
-from small_models import PlainPosterior, field_records, model_of, prior_draws, relationship_of, trial
+from scipy import special, stats
+from small_models import (
+    PlainPosterior,
+    field_records,
+    model_of,
+    prior_draws,
+    relationship_of,
+    trial,
+    unequal_effects,
+)
 
 from breeding_sim.data.dataset import EFFECTS, Dataset
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
@@ -100,11 +108,38 @@ def test_singular_matrices_and_hardly_any_noise():
     assert_matches_twin(model_of("AD-tree-expert", trial(5, lines=24, markers=10, heritability=0.995)), 2**15)
 
 
+@pytest.mark.parametrize("sds", [{2: 3}, {5: 20, 40: 0.01}])
+def test_a_loose_term_beside_tight_ones(sds):
+    """Few levels and many records make a thin, bent ridge. The check samples it with the exact likelihood."""
+    model = model_of("A-tree-expert", unequal_effects(0, lines=25, records=3000, sds=sds))
+    result, system = fit(model), ContrastSystem(model)
+    assert result.status == Status.OK
+
+    logs = np.log([result.variances[name].points for name in model.names])
+    weights = result.variances["residual"].weights
+    wider = stats.multivariate_t(logs @ weights, 1.5 * np.cov(logs, aweights=weights), df=4, seed=0)
+    sampled = wider.rvs(6000)
+    log_weights = -wider.logpdf(sampled) - [
+        (point.log_determinant + point.squares) / 2 for point in map(system.evaluate, np.exp(sampled))
+    ]
+    for part in model.prior.partitions:
+        first, second = (
+            special.logsumexp(sampled[:, np.isin(model.names, side)], axis=1)
+            for side in (part.first, part.second)
+        )
+        log_weights += part.proportion.log_density(first - second)
+    exact = special.softmax(log_weights)
+    errors = (exact @ sampled - logs @ weights) / np.sqrt(exact**2 @ (sampled - exact @ sampled) ** 2)
+    assert np.abs(errors).max() < 4
+    assert 1 / (exact @ exact) > 1000
+
+
 @pytest.mark.parametrize("data", [trial(0, lines=60), field_records(0)])
-def test_an_unreachable_tolerance_is_admitted(data):
-    result = fit(model_of("AD-tree", data), tolerance=1e-9, most_factorisations=4)
+def test_an_unreachable_tolerance_is_admitted(data, monkeypatch):
+    monkeypatch.setattr(scattered, "_MOST_POINTS", 0)
+    result = fit(model_of("AD-tree", data), tolerance=1e-5, most_factorisations=4)
     assert result.status == Status.INACCURATE
-    assert result.diagnostics["integration_error"] > 1e-9
+    assert result.diagnostics["integration_error"] > 1e-5
     assert "integration error" in result.message
 
 

@@ -6,47 +6,17 @@ In these coordinates even the heaviest prior tail is Gaussian, so none is cut of
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Self
+from functools import cached_property
 
 import numpy as np
 from scipy import special
-from scipy.stats import qmc
 
 from breeding_sim.arrays import Floats
+from breeding_sim.engines.quadrature.proposal import Proposal
 from breeding_sim.model.priors import Prior
 
 # From shares to the log likelihood at the best total variance, and the log of that total.
 Likelihood = Callable[[Floats], tuple[Floats, Floats]]
-
-_LOGISTIC_SCALE = 0.75
-
-
-@dataclass(frozen=True, eq=False)
-class Proposal:
-    """Correlated logistic scores, whose tails are heavier than any posterior's."""
-
-    centre: Floats
-    root: Floats  # lower Cholesky factor of the covariance
-
-    @classmethod
-    def standard(cls, dimensions: int) -> Self:
-        return cls(np.zeros(dimensions), np.eye(dimensions))
-
-    @classmethod
-    def around(cls, scores: Floats, weights: Floats) -> Self:
-        centre = weights @ scores
-        deviations = scores - centre
-        return cls(
-            centre, np.linalg.cholesky((weights * deviations.T) @ deviations + 1e-12 * np.eye(len(centre)))
-        )
-
-    def points(self, count: int, stream: int) -> Floats:
-        return self.centre + _logistic_points(len(self.centre), count, stream) @ self.root.T
-
-    def log_density(self, scores: Floats) -> Floats:
-        standard = np.abs(np.linalg.inv(self.root * _LOGISTIC_SCALE) @ (scores - self.centre).T)
-        return -(standard + 2 * np.log1p(np.exp(-standard))).sum(axis=0) - np.log(np.diag(self.root)).sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +45,14 @@ class Cloud:
     def efficiency(self) -> float:
         return _efficiency(self.weights)
 
-    def underserved(self) -> Proposal | None:
+    def underserved(self, ratios_of: Prior | None) -> Proposal | None:
         """A proposal for the region of the heaviest points, if they are far too heavy."""
         if self.attention.max() * len(self.attention) < 20:
             return None
         heaviest = np.argsort(self.attention)[-16 * self.scores.shape[1] :]
-        return Proposal.around(self.scores[heaviest], special.softmax(np.log(self.attention[heaviest]) / 2))
+        return Proposal.around(
+            self.scores[heaviest], special.softmax(np.log(self.attention[heaviest]) / 2), ratios_of
+        )
 
     def resampled(self, count: int, rng: np.random.Generator) -> Floats:
         """Equally weighted draws of the variances."""
@@ -122,8 +94,13 @@ class Integrand:
         )
         return Cloud(scores, shares, totals, log_proposal, log_weights)
 
-    def adapt(self, likelihood: Likelihood, proposal: Proposal, count: int) -> tuple[Proposal, Cloud]:
-        """Move the proposal to the posterior's mean and covariance, by small steps if it is far off."""
+    def adapt(
+        self, likelihood: Likelihood, proposal: Proposal, count: int, *, ratios: bool = False
+    ) -> tuple[Proposal, Cloud]:
+        """Move the proposal to the posterior's mean and covariance, by small steps if it is far off.
+
+        With `ratios` it is in log ratios where those fit the posterior better.
+        """
         efficiency = 0.0
         for _ in range(12):
             # A few points from the whole prior look for mass elsewhere.
@@ -131,6 +108,10 @@ class Integrand:
                 likelihood, {proposal: count, Proposal.standard(len(proposal.centre)): count // 8}
             )
             proposal = Proposal.around(cloud.scores, cloud.attention)
+            if ratios:
+                rival = Proposal.around(cloud.scores, cloud.attention, self.prior)
+                gain = np.clip(rival.log_density(cloud.scores) - proposal.log_density(cloud.scores), -30, 30)
+                proposal = rival if cloud.attention @ gain > 0 else proposal
             if cloud.efficiency > 0.25 or 0.05 < cloud.efficiency < 1.2 * efficiency:
                 break
             efficiency = cloud.efficiency
@@ -156,10 +137,3 @@ def _efficiency(weights: Floats) -> float:
 
 def _log_normal(scores: Floats) -> Floats:
     return -(np.einsum("ij,ij->i", scores, scores) + scores.shape[1] * np.log(2 * np.pi)) / 2
-
-
-@cache
-def _logistic_points(dimensions: int, count: int, stream: int) -> Floats:
-    # The scrambling is fixed, so a fit is a function of its data alone.
-    uniform = qmc.Sobol(dimensions, rng=np.random.default_rng([dimensions, stream])).random(count)
-    return _LOGISTIC_SCALE * special.logit(uniform + 2.0**-31)

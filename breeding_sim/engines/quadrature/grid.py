@@ -15,9 +15,10 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.engines.gaussian.targets import Target
 from breeding_sim.engines.quadrature.averaging import SLICES, Integrated, Rules, largest_change, slice_of
-from breeding_sim.engines.quadrature.cloud import Integrand, Proposal
+from breeding_sim.engines.quadrature.cloud import Integrand
 from breeding_sim.engines.quadrature.directions import Lattice, coordinates_of, next_knot
 from breeding_sim.engines.quadrature.options import QuadratureOptions
+from breeding_sim.engines.quadrature.proposal import Proposal
 from breeding_sim.engines.quadrature.ray_table import MOST_KNOTS, RayTable
 from breeding_sim.engines.quadrature.rays import ENDS, Stations
 from breeding_sim.engines.quadrature.total import over_total
@@ -28,6 +29,7 @@ from breeding_sim.model.splits import PCMProportion
 
 _MOST_CONTRASTS = 800  # beyond this, many eigendecompositions cost more than scattered Cholesky factors
 _GAIN_PER_KNOT = 4
+_MOST_ENTRIES = 25_000_000  # of the table, before a refinement that can double it
 _MOST_STATIONS = 400
 _MOST_CELLS = 150_000  # directions × stations
 
@@ -55,6 +57,8 @@ def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOp
         *between_rays, along_rays, over_directions, _ = errors = posterior.errors(targets)
         if (largest := errors.max()) <= options.tolerance:
             break
+        if table.entries > _MOST_ENTRIES:
+            return None
         if largest in between_rays:
             rough = [axis for axis, error in enumerate(between_rays) if error > options.tolerance]
             # Give up as soon as the knots that are left cannot be expected to close the gap.

@@ -1,17 +1,30 @@
-"""A first proposal: the normal approximation at the posterior's mode, in the prior's scores."""
+"""The posterior's mode in the prior's scores, and what it tells about how to integrate."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.system import Evaluation, System
-from breeding_sim.engines.quadrature.cloud import Proposal
+from breeding_sim.engines.quadrature.proposal import Proposal, log_ratios
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.priors import Prior
 
 _NUDGE = 0.02
 
 
-def proposal_at_mode(system: System, prior: Prior, least_squares: LeastSquares) -> Proposal:
+@dataclass(frozen=True, eq=False)
+class Mode:
+    proposal: Proposal  # the normal approximation, in log ratios
+    gauge: Floats  # the combination of the variances that the data determine best
+    floors: Floats  # for each share, about where the likelihood stops changing as it shrinks
+
+    def gauged(self, shares: Floats) -> Floats:
+        """Divided by the gauge and not by their sum, so that one uncertain term does not move the others."""
+        return shares / (shares @ self.gauge)[:, np.newaxis]
+
+
+def find_mode(system: System, prior: Prior, least_squares: LeastSquares) -> Mode:
     """Gauss–Newton steps on the shares' scores and the log total, which is last."""
     size = len(prior.names)
     idle_total = prior.known_totals(np.ones((1, size))) is not None
@@ -37,9 +50,9 @@ def proposal_at_mode(system: System, prior: Prior, least_squares: LeastSquares) 
     for _ in range(60):
         above, below = position + _NUDGE * np.eye(size), position - _NUDGE * np.eye(size)
         slopes = (variances_at(above) - variances_at(below)) / (2 * _NUDGE)
-        gradient, curvature = point.derivatives()
+        gradient, information = point.derivatives()
         gradient = slopes @ gradient + (prior_deviance(above) - prior_deviance(below)) / (2 * _NUDGE)
-        curvature = slopes @ curvature @ slopes.T + np.diag([2.0] * (size - 1) + [idle_total])
+        curvature = slopes @ information @ slopes.T + np.diag([2.0] * (size - 1) + [idle_total])
         step = -np.linalg.solve(curvature, gradient)
         if -gradient @ step < 0.1:
             break
@@ -58,4 +71,15 @@ def proposal_at_mode(system: System, prior: Prior, least_squares: LeastSquares) 
     centre = np.append(position[:-1], total_score)
     root = np.eye(size)
     root[:-1, :-1] = np.linalg.cholesky(2 * np.linalg.inv(curvature)[:-1, :-1])
-    return Proposal(centre, root)
+
+    shares = prior.shares(position[np.newaxis, :-1])[0]
+    gauge = np.maximum(information @ shares, 1e-9 * np.abs(information @ shares).max())
+    # A term matters once it is comparable with those that it is confounded with.
+    floors = np.abs(gauge / information.diagonal() - shares)
+    # With nearly singular matrices the likelihood has structure at residuals far below the posterior's.
+    edge = system.evaluate(np.append(shares[:-1], 1e-6))
+    floors[-1] = 6 * np.sqrt(edge.squares / degrees / abs(edge.derivatives()[1][-1, -1]))
+    nudges = _NUDGE * np.eye(size)
+    to_ratios = (log_ratios(prior, centre + nudges) - log_ratios(prior, centre - nudges)).T / (2 * _NUDGE)
+    proposal = Proposal(log_ratios(prior, centre[np.newaxis])[0], to_ratios @ root, prior)
+    return Mode(proposal, gauge / (gauge @ shares), floors)

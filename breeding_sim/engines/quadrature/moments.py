@@ -1,70 +1,130 @@
 """The targets' exact moments at a few scattered nodes, interpolated and averaged over a cloud."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from breeding_sim.arrays import Floats
+from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.engines.gaussian.system import System
-from breeding_sim.engines.quadrature.averaging import SLICES, Rules, slice_of
+from breeding_sim.engines.quadrature.averaging import SLICES, Rules, largest_change, slice_of
+from breeding_sim.engines.quadrature.chart import Chart
 from breeding_sim.engines.quadrature.cloud import Cloud
-from breeding_sim.engines.quadrature.spline import Chart, Spline, next_nodes
+from breeding_sim.engines.quadrature.mode import Mode
+from breeding_sim.engines.quadrature.spline import Spline, next_nodes
 from breeding_sim.model.distributions import NormalMixture
 
-_CANDIDATES = 2**14
-_CHEAP = 1e9  # nodes × matrix size cubed
+_BATCH = 2**14  # points of the cloud
+_CHEAP = 4e9  # operations that are spent without asking whether the tolerance needs them
+
+Exact = dict[str, tuple[Floats, Floats]]
 
 
 class Moments:
-    def __init__(self, system: System, cloud: Cloud, residual_scale: float) -> None:
-        self._system, self._targets = system, system.targets
-        self._chart = Chart.around(cloud.shares, cloud.attention, offset=2, residual_scale=residual_scale)
+    """Small models have the least normal posteriors, and the cheapest nodes. So they start with more nodes,
+    and the spline's remaining error is measured on a sample of the cloud, and taken off."""
+
+    def __init__(self, system: System, cloud: Cloud, mode: Mode, elements: int) -> None:
+        """`elements` is about how many values there are to estimate."""
+        self._system, self._targets, self._mode = system, system.targets, mode
+        self._chart = Chart(mode, cloud.shares, cloud.attention, offset=2)
+        self._affordable = int(_CHEAP / (system.size**2 * (system.size + elements) / 3 + 2000 * elements))
         self.nodes = np.empty((0, cloud.shares.shape[1]))
-        self._at_nodes: list[dict[str, tuple[Floats, Floats]]] = []
+        self._at_nodes: list[Exact] = []
+        self._sample: Integers = np.empty(0, dtype=int)
+        self._at_sample: list[Exact] = []
         fewest = Spline.fewest_nodes(cloud.shares.shape[1] - 1)
-        # Small models have the least normal posteriors, and can afford a head start.
-        self._spline = self._add(
-            cloud, int(np.clip(_CHEAP / system.size**3, fewest, min(10 * fewest, 160))), order=3
-        )
+        self._spline = self._add(cloud, max(fewest, min(self._affordable // 4, 5 * fewest)))
         self.refine(cloud)
 
     def refine(self, cloud: Cloud) -> None:
-        """The first nodes keep to the bulk; later ones probe the tails, where unseen errors would lie."""
-        self._previous, self._spline = (
-            self._spline,
-            self._add(cloud, max(4, int(0.4 * len(self.nodes))), order=6),
-        )
+        self._previous = self._spline
+        self._spline = self._add(cloud, max(4, int(0.4 * len(self.nodes))))
 
-    def summarise(self, cloud: Cloud, weights: Floats, *, previous: bool = False) -> dict[str, Floats]:
-        """Genetic means and sds for each row of weights; `previous` leaves out the newest nodes."""
-        rules = self._rules(self._previous if previous else self._spline, cloud, weights)
-        return {
-            name: rules.mean_and_sd(self._of(name, rules.plain.shape[1]))
-            for name in EFFECTS
-            if name in self._targets
-        }
+    def take_sample(self, cloud: Cloud) -> None:
+        """Once the cloud is final."""
+        count = min(self._affordable, 200 * cloud.shares.shape[1])
+        if count >= 2 * len(self.nodes):
+            self._sample = np.searchsorted(np.cumsum(cloud.attention), (np.arange(count) + 0.5) / count)
+            self._at_sample = self._exact(cloud.shares[self._sample])
+
+    def summarise(self, cloud: Cloud, weights: Floats) -> dict[str, Floats]:
+        """Genetic means and sds for each row of weights on the cloud, by the spline alone."""
+        return self._genetic(self._rules(self._spline, cloud, weights, slice(None)), self._at_nodes)
+
+    def change(self, cloud: Cloud) -> float:
+        """How far the newest nodes moved the results."""
+        everywhere = np.zeros((1, len(cloud.weights)), dtype=int)
+        now, before = (
+            self._genetic(Rules(*rules[:, 0]), exact)
+            for rules, exact in (
+                self._sliced(s, cloud, everywhere, 1) for s in (self._spline, self._previous)
+            )
+        )
+        return float(largest_change(now, before)[0])
 
     def mixtures(self, cloud: Cloud, degrees: int) -> dict[str, NormalMixture]:
-        rules = {}
-        for terms in {target.terms for target in self._targets.values()}:
-            slices = slice_of(cloud.shares[:, terms].sum(axis=1), cloud.weights)
-            members = (slices == np.arange(SLICES)[:, np.newaxis]) * cloud.weights
-            rules[terms] = self._rules(self._spline, cloud, members)
+        term_sets = list({target.terms for target in self._targets.values()})
+        slices = np.array(
+            [slice_of(cloud.shares[:, terms].sum(axis=1), cloud.weights) for terms in term_sets]
+        )
+        rules, exact = self._sliced(self._spline, cloud, slices, SLICES)
         return {
-            name: rules[target.terms].mixture(self._of(name, len(self.nodes)), target.offset, degrees)
+            name: Rules(*rules[:, term_sets.index(target.terms)]).mixture(
+                _stacked(exact, name), target.offset, degrees
+            )
             for name, target in self._targets.items()
         }
 
-    def _add(self, cloud: Cloud, count: int, *, order: int) -> Spline:
-        shares, weights = cloud.shares[:_CANDIDATES], cloud.attention[:_CANDIDATES]
-        added = shares[next_nodes(self._chart(shares), weights, self._chart(self.nodes), count, order=order)]
+    def _sliced(
+        self, spline: Spline, cloud: Cloud, slices: Integers, count: int
+    ) -> tuple[Floats, list[Exact]]:
+        """Rules × each row of slices × slices × nodes, and the moments at those nodes."""
+
+        def members(points: slice | Integers) -> Floats:
+            return np.vstack(slices[:, np.newaxis, points] == np.arange(count)[:, np.newaxis])
+
+        batches = [slice(start, start + _BATCH) for start in range(0, len(cloud.weights), _BATCH)]
+        parts = [
+            self._rules(spline, cloud, members(batch) * cloud.weights[batch], batch) for batch in batches
+        ]
+        rules = np.sum([(part.plain, part.scaled) for part in parts], axis=0)
+        exact = self._at_nodes[: rules.shape[-1]]
+        if len(self._sample):
+            stands_for = cloud.weights[self._sample] / cloud.attention[self._sample] / len(self._sample)
+            weights = members(self._sample) * stands_for
+            interpolated = self._rules(spline, cloud, weights, self._sample)
+            direct = [weights, weights * self._scales(cloud, self._sample)]
+            rules = np.concatenate([rules - (interpolated.plain, interpolated.scaled), direct], axis=-1)
+            exact += self._at_sample
+        return rules.reshape(2, len(slices), count, -1), exact
+
+    def _add(self, cloud: Cloud, count: int) -> Spline:
+        shares = cloud.shares[:_BATCH]
+        points = self._chart(shares)
+        # Only averages of the moments matter, so their nodes keep to the bulk more than the likelihood's.
+        density = np.exp(-(points**2).sum(axis=1) / 2)
+        if len(self._sample):  # with the bulk corrected, it is the rare tails that are left
+            density = cloud.attention[:_BATCH]
+        added = shares[next_nodes(points, density, self._chart(self.nodes), count)]
         self.nodes = np.vstack([self.nodes, added])
-        self._at_nodes += [self._system.moments(node) for node in added]
+        self._at_nodes += self._exact(added)
         return Spline(self._chart(self.nodes))
 
-    def _rules(self, spline: Spline, cloud: Cloud, weights: Floats) -> Rules:
-        both = spline.rules(np.vstack([weights, weights * cloud.totals]), self._chart(cloud.shares))
-        return Rules(*np.split(both, 2))
+    def _exact(self, shares: Floats) -> list[Exact]:
+        return [self._system.moments(variances) for variances in self._mode.gauged(shares)]
 
-    def _of(self, name: str, count: int) -> Floats:
-        means, variances = np.array([node[name] for node in self._at_nodes[:count]]).transpose(1, 0, 2)
-        return np.stack([means, means**2, variances])
+    def _scales(self, cloud: Cloud, points: slice | Integers) -> Floats:
+        return cloud.totals[points] * (cloud.shares[points] @ self._mode.gauge)
+
+    def _rules(self, spline: Spline, cloud: Cloud, weights: Floats, points: slice | Integers) -> Rules:
+        both = np.vstack([weights, weights * self._scales(cloud, points)])
+        return Rules(*np.split(spline.rules(both, self._chart(cloud.shares[points])), 2))
+
+    def _genetic(self, rules: Rules, exact: Sequence[Exact]) -> dict[str, Floats]:
+        return {name: rules.mean_and_sd(_stacked(exact, name)) for name in EFFECTS if name in self._targets}
+
+
+def _stacked(exact: Sequence[Exact], name: str) -> Floats:
+    means, variances = np.array([node[name] for node in exact]).transpose(1, 0, 2)
+    return np.stack([means, means**2, variances])

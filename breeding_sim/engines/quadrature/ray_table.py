@@ -49,6 +49,10 @@ class RayTable:
             )
         self._filled = len(self.rays)
 
+    @property
+    def entries(self) -> int:
+        return sum(moments[:, : self._filled].size for moments in self._moments.values())
+
     def moments(self, name: str) -> Floats:
         """In the layout that `Rules` takes; the nodes are rays × stations."""
         return self._moments[name][:, : self._filled].reshape(3, -1, self._targets[name].size)

@@ -7,18 +7,19 @@ between theirs. Each is refined until its effect on the results is within the to
 import numpy as np
 from scipy import special
 
-from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature.averaging import Integrated, largest_change
-from breeding_sim.engines.quadrature.cloud import Cloud, Integrand, Proposal
-from breeding_sim.engines.quadrature.mode import proposal_at_mode
+from breeding_sim.engines.quadrature.cloud import Cloud, Integrand
+from breeding_sim.engines.quadrature.mode import find_mode
 from breeding_sim.engines.quadrature.moments import Moments
 from breeding_sim.engines.quadrature.options import QuadratureOptions
+from breeding_sim.engines.quadrature.proposal import Proposal
 from breeding_sim.engines.quadrature.spline import Spline
 from breeding_sim.engines.quadrature.surface import Surface
 from breeding_sim.model.model import Model
 
 _SETTLED = 0.1  # a change in log likelihood this small shows that the nodes have found the posterior
+_CHEAP = 4e9  # nodes × matrix size cubed
 _PATIENCE = 60  # a spline that needs more than this many times its fewest nodes is not converging
 _STREAMS = 4
 _MOST_HELPERS = 8  # further proposals, for the bends and second modes that one cannot cover
@@ -28,57 +29,60 @@ _SHARE_LENIENCY = 5  # shares are reported to fewer digits than genetic values a
 
 def integrate(model: Model, system: System, options: QuadratureOptions) -> Integrated:
     integrand = Integrand(model.prior, model.least_squares.degrees_of_freedom)
-    surface = Surface(system, integrand, proposal_at_mode(system, model.prior, model.least_squares))
+    mode = find_mode(system, model.prior, model.least_squares)
+    surface = Surface(system, integrand, mode)
     most_nodes = min(options.most_factorisations, _PATIENCE * Spline.fewest_nodes(len(model.terms)))
     surface.refine()
     while surface.change > _SETTLED and len(surface.nodes) < most_nodes:
         surface.refine()
+    # One refinement can change little by luck. Where nodes are cheap, do not rely on it.
+    if len(surface.nodes) < min(most_nodes / 8, _CHEAP / system.size**3):
+        surface.refine()
+        surface.refine()
 
     size, helpers = 4096, list[Proposal]()
-
-    def draw_cloud() -> tuple[Cloud, Floats]:
-        """With its weights: as they are, under the previous likelihood, and in each stream alone."""
-        counts = {surface.proposal: size, **dict.fromkeys(helpers, size // 4)}
-        cloud = integrand.cloud(surface.likelihood, counts, streams=_STREAMS)
-        streams = np.repeat(np.eye(_STREAMS), len(cloud.weights) // _STREAMS, axis=1) * cloud.weights
-        before = special.softmax(surface.previous_log_weights(cloud))
-        return cloud, np.vstack([cloud.weights, before, streams / streams.sum(axis=1, keepdims=True)])
-
-    cloud, weights = draw_cloud()
-    moments = Moments(system, cloud, surface.residual_scale)
+    cloud = _cloud(integrand, surface, helpers, size)
+    moments = Moments(system, cloud, mode, elements=sum(term.size for term in model.terms))
     while True:
-        of_likelihood, of_cloud, of_moments = errors = _errors(cloud, weights, moments)
-        factorisations = len(surface.nodes) + len(moments.nodes)
-        affordable = factorisations < most_nodes
-        if of_likelihood > max(options.tolerance, of_cloud / 2) and affordable:
+        of_likelihood, of_cloud = _errors(cloud, surface, moments)
+        rough = of_cloud > options.tolerance
+        if of_likelihood > max(options.tolerance, of_cloud / 2) and len(surface.nodes) < most_nodes:
             surface.refine(cloud)
         elif (
-            of_cloud > options.tolerance and len(helpers) < _MOST_HELPERS and (helper := cloud.underserved())
+            rough
+            and len(helpers) < _MOST_HELPERS
+            and (helper := cloud.underserved(surface.proposal.ratios_of))
         ):
             helpers.append(helper)
-        elif of_cloud > options.tolerance and 2 * len(cloud.weights) <= _MOST_POINTS:
+        elif rough and 2 * len(cloud.weights) <= _MOST_POINTS:
             size *= 2
-        elif of_moments > options.tolerance and affordable:
-            moments.refine(cloud)
-            continue
         else:
-            return Integrated(
-                moments.mixtures(cloud, integrand.degrees_of_freedom),
-                cloud,
-                float(errors.max()),
-                factorisations,
-            )
-        cloud, weights = draw_cloud()
+            break
+        cloud = _cloud(integrand, surface, helpers, size)
+    moments.take_sample(cloud)
+    while (of_moments := moments.change(cloud)) > options.tolerance and len(moments.nodes) < most_nodes:
+        moments.refine(cloud)
+
+    values = moments.mixtures(cloud, integrand.degrees_of_freedom)
+    error = float(np.max([of_likelihood, of_cloud, of_moments]))
+    return Integrated(values, cloud, error, len(surface.nodes) + len(moments.nodes))
 
 
-def _errors(cloud: Cloud, weights: Floats, moments: Moments) -> Floats:
-    """How far the results move with the previous likelihood, between streams, and with the previous nodes."""
-    values = moments.summarise(cloud, weights)
-    shares = weights @ cloud.shares
+def _cloud(integrand: Integrand, surface: Surface, helpers: list[Proposal], size: int) -> Cloud:
+    counts = {surface.proposal: size, **dict.fromkeys(helpers, size // 4)}
+    if surface.proposal.ratios_of is not None:
+        # Log ratios do not reach the prior's far tail.
+        counts[Proposal.standard(len(integrand.prior.names))] = size // 16
+    return integrand.cloud(surface.likelihood, counts, streams=_STREAMS)
+
+
+def _errors(cloud: Cloud, surface: Surface, moments: Moments) -> tuple[float, float]:
+    """How far the results move with the previous likelihood, and two standard errors over the streams."""
+    streams = np.repeat(np.eye(_STREAMS), len(cloud.weights) // _STREAMS, axis=1) * cloud.weights
+    before = special.softmax(surface.previous_log_weights(cloud))
+    weights = np.vstack([cloud.weights, before, streams / streams.sum(axis=1, keepdims=True)])
+    values, shares = moments.summarise(cloud, weights), weights @ cloud.shares
     share_sds = np.sqrt(cloud.weights @ (cloud.shares - shares[0]) ** 2)
-    changes = np.maximum(
-        largest_change(values, values), (np.abs(shares - shares[0]) / share_sds).max(axis=1) / _SHARE_LENIENCY
-    )
-    two_standard_errors = 2 * np.sqrt(np.sum(changes[2:] ** 2) / (_STREAMS * (_STREAMS - 1)))
-    coarse = moments.summarise(cloud, weights[:1], previous=True)
-    return np.array([changes[1], two_standard_errors, largest_change(values, coarse)[0]])
+    of_shares = (np.abs(shares - shares[0]) / share_sds).max(axis=1) / _SHARE_LENIENCY
+    changes = np.maximum(largest_change(values, values), of_shares)
+    return changes[1], 2 * np.sqrt(np.sum(changes[2:] ** 2) / (_STREAMS * (_STREAMS - 1)))

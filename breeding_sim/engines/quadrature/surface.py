@@ -4,73 +4,50 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.system import System
-from breeding_sim.engines.quadrature.cloud import (
-    Cloud,
-    Integrand,
-    Likelihood,
-    Proposal,
-    at_best_total,
-    softened,
-)
-from breeding_sim.engines.quadrature.spline import Chart, Spline, next_nodes
+from breeding_sim.engines.quadrature.chart import Chart
+from breeding_sim.engines.quadrature.cloud import Cloud, Integrand, Likelihood, at_best_total, softened
+from breeding_sim.engines.quadrature.mode import Mode
+from breeding_sim.engines.quadrature.proposal import log_ratios
+from breeding_sim.engines.quadrature.spline import Spline, next_nodes
 
 _PILOT = 4096
 _MOST_CANDIDATES = 2**15
+_SLACK = 30  # per squared unit by which a node's log posterior is lower than matters
 
 
 class Surface:
     """`likelihood` is the present interpolation. `change` is the posterior sd of its last change."""
 
-    def __init__(self, system: System, integrand: Integrand, proposal: Proposal) -> None:
-        self._system, self._integrand, self.proposal = system, integrand, proposal
-        dimensions = len(integrand.prior.names) - 1
-        self._least_step = Spline.fewest_nodes(dimensions)
-        self.nodes, self._values = np.empty((0, dimensions + 1)), np.empty((0, 2))
-        self._trusted_gap = 1 + 0.75 * np.sqrt(dimensions)
+    def __init__(self, system: System, integrand: Integrand, mode: Mode) -> None:
+        self._system, self._integrand, self._mode, self.proposal = system, integrand, mode, mode.proposal
+        self._dimensions = len(integrand.prior.names) - 1
+        self.nodes, self._values = np.empty((0, self._dimensions + 1)), np.empty((0, 2))
+        self._log_posteriors = np.empty(0)
         self.likelihood: Likelihood = lambda shares: (np.zeros(len(shares)), np.zeros(len(shares)))
-        # With nearly singular matrices the likelihood has structure at residuals far below the posterior's.
-        without_residual = integrand.prior.shares(proposal.centre[np.newaxis, :-1])[0]
-        without_residual[-1] = 0
-        edge = system.evaluate(without_residual)
-        curvature = abs(edge.derivatives()[1][-1, -1])
-        self.residual_scale = float(np.sqrt(edge.squares / integrand.degrees_of_freedom / curvature))
-        scores = self.proposal.points(_PILOT, 0)
-        standard = np.linalg.solve(self.proposal.root, (scores - self.proposal.centre).T)
-        self._candidates = integrand.prior.shares(scores[:, :-1])
-        self._weights = softened(-(standard**2).sum(axis=0) / 5)
+        self._candidates = self.proposal.points(_PILOT, 0)
+        deviations = log_ratios(integrand.prior, self._candidates) - self.proposal.centre
+        self._weights = softened(-(np.linalg.solve(self.proposal.root, deviations.T) ** 2).sum(axis=0) / 2)
         self.refine()
 
     def refine(self, guide: Cloud | None = None) -> None:
         """Add nodes where the posterior now seems to lie, and move the proposal there."""
         if guide is not None:
-            self._candidates, self._weights = (
-                guide.shares[:_MOST_CANDIDATES],
-                guide.attention[:_MOST_CANDIDATES] / guide.attention[:_MOST_CANDIDATES].sum(),
-            )
-        chart = Chart.around(self._candidates, self._weights, offset=0.5, residual_scale=self.residual_scale)
-        step = max(self._least_step, int(0.4 * len(self.nodes)))
-        added = self._candidates[
-            next_nodes(chart(self._candidates), self._weights, chart(self.nodes), step, order=7)
-        ]
-        points = map(self._system.evaluate, added)
-        parts = np.array([(point.log_determinant, point.squares) for point in points])
-        exact = at_best_total(parts[:, 0], parts[:, 1], self._integrand.degrees_of_freedom)
-        self.nodes, self._values = np.vstack([self.nodes, added]), np.vstack([self._values, exact])
-        spline = Spline(chart(self.nodes))
-        level = self._values[self._values[:, 0].argmax()]
-        coefficients = spline.coefficients(self._values - level)
+            self._candidates, weights = guide.scores[:_MOST_CANDIDATES], guide.attention[:_MOST_CANDIDATES]
+            self._weights = weights / weights.sum()
+        shares = self._integrand.prior.shares(self._candidates[:, :-1])
+        chart = Chart(self._mode, shares, self._weights, offset=0.5)
+        step = max(Spline.fewest_nodes(self._dimensions), int(0.4 * len(self.nodes)))
+        chosen = next_nodes(chart(shares), self._weights, chart(self.nodes), step)
+        self._add(self._candidates[chosen], shares[chosen])
 
-        def likelihood(shares: Floats) -> tuple[Floats, Floats]:
-            (log_likelihoods, log_totals), gaps = spline.evaluate(coefficients, chart(shares))
-            # Far from every node a spline can say anything. Distrust it there: where there is real mass,
-            # the next nodes land on the frontier and push it outwards.
-            excess = np.maximum(gaps - self._trusted_gap, 0)
-            return level[0] + log_likelihoods - excess**3 * (1 + excess), level[1] + log_totals
-
-        self._previous, self.likelihood = self.likelihood, likelihood
-        self.proposal, cloud = self._integrand.adapt(likelihood, self.proposal, _PILOT)
-        self._candidates, self._weights = cloud.shares, cloud.attention
-        change = np.clip(cloud.log_weights - self.previous_log_weights(cloud), -3, 3)
+        self._previous, self.likelihood = self.likelihood, self._interpolation(chart)
+        self.proposal, cloud = self._integrand.adapt(self.likelihood, self.proposal, _PILOT, ratios=True)
+        self._candidates, self._weights = cloud.scores, cloud.attention
+        change = cloud.log_weights - self.previous_log_weights(cloud)
+        # Points on the frontier change by any amount, and must not hide what the bulk does.
+        change = np.clip(
+            change - np.quantile(change, 0.5, weights=self._weights, method="inverted_cdf"), -3, 3
+        )
         self.change = float(np.sqrt(self._weights @ (change - self._weights @ change) ** 2))
 
     def previous_log_weights(self, cloud: Cloud) -> Floats:
@@ -78,3 +55,34 @@ class Surface:
         return self._integrand.weigh(
             self._previous, cloud.scores, cloud.shares, cloud.log_proposal
         ).log_weights
+
+    def _add(self, scores: Floats, shares: Floats) -> None:
+        points = map(self._system.evaluate, self._mode.gauged(shares))
+        parts = np.array([(point.log_determinant, point.squares) for point in points])
+        values = at_best_total(parts[:, 0], parts[:, 1], self._integrand.degrees_of_freedom)
+        exact = values[:, 0], values[:, 1] - np.log(shares @ self._mode.gauge)
+        weighed = self._integrand.weigh(lambda _: exact, scores, shares, np.zeros(len(scores)))
+        self.nodes, self._values = np.vstack([self.nodes, shares]), np.vstack([self._values, values])
+        self._log_posteriors = np.append(self._log_posteriors, weighed.log_weights)
+
+    def _interpolation(self, chart: Chart) -> Likelihood:
+        """A spline chases its own overshoots unless it is kept in check, here in three ways."""
+        # Nodes far down a cliff would make it swing, so it need not pass through them.
+        depths = self._log_posteriors.max() - self._log_posteriors
+        spline = Spline(chart(self.nodes), _SLACK * np.maximum(depths - 8 - self._dimensions, 0) ** 2)
+        best = self._values[self._values[:, 0].argmax()]
+        coefficients = spline.coefficients(self._values - best)
+        # They still cap it nearby: halfway back to the top, a parabola has a quarter of its depth.
+        ceilings = 2 + (self._values[:, 0] - best[0]) / 4
+        trusted_gap = 1 + 0.75 * np.sqrt(self._dimensions)
+
+        def likelihood(shares: Floats) -> tuple[Floats, Floats]:
+            (log_likelihoods, log_totals), nearest, gaps = spline.evaluate(coefficients, chart(shares))
+            # Far from every node it is not believed. Where there is real mass, the next nodes land on that
+            # frontier and push it outwards.
+            excess = np.maximum(gaps - trusted_gap, 0)
+            log_likelihoods = np.minimum(log_likelihoods, ceilings[nearest]) - excess**3 * (1 + excess)
+            log_totals = np.clip(log_totals, -3, 3) - np.log(shares @ self._mode.gauge)
+            return best[0] + log_likelihoods, best[1] + log_totals
+
+        return likelihood
