@@ -31,12 +31,11 @@ def fit(
     from breeding_sim.evaluation.evaluate import evaluate
     from breeding_sim.evaluation.method_choice import choose_method
     from breeding_sim.evaluation.result_files import check_folder, save_results
-    from breeding_sim.model.methods import MARKER_ENGINES
 
     chosen = choose_method(method, guesses=prior.guesses, tree=prior.tree, engine=prior.engine)
     [chosen] = chains.applied_to([chosen])
     check_folder(out, "fit")
-    loaded = data.load(() if chosen.engine in MARKER_ENGINES else chosen.terms)
+    loaded = data.load(chosen.matrices)
     with progress_bar("Fitting") as progress:
         results = evaluate(
             loaded,

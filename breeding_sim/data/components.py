@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -60,11 +59,6 @@ class PrincipalComponents:
     def best_count(self, heritability: float) -> int:
         """The number of components, of those held here, with the highest `expected_r2`."""
         return int(np.argmax(self.expected_r2(heritability))) + 1
-
-    def loadings(self, markers: Markers) -> Iterator[tuple[slice, Floats]]:
-        """Consecutive markers and their rows of V."""
-        for block, codes in markers.codes():
-            yield block, codes.T @ self.weights
 
     def marker_effects(self, markers: Markers, effects: Floats) -> Floats:
         """V `effects`: what a copy of each counted allele adds, given effects of the unscaled scores.

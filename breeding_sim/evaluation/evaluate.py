@@ -67,11 +67,7 @@ def evaluate(
 
     # Only reliabilities and the picture of the prior need more than the fit.
     model = build_model(method, dataset) if isinstance(estimator, MixedModelEstimator) else None
-    own = {
-        term.name: term.diagonal if term.scores is None else np.sum(term.scores**2, axis=1)
-        for term in (model.terms if model else ())
-        if term.name in GENETIC_TERMS
-    }
+    own = {term.name: term.diagonal for term in (model.terms if model else ()) if term.name in GENETIC_TERMS}
     values = with_ranks(value_table(dataset.ids, fit.values, fit.variances, own), lower_is_better)
     if joint is not None:
         values = with_top_probabilities(values, joint.values, top, lower_is_better)
@@ -88,7 +84,9 @@ def evaluate(
         variances=variance_table(fit, joint, _genetic_definitions(method, data)),
         fixed_effects=fixed_effect_table(fit, dataset),
         random_effects=random_effect_table(fit, dataset),
-        marker_effects=marker_effect_table(fit, dataset, data.panel) if data.panel and method.terms else None,
+        marker_effects=marker_effect_table(fit, dataset, data.panel, method)
+        if data.panel and method.terms
+        else None,
         residuals=residual_table(fit, data),
         sensitivity=sensitivity_table(
             method, dataset, fit, top=top, lower_is_better=lower_is_better, rng=for_refits

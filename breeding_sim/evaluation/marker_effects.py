@@ -8,12 +8,14 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.markers import MarkerTerm
 from breeding_sim.data.panel import Panel
+from breeding_sim.model.additive_forms import chosen_components
 from breeding_sim.model.fit import Fit
+from breeding_sim.model.methods import Method
 
 _MARKER_TERMS: tuple[MarkerTerm, ...] = ("additive", "dominance")
 
 
-def marker_effect_table(fit: Fit, data: Dataset, panel: Panel) -> pd.DataFrame:
+def marker_effect_table(fit: Fit, data: Dataset, panel: Panel, method: Method) -> pd.DataFrame:
     """With K = C Cᵀ / divisor and values u, the effects' posterior mean is Cᵀ K⁻ u / divisor."""
     markers = panel.markers
     names = {"name": "marker", "counted": "counted_allele", "other": "other_allele"}
@@ -24,6 +26,10 @@ def marker_effect_table(fit: Fit, data: Dataset, panel: Panel) -> pd.DataFrame:
         return table.assign(
             additive=sampled.mean, additive_sd=sampled.sd, inclusion_probability=sampled.inclusion
         )
+    if method.components:
+        components = chosen_components(data, method.components)
+        effects = fit.values["additive"].mean @ components.scores / components.squared_singular_values
+        return table.assign(additive=components.marker_effects(markers, effects))
     for term in _MARKER_TERMS:
         if term in fit.values and term in data.relationships:
             loadings = _any_solution(data.relationships[term], fit.values[term].mean) / panel.divisors[term]

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, YAMLError
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
-from breeding_sim.model.beliefs import Guesses, Tree
+from breeding_sim.model.beliefs import Guesses, Ridge, Tree
 from breeding_sim.model.methods import BAYESIAN_ENGINES, Method, resolve_method
 from breeding_sim.model.terms import independent_terms
 from breeding_sim.model.trees import leaves
@@ -110,6 +110,8 @@ def _method_of(tree: Tree) -> Method:
 
 
 def _takes_guess(method: Method, guess: str) -> bool:
+    if isinstance(method.prior, Ridge):
+        return guess == "heritability" and method.prior.additive == "fixed"
     fewest_terms = {"additive_share": 2, "dominance_share": 3}.get(guess, 1)
     return isinstance(method.prior, Guesses) and len(method.terms) >= fewest_terms
 
@@ -118,6 +120,9 @@ def _changed(method: Method, guesses: Mapping[str, float | None], engine: str | 
     changes: dict[str, Any] = {}
     if isinstance(method.prior, Guesses):
         changes["prior"] = method.prior.model_copy(update=guesses)
+    elif "heritability" in guesses and _takes_guess(method, "heritability"):
+        held = {"additive": "fixed", "heritability": guesses["heritability"]}
+        changes["prior"] = Ridge.parse(held, origin=f"The guess for {method.name}")
     if engine is not None and method.engine in BAYESIAN_ENGINES:
         changes["engine"] = engine
     return method.model_copy(update=changes)

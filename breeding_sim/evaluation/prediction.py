@@ -5,7 +5,7 @@ joint fit with the training centring and prior, with all the uncertainty about t
 instead applies its saved draws of the marker effects.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -28,7 +28,6 @@ from breeding_sim.errors import InputError
 from breeding_sim.evaluation.evaluate import status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
 from breeding_sim.evaluation.value_table import value_table, with_ranks
-from breeding_sim.model.additive_forms import chosen_components
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.model import build_model
 from breeding_sim.model.terms import Relatives
@@ -99,8 +98,13 @@ class _Scorer:
 
     def __init__(self, saved: SavedFit) -> None:
         method, panel = saved.description.method, saved.panel
-        _, matrices = build_panel(panel.markers, [term for term in method.terms if term in panel.divisors])
+        _, matrices = build_panel(panel.markers, [term for term in method.matrices if term in panel.divisors])
         data = Dataset(panel.ids, matrices, saved.records, panel.markers)
+        self._components, self._markers = saved.components, panel.markers
+        if method.components and saved.components:
+            data = data.with_components(saved.components)
+            choice = method.components.model_copy(update={"count": len(saved.components)})
+            method = method.model_copy(update={"components": choice})
         if method.engine.startswith("stan"):
             method = method.model_copy(update={"engine": "quadrature", "options": {}})
         self._model = build_model(method, data)
@@ -109,26 +113,26 @@ class _Scorer:
                 f"A Bayesian fit with more than {MOST_VARIANCES} variances cannot predict. "
                 "Add the candidates to the genotype file and fit again."
             )
-        # Relationships with the training individuals, times this, are scores on their principal components.
-        self._to_scores = None
-        if method.components:
-            self._to_scores = panel.divisors["additive"] * chosen_components(data, method.components).weights
         estimator = estimator_for(method)
         assert isinstance(estimator, MixedModelEstimator)
         self._estimator = estimator
 
     def score(self, related: NewRelationships, batch: Integers) -> tuple[pd.DataFrame, tuple[str, ...]]:
-        candidates: dict[str, Relatives | Floats] = {}
-        own = {}
-        for term in self._model.terms:
-            if term.name in related.to_training:
-                rows = related.to_training[term.name][batch]
-                candidates[term.name] = (
-                    Relatives(rows.T, related.to_self[term.name][batch])
-                    if self._to_scores is None
-                    else rows @ self._to_scores
-                )
-                own[term.name] = term.relatives(candidates[term.name]).own
+        candidates: Mapping[str, Relatives | Floats]
+        if self._components:
+            candidates = {
+                "additive": self._components.project(self._markers, related.genotypes.of_individuals(batch))
+            }
+        else:
+            candidates = {
+                term: Relatives(rows[batch].T, related.to_self[term][batch])
+                for term, rows in related.to_training.items()
+            }
+        own = {
+            term.name: term.own_relationships(candidates[term.name])
+            for term in self._model.terms
+            if term.name in candidates
+        }
         model = replace(self._model, candidates=candidates)
         fit = self._estimator.engine(model, self._estimator.options, np.random.default_rng(0))
         values = {effect: fit.values[f"candidate_{effect}"] for effect in EFFECTS if effect in fit.values}

@@ -9,11 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from breeding_sim.data.components import PrincipalComponents
+from breeding_sim.data.components_file import load_components, save_components
 from breeding_sim.data.dataset import Grouping, Records
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.panel_file import load_panel, save_panel
 from breeding_sim.errors import InputError
 from breeding_sim.files import write_text
+from breeding_sim.model.additive_forms import chosen_components
 from breeding_sim.model.marker_effects import MarkerEffects
 from breeding_sim.model.methods import MARKER_ENGINES, Method
 from breeding_sim.report.fit_results import FitResults
@@ -21,8 +24,8 @@ from breeding_sim.settings import Settings
 
 FOLDER = "saved-fit"
 FORMAT_VERSION = 1
-_DESCRIPTION, _RECORDS, _PANEL, _EFFECTS = FILES = tuple(
-    f"{FOLDER}/{name}" for name in ("fit.json", "records.npz", "panel.npz", "effects.npz")
+_DESCRIPTION, _RECORDS, _PANEL, _EFFECTS, _COMPONENTS = FILES = tuple(
+    f"{FOLDER}/{name}" for name in ("fit.json", "records.npz", "panel.npz", "effects.npz", "components.npz")
 )
 _RECORD_ARRAYS = ("individual", "response", "weights", "fixed")
 
@@ -45,6 +48,7 @@ class SavedFit:
     records: Records
     panel: Panel
     marker_effects: MarkerEffects | None
+    components: PrincipalComponents | None
 
 
 def save_fit(results: FitResults, out: Path) -> None:
@@ -67,6 +71,8 @@ def save_fit(results: FitResults, out: Path) -> None:
         groupings = np.array([grouping.codes for grouping in records.groupings.values()], dtype=int)
         arrays = {name: getattr(records, name) for name in _RECORD_ARRAYS}
         np.savez_compressed(out / _RECORDS, groupings=groupings, **arrays)
+        if choice := results.method.components:
+            save_components(chosen_components(results.data.dataset, choice), out / _COMPONENTS)
     if results.fit.marker_effects is not None:
         np.savez(out / _EFFECTS, **vars(results.fit.marker_effects))
 
@@ -93,7 +99,8 @@ def load_fit(folder: Path) -> SavedFit:
     except (OSError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"Cannot read {folder / _RECORDS} as the records of a saved fit: {error}") from None
     effects = _read_effects(folder / _EFFECTS) if description.method.engine in MARKER_ENGINES else None
-    return SavedFit(description, records, load_panel(folder / _PANEL), effects)
+    components = load_components(folder / _COMPONENTS) if description.method.components else None
+    return SavedFit(description, records, load_panel(folder / _PANEL), effects, components)
 
 
 def _read_effects(path: Path) -> MarkerEffects:

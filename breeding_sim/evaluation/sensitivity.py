@@ -10,7 +10,7 @@ from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.engines.quadrature.engine import MOST_VARIANCES
 from breeding_sim.evaluation.ranking import merit_of, ranks
-from breeding_sim.model.beliefs import Belief, ExpertTree, Guesses, Tree
+from breeding_sim.model.beliefs import Belief, ExpertTree, Guesses, Ridge, Tree
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
 from breeding_sim.model.trees import PC0, PCM, Dirichlet, Node, splits_of
@@ -21,8 +21,12 @@ from breeding_sim.report.fit_results import PURPOSES
 _TOLERANCE = 0.03
 
 
-def other_priors(belief: Belief, names: Sequence[str]) -> dict[str, Tree]:
+def other_priors(belief: Belief, names: Sequence[str]) -> dict[str, Belief]:
     """`vaguer` and `opposite`. A prior without guesses is compared with the `expert` one and its opposite."""
+    if isinstance(belief, Ridge):
+        # A tree would need matrices over all individuals, which principal components are there to avoid.
+        others = [additive for additive in ("bound", "gamma", "fixed") if additive != belief.additive]
+        return {additive: belief.model_copy(update={"additive": additive}) for additive in others}
     root = belief.root(names) if isinstance(belief, Guesses) else None
     if isinstance(belief, Tree):
         root = belief.spelt_out(names, trait_variance=1).root

@@ -37,19 +37,27 @@ class Term:
 
     @property
     def diagonal(self) -> Floats:
+        if self.scores is not None:
+            return np.einsum("ij,ij->i", self.scores, self.scores)
         return np.ones(self.size) if self.relationship is None else np.diag(self.relationship)
 
     def candidate_scores(self, candidates: Relatives | Floats) -> Floats:
         assert self.scores is not None and not isinstance(candidates, Relatives)
         return candidates[:, : self.scores.shape[1]] * self.conversion
 
+    def own_relationships(self, candidates: Relatives | Floats) -> Floats:
+        if isinstance(candidates, Relatives):
+            return self.conversion * candidates.own
+        return (self.candidate_scores(candidates) ** 2).sum(axis=1)
+
     def relatives(self, candidates: Relatives | Floats) -> Relatives:
         """Candidates come on the dataset's scale: as relationships or, for a term with scores, as scores."""
         if isinstance(candidates, Relatives):
-            return Relatives(self.conversion * candidates.to_training, self.conversion * candidates.own)
-        assert self.scores is not None
-        scores = self.candidate_scores(candidates)
-        return Relatives(self.scores @ scores.T, (scores**2).sum(axis=1))
+            to_training = self.conversion * candidates.to_training
+        else:
+            assert self.scores is not None
+            to_training = self.scores @ self.candidate_scores(candidates).T
+        return Relatives(to_training, self.own_relationships(candidates))
 
 
 def matrix_terms(data: Dataset, names: Sequence[str]) -> tuple[Term, ...]:

@@ -57,7 +57,7 @@ def test_exact_components_are_the_singular_value_decomposition(individuals, coun
 def test_scores_are_the_codes_times_orthonormal_loadings(solver):
     markers = families(missing=0.05)
     components = dataset(markers).components(8)
-    loadings = np.vstack([rows for _, rows in components.loadings(markers)])
+    loadings = centred(markers).T @ components.weights
     assert_allclose(loadings.T @ loadings, np.eye(8), atol=1e-5)
     assert_allclose(centred(markers) @ loadings, components.scores, atol=1e-4)
     assert_allclose(

@@ -14,6 +14,7 @@ from breeding_sim.evaluation.evaluate import evaluate
 from breeding_sim.evaluation.method_choice import choose_method
 from breeding_sim.evaluation.prediction import predict
 from breeding_sim.evaluation.saved_fit import save_fit
+from breeding_sim.model.methods import resolve_method
 
 
 def saved(data, method, folder, **options):
@@ -73,6 +74,18 @@ def test_the_training_genotypes_in_another_format_get_their_fitted_values(method
     predicted = predict(tmp_path, CASES / "hapmap/genotypes.hmp.txt")
     assert predicted.match.flipped > 0
     pd.testing.assert_frame_equal(predicted.values, fitted[predicted.values.columns], rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("count", [7, "best"])
+def test_components_need_no_relationship_matrix(count, tmp_path):
+    method = resolve_method({"name": "bpcrr-fixed", "components": {"count": count}})
+    results = evaluate(load_base(terms=()), method, draws=100)
+    save_fit(results, tmp_path)
+    assert results.sensitivity["status"].eq("ok").all()
+    genotypes, effects = base_genotypes().sort_index(), results.marker_effects.set_index("marker")
+    by_effects = (genotypes - effects["mean_dosage"]) @ effects["additive"]
+    np.testing.assert_allclose(by_effects, results.values["additive"], atol=1e-6)
+    np.testing.assert_allclose(predict(tmp_path, genotypes[:9]).values["additive"], by_effects[:9], atol=1e-6)
 
 
 def test_inbred_lines_predict_their_hybrids_without_dominance(tmp_path):
