@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from breeding_sim.arrays import Floats
+from breeding_sim.arrays import Floats, Integers
 from breeding_sim.engines.quadrature.proposal import Proposal
 from breeding_sim.model.priors import Prior
 
@@ -122,6 +122,11 @@ def at_best_total(log_determinant: Floats, squares: Floats, degrees_of_freedom: 
     """A `Likelihood`'s two values, stacked on a last axis, from log |V| and y′V⁻¹y at a total of one."""
     log_best_total = np.log(squares / degrees_of_freedom)
     return np.stack([-(log_determinant + degrees_of_freedom * log_best_total) / 2, log_best_total], axis=-1)
+
+
+def evenly_by_weight(weights: Floats, count: int) -> Integers:
+    """A systematic sample."""
+    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)
 
 
 def softened(log_weights: Floats) -> Floats:

@@ -9,7 +9,7 @@ from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature.averaging import SLICES, Rules, largest_change, slice_of
 from breeding_sim.engines.quadrature.chart import Chart
-from breeding_sim.engines.quadrature.cloud import Cloud
+from breeding_sim.engines.quadrature.cloud import Cloud, evenly_by_weight
 from breeding_sim.engines.quadrature.mode import Mode
 from breeding_sim.engines.quadrature.spline import Spline, next_nodes
 from breeding_sim.model.distributions import NormalMixture
@@ -45,7 +45,7 @@ class Moments:
         """Once the cloud is final."""
         count = min(self._affordable, 200 * cloud.shares.shape[1])
         if count >= 2 * len(self.nodes):
-            self._sample = np.searchsorted(np.cumsum(cloud.attention), (np.arange(count) + 0.5) / count)
+            self._sample = evenly_by_weight(cloud.attention, count)
             self._at_sample = self._exact(cloud.shares[self._sample])
 
     def summarise(self, cloud: Cloud, weights: Floats) -> dict[str, Floats]:

@@ -23,7 +23,7 @@ _CHEAP = 4e9  # nodes × matrix size cubed
 _PATIENCE = 60  # a spline that needs more than this many times its fewest nodes is not converging
 _STREAMS = 4
 _MOST_HELPERS = 8  # further proposals, for the bends and second modes that one cannot cover
-_MOST_POINTS = 400_000
+_MOST_POINTS = 700_000
 _SHARE_LENIENCY = 5  # shares are reported to fewer digits than genetic values are ranked on
 
 
@@ -77,7 +77,7 @@ def _cloud(integrand: Integrand, surface: Surface, helpers: list[Proposal], size
 
 
 def _errors(cloud: Cloud, surface: Surface, moments: Moments) -> tuple[float, float]:
-    """How far the results move with the previous likelihood, and two standard errors over the streams."""
+    """How far the results move with the previous likelihood, and three standard errors over the streams."""
     streams = np.repeat(np.eye(_STREAMS), len(cloud.weights) // _STREAMS, axis=1) * cloud.weights
     before = special.softmax(surface.previous_log_weights(cloud))
     weights = np.vstack([cloud.weights, before, streams / streams.sum(axis=1, keepdims=True)])
@@ -85,4 +85,4 @@ def _errors(cloud: Cloud, surface: Surface, moments: Moments) -> tuple[float, fl
     share_sds = np.sqrt(cloud.weights @ (cloud.shares - shares[0]) ** 2)
     of_shares = (np.abs(shares - shares[0]) / share_sds).max(axis=1) / _SHARE_LENIENCY
     changes = np.maximum(largest_change(values, values), of_shares)
-    return changes[1], 2 * np.sqrt(np.sum(changes[2:] ** 2) / (_STREAMS * (_STREAMS - 1)))
+    return changes[1], 3 * np.sqrt(np.sum(changes[2:] ** 2) / (_STREAMS * (_STREAMS - 1)))

@@ -5,7 +5,14 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature.chart import Chart
-from breeding_sim.engines.quadrature.cloud import Cloud, Integrand, Likelihood, at_best_total, softened
+from breeding_sim.engines.quadrature.cloud import (
+    Cloud,
+    Integrand,
+    Likelihood,
+    at_best_total,
+    evenly_by_weight,
+    softened,
+)
 from breeding_sim.engines.quadrature.mode import Mode
 from breeding_sim.engines.quadrature.proposal import log_ratios
 from breeding_sim.engines.quadrature.spline import Spline, next_nodes
@@ -37,7 +44,11 @@ class Surface:
         shares = self._integrand.prior.shares(self._candidates[:, :-1])
         chart = Chart(self._mode, shares, self._weights, offset=0.5)
         step = max(Spline.fewest_nodes(self._dimensions), int(0.4 * len(self.nodes)))
-        chosen = next_nodes(chart(shares), self._weights, chart(self.nodes), step)
+        # Later rounds also take typical points: distance alone overlooks a crowded corner that is steep.
+        typical = np.unique(evenly_by_weight(self._weights, step // 3 if len(self.nodes) else 0))
+        points = chart(shares)
+        covered = np.vstack([chart(self.nodes), points[typical]])
+        chosen = np.append(typical, next_nodes(points, self._weights, covered, step - len(typical)))
         self._add(self._candidates[chosen], shares[chosen])
 
         self._previous, self.likelihood = self.likelihood, self._interpolation(chart)
