@@ -6,12 +6,11 @@ python benchmarks/bayesr.py REFERENCE_DATA [mice | wheat599 | sorghum_hybrids]
 import json
 import sys
 import time
-import timeit
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+from machine import reference_scale
 from threadpoolctl import threadpool_limits
 
 from breeding_sim.data.load import load_data
@@ -20,7 +19,6 @@ from breeding_sim.engines.bayesr.options import BayesROptions
 from breeding_sim.engines.convergence import convergence
 from breeding_sim.model.methods import resolve_method
 
-PEER_EIGH_SECONDS = 1.04e-3  # the same call as `eigh_seconds`, on the machine that timed hibayes
 MICE = {"trait": "weight", "factors": ["sex"], "covariates": ["cage_density"], "random": ["cage", "month"]}
 # The reference fit, its iterations after burn-in, and its model.
 FITS = {
@@ -28,11 +26,6 @@ FITS = {
     "wheat599": ("hibayes_env1", 15_000, {"trait": "yield_env1"}),
     "sorghum_hybrids": ("hibayes", 1500, {"trait": "biomass", "random": ["trial"]}),
 }
-
-
-def eigh_seconds() -> float:
-    matrix = np.cov(np.random.default_rng(0).standard_normal((100, 300)))
-    return timeit.timeit(lambda: linalg.eigh(matrix, driver="evd"), timer=time.process_time, number=300) / 300
 
 
 def main(reference_data: str, name: str = "mice") -> None:
@@ -43,11 +36,11 @@ def main(reference_data: str, name: str = "mice") -> None:
     prepare()
     start = time.process_time()
     fit = BayesR(options).fit(data, rng=np.random.default_rng(1))
-    seconds, eigh = time.process_time() - start, eigh_seconds()
+    seconds, scale = time.process_time() - start, reference_scale()
     each = 1000 * seconds / (options.chains * (options.warmup + options.iterations))
     print(f"{fit.status.value} {fit.message} {dict(fit.diagnostics)}")
-    print(f"{seconds:.1f} CPU-s in all, {each:.2f} per 1000 iterations; eigh takes {1000 * eigh:.2f} ms,")
-    print(f"so {each * PEER_EIGH_SECONDS / eigh:.2f} on the peer's machine.")
+    print(f"{seconds:.1f} CPU-s in all, {each:.2f} per 1000 iterations,")
+    print(f"so {each * scale:.2f} on the peer's machine.")
 
     peer = json.loads((folder / "reference.json").read_text())["fits"][key]["variances"]
     rows = {}

@@ -15,13 +15,12 @@ import shutil
 import subprocess
 import tempfile
 import time
-import timeit
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.linalg
+from machine import reference_scale
 from threadpoolctl import threadpool_limits
 
 from breeding_sim.data.dataset import Dataset
@@ -30,7 +29,6 @@ from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import build_model
 
-REFERENCE_EIGH_SECONDS = 1.04e-3
 MICE = {"trait": "weight", "factors": ["sex"], "covariates": ["cage_density"]}
 SOMMER, BGLR, RRBLUP = "sommer 4.3.7, REML", "BGLR 1.1.4, per 1000 iterations", "rrBLUP 4.6.3, REML"
 
@@ -52,14 +50,6 @@ CASES = {
     ),
     "mice-additive": Case("mice", "A-tree-expert", MICE, {RRBLUP: 4.6}, ["rrBLUP", "BGLR"]),
 }
-
-
-def machine_scale() -> float:
-    matrix = np.cov(np.random.default_rng(1).random((100, 200)))
-    runs = timeit.repeat(
-        lambda: scipy.linalg.eigh(matrix, driver="evd"), timer=time.process_time, number=1, repeat=200
-    )
-    return float(np.median(runs)) / REFERENCE_EIGH_SECONDS
 
 
 def write_for_r(method: Method, data: Dataset, folder: Path) -> None:
@@ -95,14 +85,13 @@ def run_case(case: Case, data_folder: Path, rscript: str | None, iterations: int
     data = load_data(
         genotypes=folder / "geno.bed", phenotypes=folder / "pheno.csv", terms=method.terms, **case.columns
     ).dataset
-    estimator, scale = estimator_for(method), machine_scale()
+    estimator, scale = estimator_for(method), 1 / reference_scale()
     start = time.process_time()
     fit = estimator.fit(data, rng=np.random.default_rng(1))
     seconds = time.process_time() - start
 
     terms = " + ".join(term.name for term in build_model(method, data).terms)
     print(f"{case.folder}, {len(data.records)} records: {terms}")
-    print(f"  eigh of 100 × 100 takes {scale:.2f} times as long as on the recording machine")
     print(f"  {case.method}: {seconds:.1f} ({fit.status}), or {seconds / scale:.1f} on the recording machine")
     for peer, recorded in case.recorded.items():
         print(f"  {peer}: {recorded} recorded, or {recorded * scale:.1f} scaled to here")

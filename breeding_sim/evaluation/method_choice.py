@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
-
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
@@ -13,6 +11,7 @@ from breeding_sim.model.beliefs import Guesses, Ridge, Tree
 from breeding_sim.model.methods import BAYESIAN_ENGINES, Method, resolve_method
 from breeding_sim.model.terms import independent_terms
 from breeding_sim.model.trees import leaves
+from breeding_sim.yaml_files import read_mapping
 
 DEFAULT_METHOD = "ADX-tree-expert"
 OWN_TREE = "own-tree"
@@ -73,12 +72,7 @@ def read_tree(file: Path) -> Tree:
         raise InputError(f"There is no tree file {file}.")
     if file.stat().st_size > _MOST_TREE_BYTES:
         raise InputError(f"{file} has more than {_MOST_TREE_BYTES:,} bytes, so it cannot be a variance tree.")
-    try:
-        content = YAML(typ="safe").load(file)
-    except YAMLError as error:
-        raise InputError(f"{file} is not valid YAML:\n{error}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{file} does not describe a tree, which starts with `root:`.")
+    content = read_mapping(file, otherwise="does not describe a tree, which starts with `root:`.")
     return Tree.parse(content, origin=str(file))
 
 

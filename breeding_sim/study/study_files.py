@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from ruamel.yaml import YAML, YAMLError
-
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
 from breeding_sim.study.sources import FoldsSource
 from breeding_sim.study.spec import Study
+from breeding_sim.yaml_files import read_mapping
 
 
 def bundled_studies() -> dict[str, Path]:
@@ -21,13 +20,9 @@ def default_out(study: str) -> Path:
 def load_study(study: str | Path, *, replicates: int | None = None, seed: int | None = None) -> Study:
     """Read a bundled study by its name, or a YAML file. `replicates` and `seed` replace the file's."""
     file = _find_study(study)
-    try:
-        # Unlike PyYAML, this refuses a repeated key, and reads 2e-9 as a number.
-        content = YAML(typ="safe").load(file)
-    except YAMLError as error:
-        raise InputError(f"{file} is not valid YAML:\n{error}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{file} does not describe a study. `breeding-sim init quick FILE` writes one.")
+    content = read_mapping(
+        file, otherwise="does not describe a study. `breeding-sim init quick FILE` writes one."
+    )
     overrides = {
         key: value for key, value in {"replicates": replicates, "seed": seed}.items() if value is not None
     }
