@@ -42,7 +42,12 @@ source:
 methods:
   - {name: bpcrr-fixed, components: {count: &grid [50, best, 400, 800]}, options: &rough {tolerance: 0.02}}
   - {name: bpcrr, components: {count: *grid}, options: *rough}
-  - {name: bpcrr-unit, like: bpcrr, label: BPCRR unit scaling, components: {count: *grid, scaling: unit}, options: *rough}
+  # With every component, unit scaling would make all individuals unrelated.
+  - name: bpcrr-unit
+    like: bpcrr
+    label: BPCRR unit scaling
+    components: {count: [50, best, 400, 600], scaling: unit}
+    options: *rough
   - {name: animal, options: *rough}
   # Short chains: predictions settle sooner than variances. The report counts the fits that did not converge.
   - {name: bayesr, options: {chains: 2, warmup: 150, iterations: 1000}}

@@ -16,7 +16,7 @@ from breeding_sim.settings import Settings
 
 BAYESIAN_ENGINES = ("quadrature", "stan", "stan-latent")
 MARKER_ENGINES = ("bayesr", "bayesr-two-step")
-COUNT_SEPARATOR = ", k = "  # in the label of one of a grid of methods, before its number of components
+COUNT_SEPARATOR = " k="  # in the label of one of a grid of methods, before its number of components
 
 
 class ComponentChoice(Settings):

@@ -65,6 +65,15 @@ def verdict_section(folds: pd.DataFrame, labels: Mapping[str, str]) -> Section:
         shown = rows.pivot(index="trial", columns="question", values="answer")
         shown = shown.loc[rows["trial"].unique(), rows["question"].unique()].reset_index(names="Trial")
         blocks = [Table("verdict", "The answers; the file also gives the evidence for each.", rows, shown)]
+        trials = [rows for _, rows in folds.groupby("trial", sort=False)]
+        ranked = [set(_ranked(rows, metric).index) for rows in trials for metric in (ranking, "crps")]
+        if unranked := [
+            labels[name] for name in folds["method"].unique() if not all(name in one for one in ranked)
+        ]:
+            names = listed(unranked, most=len(unranked))
+            blocks.append(
+                Text(f"Too few stable fits, and so left out of some answers: {names}.", caution=True)
+            )
     return Section("Which method predicts best?", [*blocks, Text(_ERRORS)])
 
 
@@ -144,18 +153,23 @@ def endings_section(folds: pd.DataFrame, labels: Mapping[str, str]) -> Section:
     return Section("Stability and cost", blocks)
 
 
-def _answer(folds: pd.DataFrame, metric: str, labels: Mapping[str, str]) -> Answer | None:
+def _ranked(folds: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """The means of the methods that have enough stable fits."""
     means = summarise_folds(folds, [metric]).set_index("method")
-    ranked = means[means["folds"] > MINIMUM_STABILITY * means["folds"].max()]
+    return means[means["folds"] > MINIMUM_STABILITY * means["folds"].max()]
+
+
+def _answer(folds: pd.DataFrame, metric: str, labels: Mapping[str, str]) -> Answer | None:
+    ranked = _ranked(folds, metric)
     if ranked.empty:
         return None
     pairs = compare_folds(folds[folds["method"].isin(ranked.index)], [metric])
     pairs = pairs.assign(lead=-pairs["difference"] if metric == "crps" else pairs["difference"])
     # Methods' own means can be over different folds, so the leader is the one whose worst pairing is best.
     leader = ranked.index[0] if pairs.empty else pairs.groupby("method", sort=False)["lead"].min().idxmax()
-    average = with_error(means.at[leader, "mean"], means.at[leader, "se"])
+    average = with_error(ranked.at[leader, "mean"], ranked.at[leader, "se"])
     measure = "CRPS" if metric == "crps" else HEADINGS[metric].lower()
-    detail = f"Its {measure} averages {average} over {counted(means.at[leader, 'folds'], 'fold')}."
+    detail = f"Its {measure} averages {average} over {counted(ranked.at[leader, 'folds'], 'fold')}."
     unranked = [labels[name] for name in folds["method"].unique() if name not in ranked.index]
     aside = f" Not ranked, for too few stable fits with this score: {listed(unranked)}." if unranked else ""
     if pairs.empty:

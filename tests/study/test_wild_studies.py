@@ -69,6 +69,7 @@ def test_the_study_draws_every_figure_from_one_decomposition(tmp_path, monkeypat
     assert {f"figure_{number}.svg" for number in numbers} <= {file.name for file in out.glob("figures/*")}
     page = (out / "report.html").read_text()
     assert "They stand in for the house sparrows" in page
+    assert "so left out of some answers: BayesR and BayesR two-step" in page
     assert "did not end stable: 4 of 4 of BayesR" in page
 
     scores = load_scores(out).query("metric == 'correlation' and dataset.str.startswith('mass')")
@@ -134,8 +135,8 @@ def test_a_list_of_counts_makes_a_method_of_each(tmp_path):
     }
     methods = study_in(tmp_path, methods=[grid]).methods
     assert [(one.name, one.label, one.components.count, one.components.scaling) for one in methods] == [
-        ("unit-k5", "U, k = 5", 5, "unit"),
-        ("unit-kbest", "U, k = best", "best", "unit"),
+        ("unit-k5", "U k=5", 5, "unit"),
+        ("unit-kbest", "U k=best", "best", "unit"),
     ]
     for counts, fault in (([], "no number"), ([5, 5], "more than once"), ([0], "components.count")):
         with pytest.raises(InputError, match=fault):
