@@ -16,6 +16,7 @@ from breeding_sim.model.distributions import NormalMixture
 
 _BATCH = 2**14  # points of the cloud
 _CHEAP = 4e9  # operations that are spent without asking whether the tolerance needs them
+_PARTS = 8
 
 Exact = dict[str, tuple[Floats, Floats]]
 
@@ -53,7 +54,7 @@ class Moments:
         return self._genetic(self._rules(self._spline, cloud, weights, slice(None)), self._at_nodes)
 
     def change(self, cloud: Cloud) -> float:
-        """How far the newest nodes moved the results."""
+        """How far the newest nodes moved the results, or twice the standard error that the sample leaves."""
         everywhere = np.zeros((1, len(cloud.weights)), dtype=int)
         now, before = (
             self._genetic(Rules(*rules[:, 0]), exact)
@@ -61,7 +62,22 @@ class Moments:
                 self._sliced(s, cloud, everywhere, 1) for s in (self._spline, self._previous)
             )
         )
-        return float(largest_change(now, before)[0])
+        return max(float(largest_change(now, before)[0]), 2 * self._sampling_error(cloud, now))
+
+    def _sampling_error(self, cloud: Cloud, now: dict[str, Floats]) -> float:
+        """From how the correction differs between interleaved parts of the sample."""
+        if not len(self._sample):
+            return 0.0
+        part = np.arange(len(self._sample)) % _PARTS == np.arange(_PARTS)[:, np.newaxis]
+        weights = np.vstack([np.ones(len(self._sample)), _PARTS * part]) * self._stands_for(cloud)
+        interpolated = self._rules(self._spline, cloud, weights, self._sample)
+        direct = Rules(weights, weights * self._scales(cloud, self._sample))
+        spline, exact = self._genetic(interpolated, self._at_nodes), self._genetic(direct, self._at_sample)
+        corrected = {name: now[name] + exact[name] - spline[name] for name in now}
+        return float(np.sqrt(np.mean(largest_change(corrected, corrected)[1:] ** 2) / (_PARTS - 1)))
+
+    def _stands_for(self, cloud: Cloud) -> Floats:
+        return cloud.weights[self._sample] / cloud.attention[self._sample] / len(self._sample)
 
     def mixtures(self, cloud: Cloud, degrees: int) -> dict[str, NormalMixture]:
         term_sets = list({target.terms for target in self._targets.values()})
@@ -91,8 +107,7 @@ class Moments:
         rules = np.sum([(part.plain, part.scaled) for part in parts], axis=0)
         exact = self._at_nodes[: rules.shape[-1]]
         if len(self._sample):
-            stands_for = cloud.weights[self._sample] / cloud.attention[self._sample] / len(self._sample)
-            weights = members(self._sample) * stands_for
+            weights = members(self._sample) * self._stands_for(cloud)
             interpolated = self._rules(spline, cloud, weights, self._sample)
             direct = [weights, weights * self._scales(cloud, self._sample)]
             rules = np.concatenate([rules - (interpolated.plain, interpolated.scaled), direct], axis=-1)
