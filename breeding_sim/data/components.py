@@ -68,13 +68,18 @@ class PrincipalComponents:
         combined = self.weights @ effects
         return np.concatenate([codes.T @ combined for _, codes in markers.codes()])
 
-    def project(self, markers: Markers, aligned: Genotypes) -> Floats:
-        """Scores of new individuals, whose genotypes `match_markers` has aligned with `markers`."""
-        scores = np.zeros((len(aligned.ids), len(self)))
+    def project(self, markers: Markers, aligned: Genotypes) -> tuple[Floats, Floats]:
+        """Scores of new individuals, whose genotypes `match_markers` has aligned with `markers`.
+
+        Also each one's sum of squares that the components miss.
+        """
+        scores, squares = np.zeros((len(aligned.ids), len(self))), np.zeros(len(aligned.ids))
         larger, smaller = sorted((aligned, markers.genotypes), key=lambda side: -len(side.ids))
         for block, dosages in larger.blocks():
             others = smaller.read(np.arange(block.start, block.stop))
             new, training = (dosages, others) if larger is aligned else (others, dosages)
             codes = [markers.centre(side, block, "additive") for side in (new, training)]
             scores += np.linalg.multi_dot([codes[0], codes[1].T, self.weights])
-        return scores
+            squares += np.einsum("ij,ij->i", codes[0], codes[0])
+        missed = squares - np.einsum("ij,ij->i", scores, scores)
+        return scores, np.where(missed > 1e-5 * squares, missed, 0)  # the rest is rounding

@@ -52,10 +52,10 @@ class CrossValidation:
 
 def cross_validate(
     data: LoadedData,
-    methods: Sequence[str | Method] = (DEFAULT_METHOD,),
+    methods: str | Method | Sequence[str | Method] = DEFAULT_METHOD,
     *,
     estimators: Mapping[str, Estimator] | None = None,
-    folds: FoldScheme | None = None,
+    folds: FoldScheme | int = 5,
     repeats: int | None = None,
     seed: int = 1,
     cores: int = 1,
@@ -63,12 +63,13 @@ def cross_validate(
 ) -> CrossValidation:
     """Hold out each fold in turn, fit every method to the rest, and score its predictions.
 
-    `estimators` adds the caller's own, by name. `folds` defaults to five random folds of individuals.
+    `estimators` adds the caller's own, by name. A number of `folds` means random folds of individuals.
     `progress` is told how many fits are done, and of how many. No result depends on `cores`.
     """
+    methods = [methods] if isinstance(methods, str | Method) else methods
     resolved = tuple(resolve_method(method) if isinstance(method, str) else method for method in methods)
     named = _estimators(resolved, estimators or {}, data.dataset)
-    scheme = folds or FoldScheme()
+    scheme = folds if isinstance(folds, FoldScheme) else FoldScheme.parse({"count": folds}, origin="folds")
     repeats, assignments = scheme.repeats(repeats), []
     for repeat in range(1, repeats + 1):
         rng = random_stream(seed, "folds", repeat)

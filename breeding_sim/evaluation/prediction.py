@@ -28,7 +28,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.evaluation.evaluate import status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
 from breeding_sim.evaluation.value_table import value_table, with_ranks
-from breeding_sim.model.distributions import Sample
+from breeding_sim.model.distributions import NormalMixture, Sample
 from breeding_sim.model.model import build_model
 from breeding_sim.model.terms import Relatives
 
@@ -119,23 +119,33 @@ class _Scorer:
 
     def score(self, related: NewRelationships, batch: Integers) -> tuple[pd.DataFrame, tuple[str, ...]]:
         candidates: Mapping[str, Relatives | Floats]
-        if self._components:
-            candidates = {
-                "additive": self._components.project(self._markers, related.genotypes.of_individuals(batch))
-            }
+        unexplained = np.zeros(len(batch))  # relationship with itself that the model does not reach
+        if components := self._components:
+            scores, missed = components.project(self._markers, related.genotypes.of_individuals(batch))
+            candidates = {"additive": scores}
+            unexplained = missed * (len(components.scores) - 1) / components.squared_singular_values.sum()
         else:
             candidates = {
                 term: Relatives(rows[batch].T, related.to_self[term][batch])
                 for term, rows in related.to_training.items()
             }
         own = {
-            term.name: term.own_relationships(candidates[term.name])
+            term.name: term.own_relationships(candidates[term.name]) + unexplained
             for term in self._model.terms
             if term.name in candidates
         }
         model = replace(self._model, candidates=candidates)
         fit = self._estimator.engine(model, self._estimator.options, np.random.default_rng(0))
         values = {effect: fit.values[f"candidate_{effect}"] for effect in EFFECTS if effect in fit.values}
+        if unexplained.any():
+            # New genotypes differ in directions that the training ones do not span. The records say
+            # nothing about those, so they keep their prior variance.
+            extra = fit.variances["additive"].mean * unexplained
+            values = {
+                effect: replace(mixture, sds=np.sqrt(mixture.sds**2 + extra))
+                for effect, mixture in values.items()
+                if isinstance(mixture, NormalMixture)
+            }
         ids = [related.ids[member] for member in batch]
         return value_table(ids, values, fit.variances, own), status_warnings(fit)
 

@@ -68,7 +68,10 @@ def test_scores_are_the_codes_times_orthonormal_loadings(solver):
     for count in (3, 100):
         new = family_dosages(count, len(loadings), np.random.default_rng(1), missing=0.1)
         expected = np.nan_to_num(new - markers.mean_dosage) @ loadings
-        assert_allclose(components.project(markers, genotypes_of(new)), expected, atol=1e-10)
+        scores, missed = components.project(markers, genotypes_of(new))
+        assert_allclose(scores, expected, atol=1e-10)
+        outside = np.nan_to_num(new - markers.mean_dosage) - expected @ loadings.T
+        assert_allclose(missed, np.sum(outside**2, axis=1), rtol=1e-4)
 
 
 def test_neither_allele_coding_nor_row_order_matters(solver):

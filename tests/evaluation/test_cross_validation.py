@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from data.input_files import load_base
 from fold_data import small_experiment
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -225,3 +226,8 @@ def test_the_same_folds_give_rrblups_scores_and_the_posterior_does_as_well(refer
     np.testing.assert_allclose(folds.loc["A-REML", "correlation"], peer["cor_by_fold"], rtol=1e-3)
     np.testing.assert_allclose(folds.loc["A-REML", "slope"], peer["slope_by_fold"], rtol=1e-3)
     assert folds.loc["A-tree-expert", "correlation"].mean() > peer["cor_mean"] - 0.005
+
+
+def test_one_method_and_a_number_of_folds_need_no_wrapping():
+    folds = cross_validate(load_base(), "A-REML", folds=4).folds
+    assert (folds["method"].unique().tolist(), folds["fold"].nunique()) == (["A-REML"], 4)

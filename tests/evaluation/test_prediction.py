@@ -88,6 +88,15 @@ def test_components_need_no_relationship_matrix(count, tmp_path):
     np.testing.assert_allclose(predict(tmp_path, genotypes[:9]).values["additive"], by_effects[:9], atol=1e-6)
 
 
+def test_with_all_components_new_genotypes_are_as_uncertain_as_under_gblup(tmp_path):
+    genotypes, found = base_genotypes().sort_index(), []
+    for folder, components in (tmp_path / "matrix", None), (tmp_path / "components", {}):
+        method = resolve_method({"name": "A-REML", "components": components})
+        saved(load_base(genotypes=genotypes[:30]), method, folder)
+        found.append(predict(folder, genotypes[30:]).values)
+    pd.testing.assert_frame_equal(*found, atol=1e-4)
+
+
 def test_inbred_lines_predict_their_hybrids_without_dominance(tmp_path):
     files = {kind: CASES / "inbred_lines" / f"{kind}.csv" for kind in ("genotypes", "phenotypes")}
     fitted = saved(load_base(**files), None, tmp_path).values

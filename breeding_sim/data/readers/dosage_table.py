@@ -116,6 +116,12 @@ def read_dosage_table(
     if _are_calls(down):
         raise InputError(f"{origin} has no names: its first column must name the individuals or the markers.")
     orientation = markers_in(down)
+    if orientation is None and set(down) == set(across):
+        raise InputError(
+            f"{origin} has the same names in its header and its first column, like a relationship matrix. "
+            "Give one as such (--relationship additive=FILE). For genotypes, say which way round they are "
+            "(option markers_in)."
+        )
     if orientation is None:
         raise InputError(
             f"Known names occur both in the header and in the first column of {origin}. "

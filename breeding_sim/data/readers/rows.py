@@ -172,7 +172,10 @@ def _split(lines: Iterator[str], separator: str) -> Iterator[Row]:
 
 def _frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
     if frame.index.name is not None or not isinstance(frame.index, pd.RangeIndex):
-        frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+        # The copy joins a freshly read frame's many blocks, of which pandas would warn.
+        frame = frame.copy().reset_index(
+            names=[name or "" for name in frame.index.names], allow_duplicates=True
+        )
     yield 0, list(frame.columns)
     step = max(1, 4_000_000 // max(1, frame.shape[1]))
     for start in range(0, len(frame), step):
