@@ -85,12 +85,21 @@ def test_exact_posteriors(wheat, count, scaling, prior):
     assert realised.std() == pytest.approx(expected["sd"], rel=4 / np.sqrt(4000))
 
 
+@pytest.fixture(scope="module")
+def mice(reference_data):
+    folder = reference_data / "data/mice"
+    files = {"genotypes": folder / "geno.bed", "phenotypes": folder / "pheno.csv"}
+    data = load_data(**files, trait="weight", factors=["sex"], covariates=["cage_density"], terms=()).dataset
+    return data, json.loads((folder / "reference.json").read_text())["fits"]
+
+
 @pytest.mark.parametrize("engine", ["reml", "ml"])
-def test_likelihood_on_components_matches_rrblup(wheat, engine):
-    data, fits, _ = wheat
-    result, peer = (
-        fit(data, name="pc", like="A-REML", engine=engine, components={"count": 67}),
-        fits[f"rrblup_env1_pc67_{engine}"],
-    )
+@pytest.mark.parametrize(
+    ("dataset", "prefix", "count"), [("wheat", "rrblup_env1", 67), ("mice", "rrblup", 200)]
+)
+def test_likelihood_on_components_matches_rrblup(request, dataset, prefix, count, engine):
+    data, fits, *_ = request.getfixturevalue(dataset)
+    result = fit(data, name="pc", like="A-REML", engine=engine, components={"count": count})
+    peer = fits[f"{prefix}_pc{count}_{engine}"]
     ours = [result.variances["additive"].mean / peer["sum_pc_variances"], result.variances["residual"].mean]
     assert ours == pytest.approx(list(peer["variances"].values()), rel=1e-3)

@@ -22,7 +22,7 @@ _SETTLED = 0.1  # a change in log likelihood this small shows that the nodes hav
 _CHEAP = 4e9  # nodes × matrix size cubed
 _PATIENCE = 60  # a spline that needs more than this many times its fewest nodes is not converging
 _STREAMS = 4
-_MOST_HELPERS = 8  # further proposals, for the bends and second modes that one cannot cover
+_MOST_EXTRAS = 8  # further proposals, for the bends and second modes that one cannot cover
 _MOST_POINTS = 700_000
 _SHARE_LENIENCY = 5  # shares are reported to fewer digits than genetic values are ranked on
 
@@ -40,8 +40,8 @@ def integrate(model: Model, system: System, options: QuadratureOptions) -> Integ
         surface.refine()
         surface.refine()
 
-    size, helpers = 4096, list[Proposal]()
-    cloud = _cloud(integrand, surface, helpers, size)
+    size, extras = 4096, list[Proposal]()
+    cloud = _cloud(integrand, surface, extras, size)
     moments = Moments(system, cloud, mode, elements=sum(term.size for term in model.terms))
     while True:
         of_likelihood, of_cloud = _errors(cloud, surface, moments)
@@ -49,16 +49,14 @@ def integrate(model: Model, system: System, options: QuadratureOptions) -> Integ
         if of_likelihood > max(options.tolerance, of_cloud / 2) and len(surface.nodes) < most_nodes:
             surface.refine(cloud)
         elif (
-            rough
-            and len(helpers) < _MOST_HELPERS
-            and (helper := cloud.underserved(surface.proposal.ratios_of))
+            rough and len(extras) < _MOST_EXTRAS and (extra := cloud.underserved(surface.proposal.ratios_of))
         ):
-            helpers.append(helper)
+            extras.append(extra)
         elif rough and 2 * len(cloud.weights) <= _MOST_POINTS:
             size *= 2
         else:
             break
-        cloud = _cloud(integrand, surface, helpers, size)
+        cloud = _cloud(integrand, surface, extras, size)
     moments.take_sample(cloud)
     while (of_moments := moments.change(cloud)) > options.tolerance and len(moments.nodes) < most_nodes:
         moments.refine(cloud)
@@ -68,8 +66,8 @@ def integrate(model: Model, system: System, options: QuadratureOptions) -> Integ
     return Integrated(values, cloud, error, len(surface.nodes) + len(moments.nodes))
 
 
-def _cloud(integrand: Integrand, surface: Surface, helpers: list[Proposal], size: int) -> Cloud:
-    counts = {surface.proposal: size, **dict.fromkeys(helpers, size // 4)}
+def _cloud(integrand: Integrand, surface: Surface, extras: list[Proposal], size: int) -> Cloud:
+    counts = {surface.proposal: size, **dict.fromkeys(extras, size // 4)}
     if surface.proposal.ratios_of is not None:
         # Log ratios do not reach the prior's far tail.
         counts[Proposal.standard(len(integrand.prior.names))] = size // 16
