@@ -16,6 +16,7 @@ from breeding_sim.model.priors import Prior
 from breeding_sim.model.rotation import RotatedRecords, rotate
 from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms
 from breeding_sim.model.tree_prior import tree_prior
+from breeding_sim.model.variances import with_proportions
 
 MAX_RANDOM_LEVELS = 10_000
 
@@ -33,6 +34,10 @@ class Model:
     @property
     def names(self) -> tuple[str, ...]:
         return (*(term.name for term in self.terms), "residual")
+
+    def named(self, variances: Floats) -> dict[str, Floats]:
+        """Rows of variances by name, with their sums and proportions."""
+        return with_proportions(dict(zip(self.names, variances.T, strict=True)))
 
     @cached_property
     def least_squares(self) -> LeastSquares:

@@ -7,24 +7,22 @@ from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.model.distributions import NormalMixture
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
-from breeding_sim.model.variances import with_proportions
 
 
 def fit_at(model: Model, variances: Floats, covariance: Floats, failure: str, evaluations: int) -> Fit:
     """`covariance` is that of the estimates. `failure` is empty if the optimiser converged."""
     system = ContrastSystem(model)
 
-    def named(points: Floats) -> dict[str, Floats]:
-        return with_proportions(dict(zip(model.names, points.T, strict=True)))
-
     def draw(count: int, rng: np.random.Generator) -> Draws:
         repeated = np.tile(variances, (count, 1))
-        return Draws(named(repeated), system.draw(repeated, rng))
+        return Draws(model.named(repeated), system.draw(repeated, rng))
 
     # The delta method, by a small step in each variance.
     step = 1e-7 * variances.sum()
     estimates = {}
-    for name, values in named(np.vstack([variances, variances + step * np.eye(len(variances))])).items():
+    for name, values in model.named(
+        np.vstack([variances, variances + step * np.eye(len(variances))])
+    ).items():
         slopes = (values[1:] - values[0]) / step
         estimates[name] = NormalMixture.normal(values[0], np.sqrt(np.abs(slopes @ covariance @ slopes)))
     targets, moments = system.targets, system.moments(variances)

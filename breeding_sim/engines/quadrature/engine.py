@@ -1,10 +1,7 @@
 """The quadrature engine."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.equations import EquationSystem
 from breeding_sim.engines.quadrature import grid, scattered
@@ -13,7 +10,6 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
-from breeding_sim.model.variances import with_proportions
 
 MOST_VARIANCES = 10
 
@@ -36,18 +32,17 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
         return Fit(Status.FAILED, message="The posterior could not be integrated. Do the records have noise?")
     cloud, error = integrated.cloud, integrated.error
 
-    def named(variances: Floats) -> Mapping[str, Floats]:
-        return with_proportions(dict(zip(model.names, variances.T, strict=True)))
-
     def draw(count: int, rng: np.random.Generator) -> Draws:
         variances = cloud.resampled(count, rng)
-        return Draws(named(variances), system.draw(variances, rng))
+        return Draws(model.named(variances), system.draw(variances, rng))
 
     accurate = error <= options.tolerance
     return Fit(
         status=Status.OK if accurate else Status.INACCURATE,
         values=integrated.values,
-        variances={name: Sample(points, cloud.weights) for name, points in named(cloud.variances).items()},
+        variances={
+            name: Sample(points, cloud.weights) for name, points in model.named(cloud.variances).items()
+        },
         diagnostics={"integration_error": error, "factorisations": integrated.factorisations},
         message="" if accurate else f"The integration error, {error:.2g}, is above {options.tolerance:g}.",
         draw=draw,
