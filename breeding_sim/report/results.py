@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -49,6 +49,10 @@ class StudyResults:
     example_truth: Truth | None
     provenance: Provenance
     folded: FoldedData | None = None  # None unless the datasets are folds, and the replicates their repeats
+    # By scenario name, in the study's order: a column of levels, as text, for each axis of the grid.
+    scenarios: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # The user's metrics, and which way is better.
+    own_metrics: Mapping[str, Literal["higher", "lower"] | None] = field(default_factory=dict)
 
     @cached_property
     def folds(self) -> pd.DataFrame:
