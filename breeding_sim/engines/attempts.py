@@ -1,12 +1,11 @@
 """Fitting among many fits: whatever goes wrong with a method becomes a failed fit, and the cost is kept."""
 
 import logging
-import os
-import time
 
 import numpy as np
 
 from breeding_sim.data.dataset import Dataset
+from breeding_sim.engines.cpu_time import cpu_seconds
 from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Estimator, Fit, Status
 
@@ -15,7 +14,7 @@ _log = logging.getLogger(__name__)
 
 def attempt_fit(estimator: Estimator, data: Dataset, rng: np.random.Generator) -> tuple[Fit, float]:
     """The fit, and the CPU seconds that it took."""
-    start = _cpu_seconds()
+    start = cpu_seconds()
     try:
         fit = _checked(estimator.fit(data, rng=rng))
     except (MemoryError, OSError):
@@ -25,7 +24,7 @@ def attempt_fit(estimator: Estimator, data: Dataset, rng: np.random.Generator) -
         _log.info("The fit failed.", exc_info=True)
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
         fit = Fit(Status.FAILED, message=f"{kind}{error}")
-    return fit, _cpu_seconds() - start
+    return fit, cpu_seconds() - start
 
 
 def _checked(fit: Fit) -> Fit:
@@ -34,9 +33,3 @@ def _checked(fit: Fit) -> Fit:
         message = f"Estimates are not finite: {', '.join(undefined)}. {fit.message}".strip()
         return Fit(Status.FAILED, diagnostics=fit.diagnostics, message=message)
     return fit
-
-
-def _cpu_seconds() -> float:
-    """Of this process and its finished children, such as Stan."""
-    times = os.times()
-    return time.process_time() + times.children_user + times.children_system
