@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.options import Coding
 
-Coding = Literal["0/1/2", "-1/0/1", "0/1"]
 MARKER_COLUMNS = ["name", "position", "counted", "other"]
 
 _BLOCK_CALLS = 4_000_000

@@ -8,14 +8,12 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
-from breeding_sim.data.genotypes import Coding
-from breeding_sim.data.markers import MarkerSummary, select_markers
+from breeding_sim.data.markers import MarkerSummary
+from breeding_sim.data.options import Coding, DecimalMark, GenotypeOptions, MarkersIn
 from breeding_sim.data.panel import Panel, build_panel
 from breeding_sim.data.phenotypes import Phenotypes, check_effects
-from breeding_sim.data.readers.dosage_table import MarkersIn, TableOptions
-from breeding_sim.data.readers.genotypes import read_genotypes
+from breeding_sim.data.readers.genotypes import read_markers
 from breeding_sim.data.readers.matrices import read_relationships
-from breeding_sim.data.readers.numbers import DecimalMark
 from breeding_sim.data.readers.records import RecordColumns, RecordSummary, read_records, read_table
 from breeding_sim.data.readers.rows import Source
 from breeding_sim.data.wording import counted, listed
@@ -88,36 +86,41 @@ def load_data(
         },
         origin="The choice of phenotype columns",
     )
-    options = TableOptions.parse(
-        {"coding": coding, "markers_in": markers_in, "missing_calls": missing_calls},
+    options = GenotypeOptions.parse(
+        {
+            "coding": coding,
+            "markers_in": markers_in,
+            "missing_calls": missing_calls,
+            "min_maf": min_maf,
+            "inbred": inbred,
+        },
         origin="The description of the genotypes",
     )
     table = read_table(phenotypes, columns)
 
     panel, marker_summary = None, None
     if genotypes is not None:
-        calls = read_genotypes(
+        markers, marker_summary = read_markers(
             genotypes,
             options,
             known_ids=columns.possible_ids(table),
             max_individuals=limits.MAX_INDIVIDUALS if terms else None,
         )
-        markers, marker_summary = select_markers(calls.sorted_by_id(), min_maf=min_maf)
-        ids, notes = markers.genotypes.ids, [*calls.notes, *marker_summary.notes()]
+        ids, notes = markers.genotypes.ids, [*markers.genotypes.notes, *marker_summary.notes()]
     else:
         ids, matrices, divisors, notes = read_relationships(relationships or {}, terms)
     # The records are checked before the matrices are built, so that a mistake in them shows at once.
     records, record_summary, record_notes = read_records(table, columns, ids)
     record_notes += check_effects(records)
     if marker_summary is not None:
-        homozygous = marker_summary.inbred if inbred is None else inbred
-        wanted = [*terms, "additive"] if terms else []
-        panel, matrices = build_panel(
-            markers, [term for term in wanted if term != "dominance" or not homozygous]
-        )
+        panel, matrices = build_panel(markers, terms, inbred=marker_summary.inbred)
         divisors = dict(panel.divisors)
         if "dominance" in terms and "dominance" not in matrices:
-            cause = "The lines are inbred" if homozygous else "Heterozygosity does not vary at any marker"
+            cause = (
+                "The lines are inbred"
+                if marker_summary.inbred
+                else "Heterozygosity does not vary at any marker"
+            )
             notes.append(f"{cause}, so there is no dominance matrix and models leave dominance out.")
 
     clones = _clones(ids, matrices["additive"]) if matrices else ()

@@ -95,8 +95,6 @@ class MarkerSummary:
 
 def select_markers(genotypes: Genotypes, *, min_maf: float = 0.0) -> tuple[Markers, MarkerSummary]:
     """Keep the markers that vary and reach `min_maf`, in one pass over the genotypes."""
-    if not 0 <= min_maf <= 0.5:
-        raise InputError(f"min_maf is a frequency from 0 to 0.5, not {min_maf:g}.")
     individuals, total = len(genotypes.ids), len(genotypes.markers)
     calls, mean, mean_heterozygosity = np.zeros((3, total))
     varies, kept = np.zeros((2, total), dtype=bool)

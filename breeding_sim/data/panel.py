@@ -91,10 +91,12 @@ class Panel:
         )
 
 
-def build_panel(markers: Markers, terms: Collection[str] = GENETIC_TERMS) -> tuple[Panel, dict[str, Floats]]:
+def build_panel(
+    markers: Markers, terms: Collection[str] = GENETIC_TERMS, *, inbred: bool = False
+) -> tuple[Panel, dict[str, Floats]]:
     """The panel and its matrices for `terms`, with additive if there is any.
 
-    A term whose matrix would be zero is left out.
+    A term whose matrix would be zero is left out, and so is the dominance of `inbred` lines.
     """
     matrices: dict[str, Floats] = {}
     divisors: dict[str, float] = {}
@@ -109,7 +111,7 @@ def build_panel(markers: Markers, terms: Collection[str] = GENETIC_TERMS) -> tup
 
     if terms:
         keep("additive", _cross_product(markers, "additive"))
-    if "dominance" in terms:
+    if "dominance" in terms and not inbred:
         keep("dominance", _cross_product(markers, "dominance"))
     if "epistasis" in terms:
         squares = matrices["additive"] ** 2

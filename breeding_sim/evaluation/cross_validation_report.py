@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import yaml
 
 from breeding_sim.data.dataset import Grouping
 from breeding_sim.evaluation.cross_validation import CrossValidation
@@ -17,6 +16,7 @@ from breeding_sim.report.spreadsheet import write_csv
 from breeding_sim.report.style import MUTED, figure_style, panels
 from breeding_sim.report.wording import counted, listed
 from breeding_sim.scoring.predictions import FEWEST_INDIVIDUALS
+from breeding_sim.yaml_files import as_yaml
 
 RESULTS = "cross-validation"
 FILES = ("folds.csv", "predictions.csv", "report.html")
@@ -113,6 +113,6 @@ def _settings_section(result: CrossValidation) -> Section:
     methods = [method.model_dump(mode="json") for method in result.methods]
     blocks: list[Block] = [
         Text(f"Made by breeding-sim {version('breeding-sim')}, with the seed {result.seed}."),
-        Listing("The methods, with every default filled in.", yaml.safe_dump(methods, sort_keys=False)),
+        Listing("The methods, with every default filled in.", as_yaml(methods)),
     ]
     return Section("How this was made", blocks)

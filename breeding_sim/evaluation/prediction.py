@@ -15,10 +15,9 @@ import pandas as pd
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import EFFECTS, Dataset
-from breeding_sim.data.genotypes import Coding
 from breeding_sim.data.marker_matching import MIN_MATCHED_SHARE, MarkerMatch
+from breeding_sim.data.options import Coding, MarkersIn, TableOptions
 from breeding_sim.data.panel import NewRelationships, build_panel
-from breeding_sim.data.readers.dosage_table import MarkersIn, TableOptions
 from breeding_sim.data.readers.genotypes import read_genotypes
 from breeding_sim.data.readers.rows import Source
 from breeding_sim.data.wording import counted, listed

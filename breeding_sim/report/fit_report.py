@@ -4,7 +4,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
-import yaml
 from scipy.special import ndtri
 
 from breeding_sim.model.distributions import Sample
@@ -22,6 +21,7 @@ from breeding_sim.report.sections import Answer, Block, Chart, Listing, Section,
 from breeding_sim.report.style import figure_style
 from breeding_sim.report.tree_plot import tree_plot
 from breeding_sim.report.wording import counted
+from breeding_sim.yaml_files import as_yaml
 
 _PROPORTIONS = {
     "broad_heritability": "genetic / phenotypic",
@@ -213,7 +213,7 @@ def _provenance_section(results: FitResults) -> Section:
             Text(f"By breeding-sim {version('breeding-sim')}, with the seed {results.seed}."),
             Listing(
                 "The method, and how its engine fared.",
-                yaml.safe_dump(settings, sort_keys=False, allow_unicode=True),
+                as_yaml(settings),
             ),
         ],
     )

@@ -4,22 +4,20 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.data.genotypes import Coding, Genotypes, marker_table
+from breeding_sim.data.genotypes import Genotypes, marker_table
 from breeding_sim.data.limits import check_individuals
 from breeding_sim.data.names import INDIVIDUAL_HEADINGS, MARKER_HEADINGS, heading_key
+from breeding_sim.data.options import Coding, MarkersIn, TableOptions
 from breeding_sim.data.readers.calls import CallRows
 from breeding_sim.data.readers.numbers import MissingCodes, plain_number
 from breeding_sim.data.readers.rows import Row, text
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
-from breeding_sim.settings import Settings
-
-MarkersIn = Literal["columns", "rows"]
 
 _RAW_HEADINGS = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
 _ANNOTATIONS = frozenset(
@@ -32,14 +30,6 @@ _MEANINGS: dict[Coding, str] = {
     "-1/0/1": "-1 and 1 are the homozygotes, 0 the heterozygote",
     "0/1": "the two homozygotes of inbred lines",
 }
-
-
-class TableOptions(Settings):
-    """What a table of numbers does not say about itself. None: tell from the contents."""
-
-    coding: Coding | None = None
-    markers_in: MarkersIn | None = None
-    missing_calls: tuple[str | float, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Recognising a genotype file's format."""
+"""Reading genotypes of any format."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,9 +8,11 @@ import pandas as pd
 
 from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.limits import check_individuals
+from breeding_sim.data.markers import Markers, MarkerSummary, select_markers
 from breeding_sim.data.names import check_ids, heading_key
+from breeding_sim.data.options import GenotypeOptions, TableOptions
 from breeding_sim.data.readers import hapmap, plink, vcf
-from breeding_sim.data.readers.dosage_table import Expectations, TableOptions, read_dosage_table
+from breeding_sim.data.readers.dosage_table import Expectations, read_dosage_table
 from breeding_sim.data.readers.grid import open_grid
 from breeding_sim.data.readers.rows import Source
 from breeding_sim.errors import InputError
@@ -41,6 +43,19 @@ def read_genotypes(
     if genotypes.markers.empty:
         raise InputError(f"{origin} has no biallelic markers.")
     return genotypes
+
+
+def read_markers(
+    source: Source,
+    options: GenotypeOptions,
+    *,
+    known_ids: Collection[str] = (),
+    max_individuals: int | None = None,
+) -> tuple[Markers, MarkerSummary]:
+    """The markers that a model can use, with the individuals sorted by id."""
+    genotypes = read_genotypes(source, options, known_ids=known_ids, max_individuals=max_individuals)
+    markers, summary = select_markers(genotypes.sorted_by_id(), min_maf=options.min_maf)
+    return markers, summary if options.inbred is None else replace(summary, inbred=options.inbred)
 
 
 def _read_text(source: Source, options: TableOptions, expected: Expectations) -> tuple[str, Genotypes]:

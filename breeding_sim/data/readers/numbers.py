@@ -4,12 +4,10 @@ import math
 import re
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 from breeding_sim.data.names import caseless
 from breeding_sim.data.readers.rows import text
-
-DecimalMark = Literal[".", ","]
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "-"})
 _PATTERNS = {

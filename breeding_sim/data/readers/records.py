@@ -12,30 +12,21 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
 from breeding_sim.data.dataset import Grouping
 from breeding_sim.data.names import INDIVIDUAL_HEADINGS, heading_key, join_ids
+from breeding_sim.data.options import RecordOptions
 from breeding_sim.data.phenotypes import RESERVED_NAMES, Phenotypes
-from breeding_sim.data.readers.numbers import DecimalMark, MissingCodes
+from breeding_sim.data.readers.numbers import MissingCodes
 from breeding_sim.data.readers.rows import HEAD_ROWS, Source, open_sheets, text, under_header
 from breeding_sim.data.readers.table import Table
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
-from breeding_sim.settings import Settings
 
 _SENTINELS = (-9, -99, -999, -9999, -99999, -9.99, -99.9, -99.99, -999.9, 99, 999, 9999, 99999, 999.9)
 
 
-class RecordColumns(Settings):
-    """Which columns of a phenotype table play which part, and how its cells are written."""
+class RecordColumns(RecordOptions):
+    """The options for one trait."""
 
     trait: str
-    id_column: str | None = None
-    factors: tuple[str, ...] = ()
-    covariates: tuple[str, ...] = ()
-    random: tuple[str, ...] = ()
-    weights: str | None = None
-    missing_codes: tuple[str | float, ...] = ()
-    real_values: tuple[float, ...] = ()
-    decimal: DecimalMark | None = None
-    sheet: str | None = None
 
     @model_validator(mode="after")
     def _names_are_free(self) -> Self:

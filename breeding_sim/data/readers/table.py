@@ -12,7 +12,8 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Grouping
 from breeding_sim.data.names import caseless, heading_key
-from breeding_sim.data.readers.numbers import DecimalMark, MissingCodes, readings
+from breeding_sim.data.options import DecimalMark
+from breeding_sim.data.readers.numbers import MissingCodes, readings
 from breeding_sim.data.readers.rows import Row, text
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
