@@ -1,0 +1,93 @@
+"""Loading the Python that users name in a study: estimators, programmes, metrics and analysis scripts."""
+
+import hashlib
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from errno import EDQUOT, ENOSPC
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import model_validator
+
+from breeding_sim.errors import InputError
+from breeding_sim.settings import Settings
+
+
+class Reference(Settings):
+    """`my.py:name` or `package.module:name`. Either is looked for in `folder`, where the code also runs."""
+
+    source: str
+    name: str
+    folder: Path = Path()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, content: Any) -> Any:
+        if not isinstance(content, str):
+            return content
+        source, _, name = content.rpartition(":")
+        if not name.isidentifier() or not (
+            source.endswith(".py") or all(map(str.isidentifier, source.split(".")))
+        ):
+            raise ValueError(f"write FILE.py:NAME or package.module:NAME, not {content}")
+        return {"source": source, "name": name}
+
+    def __str__(self) -> str:
+        return f"{Path(self.source).name}:{self.name}"
+
+    @property
+    def file(self) -> Path | None:
+        """None for a module that is imported by its name."""
+        return self.folder / Path(self.source).expanduser() if self.source.endswith(".py") else None
+
+    def load(self) -> Any:
+        with self.running():
+            _let_import_from(self.folder)
+            module = load_module(self.file) if self.file else import_module(self.source)
+        if not callable(found := getattr(module, self.name, None)):
+            raise InputError(f"{self.source} has no class or function {self.name}.")
+        return found
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Around a call of this code. What it raises becomes an `InputError` that says where."""
+        try:
+            with chdir(self.folder):
+                yield
+        except (Exception, SystemExit) as error:
+            if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT):
+                raise  # the machine's fault
+            lines = [
+                frame.lineno
+                for frame in traceback.extract_tb(error.__traceback__)
+                if frame.filename == str(self.file)
+            ]
+            where = f"{self}, line {lines[-1]}" if lines else self
+            raise InputError(f"{type(error).__name__}: {error} ({where})") from error
+
+
+def load_module(path: Path) -> ModuleType:
+    """Run a file as a module with a private name, unless this very text has been run already."""
+    source = path.read_bytes()
+    name = f"_users_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
+    if name not in sys.modules:
+        _let_import_from(path.parent)
+        module = sys.modules[name] = ModuleType(name)  # dataclasses look their module up there
+        module.__file__ = str(path)
+        try:
+            # Not through the import system, whose bytecode can outlive a quick edit.
+            exec(compile(source, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _let_import_from(folder: Path) -> None:
+    # Last, so that a user's `random.py` hides no library.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
