@@ -77,9 +77,8 @@ def compare_years(
 ) -> pd.DataFrame:
     runs = [run_programme(settings, bank, stream).years for stream in rng.spawn(replicates)]
     ours = pd.DataFrame([years.query("year >= 21").drop(columns="year").mean() for years in runs])
-    return compare(
-        ours, pd.read_csv(REFERENCE / "years.csv").query("year >= 21").groupby("founder_set").mean()
-    )
+    theirs = pd.read_csv(REFERENCE / "years.csv").query("year >= 21").groupby("founder_set").mean()
+    return compare(ours.filter(theirs.columns), theirs)
 
 
 def _with_z(ours: pd.Series, ours_se: pd.Series, theirs: pd.Series, theirs_se: pd.Series) -> pd.DataFrame:

@@ -1,8 +1,11 @@
 """Additive, dominance and epistatic relationship matrices, as Hem et al. (2021) define them."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.dataset import GENETIC_TERMS
 
 
 def typical_variance(covariance: Floats) -> float:
@@ -26,15 +29,21 @@ def epistatic_relationship(additive: Floats) -> Floats:
     return _scaled(double_centre(additive * additive))
 
 
-def relationships_from_dosages(dosages: Integers) -> dict[str, Floats]:
-    """A, D and X from complete 0/1/2 dosages, individuals × markers. Inbred lines get no D."""
-    additive = _scaled(_centred_cross_product(dosages))
-    dominance = _centred_cross_product(dosages == 1)
-    return {
-        "additive": additive,
-        **({"dominance": _scaled(dominance)} if dominance.any() else {}),
-        "epistasis": epistatic_relationship(additive),
-    }
+def relationships_from_dosages(
+    dosages: Integers, terms: Collection[str] = GENETIC_TERMS
+) -> dict[str, Floats]:
+    """A, D and X, or those in `terms`, from complete 0/1/2 dosages, individuals × markers.
+
+    Inbred lines get no D.
+    """
+    matrices = {}
+    if "additive" in terms or "epistasis" in terms:
+        matrices["additive"] = _scaled(_centred_cross_product(dosages))
+    if "dominance" in terms and (dominance := _centred_cross_product(dosages == 1)).any():
+        matrices["dominance"] = _scaled(dominance)
+    if "epistasis" in terms:
+        matrices["epistasis"] = epistatic_relationship(matrices["additive"])
+    return {term: matrix for term, matrix in matrices.items() if term in terms}
 
 
 def _centred_cross_product(codes: np.ndarray) -> Floats:

@@ -11,6 +11,7 @@ from breeding_sim.simulate.genome import Genome, Loci
 from breeding_sim.simulate.genotypes import Genotypes, pack
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.settings import GenomeSettings, TraitSettings
+from breeding_sim.simulate.streams import named_streams
 from breeding_sim.simulate.trait import draw_trait
 
 
@@ -20,9 +21,13 @@ def draw_founders(
     """Fully inbred founders. Only the chromosomes that are drawn are read from `bank`."""
     if len(bank) < genome.chromosomes:
         raise InputError(f"genome.chromosomes is {genome.chromosomes}, but the bank holds only {len(bank)}.")
-    drawn = [bank[int(index)] for index in rng.choice(len(bank), genome.chromosomes, replace=False)]
-    chromosomes = [Chromosome(rng.permutation(one.alleles), one.positions, one.base_pairs) for one in drawn]
-    sites = [_draw_sites(genome, chromosome, rng) for chromosome in chromosomes]
+    stream = named_streams(rng)
+    drawn = [bank[int(index)] for index in stream("chromosomes").permutation(len(bank))[: genome.chromosomes]]
+    chromosomes = [
+        Chromosome(stream("haplotypes", number).permutation(one.alleles), one.positions, one.base_pairs)
+        for number, one in enumerate(drawn)
+    ]
+    sites = [_draw_sites(genome, one, stream("sites", number)) for number, one in enumerate(chromosomes)]
     boundaries = genome.morgans_per_chromosome * np.arange(genome.chromosomes + 1.0)
 
     def panel(columns: slice) -> tuple[Loci, np.ndarray]:
@@ -35,10 +40,10 @@ def draw_founders(
         return Loci(numbers, morgans, base_pairs.astype(np.int64) + 1), np.stack([alleles, alleles], axis=1)
 
     qtl, qtl_alleles = panel(slice(genome.qtl_per_chromosome))
-    markers, marker_alleles = panel(slice(genome.qtl_per_chromosome, None))
+    markers, marker_alleles = panel(slice(-genome.markers_per_chromosome, None))
     return Population.from_alleles(
         Genome(boundaries, qtl, markers, genome.interference),
-        draw_trait(trait, Genotypes.from_haplotypes(pack(qtl_alleles), len(qtl)), rng),
+        draw_trait(trait, Genotypes.from_haplotypes(pack(qtl_alleles), len(qtl)), stream("trait")),
         qtl=qtl_alleles,
         markers=marker_alleles,
     )
@@ -51,4 +56,5 @@ def _draw_sites(genome: GenomeSettings, chromosome: Chromosome, rng: np.random.G
             f"A founder chromosome has only {available} segregating sites, but genome.qtl_per_chromosome and "
             f"genome.markers_per_chromosome need {needed}. Lower them, or raise founders.mutation_rate."
         )
-    return rng.choice(available, needed, replace=False)
+    # QTL come from the front and markers from the back, so the number of either leaves the other alone.
+    return rng.permutation(available)

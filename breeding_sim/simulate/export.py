@@ -18,10 +18,10 @@ def write_trial(trial: Trial, folder: Path) -> None:
         if (folder / name).exists():
             raise InputError(f"{folder / name} exists already. Move it, or choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    markers, ids = trial.markers, pd.Index(trial.dataset.ids, name="id")
+    markers, ids = trial.markers, pd.Index(trial.ids, name="id")
     properties = {
-        "fid": trial.dataset.ids,
-        "iid": trial.dataset.ids,
+        "fid": trial.ids,
+        "iid": trial.ids,
         "sid": markers.names,
         "chromosome": markers.chromosomes.astype(str),
         "cm_position": markers.centimorgans,
@@ -30,5 +30,5 @@ def write_trial(trial: Trial, folder: Path) -> None:
         "allele_2": ["A"] * len(markers.numbers),
     }
     to_bed(folder / "genotypes.bed", markers.dosages, properties=properties, num_threads=1)
-    pd.DataFrame({"yield": trial.dataset.records.response}, index=ids).to_csv(folder / "phenotypes.csv")
+    pd.DataFrame({"yield": trial.phenotypes}, index=ids).to_csv(folder / "phenotypes.csv")
     pd.DataFrame(dict(trial.truth.values), index=ids).to_csv(folder / "truth.csv")

@@ -7,7 +7,7 @@ and genetic values are worked out only when asked for, and come out the same whe
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,14 @@ class Cohort(Protocol):
     def genetic_values(self) -> Floats: ...
 
 
+class Plots(NamedTuple):
+    """Each individual's latest phenotype, and how it was measured."""
+
+    means: Floats
+    replicates: Floats
+    residual_variances: Floats  # of the means
+
+
 @dataclass(frozen=True, eq=False)
 class Population:
     """Some individuals of a cohort, with their latest phenotypes if they have any."""
@@ -40,7 +48,7 @@ class Population:
     trait: Trait
     cohort: Cohort
     rows: Integers
-    phenotypes: Floats | None = None
+    plots: Plots | None = None
 
     @classmethod
     def from_alleles(cls, genome: Genome, trait: Trait, *, qtl: np.ndarray, markers: np.ndarray) -> Self:
@@ -57,8 +65,12 @@ class Population:
         return len(self.rows)
 
     def __getitem__(self, chosen: np.ndarray | slice) -> Self:
-        phenotypes = None if self.phenotypes is None else self.phenotypes[chosen]
-        return replace(self, rows=self.rows[chosen], phenotypes=phenotypes)
+        plots = None if self.plots is None else Plots(*(column[chosen] for column in self.plots))
+        return replace(self, rows=self.rows[chosen], plots=plots)
+
+    @property
+    def phenotypes(self) -> Floats | None:
+        return None if self.plots is None else self.plots.means
 
     @property
     def genetic_values(self) -> Floats:

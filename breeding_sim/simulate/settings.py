@@ -3,11 +3,14 @@
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from breeding_sim.settings import Settings
 
 AtLeastTwo = Annotated[int, Field(ge=2)]
+
+YIELD_TRIALS = ("preliminary", "advanced", "elite")
+SELECTIONS = (*YIELD_TRIALS, "parents")  # who enters each trial, and who is crossed
 
 # AlphaSimR's history of wheat: (generations ago, effective size from then on into the past).
 WHEAT_SIZE_HISTORY = (
@@ -109,7 +112,7 @@ class StageSettings(Settings):
 class AnalysedTrials(Settings):
     """Which trials become datasets. Nothing here changes the course of the programme."""
 
-    stage: Literal["advanced", "preliminary"] = "advanced"
+    stage: str = "advanced"
     years: tuple[PositiveInt, ...] = tuple(range(21, 31))
     lines: tuple[Annotated[int, Field(ge=3)], ...] = ()  # sizes of nested random samples; none: every line
     min_maf: Annotated[float, Field(ge=0, le=0.5)] = 0.05
@@ -132,7 +135,14 @@ class WheatProgramme(Settings):
     trait: TraitSettings = TraitSettings()
     stages: StageSettings = StageSettings()
     years: PositiveInt = 30
+    burn_in: NonNegativeInt = 0  # the first years, in which every selection is on phenotype
+    shortlist: AtLeastTwo = 1110  # the most candidates a model ranks, unless twice the number kept is more
     trials: AnalysedTrials = AnalysedTrials()
+
+    @property
+    def has_own_scheme(self) -> bool:
+        """Whether a user's scheme replaces `stages`, which then need not agree with the other settings."""
+        return False
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -149,10 +159,18 @@ class WheatProgramme(Settings):
                 "genome.chromosomes × genome.qtl_per_chromosome must be even, "
                 "because epistasis pairs the QTL (or set trait.epistatic_variance to 0)"
             )
-        _at_most(
-            "stages.crosses", self.stages.crosses, _pairs(self.founders.lines), "pairs of founders.lines"
-        )
         _at_most("trials.years", max(trials.years, default=0), self.years, "years")
-        stage_lines = getattr(self.stages, trials.stage).lines
+        _at_most("burn_in", self.burn_in, self.years, "years")
+        return self
+
+    @model_validator(mode="after")
+    def _built_in_stages_agree(self) -> Self:
+        if self.has_own_scheme:
+            return self
+        stages, trials = self.stages, self.trials
+        _at_most("stages.crosses", stages.crosses, _pairs(self.founders.lines), "pairs of founders.lines")
+        if trials.stage not in ("advanced", "preliminary"):
+            raise ValueError(f"trials.stage must be advanced or preliminary, not {trials.stage!r}")
+        stage_lines = getattr(stages, trials.stage).lines
         _at_most("trials.lines", max(trials.lines, default=0), stage_lines, f"stages.{trials.stage}.lines")
         return self

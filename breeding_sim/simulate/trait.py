@@ -10,6 +10,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.genotypes import Genotypes
 from breeding_sim.simulate.settings import TraitSettings
+from breeding_sim.simulate.streams import named_streams
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,13 @@ class Trait:
         epistasis = genetic - additive - dominance if self.epistatic.any() else np.zeros_like(genetic)
         return {"genetic": genetic, "additive": additive, "dominance": dominance, "epistasis": epistasis}
 
+    def genic_variance(self, qtl: Genotypes) -> float:
+        """Σ 2pqα²: the additive variance at these allele frequencies, without inbreeding or linkage."""
+        mean_u = qtl.allele_counts / qtl.individuals - 1
+        partner, epistatic = self.partners
+        substitution = self.additive - mean_u * self.dominance + epistatic * mean_u[partner]
+        return float(np.sum(qtl.expected_heterozygosity * substitution**2))
+
     def random_mating_dominance_variance(self, qtl: Genotypes) -> float:
         """Σ(2pqd)²: the dominance variance at these allele frequencies, without inbreeding or linkage."""
         return float(np.sum((qtl.expected_heterozygosity * self.dominance) ** 2))
@@ -64,13 +72,14 @@ class Trait:
 def draw_trait(settings: TraitSettings, founders: Genotypes, rng: np.random.Generator) -> Trait:
     """Draw normal effects, and scale them to the founders' mean and variances."""
     loci = len(founders.allele_counts)
-    additive = rng.standard_normal(loci)
-    dominance = np.abs(additive) * rng.normal(0, np.sqrt(settings.dominance_variance), loci)
+    stream = named_streams(rng)
+    additive = stream("additive").standard_normal(loci)
+    dominance = np.abs(additive) * stream("dominance").normal(0, np.sqrt(settings.dominance_variance), loci)
     pair_count = loci // 2 if settings.epistatic_variance else 0
-    pairs = rng.permutation(loci)[: 2 * pair_count].reshape(pair_count, 2)
+    pairs = stream("pairs").permutation(loci)[: 2 * pair_count].reshape(pair_count, 2)
     # AlphaSimR's rule, exact for unlinked loci at frequency 1/2 under random mating.
     epistatic_sd = np.sqrt(4 * settings.epistatic_variance / settings.additive_variance)
-    epistatic = rng.normal(0, epistatic_sd, pair_count)
+    epistatic = stream("epistasis").normal(0, epistatic_sd, pair_count)
 
     unscaled = Trait(0.0, additive, dominance, pairs, epistatic)
     variance = unscaled.decompose(founders)["additive"].var()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from breeding_sim.data.dataset import Dataset, Truth
 from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.schemes import Stages
 from breeding_sim.simulate.settings import AnalysedTrials
 
 
@@ -33,19 +35,27 @@ class Markers:
 class Trial:
     name: str
     year: int
-    dataset: Dataset
+    ids: tuple[str, ...]
+    phenotypes: Floats
     truth: Truth
     markers: Markers
 
     @property
     def lines(self) -> int:
-        return len(self.dataset.ids)
+        return len(self.ids)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return Dataset.one_record_each(
+            self.phenotypes, relationships_from_dosages(self.markers.dosages), self.ids
+        )
 
 
 def analysed_trials(
-    settings: AnalysedTrials, year: int, stage: Population, residual_variance: float, rng: np.random.Generator
+    settings: AnalysedTrials, year: int, stages: Stages, rng: np.random.Generator
 ) -> Iterator[Trial]:
     """The whole stage as one trial, or nested random samples of its lines."""
+    stage, residual_variance = _analysed_stage(settings, year, stages)
     order = rng.permutation(len(stage))
     for size in settings.lines or (None,):
         name, entries = settings.name(year, size), np.sort(order[:size])
@@ -55,12 +65,30 @@ def analysed_trials(
         if not len(markers.numbers):
             raise InputError(
                 f"No marker passes trials.min_maf ({settings.min_maf}) in trial {name}. "
-                "Lower it, analyse an earlier year, or keep more stages.parents."
+                "Lower it, analyse an earlier year, or keep more parents."
             )
-        ids = [f"year{year}-line{entry + 1}" for entry in entries]
-        dataset = Dataset.one_record_each(lines.phenotypes, relationships_from_dosages(markers.dosages), ids)
+        ids = tuple(f"year{year}-line{entry + 1}" for entry in entries)
         truth = Truth(lines.trait.decompose(lines.genotypes("qtl")), residual_variance)
-        yield Trial(name, year, dataset, truth, markers)
+        yield Trial(name, year, ids, lines.phenotypes, truth, markers)
+
+
+def _analysed_stage(settings: AnalysedTrials, year: int, stages: Stages) -> tuple[Population, float]:
+    """The stage and its residual variance. A user's scheme may not yield what the settings ask for."""
+    if settings.stage not in stages:
+        raise InputError(
+            f"trials.stage is {settings.stage!r}, but in year {year} the programme yielded only "
+            f"{', '.join(map(repr, stages))}. Change trials.stage or trials.years."
+        )
+    stage, named = stages[settings.stage], f"Stage {settings.stage!r} of year {year}"
+    if stage.plots is None:
+        raise InputError(f"{named} has no phenotypes, so it is no trial. Yield what phenotype() returns.")
+    if np.ptp(stage.plots.residual_variances):
+        raise InputError(
+            f"{named} pools phenotypes of different residual variances. Analyse one of its trials."
+        )
+    if len(stage) < (needed := max(settings.lines, default=2)):
+        raise InputError(f"{named} is too small: it has {len(stage)}, and the trial needs {needed} lines.")
+    return stage, float(stage.plots.residual_variances[0])
 
 
 def _informative_markers(lines: Population, min_maf: float) -> Markers:

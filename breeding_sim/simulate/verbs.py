@@ -7,7 +7,7 @@ import numpy as np
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.meiosis import draw_meioses
-from breeding_sim.simulate.population import Pooled, Population, Progeny
+from breeding_sim.simulate.population import Plots, Pooled, Population, Progeny
 
 
 def cross(parents: Population, *, crosses: int, progeny: int, rng: np.random.Generator) -> Population:
@@ -37,8 +37,11 @@ def phenotype(
     """Give every individual a fresh phenotype: the mean of `replicates` plots."""
     if not (residual_variance >= 0 and replicates > 0):
         raise InputError("A phenotype needs a residual variance of at least 0 and more than 0 replicates.")
-    residuals = rng.normal(0, np.sqrt(residual_variance / replicates), len(population))
-    return replace(population, phenotypes=population.genetic_values + residuals)
+    count, variance = len(population), residual_variance / replicates
+    means = population.genetic_values + rng.normal(0, np.sqrt(variance), count)
+    return replace(
+        population, plots=Plots(means, np.full(count, float(replicates)), np.full(count, variance))
+    )
 
 
 def select(population: Population, count: int, *, on: Floats | None = None) -> Population:
@@ -59,9 +62,9 @@ def pool(first: Population, *others: Population) -> Population:
     parts = (first, *others)
     if any(part.genome is not first.genome or part.trait is not first.trait for part in others):
         raise InputError("Only populations that descend from the same founders can be pooled.")
-    measured = [part.phenotypes for part in parts if part.phenotypes is not None]
-    phenotypes = np.concatenate(measured) if len(measured) == len(parts) else None
-    return Population(first.genome, first.trait, Pooled(parts), np.arange(sum(map(len, parts))), phenotypes)
+    measured = [part.plots for part in parts if part.plots is not None]
+    plots = Plots(*map(np.concatenate, zip(*measured, strict=True))) if len(measured) == len(parts) else None
+    return Population(first.genome, first.trait, Pooled(parts), np.arange(sum(map(len, parts))), plots)
 
 
 def _twice(count: int) -> Integers:

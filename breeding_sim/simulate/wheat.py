@@ -1,23 +1,23 @@
-"""The wheat programme of Hem et al. (2021): seven cohorts at once, each advancing one stage a year."""
+"""One replicate of a programme: the wheat programme of Hem et al. (2021), or a user's own scheme."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
 
+from breeding_sim.errors import InputError
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.founders import Chromosome
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.settings import WheatProgramme
-from breeding_sim.simulate.statistics import advanced_trial_statistics, parent_statistics, value_statistics
+from breeding_sim.simulate.schedule import seasons
+from breeding_sim.simulate.schemes import Scheme, Stages, scheme_years
+from breeding_sim.simulate.selection import Selector
+from breeding_sim.simulate.settings import SELECTIONS, WheatProgramme
+from breeding_sim.simulate.statistics import season_statistics, stage_statistics
+from breeding_sim.simulate.streams import Streams, named_streams
 from breeding_sim.simulate.trials import Trial, analysed_trials
-from breeding_sim.simulate.verbs import cross, phenotype, pool, select, self_pollinate
-
-Step = Callable[[Population], Population]
-
-YIELD_TRIALS = {"preliminary": "pyt", "advanced": "ayt", "elite": "eyt"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,86 +26,45 @@ class ProgrammeRun:
     trials: tuple[Trial, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Season:
-    """The programme at the end of one year."""
-
-    year: int
-    parents: Population
-    parents_from: dict[str, float]  # how many came from each yield trial; NaN for the founders
-    stages: dict[str, Population]
-
-
 def run_programme(
-    settings: WheatProgramme, bank: Sequence[Chromosome], rng: np.random.Generator
+    settings: WheatProgramme,
+    bank: Sequence[Chromosome],
+    rng: np.random.Generator,
+    *,
+    scheme: Scheme | None = None,
+    selectors: Mapping[str, Selector] = MappingProxyType({}),
 ) -> ProgrammeRun:
-    """Simulate one replicate: its yearly statistics, and the trials that `settings.trials` asks for."""
-    founder_rng, breeding_rng, *sampling_rngs = rng.spawn(2 + settings.years)
-    founders = draw_founders(settings.genome, settings.trait, bank, founder_rng)
-    analysed = settings.trials
-    residual_variance = settings.trait.residual_variance / getattr(settings.stages, analysed.stage).replicates
+    """Simulate one replicate: its yearly statistics, and the trials that `settings.trials` asks for.
+
+    `scheme` replaces the built-in stages. `selectors` make the built-in selections that they name, once
+    `settings.burn_in` years have passed.
+    """
+    if scheme is not None and selectors:
+        raise InputError("Selectors act on the built-in stages. In your own scheme, call select_on_model.")
+    if unknown := set(selectors) - set(SELECTIONS):
+        raise InputError(
+            f"There is no selection {min(unknown)!r}. The selections are {', '.join(SELECTIONS)}."
+        )
+    stream = named_streams(rng)
+    founders = draw_founders(settings.genome, settings.trait, bank, stream("founders"))
     rows, trials = [], list[Trial]()
-    for season, sampling_rng in zip(seasons(settings, founders, breeding_rng), sampling_rngs, strict=True):
-        rows.append(_statistics(season))
-        if season.year in analysed.years:
-            stage = season.stages[analysed.stage]
-            trials += analysed_trials(analysed, season.year, stage, residual_variance, sampling_rng)
+    for year, (stages, statistics) in enumerate(_years(settings, founders, stream, scheme, selectors), 1):
+        rows.append({"year": year, **statistics})
+        if year in settings.trials.years:
+            trials += analysed_trials(settings.trials, year, stages, stream("sample", year))
     return ProgrammeRun(pd.DataFrame(rows), tuple(trials))
 
 
-def seasons(settings: WheatProgramme, founders: Population, rng: np.random.Generator) -> Iterator[Season]:
-    """Run the programme from these founders, year by year."""
-    steps = _steps(settings, rng)
-    # Independent cohorts from the founders fill the pipeline. None is needed for the last stage, which
-    # it would leave before anything is recorded.
-    cohorts = [
-        reduce(lambda cohort, step: step(cohort), list(steps.values())[:age], founders)
-        for age in range(1, len(steps))
-    ]
-    parents, parents_from = founders, dict.fromkeys(YIELD_TRIALS, np.nan)
-    for year in range(1, settings.years + 1):
-        stages = {
-            stage: step(cohort)
-            for (stage, step), cohort in zip(steps.items(), [parents, *cohorts], strict=True)
-        }
-        yield Season(year, parents, parents_from, stages)
-        cohorts = list(stages.values())[:-1]
-        parents, parents_from = _choose_parents(stages, settings.stages.parents)
-
-
-def _steps(settings: WheatProgramme, rng: np.random.Generator) -> dict[str, Step]:
-    """How each stage is made from the one before it."""
-    plan = settings.stages
-
-    def grow(lines: Population, replicates: float) -> Population:
-        residual_variance = settings.trait.residual_variance
-        return phenotype(lines, residual_variance=residual_variance, replicates=replicates, rng=rng)
-
-    return {
-        "f1": lambda parents: cross(parents, crosses=plan.crosses, progeny=plan.f1_per_cross, rng=rng),
-        "f2": lambda f1: self_pollinate(f1, progeny=plan.f2_per_f1, rng=rng),
-        "f3": lambda f2: self_pollinate(f2, progeny=plan.f3_per_f2, rng=rng),
-        "headrow": lambda f3: grow(f3, plan.headrow_replicates),
-        "preliminary": lambda lines: grow(select(lines, plan.preliminary.lines), plan.preliminary.replicates),
-        "advanced": lambda lines: grow(select(lines, plan.advanced.lines), plan.advanced.replicates),
-        "elite": lambda lines: grow(select(lines, plan.elite.lines), plan.elite.replicates),
-    }
-
-
-def _choose_parents(stages: dict[str, Population], count: int) -> tuple[Population, dict[str, float]]:
-    trials = [stages[stage] for stage in YIELD_TRIALS]
-    parents = select(pool(*trials), count)
-    origins = np.repeat(list(YIELD_TRIALS), [len(trial) for trial in trials])[parents.rows]
-    return parents.stored(), {stage: float(np.sum(origins == stage)) for stage in YIELD_TRIALS}
-
-
-def _statistics(season: Season) -> dict[str, float]:
-    return {
-        "year": season.year,
-        **parent_statistics(season.parents),
-        **{f"parents_from_{YIELD_TRIALS[stage]}": count for stage, count in season.parents_from.items()},
-        **value_statistics("f3", season.stages["f3"]),
-        **value_statistics("pyt", season.stages["preliminary"]),
-        "eyt_mean_g": season.stages["elite"].genetic_values.mean(),
-        **advanced_trial_statistics(season.stages["advanced"]),
-    }
+def _years(
+    settings: WheatProgramme,
+    founders: Population,
+    stream: Streams,
+    scheme: Scheme | None,
+    selectors: Mapping[str, Selector],
+) -> Iterator[tuple[Stages, dict[str, float]]]:
+    if scheme is None:
+        for season in seasons(settings, founders, stream, selectors):
+            yield season.stages, season_statistics(season)
+    else:
+        for stages in scheme_years(scheme, founders, settings.years, stream("scheme")):
+            yield stages, stage_statistics(stages)

@@ -10,7 +10,9 @@ from simulate import plain
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.export import TRIAL_FILES, write_trial
-from breeding_sim.simulate.wheat import run_programme, seasons
+from breeding_sim.simulate.schedule import seasons
+from breeding_sim.simulate.streams import named_streams
+from breeding_sim.simulate.wheat import run_programme
 
 BANK = plain.random_bank(np.random.default_rng(0))
 SAMPLES = {"stage": "preliminary", "years": [7], "lines": [10, 30, 60]}
@@ -23,7 +25,7 @@ def run(seed=1, **changes):
 def test_years_have_the_columns_of_alphasimrs_table():
     reference = pd.read_csv(Path(__file__).parent / "alphasimr/years.csv")
     years = run().years
-    assert list(years) == list(reference)[2:]
+    assert set(years) > set(list(reference)[2:])
     assert years.year.tolist() == list(range(1, 9))
     origins = years.filter(like="parents_from")
     assert origins.iloc[0].isna().all()
@@ -40,7 +42,8 @@ def test_the_course_depends_on_the_seed_but_not_on_what_is_analysed():
 
 def test_cohorts_advance_one_stage_a_year_and_the_best_become_parents():
     settings, rng = plain.small_programme(), np.random.default_rng(1)
-    history = list(seasons(settings, draw_founders(settings.genome, settings.trait, BANK, rng), rng))
+    founders = draw_founders(settings.genome, settings.trait, BANK, rng)
+    history = list(seasons(settings, founders, named_streams(rng), {}))
     assert [len(stage) for stage in history[0].stages.values()] == [24, 24, 240, 240, 60, 25, 4]
     f2 = history[5].stages["advanced"].cohort.parents
     assert f2.cohort.parents is history[0].stages["f1"]
@@ -122,6 +125,8 @@ def test_an_exported_trial_reads_back_and_is_never_replaced(tmp_path):
         ({"stages": {"elite": {"lines": 101}}}, "elite.lines"),
         ({"stages": {"parents": 1111}}, "parents asks for 1111"),
         ({"stages": {"parents": 10}}, "crosses asks for 100"),
+        ({"burn_in": 9}, "burn_in"),
+        ({"trials": {"years": [7], "stage": "field"}}, "trials.stage must be"),
         ({"trials": {"years": [9]}}, "trials.years"),
         ({"trials": {"years": [7, 7]}}, "years lists a number twice"),
         ({"trials": {"years": [7], "lines": [26]}}, "trials.lines"),
