@@ -53,6 +53,24 @@ def test_encodings(tmp_path, site, encoding):
     assert site in load_base(phenotypes=path).phenotypes.factors["site"].levels
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("opening", ["北", "x北", "xx北", "x"])
+def test_the_encoding_of_a_long_file_is_told_wherever_the_sample_ends(tmp_path, opening, encoding):
+    comment = f"## {opening}{opening[-1] * 2**20}\n"
+    loaded = load_base(
+        phenotypes=written(tmp_path, "t.csv", comment + BASE.replace("west", "Гуте"), encoding)
+    )
+    assert "Гуте" in loaded.phenotypes.factors["site"].levels
+    assert "not UTF-8" not in " ".join(loaded.notes)
+
+
+@pytest.mark.parametrize(("padding", "encoding"), [(2**20, "cp1252"), (0, "utf-16-le"), (0, "utf-32")])
+def test_text_that_cannot_be_decoded_is_refused(tmp_path, padding, encoding):
+    content = f"## {'x' * padding}\n{BASE.replace('west', 'Zürich')}"
+    with pytest.raises(InputError, match="not text in a known encoding"):
+        load_base(phenotypes=written(tmp_path, "trial.csv", content, encoding))
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -8,7 +8,8 @@ from bed_reader import open_bed
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.genotypes import Genotypes, marker_table, position_name
 from breeding_sim.data.limits import check_individuals
-from breeding_sim.data.readers.rows import open_text, reading, text
+from breeding_sim.data.readers.rows import text
+from breeding_sim.data.readers.text_files import open_text, reading
 from breeding_sim.errors import InputError
 
 SUFFIXES = (".bed", ".bim", ".fam")

@@ -1,14 +1,10 @@
 """Rows of cells from delimited text, a workbook or a data frame. All tables are read through here."""
 
 import csv
-import gzip
-import io
-import math
 import os
 import re
 import unicodedata
 import warnings
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,13 +12,10 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
 
-import charset_normalizer
 import pandas as pd
 
-from breeding_sim.data import limits
+from breeding_sim.data.readers.text_files import open_text, reading
 from breeding_sim.data.wording import counted
 from breeding_sim.errors import InputError
 
@@ -30,7 +23,6 @@ Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Row = tuple[int, list[Any]]  # line number and cells; a workbook's or frame's cells keep their types
 
 HEAD_ROWS = 30  # the header is among this many rows
-_ENCODINGS = ("utf_8", "utf_16", "cp1252")
 _SEPARATORS = ("\t", ";", ",", " ")  # on a tie the first wins, as decimal commas need
 
 
@@ -52,38 +44,6 @@ def text(cell: Any) -> str:
     if pd.isna(cell):
         return ""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn the ways in which a file can be unreadable into messages."""
-    try:
-        yield
-    except UnicodeError:
-        raise InputError(f"{path} is not text in a known encoding. Save it as CSV UTF-8 or .xlsx.") from None
-    except csv.Error as error:
-        raise InputError(f"{path} has a quotation mark that is never closed: {error}.") from None
-    except (OSError, EOFError, zlib.error, BadZipFile, ParseError) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
-
-
-@contextmanager
-def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
-    with reading(path), gzip.open(path) if path.suffix.lower() in (".gz", ".bgz") else path.open("rb") as raw:
-        if path.stat().st_size > limits.MAX_TEXT_FILE_BYTES:
-            raise InputError(
-                f"{path} is larger than {limits.MAX_TEXT_FILE_BYTES / 1e9:g} GB, the limit for text files. "
-                "Genotypes in a PLINK bed file have no such limit."
-            )
-        fitting = charset_normalizer.from_bytes(
-            raw.read(2**20), cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
-        )
-        if not fitting:
-            raise UnicodeError
-        # The library's own ranking goes by language, and takes Cyrillic UTF-8 among numbers for cp1252.
-        encoding = min((match.encoding for match in fitting), key=_ENCODINGS.index)
-        raw.seek(0)
-        yield io.TextIOWrapper(raw, encoding=encoding.replace("utf_8", "utf_8_sig"))
 
 
 @contextmanager
