@@ -1,6 +1,6 @@
 """A dataset as the sampler needs it, in units of the trait's standard deviation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, sparse
@@ -10,9 +10,11 @@ from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.data.markers import Markers
 from breeding_sim.engines.bayesr.kernels import CODE_UNIT, ROW_MULTIPLE, marker_moments
 from breeding_sim.errors import InputError
+from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.terms import Term, independent_terms
 
 MAX_CALLS = 4 * 10**9  # recorded individuals × markers, held at a byte each
+_FEWEST_CONTRASTS = 5  # with fewer, the flat prior leaves the residual variance no posterior mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +65,11 @@ def markers_of(data: Dataset) -> Markers:
 
 def design_of(data: Dataset) -> Design:
     markers, records = markers_of(data), data.records
-    freedom = len(records) - records.fixed.shape[1]
-    if freedom < 5:
+    if len(records) - records.fixed.shape[1] < _FEWEST_CONTRASTS:
         raise InputError(f"{len(records)} records are too few beside {records.fixed.shape[1]} fixed effects.")
     weights = records.weights / records.weights.mean()
-    basis, triangle = np.linalg.qr(np.sqrt(weights)[:, np.newaxis] * records.fixed)
-    basis /= np.sqrt(weights)[:, np.newaxis]
-    along = basis.T @ (weights * records.response)
-    response = records.response - basis @ along
-    if np.linalg.norm(response) <= 1e-12 * np.linalg.norm(records.response):
-        raise InputError("The trait does not vary once the fixed effects are accounted for.")
-    unit, to_fixed = float(np.sqrt(weights @ response**2 / freedom)), np.linalg.inv(triangle)
+    fixed, roots = LeastSquares.of(replace(records, weights=weights)), np.sqrt(weights)
+    unit, basis = float(np.sqrt(fixed.trait_variance)), fixed.basis / roots[:, np.newaxis]
 
     recorded, individual = np.unique(records.individual, return_inverse=True)
     individual_weights = np.bincount(individual, weights).astype(float)
@@ -83,12 +79,12 @@ def design_of(data: Dataset) -> Design:
         raise InputError("No marker varies among the individuals with records.")
     return Design(
         unit=unit,
-        response=response / unit,
+        response=fixed.unexplained / roots / unit,
         weights=weights,
         weight_unit=float(records.weights.mean()),
         basis=basis,
-        to_fixed=to_fixed,
-        least_squares=to_fixed @ along,
+        to_fixed=fixed.to_effects,
+        least_squares=fixed.effects,
         terms=tuple(_prepared(term, records, weights, basis) for term in independent_terms(data)),
         repeated=len(recorded) < len(records),
         recorded=recorded,

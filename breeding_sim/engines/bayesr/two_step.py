@@ -14,6 +14,7 @@ from breeding_sim.engines.likelihood.newton import NewtonOptions, fit_restricted
 from breeding_sim.errors import InputError
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Draws, Fit, Progress, Status, no_progress
+from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.model import Model
 from breeding_sim.model.terms import independent_terms
 from breeding_sim.model.variances import with_proportions
@@ -43,9 +44,7 @@ def first_step(data: Dataset, response: str, rng: np.random.Generator) -> FirstS
         values = {name: fit.values[name].mean for name in ["fixed", *names]}
         variances = {name: float(fit.variances[name].mean) for name in [*names, "residual"]}
     else:
-        roots = np.sqrt(records.weights)
-        fixed = np.linalg.lstsq(roots[:, np.newaxis] * records.fixed, roots * records.response)[0]
-        values, variances, failure = {"fixed": fixed}, {}, ""
+        values, variances, failure = {"fixed": LeastSquares.of(records).effects}, {}, ""
 
     residuals = records.response - records.fixed @ values["fixed"]
     for term in terms:

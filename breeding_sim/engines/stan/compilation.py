@@ -11,6 +11,7 @@ from typing import Literal
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.engines.stan.installation import cache_folder, cache_lock, find_cmdstan
 from breeding_sim.errors import InputError
+from breeding_sim.files import atomic_path
 
 Program = Literal["latent", "marginal"]
 PROGRAMS: tuple[Program, ...] = ("latent", "marginal")
@@ -70,8 +71,8 @@ def _build(program: Program, sources: list[Path], cmdstan: Path, executable: Pat
                 f"Could not compile {program}.stan with {cmdstan}:\n{reason}\n"
                 "For a CmdStan that comes with its compiler, unset CMDSTAN and run: breeding-sim install-stan"
             ) from None
-        # Nobody may see half an executable.
-        Path(shutil.copy(target, executable.with_suffix(".partial"))).replace(executable)
+        with atomic_path(executable) as partial:
+            shutil.copy(target, partial)
 
 
 def _build_environment(cmdstan: Path) -> dict[str, str]:

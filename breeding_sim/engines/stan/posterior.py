@@ -13,7 +13,6 @@ from breeding_sim.engines.stan.sampling import Chains
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
-from breeding_sim.model.variances import with_proportions
 
 MAX_DIVERGENT_SHARE = 0.01  # Hem et al. call a fit stable below this
 
@@ -32,9 +31,7 @@ def fit_from_draws(
 ) -> Fit:
     """`fixed` and `effects` are draws of the regression's coefficients."""
     log_variance = chains.variables["log_variance"]
-    variances = with_proportions(
-        dict(zip(model.names, np.exp(log_variance.T) * regression.unit**2, strict=True))
-    )
+    variances = model.named(np.exp(log_variance) * regression.unit**2)
     by_term = np.split(effects, np.cumsum(regression.term_sizes)[:-1], axis=1)
 
     def values_at(rows: np.ndarray) -> dict[str, Floats]:
