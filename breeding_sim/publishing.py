@@ -5,19 +5,27 @@ only while it still has the content that the manifest records.
 """
 
 import hashlib
-import json
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
 
 from breeding_sim.errors import InputError
 from breeding_sim.files import PARTIAL_PREFIX, write_text
+from breeding_sim.settings import Settings
 
 RECORDS = ".breeding-sim"
 
 Checksums = dict[str, list[str]]  # by relative path; several while a publication is under way
+
+
+class _Manifest(Settings):
+    format: Literal[1] = 1
+    files: Checksums
 
 
 @contextmanager
@@ -86,8 +94,14 @@ def _checksum(file: Path) -> str:
 
 def _read_manifest(out: Path, name: str) -> Checksums:
     manifest = out / RECORDS / f"{name}.json"
-    return json.loads(manifest.read_bytes())["files"] if manifest.exists() else {}
+    try:
+        return _Manifest.model_validate_json(manifest.read_bytes()).files if manifest.exists() else {}
+    except ValidationError:
+        raise InputError(
+            f"{manifest} is damaged, or from a later version, so your files there cannot be told from "
+            "earlier results. Choose another output folder."
+        ) from None
 
 
 def _write_manifest(out: Path, name: str, checksums: Checksums) -> None:
-    write_text(out / RECORDS / f"{name}.json", json.dumps({"format": 1, "files": checksums}, indent=1))
+    write_text(out / RECORDS / f"{name}.json", _Manifest(files=checksums).model_dump_json(indent=1))

@@ -46,6 +46,15 @@ def test_a_file_that_the_user_wrote_or_edited_stops_the_publication(tmp_path, mi
     assert visible(tmp_path) == before
 
 
+@pytest.mark.parametrize("manifest", ['{"format": 1, "fi', '{"format": 2, "files": {}}'])
+def test_an_unreadable_manifest_stops_the_publication(tmp_path, manifest):
+    publish(tmp_path, {"a.csv": "1"})
+    (tmp_path / ".breeding-sim/results.json").write_text(manifest)
+    with pytest.raises(InputError, match="damaged, or from a later version"):
+        publish(tmp_path, {"a.csv": "2"})
+    assert visible(tmp_path) == {"a.csv": "1"}
+
+
 def test_a_publication_cut_short_does_not_block_the_next(tmp_path, monkeypatch):
     def move_then_die(source, target):
         source.replace(target)
