@@ -74,10 +74,7 @@ class PrincipalComponents:
         Also each one's sum of squares that the components miss.
         """
         scores, squares = np.zeros((len(aligned.ids), len(self))), np.zeros(len(aligned.ids))
-        larger, smaller = sorted((aligned, markers.genotypes), key=lambda side: -len(side.ids))
-        for block, dosages in larger.blocks():
-            others = smaller.read(np.arange(block.start, block.stop))
-            new, training = (dosages, others) if larger is aligned else (others, dosages)
+        for block, new, training in aligned.blocks_beside(markers.genotypes):
             codes = [markers.centre(side, block, "additive") for side in (new, training)]
             scores += np.linalg.multi_dot([codes[0], codes[1].T, self.weights])
             squares += np.einsum("ij,ij->i", codes[0], codes[0])

@@ -29,7 +29,10 @@ def matrix_components(additive: Floats, count: int) -> PrincipalComponents:
 
 
 def _cross_product(markers: Markers) -> Floats:
-    """Z Zᵀ up to centring. Less a whole number, calls stay whole, and sum exactly in single precision."""
+    """Z Zᵀ up to centring. Less a whole number, calls stay whole, and sum exactly in single precision.
+
+    Unlike a panel's matrices, it keeps to single precision, and twice the speed, when calls are missing.
+    """
     size = len(markers.genotypes.ids)
     upper = np.zeros((size, size), order="F")
     product = np.zeros((size, size), dtype=np.float32, order="F")

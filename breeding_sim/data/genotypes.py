@@ -29,11 +29,13 @@ class Genotypes:
 
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
         """Consecutive markers, and their dosages."""
-        count = len(self.markers)
-        step = max(_FEWEST_BLOCK_MARKERS, _BLOCK_CALLS // len(self.ids))
-        for start in range(0, count, step):
-            stop = min(start + step, count)
-            yield slice(start, stop), self.read(np.arange(start, stop))
+        for block in _blocks(len(self.markers), len(self.ids)):
+            yield block, self.read(np.r_[block])
+
+    def blocks_beside(self, other: "Genotypes") -> Iterator[tuple[slice, Floats, Floats]]:
+        """Consecutive markers, and the dosages of these and of other individuals at the same markers."""
+        for block in _blocks(len(self.markers), max(len(self.ids), len(other.ids))):
+            yield block, self.read(np.r_[block]), other.read(np.r_[block])
 
     def of_individuals(self, rows: Integers) -> Self:
         if np.array_equal(rows, np.arange(len(self.ids))):
@@ -53,6 +55,11 @@ class Genotypes:
 
     def sorted_by_id(self) -> Self:
         return self.of_individuals(np.argsort(self.ids))
+
+
+def _blocks(markers: int, individuals: int) -> list[slice]:
+    step = max(_FEWEST_BLOCK_MARKERS, _BLOCK_CALLS // individuals)
+    return [slice(start, min(start + step, markers)) for start in range(0, markers, step)]
 
 
 def marker_table(rows: Sequence[Sequence[str]]) -> pd.DataFrame:

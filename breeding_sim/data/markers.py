@@ -12,6 +12,7 @@ from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
 MarkerTerm = Literal["additive", "dominance"]
+MARKER_TERMS: tuple[MarkerTerm, ...] = ("additive", "dominance")
 
 # A panel is inbred if this share of it has less than this fraction of the Hardy-Weinberg heterozygosity.
 _INBRED_SHARE = 0.95
@@ -42,6 +43,10 @@ class Markers:
         """Consecutive markers and their centred codes, individuals × markers."""
         for block, dosages in self.genotypes.blocks():
             yield block, self.centre(dosages, block, term)
+
+    def matrix(self, term: MarkerTerm = "additive") -> Floats:
+        """All those codes at once."""
+        return np.hstack([codes for _, codes in self.codes(term)])
 
     def centre(self, dosages: Floats, block: slice, term: MarkerTerm) -> Floats:
         """Codes of any individuals at a block of these markers. A missing call takes the mean: zero."""

@@ -56,9 +56,8 @@ def join_ids(recorded: Iterable[str], genotyped: Sequence[str]) -> tuple[dict[st
             "Ids are text, and spreadsheets strip such zeros: write them alike in both files."
         )
     pairs = listed(f"{name} as {other}" for name, other in respelt.items())
-    return joined, [f"Matched {counted(len(respelt), 'id')} by ignoring letter case: {pairs}."] * bool(
-        respelt
-    )
+    note = f"Matched {counted(len(respelt), 'id')} by ignoring letter case: {pairs}."
+    return joined, [note] if respelt else []
 
 
 def _without_padding(name: str) -> str:

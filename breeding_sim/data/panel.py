@@ -11,12 +11,10 @@ from breeding_sim.data import limits
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.marker_matching import MIN_MATCHED_SHARE, MarkerMatch, match_markers
-from breeding_sim.data.markers import Markers, MarkerTerm, heterozygosity
+from breeding_sim.data.markers import MARKER_TERMS, Markers, MarkerTerm, heterozygosity
 from breeding_sim.data.relationships import typical_variance
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
-
-_MARKER_TERMS: tuple[MarkerTerm, ...] = ("additive", "dominance")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +50,11 @@ class Panel:
         if len(new.ids) > most:
             raise InputError(f"This fit can score {most:,} new individuals at once, not {len(new.ids):,}.")
         aligned, match = match_markers(new.sorted_by_id(), self.markers, min_matched=min_matched)
-        terms = [term for term in _MARKER_TERMS if term in self.divisors]
+        terms = [term for term in MARKER_TERMS if term in self.divisors]
         rows: dict[str, Floats] = {term: np.zeros((len(new.ids), len(self.ids))) for term in terms}
         own: dict[str, Floats] = {term: np.zeros(len(new.ids)) for term in terms}
         calls = np.zeros(len(new.ids))
-        larger, smaller = sorted((aligned, self.markers.genotypes), key=lambda side: -len(side.ids))
-        for block, dosages in larger.blocks():
-            others = smaller.read(np.arange(block.start, block.stop))
-            scored, training = (dosages, others) if larger is aligned else (others, dosages)
+        for block, scored, training in aligned.blocks_beside(self.markers.genotypes):
             calls += np.count_nonzero(~np.isnan(scored), axis=1)
             for term in terms:
                 codes = self.markers.centre(scored, block, term)

@@ -1,16 +1,15 @@
 """A training panel on disk: one NumPy archive, without pickles, at two bits a call."""
 
 import json
-import zipfile
 from pathlib import Path
 
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.archives import check_format, reading_archive
 from breeding_sim.data.genotypes import Genotypes, marker_table
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.panel import Panel
-from breeding_sim.errors import InputError
 from breeding_sim.files import atomic_path
 
 FORMAT_VERSION = 1
@@ -45,25 +44,18 @@ def save_panel(panel: Panel, path: Path) -> None:
 
 
 def load_panel(path: Path) -> Panel:
-    try:
-        with path.open("rb") as file:
-            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+    with reading_archive(path, "a saved training panel") as arrays:
         description = json.loads(arrays["description"].tobytes())
-        version = description["format_version"]
-    except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
-        raise InputError(f"Cannot read {path} as a saved training panel: {error}") from None
-    if version != FORMAT_VERSION:
-        raise InputError(f"{path} has format {version}, and this version reads {FORMAT_VERSION}. Fit again.")
-    ids, whole = tuple(description["ids"]), description["whole"]
+        check_format(path, description["format_version"], FORMAT_VERSION)
+        ids, whole, calls = tuple(description["ids"]), description["whole"], arrays["calls"]
 
-    def read(columns: Integers) -> Floats:
-        calls = arrays["calls"][columns]
-        return (_unpack(calls, len(ids)) if whole else calls).T
+        def read(columns: Integers) -> Floats:
+            return (_unpack(calls[columns], len(ids)) if whole else calls[columns]).T
 
-    genotypes = Genotypes(ids, marker_table(description["markers"]), read, description["coding"])
-    means = arrays["mean_dosage"], arrays["mean_heterozygosity"]
-    markers = Markers(genotypes, means[0], means[1], whole, description["complete"])
-    return Panel(markers, description["divisors"], arrays["mean_squared_additive"])
+        genotypes = Genotypes(ids, marker_table(description["markers"]), read, description["coding"])
+        means = arrays["mean_dosage"], arrays["mean_heterozygosity"]
+        markers = Markers(genotypes, *means, whole, description["complete"])
+        return Panel(markers, description["divisors"], arrays["mean_squared_additive"])
 
 
 def _pack(dosages: Floats) -> np.ndarray:

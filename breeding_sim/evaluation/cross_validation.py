@@ -1,6 +1,6 @@
 """Cross-validating methods on a user's own data."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,10 +16,10 @@ from breeding_sim.data.wording import listed
 from breeding_sim.engines.estimators import estimator_for, prepare
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_fits import FoldFit, fit_fold
-from breeding_sim.evaluation.fold_scheme import FoldScheme
+from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
 from breeding_sim.evaluation.folds import assign_folds, each_fold
 from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, check_tree
-from breeding_sim.model.fit import Estimator, Status
+from breeding_sim.model.fit import Estimator, Progress, Status, no_progress
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import build_model
 from breeding_sim.scoring.fold_summaries import COMPARED, METRICS, compare_folds, summarise_folds
@@ -55,11 +55,11 @@ def cross_validate(
     methods: str | Method | Sequence[str | Method] = DEFAULT_METHOD,
     *,
     estimators: Mapping[str, Estimator] | None = None,
-    folds: FoldScheme | int = 5,
+    folds: FoldScheme | int = DEFAULT_FOLDS,
     repeats: int | None = None,
     seed: int = 1,
     cores: int = 1,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = no_progress,
 ) -> CrossValidation:
     """Hold out each fold in turn, fit every method to the rest, and score its predictions.
 
@@ -82,7 +82,7 @@ def cross_validate(
         raise InputError("A cross-validation needs at least one core.")
     prepare(resolved)
     for method in resolved:
-        if method.components:
+        if method.decomposes:
             build_model(method, data.dataset)  # decomposes once, or each worker would do so for each fold
 
     total = len(named) * sum(len(assigned.levels) for assigned in assignments)
@@ -97,8 +97,7 @@ def cross_validate(
         rows.append(keys | dict.fromkeys(METRICS, np.nan) | sizes | _outcome(fit))
         if fit.predictions is not None:
             predictions.append(pd.DataFrame(keys | _record_columns(data, held_out, fit.predictions)))
-        if progress:
-            progress(len(rows), total)
+        progress(len(rows), total)
     if not predictions:
         raise InputError(f"Every fit failed. The first said: {rows[0]['message']}")
     tables = [_by_method(table, list(named)) for table in (pd.DataFrame(rows), pd.concat(predictions))]
@@ -142,7 +141,7 @@ def _record_columns(data: LoadedData, records: np.ndarray, predictions: Predicti
     phenotypes = data.phenotypes
     return {
         "id": [data.dataset.ids[individual] for individual in phenotypes.individual[records]],
-        "line": [phenotypes.table.rows[record][0] for record in records],
+        "line": phenotypes.table.take(records.tolist()).lines,
         "observed": phenotypes.response[records],
         "predicted": predictions.mean,
         "predicted_sd": predictions.sd,

@@ -42,7 +42,7 @@ def residual_table(fit: Fit, loaded: LoadedData) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "id": np.array(data.ids)[records.individual],
-            "line": [line for line, _ in loaded.phenotypes.table.rows],
+            "line": loaded.phenotypes.table.lines,
             "observed": records.response,
             "fitted": fitted,
             "residual": residuals,

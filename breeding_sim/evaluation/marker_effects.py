@@ -6,13 +6,11 @@ from scipy import linalg
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset
-from breeding_sim.data.markers import MarkerTerm
+from breeding_sim.data.markers import MARKER_TERMS
 from breeding_sim.data.panel import Panel
 from breeding_sim.model.additive_forms import chosen_components
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.methods import Method
-
-_MARKER_TERMS: tuple[MarkerTerm, ...] = ("additive", "dominance")
 
 
 def marker_effect_table(fit: Fit, data: Dataset, panel: Panel, method: Method) -> pd.DataFrame:
@@ -30,7 +28,7 @@ def marker_effect_table(fit: Fit, data: Dataset, panel: Panel, method: Method) -
         components = chosen_components(data, method.components)
         effects = fit.values["additive"].mean @ components.scores / components.squared_singular_values
         return table.assign(additive=components.marker_effects(markers, effects))
-    for term in _MARKER_TERMS:
+    for term in MARKER_TERMS:
         if term in fit.values and term in data.relationships:
             loadings = _any_solution(data.relationships[term], fit.values[term].mean) / panel.divisors[term]
             table[term] = np.concatenate([loadings @ codes for _, codes in markers.codes(term)])

@@ -24,7 +24,7 @@ from breeding_sim.data.wording import counted, listed
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.engines.quadrature.engine import MOST_VARIANCES
 from breeding_sim.errors import InputError
-from breeding_sim.evaluation.evaluate import status_warnings
+from breeding_sim.evaluation.fit_notes import status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
 from breeding_sim.evaluation.value_table import value_table, with_ranks
 from breeding_sim.model.distributions import NormalMixture, Sample

@@ -1,14 +1,13 @@
 """A fit on disk: the method, the records and the training markers, as JSON and NumPy archives."""
 
 import json
-import zipfile
-import zlib
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
+from breeding_sim.data.archives import check_format, reading_archive
 from breeding_sim.data.components import PrincipalComponents
 from breeding_sim.data.components_file import load_components, save_components
 from breeding_sim.data.dataset import Grouping, Records
@@ -87,29 +86,21 @@ def load_fit(folder: Path) -> SavedFit:
         )
     if not description.method.terms:
         raise InputError(f"The method {description.method.name} uses no markers, so it cannot predict.")
-    try:
-        with (folder / _RECORDS).open("rb") as file:
-            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+    with reading_archive(folder / _RECORDS, "the records of a saved fit") as arrays:
         named = zip(description.levels.items(), arrays["groupings"], strict=True)
         records = Records(
             **{name: arrays[name] for name in _RECORD_ARRAYS},
             fixed_names=description.fixed_names,
             groupings={name: Grouping(levels, codes) for (name, levels), codes in named},
         )
-    except (OSError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"Cannot read {folder / _RECORDS} as the records of a saved fit: {error}") from None
     effects = _read_effects(folder / _EFFECTS) if description.method.engine in MARKER_ENGINES else None
     components = load_components(folder / _COMPONENTS) if description.method.components else None
     return SavedFit(description, records, load_panel(folder / _PANEL), effects, components)
 
 
 def _read_effects(path: Path) -> MarkerEffects:
-    try:
-        with path.open("rb") as file:
-            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+    with reading_archive(path, "the marker effects of a saved fit") as arrays:
         return MarkerEffects(deviation_unit=float(arrays.pop("deviation_unit")), **arrays)
-    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
-        raise InputError(f"Cannot read {path} as the marker effects of a saved fit: {error}") from None
 
 
 def _read_description(file: Path) -> Description:
@@ -120,6 +111,5 @@ def _read_description(file: Path) -> Description:
         found = content["format_version"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{file} does not describe a saved fit. Fit again.") from None
-    if found != FORMAT_VERSION:
-        raise InputError(f"{file} has format {found}, and this version reads {FORMAT_VERSION}. Fit again.")
+    check_format(file, found, FORMAT_VERSION)
     return Description.parse(content, origin=str(file))

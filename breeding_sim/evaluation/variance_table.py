@@ -1,14 +1,14 @@
 """variances.csv: the model's variances, their proportions, and the variances that the individuals realise."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
 from breeding_sim.arrays import Floats
+from breeding_sim.data.load import LoadedData
 from breeding_sim.evaluation.value_table import summary
 from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.fit import Draws, Fit
+from breeding_sim.model.methods import MARKER_ENGINES, Method
 
 PROPORTIONS = {
     "broad_heritability": "genetic / phenotypic, for a single record of weight 1",
@@ -25,12 +25,13 @@ _DEFINITIONS = {
 }
 
 
-def variance_table(fit: Fit, draws: Draws | None, genetic_definitions: Mapping[str, str]) -> pd.DataFrame:
+def variance_table(fit: Fit, draws: Draws | None, method: Method, data: LoadedData) -> pd.DataFrame:
+    definitions = _DEFINITIONS | _genetic_definitions(method, data)
     rows = [
         {
             "term": term,
             **_in_range(term, summary(distribution)),
-            "definition": _definition(term, genetic_definitions),
+            "definition": definitions.get(term, f"Variance among the levels of {term}"),
         }
         for term, distribution in fit.variances.items()
     ]
@@ -47,8 +48,18 @@ def variance_table(fit: Fit, draws: Draws | None, genetic_definitions: Mapping[s
     return pd.DataFrame(rows, columns=["term", *numbers, "definition"]).astype(dict.fromkeys(numbers, float))
 
 
-def _definition(term: str, genetic_definitions: Mapping[str, str]) -> str:
-    return {**_DEFINITIONS, **genetic_definitions}.get(term, f"Variance among the levels of {term}")
+def _genetic_definitions(method: Method, data: LoadedData) -> dict[str, str]:
+    if method.engine in MARKER_ENGINES:
+        return {"additive": "Sample variance of the true additive values of the individuals with records"}
+    multiplied = {
+        term: f"the {term} matrix, which was divided by {divisor:.6g}, the geometric mean of its diagonal"
+        for term, divisor in data.summary.divisors.items()
+    }
+    if method.components:
+        multiplied["additive"] = "the principal components' scores, scaled so that their variances sum to 1"
+    elif method.vanraden and data.panel:
+        multiplied["additive"] = "VanRaden's matrix, ZZ' / 2 sum p(1 - p)"
+    return {term: f"Variance parameter of {what}" for term, what in multiplied.items()}
 
 
 def _in_range(term: str, found: dict[str, Floats]) -> dict[str, Floats | float]:

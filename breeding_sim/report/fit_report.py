@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 from scipy.special import ndtri
 
+from breeding_sim.data.wording import counted
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.variances import DERIVED
 from breeding_sim.report.fit_plots import inclusion_plot, learning_plot, residual_plot, trace_plot
@@ -20,7 +21,6 @@ from breeding_sim.report.page import write_page
 from breeding_sim.report.sections import Answer, Block, Chart, Listing, Section, Table, Text
 from breeding_sim.report.style import figure_style
 from breeding_sim.report.tree_plot import tree_plot
-from breeding_sim.report.wording import counted
 from breeding_sim.yaml_files import as_yaml
 
 _PROPORTIONS = {
@@ -211,9 +211,6 @@ def _provenance_section(results: FitResults) -> Section:
         "How this was made",
         [
             Text(f"By breeding-sim {version('breeding-sim')}, with the seed {results.seed}."),
-            Listing(
-                "The method, and how its engine fared.",
-                as_yaml(settings),
-            ),
+            Listing("The method, and how its engine fared.", as_yaml(settings)),
         ],
     )

@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 from breeding_sim.evaluation.evaluate import evaluate
 from breeding_sim.evaluation.ranking import ranks, top_probabilities
 from breeding_sim.evaluation.result_files import save_results
+from breeding_sim.model.methods import resolve_method
 
 
 @cache
@@ -118,6 +119,13 @@ def test_marker_effects_are_those_of_ridge_regression_and_name_their_allele():
         line.split("\t") for line in (CASES / "vcf/genotypes.vcf").read_text().splitlines() if line[0] != "#"
     ]
     assert results.marker_effects["counted_allele"].tolist() == [site[4] for site in sites]
+
+
+def test_vanradens_scale_changes_only_the_definition_of_the_additive_variance():
+    method = resolve_method({"like": "AD-REML", "vanraden": True})
+    definitions = evaluate(load_base(), method, draws=100).variances.set_index("term")["definition"]
+    assert "VanRaden" in definitions["additive"]
+    assert "the dominance matrix, which was divided by" in definitions["dominance"]
 
 
 def test_likelihood_intervals_stay_in_range():

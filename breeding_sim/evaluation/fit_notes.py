@@ -1,0 +1,38 @@
+"""What a user should be told about a fit: notes on its model, and reasons to distrust it."""
+
+from breeding_sim.data.wording import listed
+from breeding_sim.model.fit import Fit, Status
+from breeding_sim.model.methods import Method
+from breeding_sim.model.variances import DERIVED
+
+
+def model_notes(method: Method, fit: Fit) -> tuple[str, ...]:
+    terms = [term for term in fit.variances if term not in DERIVED]
+    variances = f", with the variances {listed(terms, len(terms))}" if terms else ""
+    notes = [f"Fitted {method.name} by {method.engine}{variances}."]
+    if absent := [term for term in method.terms if term not in fit.variances]:
+        notes.append(f"Left {' and '.join(absent)} out of the model, for want of a matrix.")
+    if at_zero := [term for term in terms if fit.variances[term].mean == 0]:
+        notes.append(f"Estimated at zero, where there is no standard error: {listed(at_zero)}.")
+    return tuple(notes)
+
+
+def status_warnings(fit: Fit) -> tuple[str, ...]:
+    if fit.status == Status.OK:
+        return (fit.message,) if fit.message else ()
+    return (f"The fit ended as '{fit.status}', so do not rely on its results. {fit.message}".strip(),)
+
+
+def boundary_warnings(fit: Fit) -> list[str]:
+    """Likelihood estimates at the edge of their range, which make the values look certain."""
+    estimates = {term: float(variance.mean) for term, variance in fit.variances.items()}
+    remedy = "A Bayesian method, such as the default, allows for the uncertainty of the variances."
+    if estimates.get("genetic") == 0:
+        return [f"The genetic variance is estimated at zero, so no individual ranks above another. {remedy}"]
+    if estimates.get("additive") == 0:
+        return [f"The additive variance is estimated at zero, so no parent ranks above another. {remedy}"]
+    if estimates and estimates["residual"] < 1e-6 * estimates["phenotypic"]:
+        return [
+            f"The residual variance is estimated at zero, so the records count as free of error. {remedy}"
+        ]
+    return []
