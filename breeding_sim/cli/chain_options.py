@@ -4,8 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
+from breeding_sim.cli.option_groups import option
 from breeding_sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,16 +13,16 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ChainOptions:
-    chains: Annotated[int | None, typer.Option(metavar="N", help="BayesR's chains.", show_default="4")] = None
+    chains: Annotated[int | None, option(metavar="N", help="BayesR's chains; 4 unless given.")] = None
     warmup: Annotated[
-        int | None, typer.Option(metavar="N", help="Iterations that each chain discards.", show_default="500")
+        int | None, option(metavar="N", help="Iterations that each BayesR chain discards; 500 unless given.")
     ] = None
     iterations: Annotated[
-        int | None, typer.Option(metavar="N", help="Further iterations of each chain.", show_default="2500")
+        int | None, option(metavar="N", help="Further iterations of each BayesR chain; 2500 unless given.")
     ] = None
     response: Annotated[
         Literal["ID+res", "ID"] | None,
-        typer.Option(help="What bayesr-two-step fits in its second step.", show_default="ID+res"),
+        option(help="What bayesr-two-step fits in its second step; ID+res unless given."),
     ] = None
 
     def applied_to(self, methods: Sequence["Method"]) -> list["Method"]:

@@ -6,25 +6,26 @@ from typing import Annotated
 import typer
 
 from breeding_sim.cli.chain_options import ChainOptions
-from breeding_sim.cli.data_options import DataOptions, Out, PriorOptions, Seed, tell, with_option_groups
+from breeding_sim.cli.data_options import DataOptions, Out, Seed
+from breeding_sim.cli.messages import tell
+from breeding_sim.cli.option_groups import option, with_option_groups
+from breeding_sim.cli.prior_options import METHODS_HELP, PriorOptions
 from breeding_sim.cli.progress_bar import progress_bar
 
 
 @with_option_groups
 def cv(
+    *,
     data: DataOptions,
-    prior: PriorOptions,
-    chains: ChainOptions,
     out: Out,
     methods: Annotated[
-        list[str] | None,
-        typer.Option("--method", metavar="NAME", help="Repeatable.", show_default="ADX-tree-expert"),
+        list[str] | None, option("--method", metavar="NAME", help=f"{METHODS_HELP}\nRepeatable.")
     ] = None,
     folds: Annotated[
-        int | None, typer.Option(min=2, metavar="N", help="Random folds of individuals.", show_default="5")
+        int | None, typer.Option(min=2, metavar="N", help="Random folds of individuals; 5 unless given.")
     ] = None,
     repeats: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Times to draw the folds.", show_default="1")
+        int | None, typer.Option(min=1, metavar="N", help="Times to draw the folds; once unless given.")
     ] = None,
     fold_columns: Annotated[
         list[str] | None,
@@ -40,20 +41,25 @@ def cv(
             metavar="FILE", help="A table of ids that has the fold columns, if the phenotypes do not."
         ),
     ] = None,
+    prior: PriorOptions,
+    chains: ChainOptions,
     seed: Seed = 1,
     cores: Annotated[int, typer.Option(min=1, metavar="N", help="Fits to run at once.")] = 1,
 ) -> None:
-    """Cross-validate methods on your own data, and print the path of the report."""
+    """Cross-validate methods on your own data, and print the path of the report.
+
+    Each fold is predicted from the others. Writes report.html, which says which method wins, with folds.csv
+    and predictions.csv.
+
+    \b
+    breeding-sim cv --genotypes lines.vcf.gz --phenotypes trial.csv \\
+        --trait yield --method ADX-tree-expert --method A-REML --out yield-cv
+    """
     from breeding_sim.evaluation.cross_validation import cross_validate
-    from breeding_sim.evaluation.cross_validation_report import (
-        FILES,
-        RESULTS,
-        cautions,
-        write_cross_validation,
-    )
+    from breeding_sim.evaluation.cross_validation_report import cautions, write_cross_validation
     from breeding_sim.evaluation.fold_scheme import FoldScheme
     from breeding_sim.evaluation.method_choice import choose_methods
-    from breeding_sim.publishing import check_replaceable
+    from breeding_sim.evaluation.result_files import check_folder
 
     chosen = choose_methods(methods or (), guesses=prior.guesses, tree=prior.tree, engine=prior.engine)
     chosen = chains.applied_to(chosen)
@@ -61,19 +67,11 @@ def cv(
         {"count": folds, "columns": fold_columns or (), "file": fold_file}, origin="The choice of folds"
     )
     repeats = scheme.repeats(repeats)
-    check_replaceable(out, RESULTS, FILES)
+    check_folder(out, "cross-validation")
     loaded = data.load({term for method in chosen for term in method.matrices})
-    # A folder that cannot be made should stop us before the fits, and not after them.
-    out.mkdir(parents=True, exist_ok=True)
     with progress_bar("Fits") as progress:
         result = cross_validate(
-            loaded,
-            chosen,
-            folds=scheme,
-            repeats=repeats,
-            seed=seed,
-            cores=cores,
-            progress=progress,
+            loaded, chosen, folds=scheme, repeats=repeats, seed=seed, cores=cores, progress=progress
         )
     tell(cautions(result))
     print(write_cross_validation(result, out).resolve())

@@ -5,20 +5,21 @@ from typing import Annotated
 import typer
 
 from breeding_sim.cli.chain_options import ChainOptions
-from breeding_sim.cli.data_options import DataOptions, Out, PriorOptions, Seed, tell, warn, with_option_groups
+from breeding_sim.cli.data_options import DataOptions, Out, Seed
+from breeding_sim.cli.messages import tell, warn
+from breeding_sim.cli.option_groups import option, with_option_groups
+from breeding_sim.cli.prior_options import METHODS_HELP, PriorOptions
 from breeding_sim.cli.progress_bar import progress_bar
 
 
 @with_option_groups
 def fit(
+    *,
     data: DataOptions,
     out: Out,
+    method: Annotated[str | None, option(metavar="NAME", help=METHODS_HELP)] = None,
     prior: PriorOptions,
     chains: ChainOptions,
-    method: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Such as A-tree-expert or A-REML.", show_default="ADX-tree-expert"),
-    ] = None,
     top: Annotated[int, typer.Option(min=1, metavar="K", help="The length of the shortlists.")] = 10,
     lower_is_better: Annotated[
         bool, typer.Option("--lower-is-better", help="Rank the lowest values first, as for disease.")
@@ -27,7 +28,16 @@ def fit(
     draws: Annotated[int, typer.Option(min=100, metavar="N", help="Joint posterior draws to take.")] = 1000,
     seed: Seed = 1,
 ) -> None:
-    """Fit your own genotypes and records, shortlist varieties and parents, and print the report's path."""
+    """Fit your own genotypes and records, shortlist varieties and parents, and print the report's path.
+
+    Writes report.html, values.csv (a row for each individual), variances.csv, the effects, and what
+    `predict` needs. Genotyped individuals without records are predicted. The default guesses are for yield
+    in wheat, so give your own, or `none`.
+
+    \b
+    breeding-sim fit --genotypes lines.vcf.gz --phenotypes trial.csv \\
+        --trait yield --factor site --heritability 0.5 --out yield-fit
+    """
     from breeding_sim.evaluation.evaluate import evaluate
     from breeding_sim.evaluation.method_choice import choose_method
     from breeding_sim.evaluation.result_files import check_folder, save_results

@@ -5,12 +5,15 @@ from typing import Annotated
 
 import typer
 
-from breeding_sim.cli.data_options import Coding, MarkersIn, MissingCalls, Out, naming_flags, tell, warn
+from breeding_sim.cli.data_options import Coding, MarkersIn, MissingCalls, Out
+from breeding_sim.cli.messages import naming_flags, tell, warn
 
 
 def predict(
     fit_dir: Annotated[Path, typer.Argument(metavar="FIT_DIR", help="The folder that `fit` wrote.")],
-    genotypes: Annotated[Path, typer.Option(metavar="FILE", help="The candidates, in any format of `fit`.")],
+    genotypes: Annotated[
+        Path, typer.Option(metavar="FILE", help="The candidates, as PLINK, VCF, HapMap or a table.")
+    ],
     out: Out,
     coding: Coding = None,
     markers_in: MarkersIn = None,
@@ -20,7 +23,14 @@ def predict(
         typer.Option(min=0, max=1, metavar="X", help="The share of the fit's markers that must be found."),
     ] = 0.8,
 ) -> None:
-    """Score new genotypes from a saved fit, and print the path of their values."""
+    """Score new genotypes from a saved fit, and print the path of their values.
+
+    Markers are matched by name and alleles. Writes values.csv, in which genetic_rank orders varieties and
+    additive_rank parents, with notes.txt and unmatched_markers.csv.
+
+    \b
+    breeding-sim predict yield-fit --genotypes seedlings.vcf.gz --out seedlings
+    """
     from breeding_sim.evaluation import prediction
     from breeding_sim.evaluation.result_files import check_folder, save_prediction
 

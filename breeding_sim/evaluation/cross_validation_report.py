@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.data.dataset import Grouping
+from breeding_sim.data.wording import counted
 from breeding_sim.evaluation.cross_validation import CrossValidation
 from breeding_sim.publishing import publishing
 from breeding_sim.report.fold_sections import endings_section, pairs_section, scores_section, verdict_section
@@ -14,12 +15,9 @@ from breeding_sim.report.page import write_page
 from breeding_sim.report.sections import Block, Chart, Listing, Section, Text
 from breeding_sim.report.spreadsheet import write_csv
 from breeding_sim.report.style import MUTED, figure_style, panels
-from breeding_sim.report.wording import counted, listed
+from breeding_sim.report.wording import listed
 from breeding_sim.scoring.predictions import FEWEST_INDIVIDUALS
 from breeding_sim.yaml_files import as_yaml
-
-RESULTS = "cross-validation"
-FILES = ("folds.csv", "predictions.csv", "report.html")
 
 
 def write_cross_validation(result: CrossValidation, out: Path | str) -> Path:
@@ -41,7 +39,7 @@ def write_cross_validation(result: CrossValidation, out: Path | str) -> Path:
             Section("The data", [Text(note) for note in result.data.notes]),
             _settings_section(result),
         ]
-    with publishing(Path(out), RESULTS) as staging:
+    with publishing(Path(out), "cross-validation") as staging:
         write_csv(result.folds, staging / "folds.csv")
         write_csv(result.predictions, staging / "predictions.csv")
         write_page(sections, staging, title=f"Cross-validation of {trait}", description=_design(result))

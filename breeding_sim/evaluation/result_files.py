@@ -1,5 +1,6 @@
 """Writing a fit's or a prediction's results: all of them or none, and never over a user's own file."""
 
+import os
 from pathlib import Path
 
 from breeding_sim.errors import InputError
@@ -17,15 +18,18 @@ _PREDICTION_TABLES = ("values", "unmatched_markers")
 _FILES = {
     "fit": (*(f"{name}.csv" for name in _FIT_TABLES), "report.html", "draws.nc", *saved_fit.FILES),
     "predict": (*(f"{name}.csv" for name in _PREDICTION_TABLES), "notes.txt"),
+    "cross-validation": ("folds.csv", "predictions.csv", "report.html"),
 }
 
 
-def check_folder(out: Path, command: str) -> None:
-    """Refuse, before the work, a folder that the results of `fit` or `predict` could not go in."""
+def check_folder(out: Path, name: str) -> None:
+    """Refuse, before the work, a folder that the results called `name` could not go in."""
     nearest = next(path for path in (out, *out.resolve().parents) if path.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, so the results cannot go in it. Name a folder.")
-    check_replaceable(out, command, _FILES[command])
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"You cannot write in {nearest}. Name another folder.")
+    check_replaceable(out, name, _FILES[name])
 
 
 def save_results(results: FitResults, out: Path | str) -> Path:

@@ -1,23 +1,20 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import pandas as pd
 import pytest
+from data.input_files import CASES
+from own_data import run_command
 
-CASES = Path(__file__).parents[1] / "cases" / "plink_bed"
-DATA = ["--genotypes", CASES / "genotypes.bed", "--phenotypes", CASES / "phenotypes.csv", "--trait", "yield"]
+FILES = CASES / "plink_bed"
+DATA = ["--genotypes", FILES / "genotypes.bed", "--phenotypes", FILES / "phenotypes.csv", "--trait", "yield"]
 
 
 def cv(*options):
-    command = [sys.executable, "-c", "from breeding_sim.cli.app import main; main()", "cv", *DATA, *options]
-    return subprocess.run(command, capture_output=True, text=True)
+    return run_command("cv", *DATA, *options)
 
 
 def test_it_writes_the_folds_the_predictions_and_the_report(tmp_path):
     methods = ["--method", "ADX-tree-expert", "--method", "A-REML", "--heritability", "0.6"]
     result = cv(*methods, "--folds", "4", "--repeats", "2", "--cores", "2", "--out", tmp_path)
-    assert result.stdout == f"{tmp_path / 'report.html'}\n", result.stderr
+    assert result.printed == f"{tmp_path / 'report.html'}\n", result.messages
     folds = pd.read_csv(tmp_path / "folds.csv")
     assert list(folds.columns[:6]) == ["method", "repeat", "fold", "correlation", "slope", "crps"]
     assert folds["status"].tolist() == ["ok"] * 16
@@ -40,7 +37,5 @@ def test_it_writes_the_folds_the_predictions_and_the_report(tmp_path):
 def test_a_mistake_is_explained_and_the_users_folds_are_kept(tmp_path, options, named):
     (tmp_path / "folds.csv").write_text("mine")
     result = cv(*options, "--out", tmp_path)
-    assert result.returncode == 1
-    assert named in result.stderr
-    assert "Traceback" not in result.stderr
+    assert not result.succeeded and named in result.messages
     assert (tmp_path / "folds.csv").read_text() == "mine"

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from arviz_stats import summary
 from data.input_files import CASES, base_genotypes, base_phenotypes, load_base
 from own_data import contents, read_result, run_command, run_fit
 
-from breeding_sim.engines.estimators import MixedModelEstimator
+from breeding_sim.engines.likelihood import newton
 from breeding_sim.model.fit import Fit, Status
 
 REML = ("--method", "A-REML")
@@ -140,6 +141,13 @@ def test_a_file_of_the_users_is_never_replaced(name, tmp_path):
     assert contents(tmp_path) == {name: b"mine"}
 
 
+@pytest.mark.parametrize("command", ["fit", "cv"])
+def test_a_folder_that_cannot_be_written_is_refused_before_the_work(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: Path(path) != tmp_path)  # root can write anywhere
+    data = ("--genotypes", "unread.csv", "--phenotypes", "unread.csv", "--trait", "yield")
+    assert f"cannot write in {tmp_path}." in run_command(command, *data, "--out", tmp_path / "a/b").messages
+
+
 def test_neither_an_error_nor_a_prediction_harms_a_fit(default_fit):
     before = contents(default_fit)
     assert not run_fit(default_fit, phenotypes="trait_text/phenotypes.csv").succeeded
@@ -148,17 +156,15 @@ def test_neither_an_error_nor_a_prediction_harms_a_fit(default_fit):
 
 
 def test_a_doubtful_fit_warns_everywhere_and_a_failed_one_writes_nothing(tmp_path, monkeypatch):
-    real, out = MixedModelEstimator.fit, tmp_path / "doubtful"
+    real, out = newton.fit_restricted, tmp_path / "doubtful"
     monkeypatch.setattr(
-        MixedModelEstimator,
-        "fit",
-        lambda *args, rng: replace(real(*args, rng=rng), status=Status.NOT_CONVERGED),
+        newton, "fit_restricted", lambda *args: replace(real(*args), status=Status.NOT_CONVERGED)
     )
     warning = "The fit ended as 'not_converged'"
     assert f"WARNING: {warning}" in run_fit(out, *REML).messages
     assert 'class="caution">Warning: The fit ended' in (out / "report.html").read_text(encoding="utf-8")
     assert warning in run_predict(out, tmp_path / "new").messages
-    monkeypatch.setattr(MixedModelEstimator, "fit", lambda *_, rng: Fit(Status.FAILED, message="It broke."))
+    monkeypatch.setattr(newton, "fit_restricted", lambda *_: Fit(Status.FAILED, message="It broke."))
     ending = run_fit(tmp_path / "failed", *REML)
     assert not ending.succeeded and "It broke." in ending.messages and not (tmp_path / "failed").exists()
 
@@ -194,6 +200,7 @@ def test_predict_needs_only_the_saved_fit_and_reports_the_markers(default_fit, t
         ("fit.json", lambda old: old[:50], "does not describe a saved fit"),
         ("records.npz", lambda old: old[:500], "Cannot read"),
         ("panel.npz", lambda old: b"", "Cannot read"),
+        ("panel.npz", lambda old: old.replace(b"calls.npy", b"other.npy"), "Cannot read"),
     ],
 )
 def test_an_unknown_or_damaged_saved_fit_is_refused(name, damage, message, default_fit, tmp_path):

@@ -1,0 +1,34 @@
+"""What the commands on a user's own data say on standard error."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from breeding_sim.errors import InputError
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """The readers' errors name Python's keywords. A repeatable option's flag is its keyword's singular."""
+
+    def flag(keyword: re.Match[str]) -> str:
+        return f"option --{keyword[1].replace('_', '-').removesuffix('s')}"
+
+    try:
+        yield
+    except InputError as error:
+        keywords = "missing_codes|missing_calls|real_values|markers_in|decimal|sheet"
+        raise InputError(re.sub(rf"option ({keywords})\b", flag, str(error))) from None
+
+
+def tell(notes: Iterable[str]) -> None:
+    """Notes go to standard error, which leaves standard output to the path of the result."""
+    for note in notes:
+        typer.echo(note, err=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        typer.secho(f"WARNING: {warning}", err=True, fg="red", bold=True)

@@ -1,0 +1,62 @@
+"""The options that choose a method and its prior, for the commands on a user's own data."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Any
+
+from breeding_sim.cli.option_groups import option
+from breeding_sim.errors import InputError
+
+# \b keeps the lines as they are.
+METHODS_HELP = """\b
+ADX-tree-expert unless given. For A-, write AD-
+to add dominance, or ADX- for epistasis too.
+  A-tree-expert  a prior around your guesses
+  A-tree         the same with no guesses
+  A-comp-expert, A-comp
+                 a prior on each variance
+  A-REML, A-ML   GBLUP, with no prior
+  animal         the Bayesian animal model
+  bpcrr, bpcrr-fixed
+                 principal components
+  bayesr, bayesr-two-step
+                 for traits with large genes
+  phenotype, ADX-tree-opposite
+                 baselines to compare with"""
+
+
+def _guess(about: str, default: float) -> Any:
+    return option(
+        metavar="X|none", help=f"Your guess of {about} variance, from 0 to 1; {default} unless given."
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PriorOptions:
+    """With `guesses`, the keywords of `choose_method` and `choose_methods`."""
+
+    heritability: Annotated[str | None, _guess("genetic / phenotypic", 0.25)] = None
+    additive_share: Annotated[str | None, _guess("additive / genetic", 0.85)] = None
+    dominance_share: Annotated[str | None, _guess("dominance / non-additive", 0.67)] = None
+    tree: Annotated[
+        Path | None, option(metavar="FILE", help="A whole variance tree in YAML, for a model of your own.")
+    ] = None
+    engine: Annotated[
+        str | None, option(metavar="NAME", help="quadrature (the default), stan or stan-latent.")
+    ] = None
+
+    @property
+    def guesses(self) -> dict[str, float | None]:
+        typed = {name: getattr(self, name) for name in ("heritability", "additive_share", "dominance_share")}
+        return {name: _share(name, text) for name, text in typed.items() if text is not None}
+
+
+def _share(name: str, text: str) -> float | None:
+    if text.lower() == "none":
+        return None
+    try:
+        if 0 < float(text) < 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise InputError(f"--{name.replace('_', '-')} takes a number above 0 and below 1, or none, not {text!r}.")
