@@ -108,7 +108,8 @@ def load_data(
         )
         ids, notes = markers.genotypes.ids, [*markers.genotypes.notes, *marker_summary.notes()]
     else:
-        ids, matrices, divisors, notes = read_relationships(relationships or {}, terms)
+        wanted = [term for term in terms if term != "dominance" or not inbred]
+        ids, matrices, divisors, notes = read_relationships(relationships or {}, wanted)
     # The records are checked before the matrices are built, so that a mistake in them shows at once.
     records, record_summary, record_notes = read_records(table, columns, ids)
     record_notes += check_effects(records)

@@ -69,6 +69,12 @@ def test_faulty_matrices(make, cause):
         load(additive=make())
 
 
+def test_lines_declared_inbred_lose_a_ready_dominance_matrix():
+    matrices = {term: frame(term) for term in ("additive", "dominance")}
+    loaded = load_base(genotypes=None, relationships=matrices, inbred=True)
+    assert set(loaded.dataset.relationships) == {"additive", "epistasis"}
+
+
 def test_matrices_must_cover_the_same_individuals():
     with pytest.raises(InputError, match="only one has W101"):
         load(additive=frame(), dominance=frame("dominance").iloc[1:, 1:])
