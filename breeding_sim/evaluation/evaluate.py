@@ -51,6 +51,10 @@ def evaluate(
     BayesR tells `progress` how many iterations are done, and of how many.
     """
     method = method if isinstance(method, Method) else choose_method(method)
+    if method.engine == "own":
+        raise InputError(
+            "An estimator of your own can be cross-validated or put in a study, but not evaluated."
+        )
     dataset, count = data.dataset, len(data.dataset.ids)
     _Request.parse({"top": top, "draws": draws, "seed": seed}, origin="An option of the fit")
     if draws * count > _MOST_DRAWN_VALUES:

@@ -84,6 +84,10 @@ def load_fit(folder: Path) -> SavedFit:
             f"The fit in {folder} was made from ready relationship matrices, so it has no markers to predict "
             "from. Add the candidates to the matrices and fit again, or fit from genotypes."
         )
+    if description.method.engine == "own":  # opening a fit that someone sent must never run their code
+        raise InputError(
+            f"The fit in {folder} names an estimator that is not built in, so it cannot predict."
+        )
     if not description.method.terms:
         raise InputError(f"The method {description.method.name} uses no markers, so it cannot predict.")
     with reading_archive(folder / _RECORDS, "the records of a saved fit") as arrays:

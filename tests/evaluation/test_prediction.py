@@ -115,6 +115,15 @@ def test_a_fit_by_stan_predicts_without_stan(tmp_path):
     )
 
 
+def test_a_users_estimator_is_neither_evaluated_nor_loaded_from_a_saved_fit(tmp_path):
+    own = resolve_method({"estimator": "absent.py:Mine"})
+    with pytest.raises(InputError, match="can be cross-validated"):
+        evaluate(load_base(), own)
+    save_fit(replace(evaluate(load_base(), "A-REML", draws=100), method=own), tmp_path)
+    with pytest.raises(InputError, match="not built in"):
+        predict(tmp_path, base_genotypes())
+
+
 def test_too_few_matching_markers_are_refused_unless_allowed(tmp_path):
     saved(load_base(), "A-REML", tmp_path)
     half = base_genotypes().iloc[:, :30]
