@@ -23,11 +23,9 @@ def draw_founders(
         raise InputError(f"genome.chromosomes is {genome.chromosomes}, but the bank holds only {len(bank)}.")
     stream = named_streams(rng)
     drawn = [bank[int(index)] for index in stream("chromosomes").permutation(len(bank))[: genome.chromosomes]]
-    chromosomes = [
-        Chromosome(stream("haplotypes", number).permutation(one.alleles), one.positions, one.base_pairs)
-        for number, one in enumerate(drawn)
-    ]
-    sites = [_draw_sites(genome, one, stream("sites", number)) for number, one in enumerate(chromosomes)]
+    shuffle, site_rng = stream("haplotypes").permutation, stream("sites")
+    chromosomes = [Chromosome(shuffle(one.alleles), one.positions, one.base_pairs) for one in drawn]
+    sites = [_draw_sites(genome, chromosome, site_rng) for chromosome in chromosomes]
     boundaries = genome.morgans_per_chromosome * np.arange(genome.chromosomes + 1.0)
 
     def panel(columns: slice) -> tuple[Loci, np.ndarray]:
@@ -36,7 +34,7 @@ def draw_founders(
         fractions = np.concatenate([one.positions[own] for one, own in chosen])
         base_pairs = np.concatenate([one.positions[own] * one.base_pairs for one, own in chosen])
         morgans = boundaries[numbers] + genome.morgans_per_chromosome * fractions
-        alleles = np.hstack([one.alleles[:, own] for one, own in chosen])
+        alleles = np.hstack([one.alleles.take(own, axis=1) for one, own in chosen])
         return Loci(numbers, morgans, base_pairs.astype(np.int64) + 1), np.stack([alleles, alleles], axis=1)
 
     qtl, qtl_alleles = panel(slice(genome.qtl_per_chromosome))

@@ -12,7 +12,7 @@ from breeding_sim.arrays import Floats, Integers
 Panel = Literal["qtl", "markers"]
 PANELS: tuple[Panel, ...] = ("qtl", "markers")
 
-_CELLS_PER_LOCUS = 4
+_CELLS_PER_LOCUS = 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,13 @@ from breeding_sim.compiled import kernel
 
 Words = NDArray[np.uint64]
 
+_TILE = 32  # words of 64 individuals that are transposed together, within the fastest cache
+
 
 def pack(alleles: np.ndarray) -> Words:
     """Haplotypes from 0/1 alleles, individuals × 2 × loci. Locus i is bit i % 64 of word i // 64."""
-    padded = np.pad(alleles, [(0, 0), (0, 0), (0, -alleles.shape[2] % 64)])
-    return np.ascontiguousarray(np.packbits(padded, axis=2, bitorder="little")).view(np.uint64)
+    packed = np.packbits(np.ascontiguousarray(alleles), axis=2, bitorder="little")
+    return np.pad(packed, [(0, 0), (0, 0), (0, -packed.shape[2] % 8)]).view(np.uint64)
 
 
 def unpack(haplotypes: Words, loci: int) -> NDArray[np.int8]:
@@ -34,7 +36,8 @@ class Genotypes:
 
     @classmethod
     def from_haplotypes(cls, haplotypes: Words, loci: int) -> Self:
-        high, low = _homozygotes(haplotypes, loci)
+        first, second = haplotypes[:, 0], haplotypes[:, 1]
+        high, low = across_individuals(first & second, loci), across_individuals(~(first | second), loci)
         return cls(high, low, len(haplotypes))
 
     @cached_property
@@ -45,7 +48,7 @@ class Genotypes:
     def heterozygosity(self) -> Floats:
         return (self.individuals - _count(self.high | self.low)) / self.individuals
 
-    @property
+    @cached_property
     def expected_heterozygosity(self) -> Floats:
         frequency = self.allele_counts / (2 * self.individuals)
         return 2 * frequency * (1 - frequency)
@@ -57,14 +60,14 @@ class Genotypes:
 
     def locus_sums(self, per_allele: Floats, if_heterozygous: Floats) -> Floats:
         """Each individual's Σ per_allele × (dosage − 1) + Σ if_heterozygous × (dosage = 1)."""
-        sums = _sum_where(self.high, per_allele - if_heterozygous)
-        sums -= _sum_where(self.low, per_allele + if_heterozygous)
+        sums = sum_where(self.high, per_allele - if_heterozygous)
+        sums -= sum_where(self.low, per_allele + if_heterozygous)
         return sums[: self.individuals] + if_heterozygous.sum()
 
     def pair_sums(self, pairs: Integers, weights: Floats) -> Floats:
         """Each individual's Σ weight × (dosage − 1) × (partner's dosage − 1)."""
         alike, opposite = _homozygous_pairs(self.high, self.low, pairs)
-        return (_sum_where(alike, weights) - _sum_where(opposite, weights))[: self.individuals]
+        return (sum_where(alike, weights) - sum_where(opposite, weights))[: self.individuals]
 
 
 def _count(members: Words) -> Integers:
@@ -72,40 +75,38 @@ def _count(members: Words) -> Integers:
 
 
 @kernel
-def _homozygotes(haplotypes: Words, loci: int) -> tuple[Words, Words]:
-    individuals, _, words = haplotypes.shape
-    blocks = (individuals + 63) // 64
-    high, low = np.empty((blocks, loci), np.uint64), np.empty((blocks, loci), np.uint64)
-    squares = np.empty((64, 2 * words), np.uint64)
-    for block in range(blocks):
-        members = haplotypes[64 * block : 64 * block + 64]
-        squares[len(members) :] = 0
-        for row in range(len(members)):
-            first, second = members[row, 0], members[row, 1]
-            both, neither = squares[row, :words], squares[row, words:]
-            for word in range(words):
-                both[word] = first[word] & second[word]
-                neither[word] = ~(first[word] | second[word])
-        _transpose_bits(squares)
-        for locus in range(loci):
-            high[block, locus] = squares[locus & 63, locus >> 6]
-            low[block, locus] = squares[locus & 63, words + (locus >> 6)]
-    return high, low
+def across_individuals(bits: Words, loci: int) -> Words:
+    """From individuals × words along the genome, to words across the individuals × loci."""
+    individuals, words = bits.shape
+    across = np.empty(((individuals + 63) // 64, loci), np.uint64)
+    squares = np.zeros(64 * _TILE, np.uint64)
+    for block in range(len(across)):
+        members = min(64, individuals - 64 * block)
+        for start in range(0, words, _TILE):
+            squares[_TILE * members :] = 0
+            for row in range(members):
+                for word in range(min(_TILE, words - start)):
+                    own = bits[np.uint64(64 * block + row), np.uint64(start + word)]
+                    squares[np.uint64(_TILE * row + word)] = own
+            _transpose_bits(squares)
+            for locus in range(min(64 * _TILE, loci - 64 * start)):
+                place = np.uint64(_TILE * (locus & 63) + (locus >> 6))
+                across[block, np.uint64(64 * start + locus)] = squares[place]
+    return across
 
 
 @kernel
 def _transpose_bits(squares: Words) -> None:
-    """Each column is a 64 × 64 matrix of bits. Transpose them all, by swapping ever smaller corners."""
+    """Transpose the 64 × 64 bits in each of `_TILE` columns, by swapping ever smaller corners."""
     width, mask = 32, np.uint64(0xFFFFFFFF)
     while width:
-        shift = np.uint64(width)
-        for row in range(64):
-            if not row & width:
-                upper, lower = squares[row], squares[row + width]
-                for column in range(len(upper)):
-                    difference = ((upper[column] >> shift) ^ lower[column]) & mask
-                    upper[column] ^= difference << shift
-                    lower[column] ^= difference
+        shift, half = np.uint64(width), np.uint64(width * _TILE)
+        for row in range(0, 64, 2 * width):
+            start = np.uint64(row * _TILE)
+            for upper in range(start, start + half):
+                difference = ((squares[upper] >> shift) ^ squares[upper + half]) & mask
+                squares[upper] ^= difference << shift
+                squares[upper + half] ^= difference
         width //= 2
         mask ^= mask << np.uint64(width)
 
@@ -124,7 +125,18 @@ def _homozygous_pairs(high: Words, low: Words, pairs: Integers) -> tuple[Words, 
 
 
 @kernel
-def _sum_where(members: Words, weights: Floats) -> Floats:
+def unlike_pairs(ones: Words, pairs: Integers) -> Words:
+    """Who has different bits at the two loci of each pair."""
+    unlike = np.empty((len(ones), len(pairs)), np.uint64)
+    for block in range(len(ones)):
+        for pair in range(len(pairs)):
+            i, j = np.uint64(pairs[pair, 0]), np.uint64(pairs[pair, 1])
+            unlike[block, pair] = ones[block, i] ^ ones[block, j]
+    return unlike
+
+
+@kernel
+def sum_where(members: Words, weights: Floats) -> Floats:
     """Each individual's total weight over the columns in which its bit is set.
 
     One addition serves eight individuals: weights are totalled by the pattern of each byte, and only the

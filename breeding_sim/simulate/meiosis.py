@@ -21,14 +21,17 @@ MORGANS_PER_CHIASMA = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Meioses:
-    """Gamete g switches strand at the map positions switches[starts[g]:starts[g + 1]], in no order."""
+    """Gamete g has the crossovers[starts[g]:starts[g + 1]], as map positions in no order."""
 
     starts: Integers
-    switches: Floats
+    crossovers: Floats
+    assorts: NDArray[np.bool_]  # gametes × chromosomes: whether it switches at the chromosome's start
+    boundaries: Floats  # the genome's
 
     def locate(self, gametes: Integers, loci: Loci) -> tuple[Integers, LocusIndices]:
-        """`starts` and `switches` for these gametes, with each switch as the first locus at or after it."""
-        return _locate(self.starts, self.switches, gametes, *loci.grid)
+        """Where each of these gametes' switches start, and each switch as the first locus at or after it."""
+        first_loci = np.searchsorted(loci.morgans, self.boundaries).astype(np.uint32)
+        return _locate(self.starts, self.crossovers, self.assorts, gametes, first_loci, *loci.grid)
 
     def recombine(self, gametes: Integers, loci: Loci, haplotypes: Words, parents: Integers) -> Words:
         """The packed alleles of each of `gametes`, made by the matching one of `haplotypes[parents]`."""
@@ -44,7 +47,7 @@ def draw_meioses(genome: Genome, gametes: int, rng: np.random.Generator) -> Meio
     else:
         counts, crossovers = _interfering_crossovers(genome, gametes, rng)
     assorts = rng.integers(2, size=(gametes, len(genome.boundaries) - 1), dtype=np.bool_)
-    return Meioses(*_join(counts, crossovers, assorts, genome.boundaries))
+    return Meioses(np.append(0, counts.cumsum()), crossovers, assorts, genome.boundaries)
 
 
 def _interfering_crossovers(
@@ -69,50 +72,36 @@ def _interfering_crossovers(
 
 
 @kernel
-def _join(
-    counts: Integers, crossovers: Floats, assorts: NDArray[np.bool_], boundaries: Floats
-) -> tuple[Integers, Floats]:
-    starts = np.zeros(len(counts) + 1, np.int64)
-    switches = np.empty(len(crossovers) + assorts.sum() + 1)
-    read = written = 0
-    for gamete in range(len(counts)):
-        for _ in range(counts[gamete]):
-            switches[np.uint64(written)] = crossovers[np.uint64(read)]
-            read += 1
-            written += 1
-        for chromosome in range(assorts.shape[1]):
-            # Always written and only sometimes kept: a branch on a coin toss cannot be predicted.
-            switches[np.uint64(written)] = boundaries[chromosome]
-            written += assorts[gamete, chromosome]
-        starts[gamete + 1] = written
-    return starts, switches[:written]
-
-
-@kernel
 def _locate(
     starts: Integers,
-    switches: Floats,
+    crossovers: Floats,
+    assorts: NDArray[np.bool_],
     gametes: Integers,
+    first_loci: LocusIndices,
     cells_per_morgan: float,
     loci_before: LocusIndices,
     morgans: Floats,
 ) -> tuple[Integers, LocusIndices]:
-    new_starts = np.zeros(len(gametes) + 1, np.int64)
-    new_starts[1:] = np.cumsum(starts[gametes + 1] - starts[gametes])
-    located = np.empty(new_starts[-1], np.uint32)
+    most = (starts[gametes + 1] - starts[gametes]).sum() + len(gametes) * assorts.shape[1]
+    new_starts, located = np.zeros(len(gametes) + 1, np.int64), np.empty(most, np.uint32)
     written = 0
-    for gamete in gametes:
-        for switch in range(starts[gamete], starts[gamete + 1]):
-            position = switches[np.uint64(switch)]
-            locus = np.uint64(
-                loci_before[np.uint64(min(int(position * cells_per_morgan), len(loci_before) - 1))]
-            )
+    for index in range(len(gametes)):
+        gamete = np.uint64(gametes[index])
+        for crossover in range(starts[gamete], starts[gamete + np.uint64(1)]):
+            position = crossovers[np.uint64(crossover)]
+            cell = min(int(position * cells_per_morgan), len(loci_before) - 1)
+            locus = np.uint64(loci_before[np.uint64(cell)])
             locus += np.uint64(morgans[locus] < position)  # nearly always enough, and needs no branch
             while morgans[locus] < position:
                 locus += np.uint64(1)
             located[np.uint64(written)] = locus
             written += 1
-    return new_starts, located
+        for chromosome in range(assorts.shape[1]):
+            # Always written and only sometimes kept: a branch on a coin toss cannot be predicted.
+            located[np.uint64(written)] = first_loci[chromosome]
+            written += assorts[gamete, chromosome]
+        new_starts[index + 1] = written
+    return new_starts, located[:written]
 
 
 @kernel

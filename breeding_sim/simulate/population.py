@@ -16,7 +16,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.simulate.genome import PANELS, Genome, Panel
 from breeding_sim.simulate.genotypes import Genotypes, Words, pack, unpack
 from breeding_sim.simulate.meiosis import Meioses
-from breeding_sim.simulate.selfing import departures_from_parents
+from breeding_sim.simulate.selfing import selfed_values
 from breeding_sim.simulate.trait import Trait
 
 _BATCH = 256  # individuals whose alleles are built at once: few enough to stay in the processor's cache
@@ -89,7 +89,8 @@ class Population:
 
     def stored(self) -> Self:
         """The same individuals with their alleles written out, so that their ancestors can be forgotten."""
-        cohort = Stored(self.trait, {panel: self.haplotypes(panel) for panel in PANELS})
+        values = None if self.plots is None else self.genetic_values  # phenotyping has worked them out
+        cohort = Stored(self.trait, {panel: self.haplotypes(panel) for panel in PANELS}, values)
         return replace(self, cohort=cohort, rows=np.arange(len(self)))
 
 
@@ -99,13 +100,14 @@ class Stored:
 
     trait: Trait
     packed: Mapping[Panel, Words]
+    known_values: Floats | None = None
 
     def haplotypes(self, panel: Panel, rows: Integers) -> Words:
         return self.packed[panel][rows]
 
     @cached_property
     def genetic_values(self) -> Floats:
-        return _values(self.trait, self.packed["qtl"])
+        return _values(self.trait, self.packed["qtl"]) if self.known_values is None else self.known_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +121,10 @@ class Progeny:
     selfed_sibs: int = 0  # if every parent in turn was selfed, how many progeny each has
 
     def haplotypes(self, panel: Panel, rows: Integers) -> Words:
-        needed, donors = np.unique(self.donors[rows].ravel(), return_inverse=True)
-        loci, parental = self.parents.genome.loci(panel), self.parents[needed].haplotypes(panel)
+        parents, donors = self.parents, self.donors[rows].ravel()
+        needed = np.flatnonzero(np.bincount(donors))
+        parental = parents.cohort.haplotypes(panel, parents.rows[needed])
+        loci, donors = parents.genome.loci(panel), needed.searchsorted(donors)
         gametes = self.meioses.recombine(self.gametes[rows].ravel(), loci, parental, donors)
         return gametes.reshape(len(rows), 2, parental.shape[2])
 
@@ -137,8 +141,7 @@ class Progeny:
         trait, parental = self.parents.trait, self.parents[families].haplotypes("qtl")
         gametes = self.gametes.reshape(len(self.parents), -1)[families].ravel()
         switches = self.meioses.locate(gametes, self.parents.genome.qtl)
-        departures = departures_from_parents(trait, parental, *switches)
-        return (_values(trait, parental)[:, None] + departures).ravel()
+        return selfed_values(trait, parental, *switches).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +154,7 @@ class Pooled:
         starts = np.cumsum([0, *map(len, self.parts)])
         part_of = np.searchsorted(starts, rows, side="right") - 1
         by_part = [
-            part[rows[part_of == index] - starts[index]].haplotypes(panel)
+            part.cohort.haplotypes(panel, part.rows[rows[part_of == index] - starts[index]])
             for index, part in enumerate(self.parts)
         ]
         return np.concatenate(by_part)[np.argsort(np.argsort(part_of, kind="stable"))]

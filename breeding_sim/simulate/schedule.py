@@ -84,7 +84,9 @@ class _Work:
                 return grow(before, replicates=plan.headrow_replicates)
             case _:
                 trial = getattr(plan, stage)
-                return grow(self._select(stage, before, trial.lines), replicates=trial.replicates)
+                lines = grow(self._select(stage, before, trial.lines), replicates=trial.replicates)
+                # The advanced trial's alleles are read several times: for statistics, datasets and parents.
+                return lines.stored() if stage == "advanced" else lines
 
     def choose_parents(self, stages: Mapping[str, Population]) -> tuple[Population, dict[str, float]]:
         trials = [stages[stage] for stage in YIELD_TRIALS]

@@ -7,7 +7,8 @@ s be +1 if the second haplotype carries allele 1, otherwise −1. Then exactly
     g(progeny) − g(parent) = Σ sᵢ(aᵢ + eᵢⱼuⱼ) tᵢ − Σ dᵢ tᵢ² + Σ eᵢⱼ sᵢsⱼ tᵢtⱼ
 
 where uⱼ is the parent's, and the last sum is over pairs with both QTL heterozygous. t changes only at
-switches, so the first two sums come from running totals that a whole family shares.
+switches, so the first two sums come from running totals that a whole family shares. Values are measured
+from the inbred line of the first haplotype (t = −1 throughout), which is half the work of the parent.
 
 Indices are unsigned throughout, because numba checks signed ones for wrap-around at every access.
 """
@@ -19,25 +20,26 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.compiled import kernel
+from breeding_sim.compiled import fused_kernel, kernel
 from breeding_sim.simulate.genotypes import Words
 from breeding_sim.simulate.meiosis import LocusIndices
 from breeding_sim.simulate.trait import Trait
 
-Codes = NDArray[np.uint8]  # per QTL: 2 × the first haplotype's allele + the second's
+Dosages = NDArray[np.uint8]
+Strands = NDArray[np.uint32]  # bit g is the haplotype that gamete g copies
 
-_SIBS_AT_ONCE = 32  # their gametes fill one word
-_ONE, _TWO, _THREE, _SIX, _LAST_BIT = (np.uint64(number) for number in (1, 2, 3, 6, 63))
-_T = np.array([-1.0, 0.0, 0.0, 1.0])  # u by a QTL's code, and t by the strands of two gametes
-_S = np.array([0.0, 1.0, -1.0, 0.0])  # s by a QTL's code
-_BITS_TO_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
+_SIBS_AT_ONCE = 16  # their gametes fill one element of Strands
+_ZERO, _ONE, _TWO, _THREE, _FOUR, _SIX, _LAST_BIT = map(np.uint64, (0, 1, 2, 3, 4, 6, 63))
+_LOW_BITS = np.uint64(0x0101010101010101)
+_S = np.array([-1.0, 1.0])  # by the second haplotype's allele
+_T = np.array([-1.0, 0.0, 0.0, 1.0])  # by the strands of two gametes
 
 
-def departures_from_parents(trait: Trait, parents: Words, starts: Integers, switches: LocusIndices) -> Floats:
-    """g(progeny) − g(parent), parents × sibs. The gametes come in order of parent, sib and haplotype."""
-    partner, epistatic = trait.partners
-    effects = np.column_stack([trait.additive, trait.dominance, epistatic])
-    return _departures(parents, effects.ravel(), partner, starts, switches)
+def selfed_values(trait: Trait, parents: Words, starts: Integers, switches: LocusIndices) -> Floats:
+    """Genetic values, parents × sibs. The gametes come in order of parent, sib and haplotype."""
+    effects = trait.heterozygote_effects.ravel()
+    departures = _departures(parents, effects, *trait.partners, starts, switches)
+    return trait.inbred_values(parents[:, 0])[:, None] + departures
 
 
 def _population_count(_context: Any, word: Any) -> Any:
@@ -45,11 +47,6 @@ def _population_count(_context: Any, word: Any) -> Any:
 
 
 _count_ones: Any = intrinsic(_population_count)  # one processor instruction, for which numba has no name
-
-
-@kernel
-def _lowest_bit(word: np.uint64) -> np.uint64:
-    return _count_ones(~word & (word - _ONE))
 
 
 @kernel
@@ -61,130 +58,153 @@ def _rank(heterozygous: Words, before_word: Words, locus: np.uint64) -> np.uint6
 
 @kernel
 def _departures(
-    parents: Words, effects: Floats, partner: LocusIndices, starts: Integers, switches: LocusIndices
+    parents: Words,
+    effects: Floats,
+    partner: LocusIndices,
+    epistatic: Floats,
+    starts: Integers,
+    switches: LocusIndices,
 ) -> Floats:
-    """`effects` holds a, d and e of each QTL in turn."""
+    """g(progeny) − g(inbred line of the first haplotype). `effects` holds the heterozygote effects, flat."""
     families, _, words = parents.shape
-    sibs = (len(starts) - 1) // (2 * families)
+    sibs, loci = (len(starts) - 1) // (2 * families), len(partner)
     departures = np.zeros((families, sibs))
+    partner_place = (partner % 8 * (8 * words) + partner // 8).astype(np.uint32)  # in `dosages`
     # Working space, which each family overwrites.
     heterozygous, before_word = np.zeros(words + 1, np.uint64), np.zeros(words + 1, np.uint64)
-    totals, strands = np.zeros(2 * len(partner) + 2), np.empty(len(partner) + 2, np.uint64)
-    codes, paired = np.empty(64 * words, np.uint8), np.empty(words, np.uint64)
+    dosages, totals = np.empty(64 * words, np.uint8), np.zeros(2 * loci + 2)
+    strands, ranks = np.empty(loci + 2, np.uint32), np.empty(len(switches), np.uint32)
+    paired, pair_effects = np.empty(loci + 1, np.uint32), np.empty(loci)
+    pair_ranks, pair_strands = np.empty((2, loci), np.uint32), np.empty((2, loci), np.uint64)
     for family in range(families):
         first, second = parents[family, 0], parents[family, 1]
-        _spell_out(first, second, codes)
         for word in range(words):
             heterozygous[word] = first[word] ^ second[word]
             before_word[word + 1] = before_word[word] + _count_ones(heterozygous[word])
         count = before_word[words]
-        _running_totals(heterozygous[:words], codes, effects, partner, totals, paired)
-        pair_ranks, pair_effects = _list_pairs(paired, codes, effects, partner, heterozygous, before_word)
+        _spell_out(first, second, dosages)
+        found = _running_totals(heterozygous, second, dosages, effects, partner_place, totals, paired)
+        pairs = _list_pairs(
+            paired[:found], second, epistatic, partner, heterozygous, before_word, pair_ranks, pair_effects
+        )
 
         for sib in range(0, sibs, _SIBS_AT_ONCE):
             sums = departures[family, sib : sib + _SIBS_AT_ONCE]
             gametes = starts[2 * (family * sibs + sib) :][: 2 * len(sums) + 1]
-            ranks = switches[gametes[0] : gametes[-1]].copy()
-            for switch in range(len(ranks)):
-                ranks[switch] = _rank(heterozygous, before_word, ranks[switch])
-            offsets = gametes - gametes[0]
-            _trace_strands(offsets, ranks, strands[: count + _TWO])
-            _add_pairs(sums, pair_effects, pair_ranks, strands[1:])
-            _add_segments(sums, offsets, ranks, strands, totals[: _TWO * count + _TWO])
+            own = switches[gametes[0] : gametes[-1]]
+            for switch in range(len(own)):
+                ranks[switch] = _rank(heterozygous, before_word, own[switch])
+            _trace_strands(gametes, ranks, strands[: count + _TWO])
+            _add_pairs(sums, pair_effects[:pairs], pair_ranks, strands, pair_strands)
+            _add_segments(sums, gametes, ranks, strands, totals[: _TWO * count + _TWO])
     return departures
 
 
 @kernel
-def _spell_out(first: Words, second: Words, codes: Codes) -> None:
-    """Fill in a byte per QTL, which is quicker to look up at random than two bits."""
-    first_bytes, second_bytes = first.view(np.uint8), second.view(np.uint8)
-    eight_codes = codes.view(np.uint64)
-    for byte in range(len(first_bytes)):
-        eight_codes[byte] = _TWO * _BITS_TO_BYTES[first_bytes[byte]] + _BITS_TO_BYTES[second_bytes[byte]]
+def _spell_out(first: Words, second: Words, dosages: Dosages) -> None:
+    """Fill in a byte per QTL, which is quicker to look up at random than two bits.
+
+    The first QTL of every eight come first, then the second and so on, which takes only shifts.
+    """
+    words, eights = np.uint64(len(second)), dosages.view(np.uint64)
+    for bit in range(8):
+        shift = np.uint64(bit)
+        for word in range(words):
+            one, other = first[word] >> shift & _LOW_BITS, second[word] >> shift & _LOW_BITS
+            eights[shift * words + word] = one + other
 
 
-@kernel
+@fused_kernel  # every product is with ±1, so fusing rounds no differently
 def _running_totals(
-    heterozygous: Words, codes: Codes, effects: Floats, partner: LocusIndices, totals: Floats, paired: Words
-) -> None:
+    heterozygous: Words,
+    second: Words,
+    dosages: Dosages,
+    effects: Floats,
+    partner_place: LocusIndices,
+    totals: Floats,
+    paired: LocusIndices,
+) -> np.uint64:
     """Fill `totals` with the coefficients of t and t² in turn, summed along the heterozygous QTL.
 
-    Also mark in `paired` the first QTL of each pair that is heterozygous at both.
+    Also list in `paired` those whose partner is heterozygous too, and return their number.
     """
-    written, linear, square = _TWO, 0.0, 0.0
-    for word in range(len(heterozygous)):
-        remaining, marked = heterozygous[word], np.uint64(0)
+    written, found, linear, square = _TWO, _ZERO, 0.0, 0.0
+    for word in range(len(second)):
+        remaining, alleles = heterozygous[word], second[word]
         while remaining:
-            bit = _lowest_bit(remaining)
+            bit = _count_ones(~remaining & (remaining - _ONE))
             remaining &= remaining - _ONE
             i = np.uint64(64 * word) + bit
-            j = np.uint64(partner[i])
-            code = codes[j]
-            linear += _S[codes[i]] * (effects[_THREE * i] + effects[_THREE * i + _TWO] * _T[code])
-            square -= effects[_THREE * i + _ONE]
+            dosage = np.uint64(dosages[partner_place[i]])
+            linear += _S[alleles >> bit & _ONE] * effects[_FOUR * i + dosage]
+            square -= effects[_FOUR * i + _THREE]
             totals[written], totals[written + _ONE] = linear, square
             written += _TWO
-            marked |= ((code ^ (code >> _ONE)) & np.uint64(i < j)) << bit
-        paired[word] = marked
+            paired[found] = i  # always written and only sometimes kept, which needs no branch
+            found += dosage & _ONE
+    return found
 
 
 @kernel
 def _list_pairs(
-    paired: Words,
-    codes: Codes,
-    effects: Floats,
+    paired: LocusIndices,
+    second: Words,
+    epistatic: Floats,
     partner: LocusIndices,
     heterozygous: Words,
     before_word: Words,
-) -> tuple[LocusIndices, Floats]:
-    """The two ranks, and eᵢⱼsᵢsⱼ, of each pair that is heterozygous at both QTL."""
-    most = np.int64(before_word[-1] >> _ONE)
-    ranks, coefficients, count = np.empty((most, 2), np.uint32), np.empty(most), 0
-    for word in range(len(paired)):
-        remaining = paired[word]
-        while remaining:
-            i = np.uint64(64 * word) + _lowest_bit(remaining)
-            remaining &= remaining - _ONE
-            j = np.uint64(partner[i])
-            ranks[count, 0] = _rank(heterozygous, before_word, i)
-            ranks[count, 1] = _rank(heterozygous, before_word, j)
-            coefficients[count] = effects[_THREE * i + _TWO] * _S[codes[i]] * _S[codes[j]]
-            count += 1
-    return ranks[:count], coefficients[:count]
+    ranks: LocusIndices,
+    coefficients: Floats,
+) -> np.uint64:
+    """Fill in the two ranks, and eᵢⱼsᵢsⱼ, of each pair that is heterozygous at both QTL, and count them."""
+    count = _ZERO
+    for index in range(len(paired)):
+        i = paired[index]
+        paired[count] = i
+        count += np.uint64(i < partner[i])
+    for pair in range(count):
+        i = np.uint64(paired[pair])
+        j = np.uint64(partner[i])
+        ranks[0, pair] = _rank(heterozygous, before_word, i)
+        ranks[1, pair] = _rank(heterozygous, before_word, j)
+        alike = ~(second[i >> _SIX] >> (i & _LAST_BIT) ^ second[j >> _SIX] >> (j & _LAST_BIT)) & _ONE
+        coefficients[pair] = epistatic[i] * _S[alike]
+    return count
 
 
 @kernel
-def _trace_strands(starts: Integers, ranks: LocusIndices, strands: Words) -> None:
-    """Set bit g of strands[k + 1] to the strand that gamete g copies at the heterozygous QTL of rank k."""
+def _trace_strands(starts: Integers, ranks: LocusIndices, strands: Strands) -> None:
+    """Set strands[k + 1] to the strands at the heterozygous QTL of rank k."""
     strands[:] = 0
     for gamete in range(len(starts) - 1):
-        for switch in range(starts[gamete], starts[gamete + 1]):
+        for switch in range(starts[gamete] - starts[0], starts[gamete + 1] - starts[0]):
             strands[ranks[np.uint64(switch)] + _ONE] ^= _ONE << np.uint64(gamete)
-    current = np.uint64(0)
+    current = np.uint32(0)
     for rank in range(len(strands)):
         current ^= strands[rank]
         strands[rank] = current
 
 
 @kernel
-def _add_pairs(sums: Floats, effects: Floats, ranks: LocusIndices, strands: Words) -> None:
-    """Add Σ effect × tᵢtⱼ over pairs of QTL, given by their ranks."""
-    alike, opposite = np.empty(len(effects), np.uint64), np.empty(len(effects), np.uint64)
+def _add_pairs(sums: Floats, effects: Floats, ranks: LocusIndices, strands: Strands, space: Words) -> None:
+    """Add Σ effect × (tᵢtⱼ − 1) over pairs of QTL, given by their ranks."""
+    alike, opposite, inbred = space[0], space[1], 0.0
     for pair in range(len(effects)):
-        at_i, at_j = strands[ranks[pair, 0]], strands[ranks[pair, 1]]
+        at_i, at_j = np.uint64(strands[ranks[0, pair] + _ONE]), np.uint64(strands[ranks[1, pair] + _ONE])
         homozygous = ~(at_i ^ (at_i >> _ONE)) & ~(at_j ^ (at_j >> _ONE))
         alike[pair], opposite[pair] = homozygous & ~(at_i ^ at_j), homozygous & (at_i ^ at_j)
+        inbred += effects[pair]
     for sib in range(len(sums)):
         bit, total = _ONE << np.uint64(2 * sib), 0.0
         for pair in range(len(effects)):
             effect = effects[pair]
             total += (effect if alike[pair] & bit else 0.0) - (effect if opposite[pair] & bit else 0.0)
-        sums[sib] += total
+        sums[sib] += total - inbred
 
 
 @kernel
 def _add_segments(
-    sums: Floats, starts: Integers, ranks: LocusIndices, strands: Words, totals: Floats
+    sums: Floats, starts: Integers, ranks: LocusIndices, strands: Strands, totals: Floats
 ) -> None:
     """Add the sums over t and t²: each switch changes t from its QTL to the end of the genome.
 
@@ -192,12 +212,11 @@ def _add_segments(
     """
     linear, square = totals[-2], totals[-1]
     for sib in range(len(sums)):
-        total = square - linear  # t = −1 before any switch
-        shift = np.uint64(2 * sib)
+        total, shift = 0.0, np.uint64(2 * sib)
         for gamete in range(2 * sib, 2 * sib + 2):
-            for switch in range(starts[gamete], starts[gamete + 1]):
+            for switch in range(starts[gamete] - starts[0], starts[gamete + 1] - starts[0]):
                 rank = ranks[np.uint64(switch)]
-                before = strands[rank]
+                before = np.uint64(strands[rank])
                 after = before ^ (_ONE << np.uint64(gamete))
                 strands[rank] = after
                 old, new = _T[(before >> shift) & _THREE], _T[(after >> shift) & _THREE]

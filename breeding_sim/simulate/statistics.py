@@ -31,7 +31,7 @@ def season_statistics(season: Season) -> dict[str, float]:
 
 def stage_statistics(stages: Stages) -> dict[str, float]:
     """One year of any programme."""
-    statistics = {}
+    statistics: dict[str, float] = {}
     for stage, population in stages.items():
         statistics |= _value_statistics(stage, population) | _diversity_statistics(stage, population)
         if population.phenotypes is not None:
@@ -57,7 +57,7 @@ def _diversity_statistics(stage: str, population: Population) -> dict[str, float
 def _advanced_trial_statistics(lines: Population) -> dict[str, float]:
     qtl, markers, phenotypes = lines.genotypes("qtl"), lines.genotypes("markers"), lines.phenotypes
     assert phenotypes is not None
-    truth = lines.trait.decompose(qtl)
+    truth = lines.trait.decompose(qtl, lines.genetic_values)
     genetic = truth["genetic"]
     return {
         **_value_statistics("ayt", lines),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.errors import InputError
-from breeding_sim.simulate.genotypes import Genotypes
+from breeding_sim.simulate.genotypes import Genotypes, Words, across_individuals, sum_where, unlike_pairs
 from breeding_sim.simulate.settings import TraitSettings
 from breeding_sim.simulate.streams import named_streams
 
@@ -30,6 +30,18 @@ class Trait:
         partner[self.pairs], effect[self.pairs] = self.pairs[:, ::-1], self.epistatic[:, None]
         return partner, effect
 
+    @cached_property
+    def heterozygote_effects(self) -> Floats:
+        """For each QTL, the effect of an allele where its partner's dosage is 0, 1 and 2; then d."""
+        return np.column_stack([*(self.additive + u * self.partners[1] for u in (-1, 0, 1)), self.dominance])
+
+    def inbred_values(self, haplotypes: Words) -> Floats:
+        """The values of lines that carry each haplotype twice."""
+        ones = across_individuals(np.ascontiguousarray(haplotypes), len(self.additive))
+        without_ones = self.intercept - self.additive.sum() + self.epistatic.sum()
+        sums = sum_where(ones, self.additive) - sum_where(unlike_pairs(ones, self.pairs), self.epistatic)
+        return without_ones + 2 * sums[: len(haplotypes)]
+
     def values(self, qtl: Genotypes) -> Floats:
         return (
             self.intercept
@@ -37,11 +49,11 @@ class Trait:
             + qtl.pair_sums(self.pairs, self.epistatic)
         )
 
-    def decompose(self, qtl: Genotypes) -> dict[str, Floats]:
+    def decompose(self, qtl: Genotypes, values: Floats | None = None) -> dict[str, Floats]:
         """Genetic, additive, dominance and epistatic values, centred on these individuals.
 
         The parts refer to these individuals' own genotype frequencies, as in AlphaSimR. They add up to the
-        genetic value but are correlated, so their variances do not add up.
+        genetic value but are correlated, so their variances do not add up. Known `values` save work.
         """
         mean_u, mean_h = qtl.allele_counts / qtl.individuals - 1, qtl.heterozygosity
         variance_u = 1 - mean_h - mean_u**2
@@ -50,7 +62,7 @@ class Trait:
         partner, epistatic = self.partners
         substitution = self.additive + h_on_u * self.dominance + epistatic * mean_u[partner]
 
-        genetic = _centred(self.values(qtl))
+        genetic = _centred(self.values(qtl) if values is None else values)
         additive = _centred(qtl.locus_sums(substitution * varies, np.zeros_like(mean_u)))
         dominance = _centred(qtl.locus_sums(-h_on_u * self.dominance, self.dominance))
         # Without pairs the remainder is rounding error, which must not pass for a true value.

@@ -59,7 +59,7 @@ def analysed_trials(
     order = rng.permutation(len(stage))
     for size in settings.lines or (None,):
         name, entries = settings.name(year, size), np.sort(order[:size])
-        lines = stage[entries].stored()
+        lines = stage[entries]
         assert lines.phenotypes is not None
         markers = _informative_markers(lines, settings.min_maf)
         if not len(markers.numbers):
@@ -68,7 +68,7 @@ def analysed_trials(
                 "Lower it, analyse an earlier year, or keep more parents."
             )
         ids = tuple(f"year{year}-line{entry + 1}" for entry in entries)
-        truth = Truth(lines.trait.decompose(lines.genotypes("qtl")), residual_variance)
+        truth = Truth(lines.trait.decompose(lines.genotypes("qtl"), lines.genetic_values), residual_variance)
         yield Trial(name, year, ids, lines.phenotypes, truth, markers)
 
 

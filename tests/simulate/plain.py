@@ -15,11 +15,16 @@ def gamete(parent, morgans, switches):
 
 
 def progeny_alleles(parent_alleles, morgans, cohort):
-    starts, switches = cohort.meioses.starts, cohort.meioses.switches
+    meioses = cohort.meioses
+
+    def switches(index):
+        crossovers = meioses.crossovers[meioses.starts[index] : meioses.starts[index + 1]]
+        return [*crossovers, *meioses.boundaries[:-1][meioses.assorts[index]]]
+
     return np.array(
         [
             [
-                gamete(parent_alleles[donor], morgans, switches[starts[index] : starts[index + 1]].tolist())
+                gamete(parent_alleles[donor], morgans, switches(index))
                 for donor, index in zip(donors, gametes, strict=True)
             ]
             for donors, gametes in zip(cohort.donors, cohort.gametes, strict=True)

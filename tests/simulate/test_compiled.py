@@ -22,8 +22,8 @@ def test_kernels_work_where_no_cache_folder_is_writable(tmp_path):
     (tmp_path / "file").touch()
     code = """
 import numpy as np
-from breeding_sim.simulate.genotypes import _sum_where
-print(_sum_where(np.array([[1, 3]], np.uint64), np.array([1.0, 2.0]))[:3], _sum_where.stats.cache_path)
+from breeding_sim.simulate.genotypes import sum_where
+print(sum_where(np.array([[1, 3]], np.uint64), np.array([1.0, 2.0]))[:3], sum_where.stats.cache_path)
 """
     only_this_folder = {
         "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",

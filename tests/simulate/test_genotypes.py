@@ -9,7 +9,7 @@ from breeding_sim.simulate.genotypes import Genotypes, pack, unpack
 around_a_word = st.sampled_from([1, 2, 7, 63, 64, 65, 128, 150])
 
 
-@given(around_a_word, around_a_word, st.integers(0, 1000))
+@given(around_a_word, around_a_word | st.just(2100), st.integers(0, 1000))
 def test_packed_sums_and_counts_match_the_plain_ones(individuals, loci, seed):
     rng = np.random.default_rng(seed)
     alleles = rng.random((individuals, 2, loci)) < rng.beta(0.3, 0.3, loci)
@@ -20,6 +20,8 @@ def test_packed_sums_and_counts_match_the_plain_ones(individuals, loci, seed):
     assert_array_equal(genotypes.allele_counts, dosages.sum(axis=0))
     assert_allclose(genotypes.heterozygosity, (dosages == 1).mean(axis=0))
     assert_allclose(trait.values(genotypes), plain.values(trait, dosages), rtol=0, atol=1e-12)
+    inbred = plain.values(trait, 2 * alleles[:, 0])
+    assert_allclose(trait.inbred_values(pack(alleles)[:, 0]), inbred, rtol=0, atol=1e-11)
     for effect, expected in plain.decomposition(trait, dosages).items():
         assert_allclose(trait.decompose(genotypes)[effect], expected, rtol=0, atol=1e-11)
 

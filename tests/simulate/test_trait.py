@@ -80,3 +80,13 @@ def test_founders_that_cannot_carry_the_trait_are_refused():
         draw_trait(TraitSettings(), genotypes_of(np.full((5, 10), 2)), rng)
     with pytest.raises(InputError, match="inbred"):
         draw_trait(TraitSettings(dominance_by="variance"), genotypes_of(rng.integers(3, size=(5, 10))), rng)
+
+
+def test_genic_variance_is_the_additive_variance_of_unlinked_loci_under_random_mating():
+    rng = np.random.default_rng(7)
+    trait = Trait(0.0, rng.normal(size=2), rng.normal(size=2), np.array([[0, 1]]), rng.normal(size=1))
+    # Frequencies 1/4 and 2/3, in exact Hardy-Weinberg proportions and independent of each other.
+    first, second = np.repeat([0, 1, 2], [9, 6, 1]), np.repeat([0, 1, 2], [1, 4, 4])
+    dosages = np.column_stack([first.repeat(9), np.tile(second, 16)])
+    expected = plain.decomposition(trait, dosages)["additive"].var()
+    assert trait.genic_variance(genotypes_of(dosages)) == pytest.approx(expected)

@@ -42,7 +42,7 @@ def test_three_generations_inherit_what_the_plain_twin_inherits(seed, loci, inte
 
 
 @pytest.mark.parametrize("verb", [self_pollinate, doubled_haploids])
-@pytest.mark.parametrize("sibs", [1, 4, 10, 32, 33, 70])
+@pytest.mark.parametrize("sibs", [1, 4, 10, 16, 17, 70])
 @given(seed=st.integers(0, 10_000), loci=st.sampled_from([1, 2, 5, 63, 64, 65, 128, 300]))
 def test_values_from_crossovers_equal_values_from_genotypes(verb, sibs, seed, loci):
     rng = np.random.default_rng(seed)

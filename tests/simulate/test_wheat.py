@@ -45,7 +45,7 @@ def test_cohorts_advance_one_stage_a_year_and_the_best_become_parents():
     founders = draw_founders(settings.genome, settings.trait, BANK, rng)
     history = list(seasons(settings, founders, named_streams(rng), {}))
     assert [len(stage) for stage in history[0].stages.values()] == [24, 24, 240, 240, 60, 25, 4]
-    f2 = history[5].stages["advanced"].cohort.parents
+    f2 = history[4].stages["preliminary"].cohort.parents
     assert f2.cohort.parents is history[0].stages["f1"]
     candidates = [history[2].stages[stage].phenotypes for stage in ("preliminary", "advanced", "elite")]
     assert_array_equal(history[3].parents.phenotypes, np.sort(np.concatenate(candidates))[::-1][:10])
