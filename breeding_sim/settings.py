@@ -1,5 +1,7 @@
 """The base of every value that users can write in YAML."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -24,3 +26,21 @@ class Settings(BaseModel):
                 for fault in error.errors()
             ]
             raise InputError("\n".join([f"{origin} is not valid:", *faults])) from None
+
+    def with_paths(self, change: Callable[[Path], Path]) -> Self:
+        """With every path changed, at any depth."""
+        return self.model_copy(update={key: _with_paths(value, change) for key, value in self})
+
+    def beside(self, folder: Path) -> Self:
+        """With relative paths taken from `folder`."""
+        return self.with_paths(lambda path: (folder / path.expanduser()).absolute())
+
+
+def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:
+    if isinstance(value, Path):
+        return change(value)
+    if isinstance(value, Settings):
+        return value.with_paths(change)
+    if isinstance(value, dict):
+        return {key: _with_paths(item, change) for key, item in value.items()}
+    return tuple(_with_paths(item, change) for item in value) if isinstance(value, tuple) else value

@@ -1,6 +1,8 @@
 """Loading the Python that users name in a study: estimators, programmes, metrics and analysis scripts."""
 
+import copy
 import hashlib
+import random
 import sys
 import traceback
 from collections.abc import Iterator
@@ -11,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from pydantic import model_validator
 
 from breeding_sim.errors import InputError
@@ -68,6 +71,13 @@ class Reference(Settings):
             ]
             where = f"{self}, line {lines[-1]}" if lines else self
             raise InputError(f"{type(error).__name__}: {error} ({where})") from error
+
+
+def seed_global_generators(rng: np.random.Generator) -> None:
+    """Libraries such as scikit-learn use these unless they are given a seed. `rng` draws as it would have."""
+    seed = int(copy.deepcopy(rng).spawn(1)[0].integers(2**32))
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
 
 
 def load_module(path: Path) -> ModuleType:

@@ -25,7 +25,8 @@ source:
       [4000, 8000], [6000, 9000], [8000, 10000], [10000, 12000], [20000, 16000], [40000, 20000],
       [60000, 24000], [80000, 28000], [100000, 32000]]
     sites: 10000  # the most that a chromosome keeps, for replicates to draw their loci from
-  bank_size: 42  # chromosomes simulated once, from which each replicate draws its own
+  bank_size: 42  # chromosomes simulated together, from which each replicate draws its own
+  replicates_per_bank: 500  # after which a new bank is simulated
 
   genome:
     chromosomes: 21
@@ -57,6 +58,15 @@ source:
     advanced: {lines: 100, replicates: 5}
     elite: {lines: 10, replicates: 10}
   years: 30
+
+  # Stages that select on a method's estimates, once the burn-in is over: see genetic-gain.yaml.
+  selection: {}
+  burn_in: 0
+  shortlist: 1110  # the most candidates that are genotyped for a selection
+
+  # A function of your own, as `my.py:name`, to run in place of those stages: see docs/own-parts.md.
+  programme: null
+  options: {}
 
   # The trials that the methods are fitted to.
   trials:

@@ -9,6 +9,7 @@ from breeding_sim.cli.fit import fit
 from breeding_sim.cli.init import init
 from breeding_sim.cli.install_stan import install_stan
 from breeding_sim.cli.predict import predict
+from breeding_sim.cli.prune import prune
 from breeding_sim.cli.run import run
 from breeding_sim.cli.simulate import simulate
 from breeding_sim.errors import InputError
@@ -26,6 +27,7 @@ app.command()(cv)
 app.command()(fit)
 app.command()(predict)
 app.command()(init)
+app.command()(prune)
 app.command()(install_stan)
 
 

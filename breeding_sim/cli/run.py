@@ -15,7 +15,7 @@ def run(
     cores: Cores = None,
     profile: Profile = "local",
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would run, and write nothing.")
+        bool, typer.Option("--dry-run", help="Say what would run and what it would cost, and write nothing.")
     ] = False,
 ) -> None:
     """Run a study, and print the path of its report.
@@ -23,9 +23,9 @@ def run(
     Finished work in DIR is reused, so the same command resumes an interrupted study, and more replicates or
     a new method run only what is new.
     """
+    from breeding_sim.study.dry_run import describe
     from breeding_sim.study.launcher import available_cores, find_profile, run_study
     from breeding_sim.study.planner import plan_study
-    from breeding_sim.study.progress import describe
     from breeding_sim.study.study_files import default_out, load_study
 
     loaded = load_study(study, replicates=replicates, seed=seed)

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 import numpy as np
 
 from breeding_sim.data.dataset import Dataset
+from breeding_sim.engines.own import OwnEstimator
 from breeding_sim.engines.phenotype import PhenotypeSelection
 from breeding_sim.model.fit import Estimator, Fit, Progress, no_progress
 from breeding_sim.model.methods import MARKER_ENGINES, Method
@@ -49,6 +50,8 @@ class MixedModelEstimator:
 
 def estimator_for(method: Method, *, progress: Progress = no_progress) -> Estimator:
     """Of the built-in methods, only BayesR reports to `progress`."""
+    if method.estimator:
+        return OwnEstimator(method.estimator, method.options)
     origin = f"The options of method {method.name!r}"
     if method.engine == "phenotype":
         Settings.parse(method.options, origin=origin)

@@ -21,7 +21,12 @@ class FoldFit:
 
 def fit_fold(estimator: Estimator, training: Dataset, held_out: Records, rng: np.random.Generator) -> FoldFit:
     """Whatever goes wrong with the method is a status."""
-    fit, seconds = attempt_fit(estimator, training, rng)
+    return judge_fold(*attempt_fit(estimator, training, rng), training, held_out, rng)
+
+
+def judge_fold(
+    fit: Fit, seconds: float, training: Dataset, held_out: Records, rng: np.random.Generator
+) -> FoldFit:
     cost = {"cpu_seconds": seconds}
     if fit.status == Status.FAILED:
         return FoldFit(fit.status, fit.message, cost, None)

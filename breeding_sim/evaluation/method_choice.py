@@ -10,13 +10,11 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.beliefs import Guesses, Ridge, Tree
 from breeding_sim.model.methods import BAYESIAN_ENGINES, Method, resolve_method
 from breeding_sim.model.terms import independent_terms
+from breeding_sim.model.tree_file import read_tree, terms_of
 from breeding_sim.model.trees import leaves
-from breeding_sim.yaml_files import read_mapping
 
 DEFAULT_METHOD = "ADX-tree-expert"
 OWN_TREE = "own-tree"
-
-_MOST_TREE_BYTES = 100_000
 
 
 def choose_method(
@@ -66,16 +64,6 @@ def choose_methods(
     return [_changed(method, guesses, engine) for method in methods]
 
 
-def read_tree(file: Path) -> Tree:
-    """A variance tree from YAML, as docs/own-data.md describes it."""
-    if not file.is_file():
-        raise InputError(f"There is no tree file {file}.")
-    if file.stat().st_size > _MOST_TREE_BYTES:
-        raise InputError(f"{file} has more than {_MOST_TREE_BYTES:,} bytes, so it cannot be a variance tree.")
-    content = read_mapping(file, otherwise="does not describe a tree, which starts with `root:`.")
-    return Tree.parse(content, origin=str(file))
-
-
 def check_tree(method: Method, data: Dataset) -> None:
     """Refuse a user's tree that names a term which the data do not have.
 
@@ -96,11 +84,7 @@ def check_tree(method: Method, data: Dataset) -> None:
 
 
 def _method_of(tree: Tree) -> Method:
-    named = leaves(tree.root)
-    if absent := [term for term in ("additive", "residual") if term not in named]:
-        raise InputError(f"The tree must name {' and '.join(absent)}. It names {listed(named)}.")
-    terms = [term for term in GENETIC_TERMS if term in named]
-    return resolve_method({"name": OWN_TREE, "terms": terms, "prior": tree})
+    return resolve_method({"name": OWN_TREE, "terms": terms_of(tree), "prior": tree})
 
 
 def _takes_guess(method: Method, guess: str) -> bool:

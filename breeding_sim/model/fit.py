@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset
-from breeding_sim.model.distributions import Distribution
+from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.marker_effects import MarkerEffects
 
 Progress = Callable[[int, int], None]  # told how much is done, and of how much
@@ -56,6 +56,11 @@ class Fit:
     draw: Callable[[int, np.random.Generator], Draws] | None = None  # at most that many joint draws
     traces: Mapping[str, Floats] = field(default_factory=dict)  # chains × draws of what a sampler watched
     marker_effects: MarkerEffects | None = None  # from a method that samples them
+
+    @classmethod
+    def of_estimates(cls, **values: Floats) -> Self:
+        """A stable fit without uncertainty, such as `Fit.of_estimates(genetic=predictions)`."""
+        return cls(Status.OK, {name: Sample.at_point(estimates) for name, estimates in values.items()})
 
 
 class Estimator(Protocol):

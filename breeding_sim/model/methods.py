@@ -3,20 +3,24 @@
 import difflib
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal, Self
 
-import yaml
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from breeding_sim.bundle import BUNDLE
+from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.errors import InputError
 from breeding_sim.model.beliefs import Belief
 from breeding_sim.model.trees import Share
 from breeding_sim.settings import Settings
+from breeding_sim.user_code import Reference
+from breeding_sim.yaml_files import read_mapping
 
 BAYESIAN_ENGINES = ("quadrature", "stan", "stan-latent")
 MARKER_ENGINES = ("bayesr", "bayesr-two-step")
 COUNT_SEPARATOR = " k="  # in the label of one of a grid of methods, before its number of components
+_OWN_TIME_LIMIT = 600
 
 
 class ComponentChoice(Settings):
@@ -46,16 +50,22 @@ class Method(Settings):
         "phenotype",
         "bayesr",
         "bayesr-two-step",
+        "own",
     ] = "quadrature"
     options: dict[str, Any] = Field(default_factory=dict)
+    estimator: Reference | None = None  # a user's class, which is given the options
+    files: tuple[Path, ...] = ()  # what else that class reads, such as an R script
+    time_limit: PositiveFloat | None = None  # seconds of wall time for one fit in a study
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
+        if (self.engine == "own") != (self.estimator is not None):
+            raise ValueError("an estimator of your own takes no engine, and engine own needs an estimator")
         if self.engine in BAYESIAN_ENGINES and self.prior is None:
             raise ValueError(f"engine {self.engine} needs a prior")
         if self.engine not in BAYESIAN_ENGINES and self.prior is not None:
             raise ValueError(f"engine {self.engine} takes no prior; use one of {', '.join(BAYESIAN_ENGINES)}")
-        if len(set(self.terms)) < len(self.terms) or not (self.terms or self.engine == "phenotype"):
+        if len(set(self.terms)) < len(self.terms) or not (self.terms or self.engine in ("phenotype", "own")):
             raise ValueError("terms must name at least one genetic term, and none twice")
         if self.components and (self.terms != ("additive",) or self.vanraden):
             raise ValueError("components need terms: [additive] and vanraden: false")
@@ -71,6 +81,10 @@ class Method(Settings):
         return () if self.components or self.engine in MARKER_ENGINES else self.terms
 
     @property
+    def needs_markers(self) -> bool:
+        return self.engine in (*MARKER_ENGINES, "own")
+
+    @property
     def decomposes(self) -> bool:
         """Whether a fit asks its dataset for principal components."""
         return self.components is not None or self.vanraden
@@ -79,7 +93,7 @@ class Method(Settings):
 @cache
 def catalogue() -> Mapping[str, Mapping[str, Any]]:
     """The built-in methods, by name."""
-    return yaml.safe_load((BUNDLE / "models" / "methods.yaml").read_text(encoding="utf-8"))
+    return read_mapping(BUNDLE / "models" / "methods.yaml")
 
 
 def resolve_method(entry: str | Mapping[str, Any], *, as_published: bool = False) -> Method:
@@ -88,12 +102,26 @@ def resolve_method(entry: str | Mapping[str, Any], *, as_published: bool = False
     `as_published` selects the papers' own variants, which depend on the trait's units.
     """
     changes = {"name": entry} if isinstance(entry, str) else dict(entry)
+    if changes.get("estimator"):
+        return _own_method(changes)
     name = str(changes.setdefault("name", changes.get("like", "")))
     like = changes.pop("like", name if name in catalogue() or "terms" not in changes else None)
     base = {} if like is None else _built_in(str(like), as_published)
     if like != name:
         base["label"] = name
     return Method.parse(_merged(base, changes), origin=f"Method {name!r}")
+
+
+def _own_method(stated: Mapping[str, Any]) -> Method:
+    name = stated.get("name", str(stated["estimator"]).rpartition(":")[2])
+    unstated = {
+        "name": name,
+        "label": name,
+        "terms": GENETIC_TERMS,
+        "engine": "own",
+        "time_limit": _OWN_TIME_LIMIT,
+    }
+    return Method.parse({**unstated, **stated}, origin=f"Method {name!r}")
 
 
 def _built_in(name: str, as_published: bool) -> dict[str, Any]:

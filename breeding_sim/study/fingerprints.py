@@ -2,35 +2,75 @@
 
 import ast
 import hashlib
-from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from breeding_sim.bundle import BUNDLE
+from breeding_sim.errors import InputError
+from breeding_sim.study.user_sources import UserSources, imported_names
+from breeding_sim.user_code import Reference
+
 PACKAGE = Path(__file__).resolve().parents[1]
 # A new release of one of these can change a random stream or the last digits of a result.
-_NUMERICAL_LIBRARIES = frozenset({"cmdstanpy", "msprime", "numba", "numpy", "scipy"})
+_NUMERICAL_LIBRARIES = frozenset({"cmdstanpy", "msprime", "nlopt", "numba", "numpy", "scipy"})
 
 
-def code_fingerprint(modules: Iterable[str], *, skip: Iterable[str] = (), files: Iterable[Path] = ()) -> str:
-    """Hash `modules`, all of this package that they import at any depth, and `files`, importing nothing.
+@dataclass(frozen=True)
+class Code:
+    """All that a result depends on, besides its settings."""
 
-    Imports of the modules in `skip` are not followed.
-    """
-    reached = reachable_modules(modules, skip=skip)
+    modules: tuple[str, ...] = ()  # of this package, with all that they import at any depth
+    skip: tuple[str, ...] = ()  # modules that are not followed when they are imported
+    files: tuple[Path, ...] = ()
+    own: tuple[Reference | Path, ...] = ()  # a user's classes, functions and whole scripts
+
+    def __add__(self, other: "Code") -> "Code":
+        return Code(
+            self.modules + other.modules,
+            self.skip + other.skip,
+            self.files + other.files,
+            self.own + other.own,
+        )
+
+
+def fingerprint(code: Code) -> str:
+    """Nothing is imported, and no file's place counts."""
+    own = UserSources(code.own)
+    reached = _reachable(set(code.modules), set(code.skip))
+    if own.package_modules:
+        reached |= (for_own := _reachable(own.package_modules, set()))
+        if f"{PACKAGE.name}.engines.estimators" in for_own:  # which can import any engine, by its name
+            reached |= _reachable(set(modules_under("engines")), set())
+            code += Code(files=files_under(BUNDLE / "models"))
     sources = [source for module in sorted(reached) if (source := _source_of(module))]
-    libraries = sorted({module.partition(".")[0] for module in reached} & _NUMERICAL_LIBRARIES)
-    digest = hashlib.sha256(repr([(library, version(library)) for library in libraries]).encode())
-    for file in [*sources, *files]:
-        digest.update(hashlib.sha256(file.read_bytes()).digest())
+    libraries = {module.partition(".")[0] for module in reached} & _NUMERICAL_LIBRARIES
+    versions = [(library, version(library)) for library in sorted(libraries | own.distributions)]
+    digest = hashlib.sha256(repr([versions, own.texts]).encode())
+    for file in [*sources, *code.files]:
+        digest.update(_checksum(file))
     return digest.hexdigest()[:16]
 
 
-def reachable_modules(modules: Iterable[str], *, skip: Iterable[str] = ()) -> set[str]:
-    """The names that `modules` import, directly or through other modules of this package."""
-    skipped = set(skip)
+def modules_under(package: str) -> list[str]:
+    files = files_under(PACKAGE / package, "*.py")
+    return [".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files]
+
+
+def files_under(folder: Path, pattern: str = "*") -> tuple[Path, ...]:
+    return tuple(sorted(file for file in folder.rglob(pattern) if file.is_file() and file.suffix != ".pyc"))
+
+
+def _checksum(file: Path) -> bytes:
+    if not file.is_file():
+        raise InputError(f"The study names {file.name}, but there is no file {file}.")
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").digest()
+
+
+def _reachable(waiting: set[str], skipped: set[str]) -> set[str]:
     reached: set[str] = set()
-    waiting = set(modules)
     while waiting:
         reached.add(module := waiting.pop())
         if source := _source_of(module):
@@ -38,6 +78,7 @@ def reachable_modules(modules: Iterable[str], *, skip: Iterable[str] = ()) -> se
     return reached
 
 
+@cache
 def _source_of(module: str) -> Path | None:
     top, *parts = module.split(".")
     if top != PACKAGE.name:
@@ -48,11 +89,4 @@ def _source_of(module: str) -> Path | None:
 
 @cache
 def _imports_in(source: bytes) -> frozenset[str]:
-    names = set()
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            names |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            # In `from a import b`, b may be a module.
-            names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
-    return frozenset(names)
+    return imported_names(ast.parse(source))

@@ -16,7 +16,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.study.plan import Plan, Stage
 from breeding_sim.study.planner import Work, plan_simulation, plan_study
 from breeding_sim.study.progress import watch
-from breeding_sim.study.recipes import FitRecipe
+from breeding_sim.study.recipes import FitRecipe, MetricRecipe, SourceRecipe
 from breeding_sim.study.scheduler import GRACE_SECONDS
 from breeding_sim.study.spec import Study
 from breeding_sim.study.store import LOGS, STORE, holding_store
@@ -69,10 +69,16 @@ def find_profile(profile: str) -> Path:
 def get_ready(work: Work) -> None:
     """Compile once what parallel jobs would each compile, and freeze the settings that they read."""
     # Imported here, because planning alone must stay quick.
-    if fits := [recipe for recipe in work.recipes if isinstance(recipe, FitRecipe)]:
+    fitted = [method for recipe in work.recipes if isinstance(recipe, FitRecipe) for method in recipe.methods]
+    sources = [recipe.source for recipe in work.recipes if isinstance(recipe, SourceRecipe)]
+    if methods := [*fitted, *(choice.method for source in sources for choice in source.selection.values())]:
         from breeding_sim.engines.estimators import prepare
 
-        prepare([method for fit in fits for method in fit.methods])
+        prepare(methods)
+    # A misspelt name should show now, and not after hours of other work.
+    functions = [recipe.function for recipe in work.recipes if isinstance(recipe, MetricRecipe)]
+    for reference in {*functions, *(source.programme for source in sources if source.programme)}:
+        reference.load()
     if any(job.stage == Stage.SIMULATE for job in work.plan.jobs):
         from breeding_sim.simulate.warm_up import warm_up
 

@@ -6,12 +6,12 @@ A fit job cuts its own folds from the stored table of phenotypes, and maps the m
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 
 from breeding_sim.data.components_file import load_components
-from breeding_sim.data.dataset import Dataset, Grouping, Records
+from breeding_sim.data.dataset import Dataset, Grouping
 from breeding_sim.data.panel_file import load_panel
 from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.readers.records import RecordColumns, read_records, read_table
@@ -22,6 +22,7 @@ from breeding_sim.evaluation.folds import assign_folds, each_fold, in_natural_or
 from breeding_sim.scoring.predictions import FOLD_SEPARATOR
 from breeding_sim.seeds import random_stream
 from breeding_sim.settings import Settings
+from breeding_sim.study.case import Case
 
 PANEL = "panel.npz"
 
@@ -63,12 +64,6 @@ class Prepared(Settings):
         return assign_folds(self.folds, repeat, phenotypes, ids, rng)
 
 
-class StoredFold(NamedTuple):
-    name: str
-    dataset: Dataset
-    held_out: Records
-
-
 def split_trials(table: Table, trait: str, trial_column: str) -> dict[str, Table]:
     """The rows that have the trait, by their level of `trial_column`."""
     measured = table.take(np.flatnonzero(~table.is_missing(trait)).tolist())
@@ -81,16 +76,14 @@ def split_trials(table: Table, trait: str, trial_column: str) -> dict[str, Table
     }
 
 
-def read_folds(
-    file: Path, replicates: range, components: Path | None = None
-) -> Iterator[tuple[int, StoredFold]]:
-    """Each fold of every trial, with its replicate. `file` is the stored `Prepared`."""
+def read_folds(file: Path, replicates: range, components: Path | None = None) -> Iterator[Case]:
+    """Each fold of every trial. `file` is the stored `Prepared`."""
     prepared, whole, trials = _open(file, components)
     for replicate in replicates:
         for trial, phenotypes in trials:
             folds = prepared.folds_of(trial, replicate, phenotypes, whole.ids)
             for fold, training, held_out in each_fold(whole, phenotypes, folds):
-                yield replicate, StoredFold(f"{trial.name}{FOLD_SEPARATOR}{fold}", training, held_out)
+                yield Case(replicate, f"{trial.name}{FOLD_SEPARATOR}{fold}", training, held_out)
 
 
 def read_trials_whole(file: Path, components: Path | None = None) -> Iterator[tuple[str, Dataset]]:

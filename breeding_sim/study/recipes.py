@@ -6,42 +6,44 @@ in the folder, where it is the only configuration that a job reads.
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from breeding_sim.errors import InputError
 from breeding_sim.files import write_text
 from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.settings import FounderSettings, GenomeSettings
+from breeding_sim.simulate.settings import FounderSettings
 from breeding_sim.study import stage_code
+from breeding_sim.study.fingerprints import Code, fingerprint
 from breeding_sim.study.sources import FoldedSource, HybridsSource, ProgrammeSource, WildSource
-from breeding_sim.study.spec import Study, StudyMethod
+from breeding_sim.study.spec import Study
+from breeding_sim.user_code import Reference
 
 RECIPE = "recipe.json"
-
-# How a source's datasets are stored, and so how they are read and judged.
-Layout = Literal["trials", "folds", "whole"]
 
 
 class Recipe(Settings):
     """Folders are relative to the store."""
 
-    code: str = ""  # the fingerprint of the code that this was planned for
+    code: str = ""  # the fingerprint of the code and files that this was planned for
 
-    def current_code(self) -> str:
+    def needs(self) -> Code:
         raise NotImplementedError
 
     def folder_stem(self) -> str:
         raise NotImplementedError
 
-    def stamped(self) -> Self:
-        return self.model_copy(update={"code": self.current_code()})
+    def stamped(self, fingerprint_of: Callable[[Code], str] = fingerprint) -> Self:
+        return self.model_copy(update={"code": fingerprint_of(self.needs())})
 
     @property
     def folder(self) -> Path:
-        content = json.dumps(self.model_dump(mode="json"), sort_keys=True)
+        # A user's file counts by its content alone, so that moving a project reruns nothing.
+        placeless = self.with_paths(lambda path: Path() if path.is_absolute() else path)
+        content = json.dumps(json.loads(placeless.model_dump_json()), sort_keys=True)
         return Path(f"{self.folder_stem()}-{hashlib.sha256(content.encode()).hexdigest()[:12]}")
 
     def save(self, store: Path) -> None:
@@ -49,10 +51,22 @@ class Recipe(Settings):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        recipe = cls.model_validate_json((folder / RECIPE).read_bytes())
-        if recipe.code != recipe.current_code():
-            raise InputError("The code changed while the study was running. Run the same command again.")
-        return recipe
+        return cls.load_all([folder])[0]
+
+    @classmethod
+    def load_all(cls, folders: Iterable[Path]) -> list[Self]:
+        recipes = [cls.model_validate_json((folder / RECIPE).read_bytes()) for folder in folders]
+        check_unchanged(recipes)
+        return recipes
+
+
+def check_unchanged(recipes: Iterable[Recipe]) -> None:
+    """For a job to call again before it stores what a user's files took part in."""
+    current = cache(fingerprint)
+    if any(recipe.code != current(recipe.needs()) for recipe in recipes):
+        raise InputError(
+            "Code or input files changed while the study was running. Run the same command again."
+        )
 
 
 class BankRecipe(Recipe):
@@ -61,48 +75,46 @@ class BankRecipe(Recipe):
     seed: int
     founders: FounderSettings
 
-    def current_code(self) -> str:
+    def needs(self) -> Code:
         return stage_code.of_founders()
 
     def folder_stem(self) -> str:
         return "founders"
 
-    def chromosomes(self, count: int) -> list[Path]:
+    def chromosomes(self, numbers: Iterable[int]) -> list[Path]:
         folder = self.folder
-        return [folder / f"{number}.npz" for number in range(1, count + 1)]
+        return [folder / f"{number}.npz" for number in numbers]
+
+
+class Datasets(Settings):
+    """Where a source's datasets are. The layout says how they are read and judged."""
+
+    layout: Literal["trials", "folds", "whole"]
+    path: Path
+    components: Path | None = None  # stored principal components, for a method that needs them
 
 
 class SourceRecipe(Recipe):
     """The datasets of every replicate, and the programme's statistics by year."""
 
-    layout: ClassVar[Layout] = "trials"
     seed: int
     source: ProgrammeSource
-    bank: BankRecipe
-    with_markers: bool = False  # they take far more room than the matrices
+    bank: BankRecipe | None  # None if the founders are a user's
 
-    @classmethod
-    def of(cls, study: Study, *, with_markers: bool = False) -> Self:
-        if not isinstance(study.source, ProgrammeSource):
-            raise InputError(
-                f"This needs a source of kind programme, and the study's is {study.source.kind}."
-            )
-        bank = BankRecipe(seed=study.seed, founders=study.source.founders).stamped()
-        return cls(seed=study.seed, source=study.source, bank=bank, with_markers=with_markers).stamped()
-
-    def current_code(self) -> str:
-        return stage_code.of_simulation()
+    def needs(self) -> Code:
+        return stage_code.of_simulation(self.source)
 
     def folder_stem(self) -> str:
         return "source"
 
-    @property
-    def chromosomes(self) -> list[Path]:
-        return self.bank.chromosomes(self.source.bank_size)
+    def chromosomes(self, replicates: range) -> list[Path]:
+        starts = {*replicates[:: self.source.replicates_per_bank], replicates[-1]}
+        numbers = {number for replicate in starts for number in self.source.bank_numbers(replicate)}
+        return self.bank.chromosomes(sorted(numbers)) if self.bank else []
 
     @property
-    def trials(self) -> Path:
-        return self.folder / "trials"
+    def datasets(self) -> Datasets:
+        return Datasets(layout="trials", path=self.folder / "trials")
 
     @property
     def years(self) -> Path:
@@ -112,108 +124,87 @@ class SourceRecipe(Recipe):
 class FoldsRecipe(Recipe):
     """The data from which every replicate's folds are cut."""
 
-    layout: ClassVar[Layout] = "folds"
     seed: int
     source: FoldedSource
-    checksums: tuple[str, ...]  # of the source's files
     bank: BankRecipe | None  # None unless the genotypes are simulated
 
-    @classmethod
-    def of(cls, study: Study) -> Self:
-        assert not isinstance(study.source, ProgrammeSource)
-        # Jobs run in the store, where a relative path would lead elsewhere.
-        source, bank = study.source.beside(Path.cwd()), None
-        if isinstance(source, HybridsSource | WildSource):
-            bank = BankRecipe(seed=study.seed, founders=source.founders).stamped()
-        return cls(
-            seed=study.seed, source=source, checksums=checksums_of(source.files()), bank=bank
-        ).stamped()
-
-    def current_code(self) -> str:
-        return stage_code.of_preparation()
+    def needs(self) -> Code:
+        return stage_code.of_preparation(self.source)
 
     def folder_stem(self) -> str:
         return "source"
 
     @property
     def chromosomes(self) -> list[Path]:
-        genome = self.source.genome if isinstance(self.source, HybridsSource) else self.source
-        if self.bank is None or not isinstance(genome, GenomeSettings | WildSource):
+        if self.bank is None or not isinstance(source := self.source, HybridsSource | WildSource):
             return []
-        return self.bank.chromosomes(genome.chromosomes)
+        count = source.genome.chromosomes if isinstance(source, HybridsSource) else source.chromosomes
+        return self.bank.chromosomes(range(1, count + 1))
 
     @property
-    def trials(self) -> Path:
-        return self.folder / "data.json"
+    def datasets(self) -> Datasets:
+        return Datasets(layout="folds", path=self.folder / "data.json")
 
     @property
     def components(self) -> Path:
         return self.folder / "components.npz"
 
 
-def checksums_of(files: Iterable[Path]) -> tuple[str, ...]:
-    checksums = []
-    for file in files:
-        if not file.is_file():
-            raise InputError(f"The study's source names {file.name}, but there is no file {file}.")
-        with file.open("rb") as content:
-            checksums.append(hashlib.file_digest(content, "sha256").hexdigest())
-    return tuple(checksums)
-
-
 class FitRecipe(Recipe):
-    """One method's scores on one source."""
+    """One method's scores and estimates on one source."""
 
     seed: int
-    layout: Layout
-    trials: Path
+    datasets: Datasets
     method: Method
     reference: Method | None  # whose fit of the same dataset each fit is compared with
     top: int
-    components: Path | None = None  # stored principal components, for a method that needs them
-
-    @classmethod
-    def of(
-        cls, study: Study, source: SourceRecipe | FoldsRecipe, method: StudyMethod, *, whole: bool = False
-    ) -> Self:
-        return cls(
-            seed=study.seed,
-            layout="whole" if whole else source.layout,
-            trials=source.trials,
-            method=method.unlabelled(),
-            reference=method.reference(),
-            top=study.top,
-            components=source.components if isinstance(source, FoldsRecipe) and method.decomposes else None,
-        ).stamped()
 
     @property
     def methods(self) -> list[Method]:
         """All that are fitted."""
         return [self.method] if self.reference is None else [self.method, self.reference]
 
-    def current_code(self) -> str:
-        return stage_code.of_fits(method.engine for method in self.methods)
+    def needs(self) -> Code:
+        return stage_code.of_fits(self.methods)
 
     def folder_stem(self) -> str:
-        return f"{self.trials.parent}/fits/{self.method.name}{'.whole' if self.layout == 'whole' else ''}"
+        whole = ".whole" if self.datasets.layout == "whole" else ""
+        return f"{self.datasets.path.parent}/fits/{self.method.name}{whole}"
+
+
+class MetricRecipe(Recipe):
+    """A user's metric of one method's stored estimates."""
+
+    datasets: Datasets
+    fits: Path
+    method: str
+    name: str
+    function: Reference
+    options: dict[str, Any]
+
+    def needs(self) -> Code:
+        return stage_code.of_metric(self.function)
+
+    def folder_stem(self) -> str:
+        return f"{self.fits}/metrics/{self.name}"
 
 
 class ScenarioFolders(Settings):
-    layout: Layout
-    trials: Path
-    years: Path | None = None  # only programmes have them
-    fits: tuple[Path, ...]
-    whole_fits: tuple[Path, ...] = ()
-    components: Path | None = None
+    name: str
+    levels: dict[str, str]
+    datasets: Datasets
+    years: Path | None  # only programmes have them
+    scores: tuple[Path, ...]  # each method's, followed by those of the user's metrics
+    whole_fits: tuple[Path, ...]
 
 
 class SummaryRecipe(Recipe):
     """The scores and the report of a whole study."""
 
     study: Study
-    scenarios: dict[str, ScenarioFolders]
+    scenarios: tuple[ScenarioFolders, ...]
 
-    def current_code(self) -> str:
+    def needs(self) -> Code:
         return stage_code.of_summary(self.study.analyses)
 
     def folder_stem(self) -> str:
@@ -223,11 +214,11 @@ class SummaryRecipe(Recipe):
 class ExportRecipe(Recipe):
     """The files that `breeding-sim simulate` writes."""
 
-    source: SourceRecipe
+    sources: tuple[tuple[str, SourceRecipe], ...]  # each with its scenario
     replicates: int
     with_trials: bool
 
-    def current_code(self) -> str:
+    def needs(self) -> Code:
         return stage_code.of_export()
 
     def folder_stem(self) -> str:

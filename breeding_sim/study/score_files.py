@@ -1,9 +1,10 @@
 """Scores on disk: one row per metric of each fit, in the shards of the store and in `scores.parquet`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -39,14 +40,23 @@ class ScoredFit(NamedTuple):
     metrics: Mapping[str, float]
 
 
-def write_score_shard(fits: Iterable[ScoredFit], path: Path) -> None:
-    rows = [
-        fit._asdict() | {"metric": metric, "value": value}
-        for fit in fits
-        for metric, value in fit.metrics.items()
-    ]
+def write_score_shard(fits: Sequence[ScoredFit], path: Path) -> None:
+    counts = [len(fit.metrics) for fit in fits]
+    of_each_row = np.repeat(np.arange(len(fits)), counts)
+    columns = {
+        name: pa.array([getattr(fit, name) for fit in fits], _SHARD.field(name).type).take(of_each_row)
+        for name in ("replicate", "dataset", "method", "status", "message")
+    }
+    columns["metric"] = [metric for fit in fits for metric in fit.metrics]
+    columns["value"] = [value for fit in fits for value in fit.metrics.values()]
     with atomic_path(path) as partial:
-        pq.write_table(pa.Table.from_pylist(rows, _SHARD), partial, compression="zstd")
+        pq.write_table(pa.table(columns, _SHARD), partial, compression="zstd")
+
+
+def metric_names(parts: Iterable[Part]) -> set[str]:
+    return {
+        name for part in parts for name in pq.ParquetFile(part.path).read(["metric"])[0].unique().to_pylist()
+    }
 
 
 def gather_scores(parts: Iterable[tuple[str, Part]], path: Path) -> None:

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from breeding_sim.study.damage import is_whole
+
 SPAN = r"\d+-\d+"
+ESTIMATES = "estimates"  # within a method's folder of scores
 
 
 class Part(NamedTuple):
@@ -26,11 +29,14 @@ def shard_path(folder: Path, replicates: range) -> Path:
 
 
 def stored_parts(folder: Path, wanted: range) -> list[Part]:
-    """What the folder holds of the wanted replicates, in order, and each once even if shards overlap."""
+    """What the folder holds of the wanted replicates, in order, and each once even if shards overlap.
+
+    A shard that was cut short counts as missing.
+    """
     shards = [
         Part(path, parse_span(path.stem))
         for path in folder.glob("*.parquet")
-        if re.fullmatch(SPAN, path.stem)
+        if re.fullmatch(SPAN, path.stem) and _overlap(parse_span(path.stem), wanted) and is_whole(path)
     ]
     parts = []
     first = wanted.start
@@ -39,6 +45,10 @@ def stored_parts(folder: Path, wanted: range) -> list[Part]:
             parts.append(Part(path, taken))
             first = taken.stop
     return parts
+
+
+def _overlap(first: range, second: range) -> bool:
+    return first.start < second.stop and second.start < first.stop
 
 
 def complete_parts(folder: Path, wanted: range) -> list[Part]:

@@ -6,24 +6,66 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
+from breeding_sim.data.options import GenotypeOptions, RecordOptions
 from breeding_sim.evaluation.fold_scheme import FoldScheme
+from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
 from breeding_sim.simulate.hybrid_settings import HybridDesign
 from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.wild_settings import Metapopulation, WildTrait
+from breeding_sim.user_code import Reference
 
 _PLINK_SET = (".bed", ".bim", ".fam")
+
+
+class Selection(Settings):
+    """A stage's candidates are ranked by this method's estimate of this effect."""
+
+    method: Method
+    effect: Literal["genetic", "additive"] | None = None  # additive for parents, and otherwise genetic
 
 
 class ProgrammeSource(WheatProgramme):
     """Each replicate is a simulated breeding programme, and its datasets are the programme's trials."""
 
     kind: Literal["programme"] = "programme"
+    # A new bank now and then keeps what replicates share small beside the error of their mean.
+    replicates_per_bank: PositiveInt = 500
+    selection: dict[Literal["preliminary", "advanced", "elite", "parents"], Selection] = Field(
+        default_factory=dict
+    )
+    programme: Reference | None = None  # a user's own, in place of `stages`
+    options: dict[str, Any] = Field(default_factory=dict)  # for that programme
+
+    @model_validator(mode="after")
+    def _one_programme(self) -> Self:
+        if self.programme and self.selection:
+            raise ValueError(
+                "selection is for the built-in stages; a programme of your own selects by itself"
+            )
+        if self.options and not self.programme:
+            raise ValueError("options are for a programme of your own, and none is named")
+        if self.selection and self.burn_in >= self.years:
+            raise ValueError("burn_in leaves no year for the selection")
+        return self
+
+    @property
+    def has_own_scheme(self) -> bool:
+        return self.programme is not None
+
+    def files(self) -> list[Path]:
+        """The user's files, whose content decides the datasets."""
+        return []
+
+    def bank_numbers(self, replicate: int) -> range:
+        """Of the chromosomes that this replicate draws from."""
+        first = 1 + (replicate - 1) // self.replicates_per_bank * self.bank_size
+        return range(first, first + self.bank_size)
 
     def trial_sizes(self) -> list[int]:
-        """The number of lines in each dataset of a replicate."""
-        sizes = self.trials.lines or (getattr(self.stages, self.trials.stage).lines,)
-        return [size for _ in self.trials.years for size in sizes]
+        """The number of lines in each dataset of a replicate; none where only a user's programme can tell."""
+        whole = () if self.programme else (getattr(self.stages, self.trials.stage).lines,)
+        return [size for _ in self.trials.years for size in self.trials.lines or whole]
 
 
 class FoldsSource(Settings):
@@ -34,10 +76,6 @@ class FoldsSource(Settings):
     def files(self) -> list[Path]:
         """The user's files, whose content decides the datasets."""
         return [self.folds.file] if self.folds.file else []
-
-    def beside(self, folder: Path) -> Self:
-        """With relative paths taken from `folder`."""
-        return _anchored(self, folder).model_copy(update={"folds": _anchored(self.folds, folder)})
 
 
 class HybridsSource(FoldsSource, HybridDesign):
@@ -64,15 +102,10 @@ class WildSource(SimulatedTraits, Metapopulation):
     kind: Literal["wild"] = "wild"
 
 
-class GenotypeFile(FoldsSource):
+class GenotypeFile(FoldsSource, GenotypeOptions):
     """The keys are arguments of `load_data`."""
 
     genotypes: Path
-    min_maf: float = Field(default=0.0, ge=0, le=0.5)
-    coding: Literal["0/1/2", "-1/0/1", "0/1"] | None = None
-    markers_in: Literal["rows", "columns"] | None = None
-    missing_calls: tuple[str | float, ...] = ()
-    inbred: bool | None = None
 
     def files(self) -> list[Path]:
         genotypes, suffix = [self.genotypes], self.genotypes.suffix
@@ -91,7 +124,7 @@ class GenotypesSource(SimulatedTraits, GenotypeFile):
     years: PositiveInt = 4
 
 
-class FilesSource(GenotypeFile):
+class FilesSource(GenotypeFile, RecordOptions):
     """A user's own files. A trial is a trait, or a trait at one level of `trial_column`.
 
     The other keys are the arguments of `load_data`.
@@ -102,16 +135,6 @@ class FilesSource(GenotypeFile):
     traits: tuple[str, ...] = Field(min_length=1)
     trial_column: str | None = None
     only_trials: tuple[str | int, ...] = ()  # levels of trial_column; none: all of them
-
-    id_column: str | None = None
-    factors: tuple[str, ...] = ()
-    covariates: tuple[str, ...] = ()
-    random: tuple[str, ...] = ()
-    weights: str | None = None
-    missing_codes: tuple[str | float, ...] = ()
-    real_values: tuple[float, ...] = ()
-    decimal: Literal[".", ","] | None = None
-    sheet: str | None = None
 
     @model_validator(mode="after")
     def _trials_are_distinct(self) -> Self:
@@ -144,10 +167,3 @@ def source_of_its_kind(content: Any) -> Source:
     if kind not in _KINDS:
         raise ValueError(f"kind must be one of {', '.join(_KINDS)}, not {kind}")
     return _KINDS[kind].model_validate(content)
-
-
-def _anchored(settings: Any, folder: Path) -> Any:
-    paths = {
-        key: (folder / value.expanduser()).absolute() for key, value in settings if isinstance(value, Path)
-    }
-    return settings.model_copy(update=paths)

@@ -1,14 +1,20 @@
-"""The fingerprint of the code behind each stage."""
+"""The code behind each stage."""
 
+import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from breeding_sim.bundle import BUNDLE
-from breeding_sim.study.fingerprints import PACKAGE, code_fingerprint
+from breeding_sim.model.methods import Method
+from breeding_sim.study.fingerprints import PACKAGE, Code, files_under, modules_under
+from breeding_sim.study.sources import FoldsSource, ProgrammeSource
+from breeding_sim.user_code import Reference
 
 _JOBS = "breeding_sim.study.jobs"
 # The recipes import the settings of every stage. What they decide is hashed as the recipe's content.
 _RECIPES = "breeding_sim.study.recipes"
+_SELECTORS = "breeding_sim.study.selectors"
 # Engines are imported by name, which reading the imports cannot see. So all of engines/ counts for a fit,
 # except the packages that are listed here as other engines' own.
 _HOMES = {
@@ -23,50 +29,63 @@ _HOMES = {
 }
 
 
-def of_founders() -> str:
-    return code_fingerprint([f"{_JOBS}.founders"], skip=[_RECIPES])
+def of_founders() -> Code:
+    return _of_jobs("founders")
 
 
-def of_simulation() -> str:
-    return code_fingerprint([f"{_JOBS}.simulate"], skip=[_RECIPES])
+def of_simulation(source: ProgrammeSource) -> Code:
+    code = _of_jobs("simulate") + Code(skip=(_SELECTORS,), files=tuple(source.files()))
+    if source.programme:
+        code += Code(own=(source.programme,))
+    if source.selection:
+        code += Code((_SELECTORS,)) + _of_methods(choice.method for choice in source.selection.values())
+    return code
 
 
-def of_preparation() -> str:
-    return code_fingerprint([f"{_JOBS}.prepare", f"{_JOBS}.decompose"], skip=[_RECIPES])
+def of_preparation(source: FoldsSource) -> Code:
+    return _of_jobs("prepare", "decompose") + Code(files=tuple(source.files()))
 
 
-def of_export() -> str:
-    return code_fingerprint([f"{_JOBS}.export"], skip=[_RECIPES])
+def of_export() -> Code:
+    return _of_jobs("export") + Code(skip=(_SELECTORS,))
 
 
-def of_fits(engines: Iterable[str]) -> str:
-    homes = {_HOMES.get(engine) for engine in engines}
-    foreign = set(_HOMES.values()) - homes
-    modules = [
-        _module_name(file)
-        for file in (PACKAGE / "engines").rglob("*.py")
-        if _module_name(file).split(".")[2] not in foreign
-    ]
-    programs = (
-        _files_under(BUNDLE / "models", "*.stan") + _files_under(BUNDLE / "models", "*.hpp")
-        if "stan" in homes
-        else []
+def of_fits(methods: Iterable[Method]) -> Code:
+    return _of_jobs("fit") + _of_methods(methods)
+
+
+def of_metric(function: Reference) -> Code:
+    return _of_jobs("measure") + Code(own=(function,))
+
+
+def of_summary(analyses: Iterable[Path]) -> Code:
+    templates = files_under(PACKAGE / "report" / "templates")
+    return _of_jobs("summarise") + Code(
+        files=templates + files_under(BUNDLE / "analysis"), own=tuple(analyses)
     )
-    return code_fingerprint([f"{_JOBS}.fit", *modules], skip=[_RECIPES], files=programs)
 
 
-def of_summary(analyses: Iterable[Path]) -> str:
-    """Analysis scripts are loaded by path, and may use anything in report/, scoring/ or analysis/."""
-    modules = [
-        _module_name(file) for folder in ("report", "scoring") for file in (PACKAGE / folder).rglob("*.py")
-    ]
-    files = [*_files_under(PACKAGE / "report" / "templates"), *_files_under(BUNDLE / "analysis"), *analyses]
-    return code_fingerprint([f"{_JOBS}.summarise", *modules], skip=[_RECIPES], files=files)
+def _of_jobs(*stages: str) -> Code:
+    return Code(tuple(f"{_JOBS}.{stage}" for stage in stages), skip=(_RECIPES,))
 
 
-def _module_name(file: Path) -> str:
-    return ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
+def _of_methods(methods: Iterable[Method]) -> Code:
+    code = Code()
+    for method in methods:
+        code += _of_engine(method.engine)
+        code += Code(files=method.files, own=(method.estimator,) if method.estimator else ())
+        # Its makefile holds the version. That of the CmdStan which we install is in our own code.
+        if method.engine.startswith("stan") and (cmdstan := os.environ.get("CMDSTAN")):
+            code += Code(files=(Path(cmdstan, "makefile"),))
+    return code
 
 
-def _files_under(folder: Path, pattern: str = "*") -> list[Path]:
-    return sorted(file for file in folder.rglob(pattern) if file.is_file() and file.suffix != ".pyc")
+@cache
+def _of_engine(engine: str) -> Code:
+    foreign = set(_HOMES.values()) - {_HOMES.get(engine)}
+    modules = modules_under("engines")
+    programs = files_under(BUNDLE / "models", "*.stan") + files_under(BUNDLE / "models", "*.hpp")
+    return Code(
+        tuple(module for module in modules if module.split(".")[2] not in foreign),
+        files=programs if engine.startswith("stan") else (),
+    )

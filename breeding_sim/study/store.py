@@ -13,6 +13,7 @@ from breeding_sim.publishing import RECORDS
 
 STORE = "store"
 LOGS = "logs"
+KEYED = "*-" + "[0-9a-f]" * 12  # matches the folder of a recipe
 # The name carries the format version, so that claiming a folder is one atomic step.
 _MARKER = "breeding-sim-store-format-1"
 
@@ -46,7 +47,8 @@ def holding_store(out: Path) -> Iterator[None]:
     except Timeout:
         raise InputError(f"Another run is using {out}. Wait for it, or choose another folder.") from None
     with lock:
-        shutil.rmtree(store / LOGS, ignore_errors=True)
+        for log in (store / LOGS).glob(f"{KEYED}/**/*.log"):
+            log.unlink()
         for staging in (out / RECORDS).glob(f"{PARTIAL_PREFIX}*/"):
             shutil.rmtree(staging, ignore_errors=True)
         for partial in store.rglob(f"{PARTIAL_PREFIX}*"):

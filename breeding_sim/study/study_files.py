@@ -1,12 +1,14 @@
 """Finding, reading and copying the YAML files of studies."""
 
+import re
 from pathlib import Path
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
-from breeding_sim.study.sources import FoldsSource
 from breeding_sim.study.spec import Study
 from breeding_sim.yaml_files import read_mapping
+
+_CODE_FILE = re.compile(r"[\w/]+\.(?:py|R)\b")
 
 
 def bundled_studies() -> dict[str, Path]:
@@ -26,21 +28,29 @@ def load_study(study: str | Path, *, replicates: int | None = None, seed: int | 
     overrides = {
         key: value for key, value in {"replicates": replicates, "seed": seed}.items() if value is not None
     }
-    parsed = Study.parse(content | overrides, origin=str(file))
-    source = parsed.source.beside(file.parent) if isinstance(parsed.source, FoldsSource) else parsed.source
-    analyses = tuple(_find_script(path, file) for path in parsed.analyses)
-    return parsed.model_copy(update={"source": source, "analyses": analyses})
+    parsed = Study.parse(content | overrides | {"folder": file.absolute().parent}, origin=str(file))
+    return parsed.model_copy(update={"analyses": tuple(_find_script(path, file) for path in parsed.analyses)})
 
 
-def copy_study(study: str | Path, file: Path) -> None:
-    """Write an editable copy of a study, with its comments. An existing file is never replaced."""
-    content = _find_study(study).read_bytes()
-    file.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with file.open("xb") as copy:
-            copy.write(content)
-    except FileExistsError:
-        raise InputError(f"{file} already exists. Choose another name.") from None
+def copy_study(study: str | Path, file: Path) -> list[Path]:
+    """Write an editable copy of a study, and beside it the Python and R files that it names.
+
+    Return the files written. An existing file is never replaced.
+    """
+    original = _find_study(study)
+    copies = {file: original}
+    if original in bundled_studies().values():
+        named = _CODE_FILE.findall(original.read_text(encoding="utf-8"))
+        copies |= {
+            file.parent / name: original.parent / name for name in named if (original.parent / name).is_file()
+        }
+    if taken := [copy for copy in copies if copy.exists() or copy.is_symlink()]:
+        raise InputError(f"{taken[0]} already exists. Choose another name, or another folder.")
+    for copy, source in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with copy.open("xb") as written:
+            written.write(source.read_bytes())
+    return list(copies)
 
 
 def _find_study(study: str | Path) -> Path:

@@ -19,6 +19,11 @@ def write_whole_fits(rows: Iterable[Mapping[str, Any]], folder: Path) -> None:
         pd.DataFrame(rows, columns=_COLUMNS).to_parquet(partial)
 
 
-def read_whole_fits(folders: Sequence[Path]) -> pd.DataFrame:
-    tables = [pd.read_parquet(shard_path(folder, _ONCE), partitioning=None) for folder in folders]
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=_COLUMNS)
+def read_whole_fits(folders: Mapping[str, Sequence[Path]]) -> pd.DataFrame:
+    """Of each scenario's folders, with a column `scenario`."""
+    tables = [
+        pd.read_parquet(shard_path(folder, _ONCE), partitioning=None).assign(scenario=scenario)
+        for scenario, of_scenario in folders.items()
+        for folder in of_scenario
+    ]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*_COLUMNS, "scenario"])

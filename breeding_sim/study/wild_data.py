@@ -7,12 +7,10 @@ import pandas as pd
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
-from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.data.genotypes import numbered_genotypes
 from breeding_sim.data.markers import select_markers
 from breeding_sim.data.panel import Panel, build_panel
-from breeding_sim.data.readers.dosage_table import TableOptions
-from breeding_sim.data.readers.genotypes import read_genotypes
+from breeding_sim.data.readers.genotypes import read_markers
 from breeding_sim.data.readers.records import RecordColumns
 from breeding_sim.data.wording import counted
 from breeding_sim.files import write_text
@@ -44,13 +42,9 @@ def simulate_wild_data(
             "those birds."
         )
     else:
-        options = TableOptions.parse(
-            source.model_dump(include=set(TableOptions.model_fields)), origin="source"
-        )
-        genotypes = read_genotypes(source.genotypes, options, max_individuals=limits.MAX_INDIVIDUALS)
-        markers, summary = select_markers(genotypes.sorted_by_id(), min_maf=source.min_maf)
+        markers, summary = read_markers(source.genotypes, source, max_individuals=limits.MAX_INDIVIDUALS)
         histories = random_histories(markers.genotypes.ids, source.islands, source.years, rng)
-        inbred = summary.inbred if source.inbred is None else source.inbred
+        inbred = summary.inbred
         caution = (
             f"The traits are simulated, on the genotypes in {source.genotypes.name}: "
             f"{counted(len(histories), 'individual')} and {counted(summary.kept, 'marker')}. Any sex, age, "
@@ -63,9 +57,7 @@ def simulate_wild_data(
         tables[trait.name] = draw_records(trait, histories, draw_breeding_values(trait, markers, rng), rng)
     records = pd.concat(tables, names=["trait"]).reset_index("trait")
     write_text(phenotypes, records.to_csv(index=False, lineterminator="\n"))
-    panel, matrices = build_panel(
-        markers, [term for term in GENETIC_TERMS if term != "dominance" or not inbred]
-    )
+    panel, matrices = build_panel(markers, inbred=inbred)
     prepared = Prepared(
         seed=seed,
         terms=tuple(matrices),
@@ -73,7 +65,7 @@ def simulate_wild_data(
         trial_column="trait",
         trials=tuple(map(_trial, source.traits)),
         folds=source.folds,
-        notes=(*genotypes.notes, *summary.notes()),
+        notes=(*markers.genotypes.notes, *summary.notes()),
         caution=caution,
     )
     return prepared, panel, matrices

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -29,7 +30,10 @@ def test_help_needs_no_numerical_library():
 def test_a_dry_run_says_what_would_run_and_writes_nothing(command, tmp_path):
     code, printed = command("run", "wheat", "--replicates", "12", "--cores", "2", "--dry-run")
     assert code == 0
-    assert "Founder chromosomes: 42 jobs\nBreeding programmes: 2 jobs, 12 replicates\n" in printed
+    assert "Founder chromosomes: 42 jobs (" in printed
+    assert "Breeding programmes: 2 jobs, 12 replicates (" in printed
+    assert re.search(r"In all: about [\d.]+ CPU-hours, [\d.]+ MB of disk", printed)
+    assert "guesses" not in printed
     assert "  ADX-tree-expert: 12 replicates\n" in printed
     assert not list(tmp_path.iterdir())
 
@@ -44,10 +48,25 @@ def test_init_writes_a_commented_study_and_never_replaces_a_file(command, tmp_pa
     assert (tmp_path / "mine.yaml").read_text() == "edited"
 
 
+def test_init_writes_the_code_that_a_study_names_or_nothing_at_all(command, tmp_path):
+    assert command("init", "examples", "a/mine.yaml")[0] == 0
+    assert {file.name for file in (tmp_path / "a").rglob("*.*")} == {
+        "mine.yaml",
+        "forest.py",
+        "rrblup.py",
+        "rrblup.R",
+    }
+
+    (tmp_path / "my_parts.py").write_text("mine")
+    assert "my_parts.py already exists" in command("init", "own", "mine.yaml")[0]
+    assert (tmp_path / "my_parts.py").read_text() == "mine"
+    assert not (tmp_path / "mine.yaml").exists()
+
+
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["run", "quik"], "neither a file nor a bundled study (quick, trials"),
+        (["run", "quik"], "neither a file nor a bundled study (examples, genetic-gain"),
         (["simulate", "absent.yaml"], "neither a file nor a bundled study"),
         (["run", "quick", "--profile", "absent"], "nor a bundled profile (local"),
         (["run", "quick", "--profile", "absent", "--dry-run"], "nor a bundled profile (local"),

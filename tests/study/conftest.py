@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
-import yaml
 
 from breeding_sim.study.study_files import load_study
+from breeding_sim.yaml_files import as_yaml, read_mapping
 
 TINY = Path(__file__).with_name("tiny.yaml")
 
@@ -14,7 +14,7 @@ def write_study(tmp_path_factory):
 
     def write(**changes):
         file = tmp_path_factory.mktemp("study") / "my study.yaml"
-        file.write_text(yaml.safe_dump(yaml.safe_load(TINY.read_text()) | changes))
+        file.write_text(as_yaml(read_mapping(TINY) | changes))
         return file
 
     return write
@@ -23,3 +23,9 @@ def write_study(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny(write_study):
     return lambda **changes: load_study(write_study(**changes))
+
+
+@pytest.fixture(scope="module")
+def shared_out(tmp_path_factory):
+    """For tests that differ only in their methods, and so can share the simulated trials."""
+    return tmp_path_factory.mktemp("out")

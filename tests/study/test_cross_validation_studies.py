@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-import yaml
 from fold_data import small_experiment
+from study_runs import source_of
 
 from breeding_sim.data.load import load_data
 from breeding_sim.errors import InputError
@@ -13,12 +13,12 @@ from breeding_sim.study.jobs import prepare
 from breeding_sim.study.launcher import run_study, simulate_study
 from breeding_sim.study.planner import plan_study
 from breeding_sim.study.prepared_files import read_folds
-from breeding_sim.study.recipes import FoldsRecipe
 from breeding_sim.study.score_files import load_scores
 from breeding_sim.study.study_files import bundled_studies, load_study
+from breeding_sim.yaml_files import as_yaml, read_mapping
 
 GENOTYPES, PHENOTYPES = small_experiment()
-TRIALS = yaml.safe_load(bundled_studies()["trials"].read_text(encoding="utf-8"))
+TRIALS = read_mapping(bundled_studies()["trials"])
 FILES = {"kind": "files", "genotypes": "geno.csv", "phenotypes": "my pheno.csv", "traits": ["yield"]}
 
 
@@ -27,7 +27,7 @@ def study_in(folder, source, **changes):
         if not (folder / name).exists():
             table.to_csv(folder / name, index=False)
     content = TRIALS | {"source": source, "replicates": 1, "methods": ["A-REML"]} | changes
-    (folder / "study.yaml").write_text(yaml.safe_dump(content))
+    (folder / "study.yaml").write_text(as_yaml(content))
     return load_study(folder / "study.yaml")
 
 
@@ -36,11 +36,11 @@ def prepared(tmp_path, monkeypatch):
     """Run the job that prepares some files, and return the folds of two replicates."""
 
     def run(**source):
-        recipe = FoldsRecipe.of(study_in(tmp_path, FILES | source))
+        recipe = source_of(study_in(tmp_path, FILES | source))
         recipe.save(tmp_path / "store")
         monkeypatch.chdir(tmp_path / "store")
-        prepare.run(recipe.folder, "data")
-        return [fold for _, fold in read_folds(recipe.trials, range(1, 3))]
+        prepare.run("data", recipe.folder)
+        return list(read_folds(recipe.datasets.path, range(1, 3)))
 
     return run
 
@@ -94,10 +94,10 @@ def test_trials_are_traits_by_levels_and_folds_share_one_matrix(prepared):
     )
     trials = [f"{trait} in {year}" for trait in ("yield", "height") for year in (2020, 2022)]
     assert [fold.name for fold in folds] == 2 * [f"{trial}, fold {fold}" for trial in trials for fold in "12"]
-    heights = np.r_[folds[4].dataset.records.response, folds[4].held_out.response]
+    heights = np.r_[folds[4].dataset.records.response, folds[4].truth.response]
     np.testing.assert_allclose(np.sort(heights), np.sort(PHENOTYPES.query("year == 2020")["height"]))
-    assert set(folds[0].held_out.individual) == set(folds[1].dataset.records.individual)
-    assert set(folds[0].held_out.individual) != set(folds[8].held_out.individual)
+    assert set(folds[0].truth.individual) == set(folds[1].dataset.records.individual)
+    assert set(folds[0].truth.individual) != set(folds[8].truth.individual)
     assert len({id(fold.dataset.relationships["additive"]) for fold in folds}) == 1
     assert folds[0].dataset.markers.genotypes.ids == tuple(GENOTYPES["id"])
 

@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from study_runs import source_of
 
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import random_stream
 from breeding_sim.study.batches import split
 from breeding_sim.study.planner import plan_study
-from breeding_sim.study.recipes import BankRecipe, SourceRecipe
+from breeding_sim.study.recipes import BankRecipe
 from breeding_sim.study.shards import missing_spans, parse_span, shard_path, stored_parts
 from breeding_sim.study.study_files import load_study
 
@@ -21,7 +22,8 @@ spans = st.builds(lambda first, length: range(first, first + length), st.integer
 def test_each_replicate_is_either_stored_once_or_missing(tmp_path_factory, shards, wanted):
     folder = tmp_path_factory.mktemp("shards")
     for span in shards:
-        shard_path(folder, span).touch()
+        shard_path(folder, span).write_bytes(b"PAR1...PAR1")
+    shard_path(folder, range(1, 99)).write_bytes(b"PAR1...")  # cut short
     (folder / ".partial-0123.parquet").touch()
     held = {replicate for span in shards for replicate in span}
 
@@ -31,42 +33,55 @@ def test_each_replicate_is_either_stored_once_or_missing(tmp_path_factory, shard
     assert [r for gap in missing_spans([folder], wanted) for r in gap] == [r for r in wanted if r not in held]
 
 
-@given(spans, st.integers(1, 15))
-def test_batches_partition_the_replicates(replicates, size):
-    batches = split(replicates, size)
+@given(spans, st.integers(1, 15), st.integers(1, 8))
+def test_batches_partition_the_replicates(replicates, size, cores):
+    batches = split(replicates, size, multiple_of=cores)
     assert [replicate for batch in batches for replicate in batch] == list(replicates)
     assert all(1 <= len(batch) <= size for batch in batches)
 
 
-def test_a_large_study_has_minute_long_jobs_that_wait_for_exactly_their_data(tmp_path):
+def test_a_large_study_has_jobs_of_minutes_that_wait_for_exactly_their_data(tmp_path):
     jobs = plan_study(load_study("wheat"), tmp_path / "out", cores=2).plan.jobs
     simulated_by = {r: job.output for job in jobs if job.stage == "simulate" for r in parse_span(job.part)}
     fits = [job for job in jobs if job.stage == "fit"]
     assert list(simulated_by) == list(range(1, 4001))
-    assert sum(len(parse_span(job.part)) for job in fits) == 17 * 4000
+    assert sum(len(parse_span(job.part)) * len(job.folders) for job in fits) == 17 * 4000
     assert all(set(job.after) == {simulated_by[r] for r in parse_span(job.part)} for job in fits)
-    assert all(30 <= job.seconds <= 65 for job in jobs if job.stage in ("simulate", "fit"))
+    assert all(60 <= job.cost.seconds <= 125 for job in jobs if job.stage in ("simulate", "fit"))
     assert not (tmp_path / "out").exists()
+
+    chromosomes = {
+        r: {int(file.stem) for file in job.after}
+        for job in jobs
+        if job.stage == "simulate"
+        for r in parse_span(job.part)
+    }
+    assert chromosomes[1] == set(range(1, 43))
+    assert chromosomes[500] >= set(range(1, 43))
+    assert chromosomes[501] >= set(range(43, 85))
+    assert chromosomes[4000] == set(range(295, 337))
 
 
 def test_a_small_study_keeps_every_core_busy(tmp_path):
-    stages = [job.stage for job in plan_study(load_study("quick"), tmp_path, cores=2).plan.jobs]
-    assert (stages.count("simulate"), stages.count("fit")) == (2, 17)
+    stages = [
+        job.stage for job in plan_study(load_study("wheat", replicates=12), tmp_path, cores=2).plan.jobs
+    ]
+    assert (stages.count("simulate"), stages.count("fit")) == (2, 2)
 
 
 def test_the_bank_depends_on_the_founders_and_seed_alone():
-    wheat, size = (SourceRecipe.of(load_study(name)) for name in ("wheat", "wheat-size"))
+    wheat, size = (source_of(load_study(name)) for name in ("wheat", "wheat-size"))
     assert wheat.folder != size.folder
     assert wheat.bank.folder == size.bank.folder
-    assert wheat.bank.folder != SourceRecipe.of(load_study("wheat", seed=7)).bank.folder
+    assert wheat.bank.folder != source_of(load_study("wheat", seed=7)).bank.folder
     fewer = wheat.bank.founders.model_copy(update={"lines": 40})
     assert wheat.bank.folder != wheat.bank.model_copy(update={"founders": fewer}).folder
 
 
 def test_a_job_refuses_a_recipe_that_was_planned_for_other_code(tiny, tmp_path):
-    recipe = SourceRecipe.of(tiny()).bank.model_copy(update={"code": "of yesterday"})
+    recipe = source_of(tiny()).bank.model_copy(update={"code": "of yesterday"})
     recipe.save(tmp_path)
-    with pytest.raises(InputError, match="code changed"):
+    with pytest.raises(InputError, match="changed while"):
         BankRecipe.load(tmp_path / recipe.folder)
 
 

@@ -1,23 +1,34 @@
 """An edit must rerun every stage that it can affect, and no other."""
 
+from io import BytesIO
 from pathlib import Path
 
 import pytest
 
 from breeding_sim.bundle import BUNDLE
+from breeding_sim.model.methods import resolve_method
 from breeding_sim.study import stage_code
-from breeding_sim.study.fingerprints import PACKAGE
+from breeding_sim.study.fingerprints import PACKAGE, fingerprint
+from breeding_sim.study.sources import HybridsSource, ProgrammeSource
 
 
 def fingerprints():
-    return {
+    selecting = ProgrammeSource(selection={"parents": {"method": resolve_method("A-tree")}})
+    needs = {
         "founders": stage_code.of_founders(),
-        "simulate": stage_code.of_simulation(),
-        "prepare": stage_code.of_preparation(),
-        "quadrature": stage_code.of_fits(["quadrature"]),
-        "stan": stage_code.of_fits(["stan-latent"]),
+        "simulate": stage_code.of_simulation(ProgrammeSource()),
+        "select": stage_code.of_simulation(selecting),
+        "prepare": stage_code.of_preparation(HybridsSource()),
+        "quadrature": stage_code.of_fits([resolve_method("A-tree")]),
+        "stan": stage_code.of_fits([resolve_method({"name": "A-tree", "engine": "stan-latent"})]),
         "summary": stage_code.of_summary([]),
     }
+    return {stage: fingerprint(code) for stage, code in needs.items()}
+
+
+@pytest.fixture(scope="module")
+def before():
+    return fingerprints()
 
 
 @pytest.mark.parametrize(
@@ -33,7 +44,7 @@ def fingerprints():
         (PACKAGE / "model/priors.py", "quadrature stan", "founders simulate"),
         (PACKAGE / "scoring/metrics.py", "quadrature stan", "founders simulate"),
         (PACKAGE / "engines/estimators.py", "quadrature stan", "founders simulate"),
-        (PACKAGE / "engines/quadrature/engine.py", "quadrature", "founders simulate prepare"),
+        (PACKAGE / "engines/quadrature/engine.py", "quadrature select", "founders simulate prepare"),
         (BUNDLE / "models/prior_functions.stan", "stan", "founders simulate quadrature"),
         (PACKAGE / "engines/stan/__init__.py", "stan", "founders simulate quadrature"),
         (PACKAGE / "report/templates/page.html", "summary", "founders simulate quadrature stan"),
@@ -43,11 +54,13 @@ def fingerprints():
     ],
     ids=lambda value: value.name if isinstance(value, Path) else "",
 )
-def test_what_an_edit_reruns(edited, changes, spares, monkeypatch):
-    assert edited.is_file()
-    before = fingerprints()
-    read_bytes = Path.read_bytes
-    monkeypatch.setattr(Path, "read_bytes", lambda file: read_bytes(file) + b"\n# edit" * (file == edited))
-    changed = {stage for stage, fingerprint in fingerprints().items() if fingerprint != before[stage]}
+def test_what_an_edit_reruns(before, edited, changes, spares, monkeypatch):
+    content, open_file = edited.read_bytes() + b"\n# edit", Path.open
+    monkeypatch.setattr(
+        Path,
+        "open",
+        lambda file, *args, **keys: BytesIO(content) if file == edited else open_file(file, *args, **keys),
+    )
+    changed = {stage for stage, now in fingerprints().items() if now != before[stage]}
     assert changed >= set(changes.split())
     assert not changed & set(spares.split())

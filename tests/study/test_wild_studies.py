@@ -1,13 +1,12 @@
 """Simulated traits, grids of components, fits to all records, and these methods in programmes."""
 
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
+from study_runs import run_jobs, run_stages, source_of
 
 from breeding_sim.data import components_cache
 from breeding_sim.data.dataset import Dataset
@@ -15,38 +14,28 @@ from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.whole_fits import fit_whole
 from breeding_sim.model.methods import resolve_method
-from breeding_sim.study.jobs.simulate import programmes
 from breeding_sim.study.launcher import run_study
 from breeding_sim.study.plan import Stage
 from breeding_sim.study.planner import plan_study
 from breeding_sim.study.prepared_files import Prepared, read_trials_whole
-from breeding_sim.study.recipes import FoldsRecipe, SourceRecipe
 from breeding_sim.study.score_files import load_scores
-from breeding_sim.study.store import holding_store
 from breeding_sim.study.study_files import bundled_studies, load_study
-from breeding_sim.study.trial_files import read_trials
+from breeding_sim.yaml_files import as_yaml, read_mapping
 
-WILD = yaml.safe_load(bundled_studies()["wild"].read_text(encoding="utf-8"))
+WILD = read_mapping(bundled_studies()["wild"])
 SMALL = WILD["source"] | {"individuals": 90, "markers": 150, "chromosomes": 1, "folds": {"count": 2}}
 SMALL["founders"] = {"lines": 60, "base_pairs": 10**7, "sites": 500}
 SHORT = {"chains": 2, "warmup": 10, "iterations": 20, "thin": 1}
 
 
 def study_in(folder, **changes):
-    (folder / "study.yaml").write_text(yaml.safe_dump(WILD | changes))
+    (folder / "study.yaml").write_text(as_yaml(WILD | changes))
     return load_study(folder / "study.yaml")
 
 
 def run_here(study, out, monkeypatch, *, stages=tuple(Stage)):
-    """The planned jobs in this process, which spares each its start."""
-    with holding_store(out):
-        work = plan_study(study, out, cores=1)
-        work.save()
+    run_stages(study, out, stages)
     monkeypatch.chdir(out / "store")
-    for job in work.plan.jobs:
-        assert all(path.exists() for path in job.after) or job.stage not in stages
-        if job.stage in stages:
-            import_module(f"breeding_sim.study.jobs.{job.stage}").run(job.folder, job.part)
 
 
 def test_the_study_draws_every_figure_from_one_decomposition(tmp_path, monkeypatch):
@@ -100,7 +89,7 @@ def test_models_get_the_simulated_effects_and_a_trait_does_not_depend_on_the_oth
     def prepared(traits, out):
         study = study_in(tmp_path, source=SMALL | {"traits": traits})
         run_here(study, tmp_path / out, monkeypatch, stages=(Stage.FOUNDERS, Stage.PREPARE))
-        file = FoldsRecipe.of(study).trials
+        file = source_of(study).datasets.path
         assert Prepared.load(file).trials[-1].true_variance == 0.3
         return {name: dataset.records for name, dataset in read_trials_whole(file)}
 
@@ -150,19 +139,13 @@ def test_the_full_study_has_the_papers_size_and_programmes_have_no_whole_methods
         tiny(whole_methods=["animal"])
 
 
-def test_programmes_store_markers_only_for_the_methods_that_need_them(tiny, tmp_path, monkeypatch):
+def test_methods_that_need_markers_run_on_the_stored_programmes(tiny, tmp_path):
     methods = [{"name": "bayesr", "options": SHORT}, "bpcrr", "animal"]
-    study, out = tiny(replicates=1, methods=methods, analyses=[]), tmp_path / "out"
-    run_here(study, out, monkeypatch)
-    scores = load_scores(out).query("metric == 'correlation_genetic'")
+    run_jobs(tiny(replicates=1, methods=methods[1:]), tmp_path)
+    study = tiny(replicates=1, methods=methods)
+    assert [job.stage for job in plan_study(study, tmp_path, cores=1).plan.jobs] == [
+        Stage.FIT,
+        Stage.SUMMARISE,
+    ]
+    scores = run_jobs(study, tmp_path).query("metric == 'correlation_genetic'")
     assert list(scores["method"].unique()) == ["bayesr", "bpcrr", "animal"]
-    assert scores["value"].notna().all()
-
-    lean, full = (SourceRecipe.of(study, with_markers=flag) for flag in (False, True))
-    stored = [next(read_trials(source.trials, range(1, 2)))[1].dataset for source in (lean, full)]
-    simulated = next(programmes(lean, range(1, 2)))[1].trials[0]
-    assert stored[0].markers is None
-    assert np.array_equal(stored[0].records.response, stored[1].records.response)
-    assert np.array_equal(next(stored[1].markers.genotypes.blocks())[1], simulated.markers.dosages)
-    without = plan_study(tiny(replicates=1, methods=methods[1:], analyses=[]), out, cores=1)
-    assert [job.stage for job in without.plan.jobs] == [Stage.SUMMARISE]

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from study_runs import repeatable
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
@@ -54,8 +55,7 @@ def stored_results(out):
 
 
 def repeatable_scores(out):
-    scores = load_scores(out)
-    return scores[scores["metric"] != "cpu_seconds"].astype(object).reset_index(drop=True)
+    return repeatable(load_scores(out))
 
 
 def processes_in(folder):
@@ -103,8 +103,8 @@ def test_only_missing_or_changed_results_are_made_again(copied, tiny):
     assert stages(tiny()) == stages(tiny(batch_size=1)) == []
     assert stages(tiny(title="Another title")) == stages(tiny(replicates=1)) == ["summarise"]
     assert stages(tiny(methods=[{"name": "phenotype", "label": "Eye"}])) == ["summarise"]
-    assert stages(tiny(top=4)) == ["fit", "fit", "summarise"]
-    assert stages(tiny(seed=6)) == ["founders", "founders", "simulate", "fit", "fit", "summarise"]
+    assert stages(tiny(top=4)) == ["fit", "summarise"]
+    assert stages(tiny(seed=6)) == ["founders", "founders", "simulate", "fit", "summarise"]
     (copied / "report.html").unlink()
     assert stages(tiny()) == ["summarise"]
 
@@ -122,6 +122,8 @@ def test_growing_a_study_runs_only_the_new_work(grown, finished, tiny):
         ("phenotype", "3-3"),
         ("A-tree-expert", "3-3"),
         ("A-REML", "1-3"),
+        ("estimates", "3-3"),
+        ("estimates", "1-3"),
     }
     old = repeatable_scores(out).query("replicate < 3 and method != 'A-REML'").reset_index(drop=True)
     pd.testing.assert_frame_equal(old, repeatable_scores(finished), check_exact=True)

@@ -1,9 +1,9 @@
-# Every job is one part of one folder of the store, and finds its settings in that folder's recipe.json.
+# Every job is one part of some folders of the store, and finds its settings in their recipe.json.
 import sys
 
 PYTHON = sys.executable
 LOG = "logs/{folder}/{part}.log"
-JOB = "{PYTHON:q} -P -m breeding_sim.study.jobs {rule} {wildcards.folder:q} {wildcards.part:q} > {log:q} 2>&1"
+JOB = "{PYTHON:q} -P -m breeding_sim.study.jobs {rule} {wildcards.part:q} {params.folders:q} > {log:q} 2>&1"
 
 KEY = "[0-9a-f]+"
 SPAN = r"\d+-\d+"

@@ -1,13 +1,32 @@
 rule fit:
-    """One method's scores on a batch of replicates."""
+    """The scores and estimates of one or several methods on a batch of replicates."""
     input:
         plan.inputs_of,
     output:
         "{folder}/{part}.parquet",
+    params:
+        folders=plan.folders_of,
     log:
         LOG,
     wildcard_constraints:
         folder=f"source-{KEY}/fits/[^/]+",
+        part=SPAN,
+    shell:
+        JOB
+
+
+rule measure:
+    """Users' metrics of those estimates."""
+    input:
+        plan.inputs_of,
+    output:
+        "{folder}/{part}.parquet",
+    params:
+        folders=plan.folders_of,
+    log:
+        LOG,
+    wildcard_constraints:
+        folder=f"source-{KEY}/fits/[^/]+/metrics/[^/]+",
         part=SPAN,
     shell:
         JOB

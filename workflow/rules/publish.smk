@@ -7,6 +7,8 @@ rule summarise:
         plan.inputs_of,
     output:
         touch("{folder}/{part}.done"),
+    params:
+        folders=plan.folders_of,
     log:
         LOG,
     wildcard_constraints:
@@ -21,6 +23,8 @@ rule export:
         plan.inputs_of,
     output:
         touch("{folder}/{part}.done"),
+    params:
+        folders=plan.folders_of,
     log:
         LOG,
     wildcard_constraints:

@@ -2,6 +2,8 @@ rule founders:
     """One chromosome of the bank."""
     output:
         "{folder}/{part}.npz",
+    params:
+        folders=plan.folders_of,
     log:
         LOG,
     wildcard_constraints:
@@ -17,6 +19,8 @@ rule prepare:
         plan.inputs_of,
     output:
         "{folder}/{part}.json",
+    params:
+        folders=plan.folders_of,
     log:
         LOG,
     wildcard_constraints:
@@ -32,6 +36,8 @@ rule decompose:
         plan.inputs_of,
     output:
         "{folder}/{part}.npz",
+    params:
+        folders=plan.folders_of,
     log:
         LOG,
     wildcard_constraints:
@@ -46,8 +52,9 @@ rule simulate:
     input:
         plan.inputs_of,
     output:
-        years="{folder}/years/{part}.parquet",
-        trials="{folder}/trials/{part}.parquet",
+        "{folder}/trials/{part}.parquet",
+    params:
+        folders=plan.folders_of,
     log:
         LOG,
     wildcard_constraints:

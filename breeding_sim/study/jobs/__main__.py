@@ -1,18 +1,58 @@
-"""One job: `python -m breeding_sim.study.jobs STAGE FOLDER PART`, in the store."""
+"""One job: `python -m breeding_sim.study.jobs STAGE PART FOLDER...`, in the store."""
 
 import logging
+import os
+import resource
 import sys
+import time
 from importlib import import_module
 from pathlib import Path
 
 from breeding_sim.errors import InputError
 
-# The job's log gets the tracebacks of failed fits.
-logging.getLogger("breeding_sim").addHandler(logging.StreamHandler())
-logging.getLogger("breeding_sim").setLevel(logging.INFO)
+# Every job has one core. Libraries read these when they are first imported, as do external programs.
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "ARROW_IO_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+    "RAYON_NUM_THREADS",
+    "NUM_THREADS",
+)
 
-stage, folder, part = sys.argv[1:]
-try:
-    import_module(f"breeding_sim.study.jobs.{stage}").run(Path(folder), part)
-except InputError as error:
-    sys.exit(str(error))
+
+def main(stage: str, part: str, folders: list[Path]) -> None:
+    os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
+    # The job's log gets the tracebacks of failed fits.
+    logging.getLogger("breeding_sim").addHandler(logging.StreamHandler())
+    logging.getLogger("breeding_sim").setLevel(logging.INFO)
+    job = import_module(f"breeding_sim.study.jobs.{stage}")
+    start = time.monotonic()
+    job.run(part, *folders)
+    if "-" in part:
+        _record_cost(part, folders, time.monotonic() - start)
+
+
+def _record_cost(span: str, folders: list[Path], seconds: float) -> None:
+    from breeding_sim.study.costs import Cost
+    from breeding_sim.study.shards import parse_span
+
+    replicates = len(parse_span(span))
+    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    for folder in folders:
+        written = [*folder.glob(f"{span}.parquet"), *folder.glob(f"*/{span}.parquet")]
+        Cost(
+            seconds=seconds / len(folders) / replicates,
+            disk_bytes=sum(file.stat().st_size for file in written) / replicates,
+            megabytes=peak / (2**20 if sys.platform == "darwin" else 2**10),
+            basis="measured",
+        ).save(folder)
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1], sys.argv[2], [Path(folder) for folder in sys.argv[3:]])
+    except (InputError, OSError) as error:
+        sys.exit(str(error))

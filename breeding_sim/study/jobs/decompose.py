@@ -10,7 +10,7 @@ from breeding_sim.study.recipes import FoldsRecipe
 _MOST_STORED = 4000
 
 
-def run(folder: Path, _part: str) -> None:
+def run(_part: str, folder: Path) -> None:
     recipe = FoldsRecipe.load(folder)
-    _, dataset = next(read_trials_whole(recipe.trials))
+    _, dataset = next(read_trials_whole(recipe.datasets.path))
     save_components(dataset.components(_MOST_STORED), recipe.components)

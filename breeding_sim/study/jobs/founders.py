@@ -8,7 +8,7 @@ from breeding_sim.simulate.founders import save_chromosome, simulate_chromosome
 from breeding_sim.study.recipes import BankRecipe
 
 
-def run(folder: Path, number: str) -> None:
+def run(number: str, folder: Path) -> None:
     recipe = BankRecipe.load(folder)
     chromosome = simulate_chromosome(recipe.founders, random_stream(recipe.seed, "chromosome", int(number)))
     with atomic_path(folder / f"{number}.npz") as partial:

@@ -11,6 +11,7 @@ from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.data.genotypes import numbered_genotypes
 from breeding_sim.data.load import load_data
 from breeding_sim.data.markers import select_markers
+from breeding_sim.data.options import GenotypeOptions
 from breeding_sim.data.panel import Panel, build_panel
 from breeding_sim.data.panel_file import save_panel
 from breeding_sim.data.phenotypes import check_effects
@@ -22,18 +23,17 @@ from breeding_sim.seeds import random_stream
 from breeding_sim.simulate.founders import Chromosome, load_chromosome
 from breeding_sim.simulate.hybrids import simulate_hybrids
 from breeding_sim.study.prepared_files import PANEL, Prepared, Trial, split_trials
-from breeding_sim.study.recipes import FoldsRecipe, checksums_of
+from breeding_sim.study.recipes import FoldsRecipe, check_unchanged
 from breeding_sim.study.sources import FilesSource, HybridsSource
 from breeding_sim.study.wild_data import simulate_wild_data
 
 Data = tuple[Prepared, Panel, Mapping[str, Floats]]
 
-_GENOTYPE_OPTIONS = {"genotypes", "min_maf", "coding", "markers_in", "missing_calls", "inbred"}
+_GENOTYPE_OPTIONS = {"genotypes", *GenotypeOptions.model_fields}
 
 
-def run(folder: Path, _part: str) -> None:
+def run(_part: str, folder: Path) -> None:
     recipe = FoldsRecipe.load(folder)
-    source = recipe.source
     prepared, panel, matrices = _data_of(recipe)
     # Checked in the user's own files, which an error must name.
     notes = [
@@ -48,9 +48,8 @@ def run(folder: Path, _part: str) -> None:
     copies = {"phenotypes": _copy(prepared.phenotypes, folder, "phenotypes"), "notes": tuple(notes)}
     if file := prepared.folds.file:
         copies["folds"] = prepared.folds.model_copy(update={"file": _copy(file, folder, "folds")})
-    if checksums_of(source.files()) != recipe.checksums:
-        raise InputError("An input file changed while the study was starting. Run the same command again.")
-    write_text(recipe.trials, prepared.model_copy(update=copies).model_dump_json(indent=1))
+    check_unchanged([recipe])
+    write_text(recipe.datasets.path, prepared.model_copy(update=copies).model_dump_json(indent=1))
 
 
 def _data_of(recipe: FoldsRecipe) -> Data:

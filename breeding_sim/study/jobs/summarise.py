@@ -1,6 +1,5 @@
 """Join the shards into `scores.parquet`, and write the report."""
 
-import json
 import platform
 from importlib.metadata import version
 from pathlib import Path
@@ -8,15 +7,17 @@ from pathlib import Path
 import pandas as pd
 
 from breeding_sim.bundle import BUNDLE
+from breeding_sim.data.dataset import Truth
+from breeding_sim.data.wording import counted
 from breeding_sim.publishing import publishing, withdraw
 from breeding_sim.report.results import FoldedData, Provenance, StudyResults
 from breeding_sim.report.study_report import write_study_report
+from breeding_sim.study.cases import read_cases
 from breeding_sim.study.plan import Plan
-from breeding_sim.study.prepared_files import Prepared, read_folds
+from breeding_sim.study.prepared_files import Prepared
 from breeding_sim.study.recipes import SummaryRecipe
 from breeding_sim.study.score_files import gather_scores, load_scores
 from breeding_sim.study.shards import complete_parts
-from breeding_sim.study.trial_files import read_trials
 from breeding_sim.study.whole_files import read_whole_fits
 from breeding_sim.study.year_files import read_years
 
@@ -33,15 +34,15 @@ _PACKAGES = (
 )
 
 
-def run(folder: Path, _part: str) -> None:
+def run(_part: str, folder: Path) -> None:
     recipe = SummaryRecipe.load(folder)
     out = Plan.load(Path()).out
     replicates = range(1, recipe.study.replicates + 1)
     parts = [
-        (name, part)
-        for name, scenario in recipe.scenarios.items()
-        for fits in scenario.fits
-        for part in complete_parts(fits, replicates)
+        (scenario.name, part)
+        for scenario in recipe.scenarios
+        for scores in scenario.scores
+        for part in complete_parts(scores, replicates)
     ]
     # If an analysis script fails, the new scores are there, and no old report stands beside them.
     with publishing(out, "scores") as staging:
@@ -52,44 +53,47 @@ def run(folder: Path, _part: str) -> None:
 
 
 def _results(recipe: SummaryRecipe, out: Path, replicates: range) -> StudyResults:
-    study, first = recipe.study, next(iter(recipe.scenarios.values()))
-    if first.layout == "folds":
-        prepared = Prepared.load(first.trials)
-        example, truth = next(read_folds(first.trials, replicates, first.components))[1].dataset, None
-        years, folded = (
-            pd.DataFrame(),
-            FoldedData(
-                prepared.notes,
-                prepared.caution,
-                study.whole_methods,
-                read_whole_fits(first.whole_fits),
-                {trial.name: trial.true_variance for trial in prepared.trials if trial.true_variance},
-            ),
-        )
-    else:
-        _, example, truth = next(read_trials(first.trials, replicates[:1]))[1]
-        years, folded = _years(recipe, replicates), None
+    study, scenarios = recipe.study, recipe.scenarios
+    example = next(read_cases(scenarios[0].datasets, replicates[:1], with_markers=True))
+    of_programmes = {scenario.name: scenario.years for scenario in scenarios if scenario.years}
+    years = read_years(of_programmes, replicates) if of_programmes else pd.DataFrame()
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
+    config = study.with_paths(_shown).model_dump(mode="json", exclude={"folder"})
     return StudyResults(
         title=study.title,
-        description=study.description,
+        description=" ".join([study.description, *_failed_selections(years)]),
         scores=load_scores(out),
         years=years,
         methods=study.methods,
-        example=example,
-        example_truth=truth,
-        provenance=Provenance(
-            versions, study.seed, json.loads(json.dumps(study.model_dump(), default=_shown))
-        ),
-        folded=folded,
+        example=example.dataset,
+        example_truth=example.truth if isinstance(example.truth, Truth) else None,
+        provenance=Provenance(versions, study.seed, config),
+        folded=None if of_programmes else _folded(recipe),
+        scenarios=pd.DataFrame([one.levels for one in scenarios], index=[one.name for one in scenarios]),
+        own_metrics={metric.name: metric.better for metric in study.metrics},
     )
 
 
-def _years(recipe: SummaryRecipe, replicates: range) -> pd.DataFrame:
-    years = {name: read_years(one.years, replicates) for name, one in recipe.scenarios.items() if one.years}
-    return pd.concat(years, names=["scenario"]).reset_index("scenario").reset_index(drop=True)
+def _folded(recipe: SummaryRecipe) -> FoldedData:
+    prepared = [Prepared.load(scenario.datasets.path) for scenario in recipe.scenarios]
+    return FoldedData(
+        tuple(dict.fromkeys(note for one in prepared for note in one.notes)),
+        prepared[0].caution,
+        recipe.study.whole_methods,
+        read_whole_fits({scenario.name: scenario.whole_fits for scenario in recipe.scenarios}),
+        {trial.name: trial.true_variance for trial in prepared[0].trials if trial.true_variance},
+    )
 
 
-def _shown(file: Path) -> str:
+def _failed_selections(years: pd.DataFrame) -> list[str]:
+    failed = years[years["failed_selections"] > 0] if "failed_selections" in years else years[:0]
+    return [
+        f"Caution: in {scenario}, {counted(int(rows['failed_selections'].sum()), 'selection')} fell back on "
+        f"the phenotype because the fit failed. The first: {rows['selection_failure'].iloc[0]}"
+        for scenario, rows in (failed.groupby("scenario", sort=False) if len(failed) else ())
+    ]
+
+
+def _shown(file: Path) -> Path:
     """Whoever is sent the report need not learn the sender's folders."""
-    return str(file.relative_to(BUNDLE)) if file.is_relative_to(BUNDLE / "analysis") else file.name
+    return file.relative_to(BUNDLE) if file.is_relative_to(BUNDLE / "analysis") else Path(file.name)

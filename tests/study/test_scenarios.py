@@ -1,0 +1,133 @@
+import numpy as np
+import pandas as pd
+import pytest
+from study_runs import repeatable, run_jobs, work_left
+
+from breeding_sim.errors import InputError
+from breeding_sim.study.blueprint import Blueprint
+from breeding_sim.study.pruning import prune, stale_entries
+from breeding_sim.study.scenarios import scenarios_of
+from breeding_sim.study.study_files import bundled_studies, load_study
+from breeding_sim.study.year_files import read_years
+
+GUESSES = {"methods.prior.heritability": [0.25, 0.6]}
+
+
+def test_a_grid_is_every_combination_of_its_levels(tiny):
+    axes = {
+        "source.trait.residual_variance": [3, 6.5],
+        "guess": {"usual": None, "bold": {"methods.prior.heritability": 0.9}},
+    }
+    scenarios = scenarios_of(tiny(scenarios=axes))
+    assert list(scenarios) == [
+        f"residual_variance={v}, guess={g}" for v in (3, 6.5) for g in ("usual", "bold")
+    ]
+    levels, study = scenarios["residual_variance=3, guess=bold"]
+    assert levels == {"residual_variance": "3", "guess": "bold"}
+    assert (study.source.trait.residual_variance, study.methods[1].prior.heritability) == (3, 0.9)
+    assert study.methods[0] == tiny().methods[0]
+
+
+def test_a_path_can_name_one_method(tiny):
+    methods = ["A-tree-expert", {"name": "A-tree-expert.2", "like": "A-tree-expert"}]
+    [scenario] = scenarios_of(
+        tiny(methods=methods, scenarios={"methods.A-tree-expert.2.prior.heritability": [0.5]})
+    ).values()
+    assert [method.prior.heritability for method in scenario.study.methods] == [0.25, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("axes", "said"),
+    [
+        ({"source.trait.residual": [1]}, "source.trait.residual: Extra inputs"),
+        ({"source.trait.residual_variance": [1, -1]}, "residual_variance=-1 is not valid"),
+        ({"source.years": 3}, "needs a list"),
+        ({"source.years": []}, "needs a list"),
+        ({"source.years": [3, 3]}, "twice"),
+        ({"source.years.first": [1]}, "has no keys"),
+        ({"heritability": [0.1]}, "starts with `source.` or `methods.`"),
+        ({"methods.prior.h2": [0.1]}, "no method has"),
+        ({"methods.label": ["x"]}, "same label"),
+        ({"source.years": [3], "span": {"long": {"source.years": 9}}}, "two axes set source.years"),
+        ({"source.years": list(range(3, 103)), "source.bank_size": list(range(2, 13))}, "1,100 scenarios"),
+    ],
+)
+def test_a_mistake_in_the_grid_is_named(tiny, axes, said):
+    with pytest.raises(InputError, match=said):
+        scenarios_of(tiny(scenarios=axes))
+
+
+@pytest.mark.parametrize("name", bundled_studies())
+def test_a_scenario_that_changes_nothing_has_the_studys_own_keys(name):
+    study = load_study(name).model_copy(update={"scenarios": {}})
+    [plain], [same] = (
+        Blueprint(study.model_copy(update={"scenarios": axes})).scenarios.values()
+        for axes in ({}, {"a": {"b": {}}})
+    )
+    assert [recipe.folder for recipe in plain] == [recipe.folder for recipe in same]
+    for recipe in plain:  # as a job reads it
+        assert recipe.model_validate_json(recipe.model_dump_json()).folder == recipe.folder
+
+
+def test_a_new_scenario_runs_only_what_it_changes(tiny, tmp_path):
+    base = repeatable(run_jobs(tiny(), tmp_path)).drop(columns="scenario")
+    assert work_left(tiny(scenarios=GUESSES), tmp_path) == [("fit", "A-tree-expert")]
+    scores = repeatable(run_jobs(tiny(scenarios=GUESSES), tmp_path, report=True))
+    usual, bold = (
+        rows.drop(columns="scenario").reset_index(drop=True) for _, rows in scores.groupby("scenario")
+    )
+    pd.testing.assert_frame_equal(usual, base, check_exact=True)
+    assert set(bold["method"][bold["value"] != usual["value"]]) == {"A-tree-expert"}
+    assert "heritability=0.6" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_scenarios_have_common_random_numbers(tiny, tmp_path):
+    scores = run_jobs(tiny(scenarios={"source.genome.markers_per_chromosome": [20, 100]}), tmp_path)
+    crps = scores.query("metric == 'crps_genetic'").pivot_table(
+        "value", ["method", "replicate", "dataset"], "scenario"
+    )
+    np.testing.assert_array_equal(*crps.loc["phenotype"].to_numpy().T)
+    assert (crps.loc["A-tree-expert"].diff(axis=1).iloc[:, 1] != 0).all()
+
+
+def test_selection_on_a_model_starts_from_the_same_burn_in(write_study, tmp_path):
+    ways = {
+        "phenotype": {},
+        "REML": {
+            "source.selection": {"parents": "A-REML", "elite": {"method": "ADX-tree", "effect": "additive"}}
+        },
+        "failing": {"source.selection.parents": "my.py:Failing"},
+    }
+    file = write_study(methods=["phenotype"], scenarios={"source.burn_in": [1], "way": ways})
+    file.with_name("my.py").write_text("class Failing:\n    def fit(self, data, *, rng):\n        1 / 0")
+    run_jobs(study := load_study(file), tmp_path, report=True)
+    folders = {
+        one.levels["way"]: tmp_path / "store" / one.source.years
+        for one in Blueprint(study).scenarios.values()
+    }
+    years = read_years(folders, range(1, 3)).set_index(["scenario", "year", "replicate"]).sort_index()
+    merit = years["parents_mean_g"].unstack("scenario")
+    assert merit.loc[1, "REML"].equals(merit.loc[1, "phenotype"])
+    assert (merit.loc[3, "REML"] != merit.loc[3, "phenotype"]).all()
+
+    assert merit["failing"].equals(merit["phenotype"])
+    assert years.loc["REML", "failed_selections"].sum() == 0
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "selections fell back on the phenotype" in page
+    assert "ZeroDivisionError" in page
+
+
+def test_pruning_removes_what_no_study_uses_and_nothing_of_the_users(tiny, tmp_path):
+    kept, other = tiny(methods=["phenotype"]), tiny(seed=6)
+    for study in (tiny(), other, kept):
+        run_jobs(study, tmp_path)
+    names = [entry.folder.name.rpartition("-")[0] for entry in stale_entries([kept, other], tmp_path)]
+    assert sorted(names) == ["A-tree-expert", "summary"]
+
+    entries = stale_entries([kept], tmp_path)
+    mine = next(entry.folder for entry in entries if entry.folder.name.startswith("founders")) / "notes.txt"
+    mine.write_text("mine")
+    assert prune([kept], tmp_path) == entries
+    assert [entry.folder for entry in entries if entry.folder.exists()] == [mine.parent]
+    assert list(mine.parent.iterdir()) == [mine]
+    assert stale_entries([kept], tmp_path) == work_left(kept, tmp_path) == []
