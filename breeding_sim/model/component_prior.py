@@ -31,6 +31,16 @@ class ComponentPrior(GammaTotalPrior):
     names: tuple[str, ...]
     rates: Floats
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ComponentPrior) and self._rates_by_name == other._rates_by_name
+
+    def __hash__(self) -> int:
+        return hash(self._rates_by_name)
+
+    @property
+    def _rates_by_name(self) -> tuple[tuple[str, float], ...]:
+        return tuple(zip(self.names, self.rates.tolist(), strict=True))
+
     @cached_property
     def _fractions(self) -> list[Partition]:
         return dirichlet_partitions(Dirichlet(children=self.names, alpha=1))

@@ -1,13 +1,16 @@
 """Marginal distributions of estimates. Axis 0 of each array runs over draws or components."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import erf, ndtr
 
-from breeding_sim.arrays import Floats
+from breeding_sim.arrays import Floats, Integers
+
+_TABLE_STEPS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,25 @@ class Sample:
         return self.weights @ np.abs(self.points - truth) - half_spread
 
 
+class DeferredSample(Sample):
+    """Its points are made on first use, which a mean that is known beforehand does not count as."""
+
+    def __init__(self, make: Callable[[], Sample], mean: Floats | None) -> None:
+        self._make, self._mean = make, mean
+
+    @cached_property
+    def points(self) -> Floats:
+        return self._make().points
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self._make().weights
+
+    @cached_property
+    def mean(self) -> Floats:
+        return super().mean if self._mean is None else self._mean
+
+
 @dataclass(frozen=True, eq=False)
 class NormalMixture:
     """For each element, a mixture of normal distributions with shared weights."""
@@ -83,14 +105,15 @@ class NormalMixture:
 
     def crps(self, truth: Floats) -> Floats:
         """E|X − truth| − E|X − X′| / 2, in closed form (Grimit et al. 2006)."""
-        first, second = np.triu_indices(len(self.weights), 1)
+        return self.weights @ _mean_absolute(self.means - truth, self.sds**2) - self._half_spread
+
+    @cached_property
+    def _half_spread(self) -> Floats:
+        first, second = _pairs(len(self.weights))
         variances = self.sds**2
-        between = _mean_absolute(
-            self.means[first] - self.means[second], np.sqrt(variances[first] + variances[second])
-        )
+        between = _mean_absolute(self.means[first] - self.means[second], variances[first] + variances[second])
         within = self.weights**2 @ self.sds / np.sqrt(np.pi)
-        half_spread = (self.weights[first] * self.weights[second]) @ between + within
-        return self.weights @ _mean_absolute(self.means - truth, self.sds) - half_spread
+        return (self.weights[first] * self.weights[second]) @ between + within
 
 
 Distribution = Sample | NormalMixture
@@ -101,6 +124,31 @@ def _standardised(deviation: Floats, sd: Floats) -> Floats:
     return deviation / np.maximum(sd, 1e-100)
 
 
-def _mean_absolute(mean: Floats, sd: Floats) -> Floats:
+@cache
+def _pairs(count: int) -> tuple[Integers, ...]:
+    return np.triu_indices(count, 1)
+
+
+def _mean_absolute(mean: Floats, variance: Floats) -> Floats:
+    """E|X| for a normal X, to eight digits. E|X| / √E[X²] depends only on mean² / E[X²], so it is tabled."""
+    position = mean**2
+    square = position + variance
+    position *= _TABLE_STEPS
+    position /= square + 1e-300
+    step = np.fmin(position, _TABLE_STEPS).astype(np.intp)
+    intercepts, slopes = _absolute_table()
+    position *= slopes.take(step)
+    position += intercepts.take(step)
+    position *= np.sqrt(square)
+    return position
+
+
+@cache
+def _absolute_table() -> tuple[Floats, Floats]:
+    """The line through each step."""
+    steps = np.arange(_TABLE_STEPS + 1)
+    mean, sd = np.sqrt(steps / _TABLE_STEPS), np.sqrt(1 - steps / _TABLE_STEPS)
     z = _standardised(mean, sd)
-    return mean * (2 * ndtr(z) - 1) + sd * np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2)
+    values = mean * erf(z / np.sqrt(2)) + sd * np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2)
+    slopes = np.diff(values, append=1)
+    return values - steps * slopes, slopes

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset, Records
@@ -14,6 +14,7 @@ from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.methods import Method
 from breeding_sim.model.priors import Prior
 from breeding_sim.model.rotation import RotatedRecords, rotate
+from breeding_sim.model.shared_work import SharedWork
 from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms
 from breeding_sim.model.tree_prior import tree_prior
 from breeding_sim.model.variances import with_proportions
@@ -49,8 +50,14 @@ class Model:
         return all(term.scores is None or term.relationship is not None for term in self.terms)
 
     @cached_property
+    def shared(self) -> SharedWork:
+        return SharedWork(self.records, self.terms, private=bool(self.candidates))
+
+    @cached_property
     def rotated(self) -> RotatedRecords:
-        return rotate(self.records, self.terms, self.least_squares)
+        levels = sum(term.size for term in self.terms)
+        compute = partial(rotate, self.records, self.terms, self.least_squares)
+        return self.shared.get("rotated", compute, numbers=2 * levels**2)
 
     @cached_property
     def prior(self) -> Prior:

@@ -7,14 +7,8 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS
 
-DERIVED = (
-    "genetic",
-    "phenotypic",
-    "broad_heritability",
-    "narrow_heritability",
-    "additive_share",
-    "dominance_share",
-)
+PROPORTIONS = ("broad_heritability", "narrow_heritability", "additive_share", "dominance_share")
+DERIVED = ("genetic", "phenotypic", *PROPORTIONS)
 
 
 def with_proportions(variances: Mapping[str, Floats]) -> dict[str, Floats]:

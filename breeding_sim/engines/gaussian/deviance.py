@@ -1,13 +1,14 @@
 """Minus twice the log likelihood of the variances, up to a constant, with its derivatives."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import linalg
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.algebra import cholesky, symmetric_inverse
+from breeding_sim.engines.gaussian.algebra import cholesky
 from breeding_sim.model.rotation import RotatedRecords
 
 
@@ -56,15 +57,31 @@ class Point:
     def value(self) -> float:
         return self.log_determinant + self.squares
 
+    @property
+    def fixed_gradient(self) -> Floats:
+        """In the fixed effects, if they were given."""
+        return -2 * self.solution[len(self._deviance.records.contrasts) :] @ self._deviance.whitening
+
+    def gradient(self) -> Floats:
+        """In the variances."""
+        covariances, records = self._deviance.covariances, self._deviance.records
+        residual = self.variances[-1]
+        # One triangle of a symmetric matrix gives its traces with others, if its diagonal is halved.
+        triangle = linalg.lapack.dpotri(self._factor, lower=True)[0].ravel(order="K")
+        diagonal = triangle[:: len(self._factor) + 1]
+        diagonal /= 2
+        slopes = 2 * np.append(covariances.reshape(len(covariances), -1) @ triangle, diagonal.sum())
+        slopes[-1] += (records.noise_count - records.noise_squares / residual) / residual
+        return slopes - self._images @ self.solution
+
     def derivatives(self) -> tuple[Floats, Floats]:
         """The gradient, and twice the average information, which is never indefinite."""
-        covariances, records = self._deviance.covariances, self._deviance.records
-        size, residual = len(self.solution), self.variances[-1]
-        images = np.vstack([covariances[:, :size, :size] @ self.solution, self.solution])
-        inverse = symmetric_inverse(self._factor)
-        traces = covariances.reshape(len(covariances), -1) @ inverse.ravel(order="K")
-        of_noise = (records.noise_count - records.noise_squares / residual) / residual
-        whitened = linalg.solve_triangular(self._leading, images.T, lower=True, check_finite=False)
+        whitened = linalg.solve_triangular(self._leading, self._images.T, lower=True, check_finite=False)
         curvature = whitened.T @ whitened
-        curvature[-1, -1] += records.noise_squares / residual**3
-        return np.append(traces, inverse.trace() + of_noise) - images @ self.solution, curvature
+        curvature[-1, -1] += self._deviance.records.noise_squares / self.variances[-1] ** 3
+        return self.gradient(), curvature
+
+    @cached_property
+    def _images(self) -> Floats:
+        size = len(self.solution)
+        return np.vstack([self._deviance.covariances[:, :size, :size] @ self.solution, self.solution])

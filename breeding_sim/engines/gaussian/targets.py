@@ -67,7 +67,8 @@ def targets_of(model: Model) -> dict[str, Target]:
         term.name: Target((Part(index, term.diagonal, rotated.effect_covariances[index]),))
         for index, term in enumerate(model.terms)
     }
-    genetic = Target(tuple(targets[name].parts[0] for name in GENETIC_TERMS if name in targets))
+    summands = [targets[name] for name in GENETIC_TERMS if name in targets]
+    genetic = summands[0] if len(summands) == 1 else Target(tuple(target.parts[0] for target in summands))
     # The fixed effects are their least-squares estimate less its error, which the random terms cause.
     covariances = [*-rotated.least_squares_covariances, None]
     errors = tuple(

@@ -3,6 +3,8 @@
 It depends on the trait's units and can fail, which is what their Table 2 counts. `newton` does neither.
 """
 
+from contextlib import suppress
+
 import nlopt
 import numpy as np
 from pydantic import Field
@@ -13,9 +15,6 @@ from breeding_sim.engines.likelihood.estimates import fit_at
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.model import Model
 from breeding_sim.settings import Settings
-
-# The paper gives no gradient, and without one nloptr takes central differences with this step.
-_DIFFERENCE = float(np.finfo(float).eps) ** (1 / 3)
 
 
 class LbfgsOptions(Settings):
@@ -32,20 +31,18 @@ def fit(model: Model, options: LbfgsOptions, rng: np.random.Generator) -> Fit:
     fixed_count, count = len(model.rotated.least_squares), len(model.names)
     visited = [(np.inf, np.ones(count))]
 
-    def minus_log_likelihood(parameters: Floats) -> float:
-        try:
-            value = deviance.at(np.exp(parameters[fixed_count:]), parameters[:fixed_count]).value / 2
-        except np.linalg.LinAlgError:
-            return np.inf
-        return value if np.isfinite(value) else np.inf
-
     def objective(parameters: Floats, gradient: Floats) -> float:
-        with np.errstate(all="ignore"):
-            for index, step in enumerate(_DIFFERENCE * np.eye(len(parameters))):
-                rise = minus_log_likelihood(parameters + step) - minus_log_likelihood(parameters - step)
-                gradient[index] = rise / (2 * _DIFFERENCE)
-            visited.append((minus_log_likelihood(parameters), np.exp(parameters[fixed_count:])))
-        return visited[-1][0]
+        """Minus the log likelihood."""
+        variances, value = np.exp(parameters[fixed_count:]), np.inf
+        gradient[:] = np.nan
+        with suppress(np.linalg.LinAlgError):
+            point = deviance.at(variances, parameters[:fixed_count])
+            if np.isfinite(point.value):
+                value = point.value / 2
+                gradient[:fixed_count] = point.fixed_gradient / 2
+                gradient[fixed_count:] = variances * point.gradient() / 2
+        visited.append((value, variances))
+        return value
 
     optimiser = nlopt.opt(nlopt.LD_LBFGS, fixed_count + count)
     optimiser.set_exceptions_enabled(False)
@@ -55,16 +52,11 @@ def fit(model: Model, options: LbfgsOptions, rng: np.random.Generator) -> Fit:
     )
     optimiser.set_xtol_rel(options.relative_step)
     optimiser.set_maxeval(options.most_evaluations)
-    optimiser.optimize(np.zeros(fixed_count + count))
+    with np.errstate(all="ignore"):
+        optimiser.optimize(np.zeros(fixed_count + count))
     code = optimiser.last_optimize_result()
 
     converged = code in (nlopt.SUCCESS, nlopt.FTOL_REACHED, nlopt.XTOL_REACHED)
     _, variances = min(visited, key=lambda visit: visit[0])
     failure = "" if converged else f"L-BFGS did not converge (NLopt result {code})."
-    return fit_at(
-        model,
-        variances,
-        np.full((count, count), np.nan),
-        failure,
-        len(visited) * (2 * (fixed_count + count) + 1),
-    )
+    return fit_at(model, variances, np.full((count, count), np.nan), failure, len(visited) - 1)

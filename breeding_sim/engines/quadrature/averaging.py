@@ -1,7 +1,8 @@
 """From a target's exact moments at the nodes to its posterior. Both integration schemes end here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,15 +19,17 @@ SLICES = len(_CUTS) + 1
 @dataclass(frozen=True, eq=False)
 class Integrated:
     values: Mapping[str, NormalMixture]
-    cloud: Cloud
+    mean_variances: Floats
+    cloud: Callable[[], Cloud]  # can be costly, and only the variances' spread and draws need it
     error: float
     factorisations: int
 
 
 @dataclass(frozen=True, eq=False)
 class Rules:
-    """Rows of weights on the nodes, for moments stacked as (mean, squared mean, variance) × nodes × elements.
+    """Rows of weights on the nodes, for moments that come in blocks of consecutive nodes.
 
+    A block is (mean, squared mean, variance) × nodes × elements.
     A conditional mean depends on the shares alone, and takes `plain`. A conditional variance grows with
     the total variance, which `scaled` includes.
     """
@@ -34,12 +37,14 @@ class Rules:
     plain: Floats
     scaled: Floats
 
-    def mean_and_sd(self, moments: Floats) -> Floats:
+    def mean_and_sd(self, moments: Sequence[Floats]) -> Floats:
         """2 × rows × elements."""
         mean, variance = self._mean_and_variance(moments)
         return np.stack([mean, np.sqrt(np.maximum(variance, 0))])
 
-    def mixture(self, moments: Floats, offset: Floats | float, degrees_of_freedom: int) -> NormalMixture:
+    def mixture(
+        self, moments: Sequence[Floats], offset: Floats | float, degrees_of_freedom: int
+    ) -> NormalMixture:
         """Each row is a slice of the posterior, and becomes two components with its mean and variance.
 
         The two differ in width as the uncertain total variance makes them.
@@ -54,11 +59,17 @@ class Rules:
         sds = np.sqrt(np.vstack([mended * (1 - spread), mended * (1 + spread)]))
         return NormalMixture(offset + np.vstack([mean, mean]), sds, np.tile(masses / masses.sum() / 2, 2))
 
-    def _mean_and_variance(self, moments: Floats) -> tuple[Floats, Floats]:
-        means, squares, variances = moments
-        masses = self.plain.sum(axis=1, keepdims=True)
-        mean = self.plain @ means / masses
-        return mean, (self.scaled @ variances + self.plain @ squares) / masses - mean**2
+    def _mean_and_variance(self, moments: Sequence[Floats]) -> tuple[Floats, Floats]:
+        sums, start = np.zeros((3, len(self.plain), moments[0].shape[2])), 0
+        for block in moments:
+            sums += self._by_moment[:, :, start : start + block.shape[1]] @ block
+            start += block.shape[1]
+        mean, square, variance = sums / self.plain.sum(axis=1, keepdims=True)
+        return mean, variance + square - mean**2
+
+    @cached_property
+    def _by_moment(self) -> Floats:
+        return np.stack([self.plain, self.plain, self.scaled])
 
 
 def slice_of(shares: Floats, weights: Floats) -> Integers:

@@ -1,4 +1,4 @@
-"""Directions, the terms' shares of the explained variance, and polynomial interpolation over them."""
+"""Directions, the terms' shares of the explained variance, and their coordinates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ class Lattice:
     """A trapezoid rule over the prior's scores for the splits below the top, out to a radius."""
 
     axes: int
-    step: float = 0.5
-    reach: float = 5.5
+    step: float = 0.4
+    reach: float = 5.3
 
     @cached_property
     def _steps(self) -> Integers:
@@ -54,21 +54,3 @@ def coordinates_of(directions: Floats) -> Floats:
 def direction_at(coordinates: Sequence[float]) -> Floats:
     fractions = np.clip((1 + 2 * _OFFSET) * special.expit(_LIMIT * np.array(coordinates)) - _OFFSET, 0, 1)
     return np.append(fractions, 1) * np.cumprod([1, *(1 - fractions)])
-
-
-def lagrange_weights(coordinates: Floats, knots: Sequence[Sequence[float]], nodes: Integers) -> Floats:
-    """Points × nodes. Each row of `nodes` picks a knot on each axis; past the last knot it gets no weight."""
-    weights = np.ones((len(nodes), len(coordinates)))
-    for axis, values, picks in zip(coordinates.T, knots, nodes.T, strict=True):
-        basis = np.zeros((picks.max() + 1, len(axis)))
-        powers = np.vander(np.append(values, axis), len(values)).T
-        basis[: len(values)] = np.linalg.inv(powers[:, : len(values)]) @ powers[:, len(values) :]
-        weights *= basis[picks]
-    return weights.T
-
-
-def next_knot(axis: Floats, weights: Floats, knots: Sequence[float]) -> float:
-    """The weighted Leja point: where the interpolation error, discounted by the weight, can be largest."""
-    distances = np.abs(axis[:, np.newaxis] - np.array(knots)).prod(axis=1)
-    # A symmetric prior makes ties, which rounding must not be left to break.
-    return float(axis[(distances * weights ** (1 / 3) * (1 + 1e-6 * axis)).argmax()])

@@ -1,5 +1,7 @@
 """The quadrature engine."""
 
+from functools import cache, partial
+
 import numpy as np
 
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
@@ -7,9 +9,10 @@ from breeding_sim.engines.gaussian.equations import EquationSystem
 from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.errors import InputError
-from breeding_sim.model.distributions import Sample
+from breeding_sim.model.distributions import DeferredSample, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
+from breeding_sim.model.variances import PROPORTIONS
 
 MOST_VARIANCES = 10
 
@@ -30,10 +33,14 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
         integrated = on_grid or scattered.integrate(model, system, options)
     if not integrated.error < 1:
         return Fit(Status.FAILED, message="The posterior could not be integrated. Do the records have noise?")
-    cloud, error = integrated.cloud, integrated.error
+    cloud, error = cache(integrated.cloud), integrated.error
+    points = cache(lambda: model.named(cloud().variances))
+
+    def sample(name: str) -> Sample:
+        return Sample(points()[name], cloud().weights)
 
     def draw(count: int, rng: np.random.Generator) -> Draws:
-        variances = cloud.resampled(count, rng)
+        variances = cloud().resampled(count, rng)
         return Draws(model.named(variances), system.draw(variances, rng))
 
     accurate = error <= options.tolerance
@@ -41,7 +48,8 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
         status=Status.OK if accurate else Status.INACCURATE,
         values=integrated.values,
         variances={
-            name: Sample(points, cloud.weights) for name, points in model.named(cloud.variances).items()
+            name: DeferredSample(partial(sample, name), None if name in PROPORTIONS else at_means)
+            for name, at_means in model.named(integrated.mean_variances).items()
         },
         diagnostics={"integration_error": error, "factorisations": integrated.factorisations},
         message="" if accurate else f"The integration error, {error:.2g}, is above {options.tolerance:g}.",

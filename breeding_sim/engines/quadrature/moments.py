@@ -140,6 +140,6 @@ class Moments:
         return {name: rules.mean_and_sd(_stacked(exact, name)) for name in EFFECTS if name in self._targets}
 
 
-def _stacked(exact: Sequence[Exact], name: str) -> Floats:
+def _stacked(exact: Sequence[Exact], name: str) -> list[Floats]:
     means, variances = np.array([node[name] for node in exact]).transpose(1, 0, 2)
-    return np.stack([means, means**2, variances])
+    return [np.stack([means, means**2, variances])]

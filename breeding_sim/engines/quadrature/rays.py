@@ -5,10 +5,10 @@ One eigendecomposition makes the covariance diagonal along the whole ray.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
-from scipy import linalg, special
+from scipy import interpolate, linalg, special
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.targets import Target, summed_covariances
@@ -41,6 +41,11 @@ class Stations:
     def residual(self) -> Floats:
         return special.expit(-self.logits)[:, np.newaxis]
 
+    @cached_property
+    def for_moments(self) -> "Stations":
+        """Fewer: moments change far more slowly along a ray than the posterior's density does."""
+        return Stations(max(5 * self.count // 12, 10))
+
     def position(self, logits: Floats) -> Floats:
         """As a fractional index."""
         index = np.arcsinh(logits / _STRETCH) / self._step + (self.count - 1) / 2
@@ -58,6 +63,22 @@ class Stations:
         return 2 * np.arcsinh(ENDS[1] / _STRETCH) / self.count
 
 
+@cache
+def moment_splines(stations: Stations, degree: int) -> Floats:
+    """Weights that interpolate the moments: stations × those for the moments."""
+    sparse = stations.for_moments
+    spline = interpolate.make_interp_spline(np.arange(sparse.count), np.eye(sparse.count), k=degree)
+    return spline(sparse.position(stations.logits))
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """What a ray has at its stations."""
+
+    likelihood: Floats  # the two values of a `Likelihood` × stations
+    moments: Mapping[str, Floats]  # blocks for `Rules`, at a total variance of one and `for_moments`
+
+
 class Ray:
     def __init__(self, records: RotatedRecords, direction: Floats) -> None:
         self._records, self._direction = records, direction
@@ -67,24 +88,24 @@ class Ray:
         self._eigenvalues = np.maximum(eigenvalues, 0)
         self._contrasts = records.contrasts @ self._axes
 
-    def likelihood(self, stations: Stations) -> Floats:
-        """Stations × the two values of a `Likelihood`."""
+    def profile(self, targets: Mapping[str, Target], stations: Stations) -> Profile:
+        return Profile(self._likelihood(stations), self._moments(targets, stations.for_moments))
+
+    def _likelihood(self, stations: Stations) -> Floats:
         records, residual = self._records, stations.residual[:, 0]
         spectra = stations.explained * self._eigenvalues + stations.residual
         log_determinant = np.log(spectra).sum(axis=1) + records.noise_count * np.log(residual)
         squares = (1 / spectra) @ self._contrasts**2 + records.noise_squares / residual
-        return at_best_total(log_determinant, squares, records.degrees_of_freedom)
+        return at_best_total(log_determinant, squares, records.degrees_of_freedom).T
 
-    def write_moments(
-        self, targets: Mapping[str, Target], stations: Stations, into: Mapping[str, Floats]
-    ) -> None:
-        """At a total variance of one, in the layout that `Rules` takes, with stations for nodes."""
+    def _moments(self, targets: Mapping[str, Target], stations: Stations) -> dict[str, Floats]:
         gains = stations.explained / (stations.explained * self._eigenvalues + stations.residual)
         for_means, for_variances = gains * self._contrasts, gains * stations.explained
-        shares = np.hstack([stations.explained * self._direction, stations.residual])
+        shares = stations.shares(self._direction[np.newaxis])[0]
         turned = summed_covariances(targets, self._direction, lambda columns: self._axes.T @ columns)
-        for name, columns in turned.items():
-            means, squares, variances = into[name]
-            np.matmul(for_means, columns, out=means)
-            np.square(means, out=squares)
-            np.subtract(targets[name].prior_variance(shares), for_variances @ columns**2, out=variances)
+        blocks = {}
+        for target, columns in {targets[name]: columns for name, columns in turned.items()}.items():
+            blocks[target] = block = np.empty((3, stations.count, target.size))
+            np.square(np.matmul(for_means, columns, out=block[0]), out=block[1])
+            np.subtract(target.prior_variance(shares), for_variances @ columns**2, out=block[2])
+        return {name: blocks[target] for name, target in targets.items()}

@@ -63,7 +63,8 @@ def integrate(model: Model, system: System, options: QuadratureOptions) -> Integ
 
     values = moments.mixtures(cloud, integrand.degrees_of_freedom)
     error = float(np.max([of_likelihood, of_cloud, of_moments]))
-    return Integrated(values, cloud, error, len(surface.nodes) + len(moments.nodes))
+    factorisations = len(surface.nodes) + len(moments.nodes)
+    return Integrated(values, cloud.weights @ cloud.variances, lambda: cloud, error, factorisations)
 
 
 def _cloud(integrand: Integrand, surface: Surface, extras: list[Proposal], size: int) -> Cloud:

@@ -1,25 +1,38 @@
 """Integration over the total variance, given the shares."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import interpolate, special
 
 from breeding_sim.arrays import Floats
 
 _SCORES = np.linspace(-8, 14, 34)
-_FINE = 1024
+_LOWEST, _HIGHEST = -18.0, 28.0  # logs of the scaled sd
+_FINE = 2**14
 
 
 def over_total(scaled_sds: Floats, shape: int, degrees_of_freedom: int) -> tuple[Floats, Floats]:
     """The log of the total's prior averaged over its likelihood, and its posterior mean over the best total.
 
-    `scaled_sds` is the prior's rate times √(best total). Nothing else matters, so one small table serves.
+    `scaled_sds` is the prior's rate times √(best total). Nothing else matters, so one table serves.
     """
-    half = degrees_of_freedom / 2
     if shape == 0:
-        return np.zeros_like(scaled_sds), np.full_like(scaled_sds, half / (half - 1))
-    logs = np.log(np.clip(np.nan_to_num(scaled_sds), 1e-8, 1e12))
-    lowest, highest = logs.min() - 0.01, logs.max() + 0.01
-    knots = np.linspace(lowest, highest, 48)[:, np.newaxis]
+        mean = degrees_of_freedom / (degrees_of_freedom - 2)
+        return np.zeros_like(scaled_sds), np.full_like(scaled_sds, mean)
+    position = (np.log(scaled_sds) - _LOWEST) * ((_FINE - 1) / (_HIGHEST - _LOWEST))
+    position = np.fmin(np.fmax(position, 0), _FINE - 2)
+    index = position.astype(int)
+    position -= index
+    return tuple(
+        values[index] + rises[index] * position for values, rises in _tables(shape, degrees_of_freedom)
+    )
+
+
+@lru_cache(maxsize=16)
+def _tables(shape: int, degrees_of_freedom: int) -> list[tuple[Floats, Floats]]:
+    """Both results on a fine grid, each with its differences."""
+    half, knots = degrees_of_freedom / 2, np.linspace(_LOWEST, _HIGHEST, 1024)[:, np.newaxis]
 
     # The integrand is log-concave in log(total / best total); Newton's method finds its peak from below.
     peak = np.minimum(0, (np.log(2 * half) - knots) * 2 / 3) - 1
@@ -36,8 +49,5 @@ def over_total(scaled_sds: Floats, shape: int, degrees_of_freedom: int) -> tuple
     mean = (np.exp(log_terms - log_mass[:, np.newaxis] + excess)).sum(axis=1)
     # Straight lines between many values of a spline are far cheaper than the spline at every point.
     spline = interpolate.CubicSpline(knots[:, 0], np.stack([log_mass, mean]), axis=1)
-    table = spline(np.linspace(lowest, highest, _FINE))
-    position = (logs - lowest) * ((_FINE - 1) / (highest - lowest))
-    index = position.astype(int)
-    position -= index
-    return tuple(values[index] + np.diff(values)[index] * position for values in np.ascontiguousarray(table))
+    table = np.ascontiguousarray(spline(np.linspace(_LOWEST, _HIGHEST, _FINE)))
+    return [(values, np.diff(values)) for values in table]

@@ -1,0 +1,93 @@
+"""The posterior on a grid of directions × stations: its errors, and what it implies for the targets."""
+
+import numpy as np
+from scipy import sparse
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import EFFECTS
+from breeding_sim.engines.quadrature.averaging import SLICES, Rules, largest_change, slice_of
+from breeding_sim.engines.quadrature.prior_rule import PriorRule
+from breeding_sim.engines.quadrature.ray_table import RayTable
+from breeding_sim.engines.quadrature.rays import moment_splines
+from breeding_sim.engines.quadrature.total import over_total
+from breeding_sim.model.distributions import NormalMixture
+
+GAIN_PER_KNOT = 4
+_DEGREE = 7  # of the moments' splines along a ray
+
+
+class GridPosterior:
+    """`weights` are on directions × stations: plain, and times the mean total variance there."""
+
+    def __init__(self, rule: PriorRule, table: RayTable, degrees_of_freedom: int) -> None:
+        self._rule, self._table, self._degrees = rule, table, degrees_of_freedom
+        self._knots = table.likelihood.knots
+        self._basis = self._knots.basis(rule.coordinates)
+        log_likelihood, log_best_total = self._basis @ table.likelihood.coefficients
+        best_sd = np.exp(log_best_total / 2)
+        log_total_prior, inflation = over_total(rule.total_rates * best_sd, rule.total_shape, self._degrees)
+        self._log_prior, self._mean_total = rule.log_masses + log_total_prior, inflation * best_sd**2
+        self.weights = self._weights(log_likelihood)
+
+    def errors(self) -> Floats:
+        """From how the results move without each axis's last knots, or with coarser rules."""
+        rule, table, basis = self._rule, self._table, self._basis
+        integrals = [basis.T @ self.weights]
+        for subset in self._knots.subsets[:, :, np.newaxis]:
+            weights = self._weights(basis @ (subset * table.likelihood.coefficients[0]))
+            integrals.append(subset * (basis.T @ weights))
+        halved = np.resize([2.0, 0.0], rule.stations.count)
+        halved[[0, -1]] = 1  # each stands for a whole tail
+        integrals += [integrals[0] * halved, (basis.T * rule.lattice.coarse) @ self.weights]
+        along = np.stack(integrals, axis=1) @ moment_splines(rule.stations, _DEGREE)
+        rougher = integrals[0] @ moment_splines(rule.stations, _DEGREE - 2)
+        on_nodes = self._knots.to_coefficients.T @ np.concatenate([along, rougher[:, np.newaxis]], axis=1)
+        rules = Rules(*on_nodes.reshape(*on_nodes.shape[:2], -1))
+        values = {name: rules.mean_and_sd(table.moments(name)) for name in EFFECTS if name in table.targets}
+        *of_knots, of_stations, of_lattice, of_splines = largest_change(values, values)[1:]
+        # One knot can change little by luck, so the one before it counts too.
+        between_rays = (np.reshape(of_knots, (-1, 2)) / [1, GAIN_PER_KNOT]).max(axis=1)
+        # Halving a trapezoid rule's step divides its error by at least four, even where there is a kink.
+        of_steps = np.maximum(of_stations / 3, of_splines), of_lattice / 3
+        # Data that contradict the prior pull the posterior towards the lattice's rim.
+        at_rim = self.weights[0, rule.lattice.radii > rule.lattice.reach - 1].sum()
+        return np.array([*between_rays, *of_steps, at_rim])
+
+    def mean_variances(self) -> Floats:
+        stations, scaled = self._rule.stations, self.weights[1]
+        of_terms = (scaled @ stations.explained).T @ self._rule.directions
+        return np.append(of_terms, scaled.sum(axis=0) @ stations.residual)
+
+    def mixtures(self) -> dict[str, NormalMixture]:
+        table, count = self._table, self._rule.stations.count
+        matters = self.weights[0] > 1e-5 / self.weights[0].size
+        (directions, stations), weights = np.nonzero(matters), self.weights[:, matters]
+        starts = np.append(0, np.cumsum(matters.sum(axis=1)))
+        explained = self._rule.stations.explained[stations, 0]
+        lagrange = self._basis @ self._knots.to_coefficients
+
+        def rules_for(terms: tuple[int, ...]) -> Rules:
+            shares = self._rule.directions[:, terms].sum(axis=1)[directions] * explained
+            rows = slice_of(shares, weights[0]) * count + stations
+            shape = (SLICES * count, len(lagrange))
+            sums = np.array([sparse.csc_array((kind, rows, starts), shape) @ lagrange for kind in weights])
+            on_nodes = sums.reshape(2, SLICES, count, -1).mT @ moment_splines(self._rule.stations, _DEGREE)
+            return Rules(*on_nodes.reshape(2, SLICES, -1))
+
+        # Several names can stand for one target, and several targets for the same terms.
+        names = {target: name for name, target in table.targets.items()}
+        rules = {terms: rules_for(terms) for terms in {target.terms for target in names}}
+        mixtures = {
+            target: rules[target.terms].mixture(table.moments(name), target.offset, self._degrees)
+            for target, name in names.items()
+        }
+        return {name: mixtures[target] for name, target in table.targets.items()}
+
+    def _weights(self, log_likelihood: Floats) -> Floats:
+        weights = np.empty((2, *log_likelihood.shape))
+        plain = np.add(log_likelihood, self._log_prior, out=weights[0])
+        plain -= plain.max()
+        np.exp(plain, out=plain)
+        plain *= 1 / plain.sum()
+        np.multiply(plain, self._mean_total, out=weights[1])
+        return weights
