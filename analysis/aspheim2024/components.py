@@ -13,6 +13,7 @@ from breeding_sim.report.component_grids import (
     unstable_note,
     whole_fits,
 )
+from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section
 from breeding_sim.report.style import INK, MUTED
@@ -26,6 +27,7 @@ FIXED = (
 DEFAULT = "The same with the default prior, and with every component scaled to one variance (as Figure S4)."
 
 
+@first_scenario_only
 def sections(results: StudyResults) -> list[Section]:
     grid = fold_scores(results).dropna(subset="k")
     if grid.empty:

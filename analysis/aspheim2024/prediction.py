@@ -11,6 +11,7 @@ from breeding_sim.report.component_grids import (
     fold_scores,
     unstable_note,
 )
+from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Section, Table
 from breeding_sim.report.style import MUTED, panels
@@ -28,6 +29,7 @@ TABLE = (
 )
 
 
+@first_scenario_only
 def sections(results: StudyResults) -> list[Section]:
     scores = fold_scores(results)
     if scores.empty:

@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from breeding_sim.report.component_grids import whole_fits
+from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section
 from breeding_sim.report.style import panels
@@ -15,6 +16,7 @@ CAPTION = (
 )
 
 
+@first_scenario_only
 def sections(results: StudyResults) -> list[Section]:
     fits = whole_fits(results)
     charts = [

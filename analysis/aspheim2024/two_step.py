@@ -10,6 +10,7 @@ from breeding_sim.report.component_grids import (
     unstable_note,
     whole_fits,
 )
+from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section
 from breeding_sim.report.style import INK, panels
@@ -21,6 +22,7 @@ CAPTION = (
 )
 
 
+@first_scenario_only
 def sections(results: StudyResults) -> list[Section]:
     scores = fold_scores(results).query("engine == 'bayesr-two-step'")
     if scores.empty:

@@ -10,6 +10,7 @@ from breeding_sim.report.component_grids import (
     unstable_note,
     whole_fits,
 )
+from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section
 from breeding_sim.report.style import INK, MUTED
@@ -26,6 +27,7 @@ SHARES = (
 )
 
 
+@first_scenario_only
 def sections(results: StudyResults) -> list[Section]:
     fits = whole_fits(results).dropna(subset="variance")
     fits = fits[fits["engine"] != "bayesr-two-step"]

@@ -1,17 +1,23 @@
-"""Figures S8 to S10 of Hem et al. (2021): why epistasis is hard to tell from the environment."""
+"""Figures S8 to S10 and Note S2 of Hem et al. (2021): what a trial can tell apart, and what it cannot."""
 
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
+from scipy.special import logit
 
 from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.model.model import build_model
+from breeding_sim.model.tree_prior import TreePrior
+from breeding_sim.report.facets import first_scenario_only
+from breeding_sim.report.prior_plots import draw_proportion, proportion_name
 from breeding_sim.report.results import StudyResults
-from breeding_sim.report.sections import Block, Chart, Section, Text
+from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.style import MUTED, PALETTE, panels
 
 SAMPLED = ("ADX-tree-expert", "ADX-tree")
-MOST_DRAWS = 20_000
+MOST_DRAWS = {"stan-latent": 20_000, "stan": 4000, "quadrature": 4000}
 
 INTRODUCTION = (
     "The data tell two sources of variation apart only as far as their covariance matrices differ. The "
@@ -20,6 +26,7 @@ INTRODUCTION = (
 )
 
 
+@first_scenario_only
 def sections(results: StudyResults) -> list[Section]:
     example = results.example
     matrices = {term.capitalize(): matrix for term, matrix in example.relationships.items()}
@@ -30,8 +37,12 @@ def sections(results: StudyResults) -> list[Section]:
         Chart("covariance_entries", "Their entries, pair by pair (as Figure S9).", entries(matrices)),
     ]
     if "epistasis" in example.relationships and (draws := sample_example(results)):
-        caption = "Joint draws of the epistatic and environmental variance, from new chains (as Figure S10)."
-        blocks.append(Chart("joint_draws", caption, joint_draws(draws)))
+        caption = "Joint posterior draws of the epistatic and environmental variance (as Figure S10)."
+        labelled = {results.labels[name]: one for name, one in draws.items()}
+        blocks.append(Chart("joint_draws", caption, joint_draws(labelled)))
+        for method in results.methods:
+            if method.name == SAMPLED[0] and method.name in draws:
+                blocks += learning(build_model(method, example).prior, draws[method.name].variances)
     return [Section("Confounding with the environment", blocks)]
 
 
@@ -63,20 +74,45 @@ def sample_example(results: StudyResults) -> dict:
     """A study keeps scores and no draws, so these two fits are made again."""
     rng = np.random.default_rng(results.provenance.seed)
     fits = {
-        results.labels[method.name]: estimator_for(method).fit(results.example, rng=rng)
+        method.name: (estimator_for(method).fit(results.example, rng=rng), MOST_DRAWS[method.engine])
         for method in results.methods
-        if method.name in SAMPLED and method.engine == "stan-latent"
+        if method.name in SAMPLED and method.engine in MOST_DRAWS
     }
-    return {label: fit.draw(MOST_DRAWS, rng) for label, fit in fits.items() if fit.draw}
+    return {name: fit.draw(count, rng) for name, (fit, count) in fits.items() if fit.draw}
+
+
+def learning(prior: TreePrior, variances: dict) -> list[Block]:
+    figure, axes = panels(len(prior.partitions), columns=3, height=2.8)
+    quartiles, rows = np.array([0.25, 0.5, 0.75]), []
+    for axis, partition in zip(axes, prior.partitions, strict=True):
+        first, second = (
+            sum(variances[name] for name in side) for side in (partition.first, partition.second)
+        )
+        shares, name = first / (first + second), proportion_name(partition, prior)
+        draw_proportion(axis, partition.proportion)
+        heights, *_ = axis.hist(
+            shares, 40, range=(0, 1), density=True, histtype="step", color=PALETTE[2], lw=1.3
+        )
+        axis.set(title=name, ylim=(0, max(axis.get_ylim()[1], 1.05 * heights.max())))
+        before, after = partition.proportion.quantile(quartiles), np.quantile(shares, quartiles)
+        rows.append((name, before[1], after[1], np.ptp(logit(after)) / np.ptp(logit(before))))
+    table = pd.DataFrame(rows, columns=["proportion", "prior_median", "posterior_median", "spread_kept"])
+    kept = "“spread_kept” is the posterior's interquartile range over the prior's, on the logit scale."
+    return [
+        Chart("learning", "The expert's prior (blue) and the posterior (red), as in Note S2.", figure),
+        Table("learning", f"What this trial adds to the prior. {kept} At 1 it adds nothing.", table),
+    ]
 
 
 def joint_draws(draws_by_label: dict) -> Figure:
     figure, axes = panels(len(draws_by_label), columns=2, height=3.8, share_x=True, share_y=True)
     for axis, (label, draws) in zip(axes, draws_by_label.items(), strict=True):
         x, y, divergent = draws.variances["epistasis"], draws.variances["residual"], draws.divergent
-        axis.scatter(x[~divergent], y[~divergent], 6, MUTED, alpha=0.35, linewidths=0, rasterized=True)
-        axis.scatter(x[divergent], y[divergent], 18, PALETTE[2], marker="x", label="Divergent transition")
-        axis.set(title=f"{label}: {divergent.sum():,} of {len(x):,} diverged", xlabel="Epistatic variance")
+        axis.scatter(x, y, 6, MUTED, alpha=0.35, linewidths=0, rasterized=True)
+        axis.set(title=label, xlabel="Epistatic variance")
+        if divergent is not None:
+            axis.scatter(x[divergent], y[divergent], 18, PALETTE[2], marker="x", label="Divergent transition")
+            axis.set_title(f"{label}: {divergent.sum():,} of {len(x):,} diverged")
+            axis.legend(loc="upper right")
     axes[0].set_ylabel("Environmental variance")
-    axes[-1].legend()
     return figure

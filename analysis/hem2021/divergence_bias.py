@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from breeding_sim.report.facets import numbered_groups
 from breeding_sim.report.forest import forest_plot
+from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
-from breeding_sim.report.score_blocks import model_colours, numbered_groups
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import with_error
 from breeding_sim.scoring.agreement import HIGH_HERITABILITY

@@ -1,8 +1,9 @@
 """Figure 6 of Hem et al. (2021): how well each method predicts held-out phenotypes, trial by trial."""
 
+from breeding_sim.report.facets import folded_if_many
 from breeding_sim.report.fold_plots import box_grid, in_pages
+from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
-from breeding_sim.report.score_blocks import model_colours
 from breeding_sim.report.sections import Chart, Section
 
 METRICS = {"correlation": "Correlation (higher is better)", "crps": "CRPS (lower is better)"}
@@ -18,4 +19,4 @@ def sections(results: StudyResults) -> list[Section]:
         Chart(name, CAPTION, box_grid(page, model_colours(results)))
         for name, page in in_pages(points, "column", "prediction")
     ]
-    return [Section("Predicting phenotypes", charts)]
+    return [Section("Predicting phenotypes", folded_if_many(charts))]

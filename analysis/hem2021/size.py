@@ -1,16 +1,20 @@
 """Figures S14 to S16 of Hem et al. (2021): what more lines in the trial buy."""
 
-from itertools import cycle
+from collections.abc import Iterator
 
 import pandas as pd
 
-from breeding_sim.report.metric_names import FAMILIES, panel_title
+from breeding_sim.data.dataset import GENETIC_TERMS
+from breeding_sim.report.claims import Claim, Conclusion, conclusion_blocks
+from breeding_sim.report.contrasts import Score, extra_bias, extra_sd, lead
+from breeding_sim.report.facets import folded_if_many
+from breeding_sim.report.method_styles import model_lines
+from breeding_sim.report.metric_names import FAMILIES, Family, panel_title
 from breeding_sim.report.results import StudyResults
-from breeding_sim.report.score_blocks import family_metrics, in_method_order, model_colours, wide_table
+from breeding_sim.report.score_blocks import family_metrics, in_method_order, wide_table
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
-from breeding_sim.report.style import MUTED
 from breeding_sim.report.trends import trend_plot
-from breeding_sim.scoring.summaries import spread_over_datasets, summarise
+from breeding_sim.scoring.summaries import Rule, spread_over_datasets, summarise
 
 TITLE = "The size of the trial"
 INTRODUCTION = (
@@ -49,43 +53,119 @@ def sections(results: StudyResults) -> list[Section]:
         caption = "How single estimates of the variances scatter: medians, and the middle 80% of the fits."
         blocks += charts(results, spread.assign(estimate=spread["median"]), "variance_ratio", name, caption)
         blocks.append(Table(name, "The medians and quantiles.", spread, folded=True))
-    return [Section(TITLE, blocks)]
+    stability = in_method_order(results, summarise(scores, ["stable"], rules=[Rule.ALL], by=by))
+    points = stability.assign(
+        estimate=stability["mean"], panel="", **stability[["lower", "upper"]].clip(0, 1)
+    )
+    caption = "The share of stable fits. Bands are 95% intervals."
+    blocks += scenario_charts(results, points, Family("Share of stable fits"), "size_stability", caption)
+    conclusions = conclusion_blocks(
+        results, lambda score: size_conclusions(score, results), "size_conclusions"
+    )
+    return [Section(TITLE, blocks), Section("The paper's conclusions on size", conclusions)]
 
 
 def charts(results: StudyResults, points: pd.DataFrame, family: str, name: str, caption: str) -> list[Block]:
-    """One for each scenario."""
     points = points.sort_values(
         "metric", key=lambda column: column.map(family_metrics(results, family).index), kind="stable"
     )
-    points = points.assign(
-        x=points["lines"],
-        panel=points["metric"].map(panel_title),
-        series=points["method"].map(results.labels),
+    points = points.assign(panel=points["metric"].map(panel_title))
+    return scenario_charts(results, points, FAMILIES[family], name, caption)
+
+
+def scenario_charts(
+    results: StudyResults, points: pd.DataFrame, scale: Family, name: str, caption: str
+) -> list[Block]:
+    points = points.assign(x=points["lines"], series=points["method"].map(results.labels))
+    return folded_if_many(
+        [
+            Chart(
+                f"{name}_{number}" if results.has_scenarios else name,
+                f"{scenario}. {caption}" if results.has_scenarios else caption,
+                trend_plot(
+                    rows,
+                    x_label="Lines in the trial",
+                    y_label=scale.axis_label,
+                    styles=model_lines(results),
+                    reference=scale.ideal,
+                ),
+            )
+            for number, scenario in enumerate(results.scenario_names, start=1)
+            if len(rows := points[points["scenario"] == scenario])
+        ]
     )
-    scenarios = points.groupby("scenario", observed=True)
-    return [
-        Chart(
-            f"{name}_{number}" if len(scenarios) > 1 else name,
-            f"{scenario}. {caption}" if len(scenarios) > 1 else caption,
-            trend_plot(
-                rows,
-                x_label="Lines in the trial",
-                y_label=FAMILIES[family].axis_label,
-                styles=line_styles(results),
-                reference=FAMILIES[family].ideal,
-            ),
-        )
-        for number, (scenario, rows) in enumerate(scenarios, start=1)
-    ]
 
 
-def line_styles(results: StudyResults) -> dict[str, dict[str, str]]:
-    """Methods that share a model share its colour, and take the next dash and marker."""
-    colours = model_colours(results)
-    dashes = {}
-    styles = {}
-    for label in results.labels.values():
-        colour = colours.get(label, MUTED)
-        dash, marker = next(dashes.setdefault(colour, cycle(zip(cycle(["-", "--", ":", "-."]), "os^vDPX"))))
-        styles[label] = {"color": colour, "linestyle": dash, "marker": marker}
-    return styles
+def size_conclusions(score: Score, results: StudyResults) -> Iterator[Conclusion]:
+    """They compare the largest trials with the smallest."""
+    labels = results.labels
+    sizes = score("stable", next(iter(labels))).index.unique("lines")
+    small, large = sizes.min(), sizes.max()
+    if small == large:
+        return
+
+    def at(lines: int, metric: str, method: str) -> pd.Series:
+        # Without its size, a dataset's name is that of the trial that it samples.
+        scores = score(metric, method).xs(lines, level="lines").reset_index(name="value")
+        trials = scores["dataset"].astype(str).str.removesuffix(f"-lines{lines}")
+        return scores.set_index(["replicate", trials])["value"]
+
+    def advantage(lines: int, metric: str, tree: str, ml: str) -> pd.Series:
+        return lead(metric, at(lines, metric, tree), at(lines, metric, ml))
+
+    trees = [(f"{model}-tree-expert", f"{model}-ML") for model in ("A", "AD", "ADX")]
+    trees = [pair for pair in trees if set(pair) <= set(labels)]
+    values = {"correlation_genetic": "Correlation with g", "crps_genetic": "CRPS of g"}
+    ratios = {f"variance_ratio_{term}": f"{term.capitalize()} variance ratio" for term in GENETIC_TERMS}
+    yield Conclusion(
+        "Correlation and CRPS improve with size, for every model",
+        "Figures S15, S16",
+        [
+            Claim(
+                f"{label} is better with {large} lines than {small}",
+                title,
+                lead(metric, at(large, metric, method), at(small, metric, method)),
+            )
+            for metric, title in values.items()
+            for method, label in labels.items()
+        ],
+    )
+    yield Conclusion(
+        "Estimates of variances vary less in larger trials",
+        "Figure S14",
+        [
+            Claim(
+                f"{label} has a smaller sd with {large} lines than {small}",
+                title,
+                extra_sd(at(small, metric, method), at(large, metric, method)),
+            )
+            for metric, title in ratios.items()
+            for method, label in labels.items()
+        ],
+    )
+    yield Conclusion(
+        "In the largest trials maximum likelihood is still more biased for dominance and epistasis",
+        "Figure S14",
+        [
+            Claim(
+                f"{labels[ml]} is more biased than {labels[tree]}",
+                title,
+                extra_bias(at(large, metric, ml), at(large, metric, tree), 1),
+            )
+            for metric, title in list(ratios.items())[1:]
+            for tree, ml in trees
+        ],
+    )
+    yield Conclusion(
+        "The prior matters less in larger trials",
+        "Discussion",
+        [
+            Claim(
+                f"{labels[tree]} leads {labels[ml]} by less with {large} lines than {small}",
+                title,
+                advantage(small, metric, tree, ml) - advantage(large, metric, tree, ml),
+            )
+            for metric, title in values.items()
+            for tree, ml in trees
+        ],
+    )

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
+from breeding_sim.report.facets import numbered_groups
 from breeding_sim.report.forest import forest_plot
+from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
-from breeding_sim.report.score_blocks import model_colours, numbered_groups
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import with_error
 from breeding_sim.scoring.summaries import summarise

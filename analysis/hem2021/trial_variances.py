@@ -1,8 +1,9 @@
 """Figure 7 of Hem et al. (2021): the variances that each method estimates, trial by trial."""
 
+from breeding_sim.report.facets import folded_if_many
 from breeding_sim.report.fold_plots import box_grid, in_pages
+from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
-from breeding_sim.report.score_blocks import model_colours
 from breeding_sim.report.sections import Chart, Section, Table
 
 TERMS = {f"variance_{term}": term.capitalize() for term in ("additive", "dominance", "epistasis", "residual")}
@@ -25,4 +26,4 @@ def sections(results: StudyResults) -> list[Section]:
     ]
     medians = points.pivot_table("value", ["trial", "method"], "metric", "median", sort=False).reset_index()
     table = Table("variances", "The medians over the folds.", medians, folded=True)
-    return [Section("Estimated variances", [*charts, table])]
+    return [Section("Estimated variances", [*folded_if_many(charts), table])]

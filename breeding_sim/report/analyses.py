@@ -1,6 +1,5 @@
 """Analysis scripts: Python files, bundled or a user's own, that turn results into sections."""
 
-import runpy
 import traceback
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Section
 from breeding_sim.report.style import figure_style
+from breeding_sim.user_code import load_module
 
 
 def run_analysis(script: Path, results: StudyResults) -> list[Section]:
@@ -16,9 +16,9 @@ def run_analysis(script: Path, results: StudyResults) -> list[Section]:
         raise InputError(f"There is no analysis script {script}.")
     try:
         with figure_style():
-            make_sections = runpy.run_path(str(script)).get("sections")
+            make_sections = getattr(load_module(script), "sections", None)
             sections = make_sections(results) if callable(make_sections) else None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(script)]
         where = f"{script}, line {lines[-1]}," if lines else str(script)

@@ -41,9 +41,9 @@ def box_grid(points: pd.DataFrame, colours: Mapping[str, str], *, from_zero: boo
         if from_zero:
             top = 1.05 * in_row["value"].max()
             axis.set_ylim(-0.03 * top, top)
-        axis.set(
-            title=column if row == rows[0] else "", xlabel="", ylabel=row if column == columns[0] else ""
-        )
+        # A scenario's name and its trial's are too long for one line.
+        title, label = (name.replace(": ", ":\n").replace(", ", ",\n") for name in (column, row))
+        axis.set(title=title * (row == rows[0]), xlabel="", ylabel=label * (column == columns[0]))
         axis.tick_params(axis="x", labelrotation=90)
     return figure
 

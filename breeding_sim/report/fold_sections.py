@@ -1,14 +1,20 @@
 """The sections on a cross-validation's scores, which the report of `cv` and those of studies share.
 
-`folds` has the columns of folds.csv, and `trial`. Trials are summarised apart.
+`folds` has the columns of folds.csv, and `trial`. Trials are summarised apart. `own` has the user's metrics.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 
 import pandas as pd
 
 from breeding_sim.model.fit import Status
+from breeding_sim.report.differences import REPEATS_RULE, difference_columns
 from breeding_sim.report.forest import forest_plot
+from breeding_sim.report.heat_maps import heat_maps
+from breeding_sim.report.questions import SIGNS
+from breeding_sim.report.reasons import reason_blocks
+from breeding_sim.report.results import OwnMetrics
 from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import counted, listed, with_error
 from breeding_sim.scoring.fold_summaries import COMPARED, METRICS, compare_folds, summarise_folds
@@ -22,7 +28,9 @@ HEADINGS = {
     "corrected_slope": "Corrected slope",
     "coverage": "Coverage",
 }
+_NONE: OwnMetrics = MappingProxyType({})
 _MOST_METHODS_DRAWN = 8  # their pairs fill a page
+_MOST_ROWS_UNFOLDED = 100
 _QUESTIONS = {
     "corrected_correlation": "Which method ranks held-out individuals best?",
     "correlation": "Which method ranks held-out individuals best?",
@@ -46,13 +54,23 @@ _CORRECTED = (
 )
 
 
-def verdict_section(folds: pd.DataFrame, labels: Mapping[str, str]) -> Section:
+def heading(metric: str) -> str:
+    return HEADINGS.get(metric, metric)
+
+
+def headline_signs(folds: pd.DataFrame, own: OwnMetrics) -> dict[str, int]:
+    """By headline metric, what makes a difference a lead: 0 if neither way is better."""
     ranking = "corrected_correlation" if _has_corrections(folds) else "correlation"
+    return {ranking: 1, "crps": -1} | {metric: SIGNS[better] for metric, better in own.items()}
+
+
+def verdict_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetrics = _NONE) -> Section:
+    signs = {metric: sign for metric, sign in headline_signs(folds, own).items() if sign}
     answers = [
         (trial, answer)
         for trial, rows in folds.groupby("trial", sort=False)
-        for metric in (ranking, "crps")
-        if (answer := _answer(rows, metric, labels))
+        for metric, sign in signs.items()
+        if (answer := _answer(rows, metric, sign, labels))
     ]
     blocks: list[Block] = [answer for _, answer in answers]
     if not answers:
@@ -66,46 +84,63 @@ def verdict_section(folds: pd.DataFrame, labels: Mapping[str, str]) -> Section:
         shown = shown.loc[rows["trial"].unique(), rows["question"].unique()].reset_index(names="Trial")
         blocks = [Table("verdict", "The answers; the file also gives the evidence for each.", rows, shown)]
         trials = [rows for _, rows in folds.groupby("trial", sort=False)]
-        ranked = [set(_ranked(rows, metric).index) for rows in trials for metric in (ranking, "crps")]
+        ranked = [set(_ranked(rows, metric).index) for rows in trials for metric in signs]
         if unranked := [
             labels[name] for name in folds["method"].unique() if not all(name in one for one in ranked)
         ]:
             names = listed(unranked, most=len(unranked))
             blocks.append(
-                Text(f"Too few stable fits, and so left out of some answers: {names}.", caution=True)
+                Text(
+                    f"Too few stable fits with the score, and so left out of some answers: {names}.",
+                    caution=True,
+                )
             )
     return Section("Which method predicts best?", [*blocks, Text(_ERRORS)])
 
 
-def scores_section(folds: pd.DataFrame, labels: Mapping[str, str]) -> Section:
-    means = _by_trial(summarise_folds, folds, METRICS)
+def scores_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetrics = _NONE) -> Section:
+    means = _by_trial(summarise_folds, folds, [*METRICS, *own])
     if means.empty:
         return Section("Scores", [])
-    visible = means[means["metric"].isin(_shown_metrics(folds, METRICS))]
+    visible = means[means["metric"].isin([*_shown_metrics(folds, METRICS), *own])]
     cells = visible.assign(cell=list(map(with_error, visible["mean"], visible["se"])))
     shown = pd.DataFrame(
         {
             **({"Trial": trial} if folds["trial"].nunique() > 1 else {}),
             "Method": labels[method],
-            **dict(zip(own["metric"].map(HEADINGS), own["cell"], strict=True)),
+            **dict(zip(rows["metric"].map(heading), rows["cell"], strict=True)),
         }
-        for (trial, method), own in cells.groupby(["trial", "method"], sort=False)
+        for (trial, method), rows in cells.groupby(["trial", "method"], sort=False)
     )
     meanings = _MEANINGS + _CORRECTED * _has_corrections(folds)
-    return Section("Scores", [Text(meanings), Table("scores", "Means over the stable folds.", means, shown)])
+    folded = len(shown) > _MOST_ROWS_UNFOLDED
+    blocks: list[Block] = [
+        Text(meanings),
+        Table("scores", "Means over the stable folds.", means, shown, folded),
+    ]
+    mine = means[means["metric"].isin(list(own))]
+    if len(mine) and folds["trial"].nunique() == 1:
+        points = mine.assign(row=mine["method"].map(labels), panel=mine["metric"], estimate=mine["mean"])
+        figure = forest_plot(points, axis_label="Mean")
+        blocks.append(Chart("own_metrics", "Your metrics, with 95% intervals.", figure))
+    elif len(mine):
+        cells = mine.assign(row=mine["trial"], column=mine["method"].map(labels), value=mine["mean"])
+        figure = heat_maps(cells.assign(panel=cells["metric"]))
+        blocks.append(Chart("own_metrics", "The means of your metrics.", figure))
+    return Section("Scores", blocks)
 
 
-def pairs_section(folds: pd.DataFrame, labels: Mapping[str, str]) -> Section:
-    pairs = _by_trial(compare_folds, folds, COMPARED)
+def pairs_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetrics = _NONE) -> Section:
+    pairs = _by_trial(compare_folds, folds, [*COMPARED, *own])
     if pairs.empty:
         return Section("Pairwise comparisons", [])
     place = {name: index for index, name in enumerate(labels)}
     once = pairs[
         (pairs["method"].map(place) < pairs["other"].map(place))
-        & pairs["metric"].isin(_shown_metrics(folds, COMPARED))
+        & pairs["metric"].isin([*_shown_metrics(folds, COMPARED), *own])
     ]
     once = once.assign(
-        panel=once["metric"].map(HEADINGS), row=once["method"].map(labels) + " − " + once["other"].map(labels)
+        panel=once["metric"].map(heading), row=once["method"].map(labels) + " − " + once["other"].map(labels)
     )
     blocks: list[Block] = [
         Text(
@@ -123,34 +158,33 @@ def pairs_section(folds: pd.DataFrame, labels: Mapping[str, str]) -> Section:
             **({} if one_trial else {"Trial": once["trial"]}),
             "Score": once["panel"],
             "Methods": once["row"],
-            "Difference": list(map(with_error, once["difference"], once["se"])),
-            "Resolved": once["resolved"].map({True: "yes", False: "no"}),
+            **difference_columns(once),
         }
     )
     table = Table("pairs", "The differences, with their standard errors.", pairs, shown, folded=True)
-    return Section("Pairwise comparisons", [*blocks, table])
+    return Section("Pairwise comparisons", [*blocks, Text(REPEATS_RULE), table])
 
 
 def endings_section(folds: pd.DataFrame, labels: Mapping[str, str]) -> Section:
     stable = folds["status"] == Status.OK
-    counts = folds.assign(stable=stable).groupby("method", sort=False)
+    scenario = ["scenario"] if "scenario" in folds and folds["scenario"].nunique() > 1 else []
+    counts = folds.assign(stable=stable).groupby([*scenario, "method"], sort=False)
     endings = counts.agg(
         fits=("stable", "size"), stable=("stable", "sum"), cpu_seconds=("cpu_seconds", "mean")
     )
-    shown = endings.rename(index=labels).set_axis(["Fits", "Stable", "CPU seconds per fit"], axis="columns")
+    rows = endings.reset_index()
+    shown = rows.assign(method=rows["method"].map(labels)).rename(columns=str.capitalize)
+    shown = shown.rename(columns={"Cpu_seconds": "CPU seconds per fit"})
     blocks: list[Block] = [
         Text(
             f"Of {counted(len(folds), 'fit')}, {stable.sum():,} ended stable. Only those are summarised.",
             caution=not stable.all(),
         ),
-        Table(
-            "fits", "How each method's fits ended.", endings.reset_index(), shown.reset_index(names="Method")
-        ),
+        Table("fits", "How each method's fits ended.", rows, shown, folded=bool(scenario)),
     ]
-    if not stable.all():
-        messages = folds.loc[~stable, ["method", "status", "message"]].value_counts().reset_index(name="fits")
-        blocks.append(Table("messages", "What the unstable fits said.", messages))
-    return Section("Stability and cost", blocks)
+    which = [name for name in ("scenario", "trial", "repeat", "fold") if name in folds]
+    reasons = reason_blocks(folds[[*which, "method", "status", "message"]], labels)
+    return Section("Stability and cost", [*blocks, *reasons])
 
 
 def _ranked(folds: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -159,22 +193,23 @@ def _ranked(folds: pd.DataFrame, metric: str) -> pd.DataFrame:
     return means[means["folds"] > MINIMUM_STABILITY * means["folds"].max()]
 
 
-def _answer(folds: pd.DataFrame, metric: str, labels: Mapping[str, str]) -> Answer | None:
+def _answer(folds: pd.DataFrame, metric: str, sign: int, labels: Mapping[str, str]) -> Answer | None:
     ranked = _ranked(folds, metric)
     if ranked.empty:
         return None
     pairs = compare_folds(folds[folds["method"].isin(ranked.index)], [metric])
-    pairs = pairs.assign(lead=-pairs["difference"] if metric == "crps" else pairs["difference"])
+    pairs = pairs.assign(lead=sign * pairs["difference"])
     # Methods' own means can be over different folds, so the leader is the one whose worst pairing is best.
     leader = ranked.index[0] if pairs.empty else pairs.groupby("method", sort=False)["lead"].min().idxmax()
     average = with_error(ranked.at[leader, "mean"], ranked.at[leader, "se"])
-    measure = "CRPS" if metric == "crps" else HEADINGS[metric].lower()
+    question = _QUESTIONS.get(metric, f"Which method is best on {metric}?")
+    measure = heading(metric).lower() if metric in _QUESTIONS and metric != "crps" else heading(metric)
     detail = f"Its {measure} averages {average} over {counted(ranked.at[leader, 'folds'], 'fold')}."
     unranked = [labels[name] for name in folds["method"].unique() if name not in ranked.index]
     aside = f" Not ranked, for too few stable fits with this score: {listed(unranked)}." if unranked else ""
     if pairs.empty:
         headline = f"{labels[leader]}, which has no rival here, scores {average}."
-        return Answer(_QUESTIONS[metric], headline, detail + aside, settled=False)
+        return Answer(question, headline, detail + aside, settled=False)
     rivals = pairs[pairs["method"] == leader].sort_values("lead", kind="stable")
     nearest = rivals.iloc[0]
     detail += f" Its lead over {labels[nearest['other']]} is {with_error(nearest['lead'], nearest['se'])}."
@@ -184,7 +219,7 @@ def _answer(folds: pd.DataFrame, metric: str, labels: Mapping[str, str]) -> Answ
         if close
         else f"{labels[leader]} wins, and the difference is resolved."
     )
-    return Answer(_QUESTIONS[metric], headline, detail + aside, settled=not close)
+    return Answer(question, headline, detail + aside, settled=not close)
 
 
 def _by_trial(
@@ -192,8 +227,9 @@ def _by_trial(
     folds: pd.DataFrame,
     metrics: Sequence[str],
 ) -> pd.DataFrame:
-    parts = {trial: summary(rows, metrics) for trial, rows in folds.groupby("trial", sort=False)}
-    return pd.concat(parts, names=["trial"]).reset_index("trial").reset_index(drop=True)
+    keys = ["scenario", "trial"] if "scenario" in folds else ["trial"]
+    parts = {key: summary(rows, metrics) for key, rows in folds.groupby(keys, sort=False)}
+    return pd.concat(parts, names=keys).reset_index(keys).reset_index(drop=True)
 
 
 def _has_corrections(folds: pd.DataFrame) -> bool:

@@ -19,6 +19,7 @@ def forest_plot(
     axis_label: str,
     colours: Mapping[str, str] | None = None,
     reference: float | None = None,
+    columns: int = 4,
 ) -> Figure:
     """Plot the columns `estimate`, `lower` and `upper` for each `row`, in one panel per `panel`.
 
@@ -31,7 +32,7 @@ def forest_plot(
     offsets = (np.arange(len(series)) - (len(series) - 1) / 2) * 0.64 / len(series)
     by_panel = estimates.groupby("panel", sort=estimates["panel"].dtype == "category", observed=True)
     height = 1.15 + len(position) * (0.14 + 0.08 * len(series))
-    figure, axes = panels(len(by_panel), columns=4, height=height, share_y=True)
+    figure, axes = panels(len(by_panel), columns=columns, height=height, share_y=True)
 
     for axis, (title, panel) in zip(axes, by_panel, strict=True):
         for name, points in panel.groupby("series", sort=False, observed=True):
@@ -46,7 +47,9 @@ def forest_plot(
         if reference is not None:
             axis.axvline(reference, color=MUTED, linestyle="--", linewidth=1)
         axis.set_title(title)
-        axis.xaxis.set_major_locator(MaxNLocator(4 if len(axes) > 2 else 7, steps=[1, 2, 5, 10]))
+        axis.xaxis.set_major_locator(
+            MaxNLocator(7 if len(axes) < 3 else 4 if len(axes) < 5 else 3, steps=[1, 2, 5, 10])
+        )
     axes[0].set_yticks(range(len(position)), list(position))
     axes[0].set_ylim(len(position) - 0.4, -0.6)
     figure.supxlabel(axis_label, fontsize="medium")

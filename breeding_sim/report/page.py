@@ -10,16 +10,17 @@ import jinja2
 import pandas as pd
 
 from breeding_sim.errors import InputError
-from breeding_sim.files import write_text
+from breeding_sim.files import atomic_path, write_text
 from breeding_sim.report.sections import Chart, Section, Table
 from breeding_sim.report.spreadsheet import write_csv
 from breeding_sim.report.style import figure_style
 
 MOST_ROWS_SHOWN = 200
+_PNG_WIDTH = 1400  # pixels
 
 
 def write_page(sections: Sequence[Section], out: Path, *, title: str, description: str) -> list[Path]:
-    """Write report.html, tables/*.csv and figures/*.svg in `out`, and return their paths, the page first.
+    """Write report.html, tables/*.csv and figures/* in `out`, and return their paths, the page first.
 
     Files of those names are replaced: the caller makes sure that `out` is its own.
     """
@@ -41,6 +42,10 @@ def write_page(sections: Sequence[Section], out: Path, *, title: str, descriptio
     for name, drawing in drawings.items():
         written.append(out / "figures" / f"{name}.svg")
         write_text(written[-1], drawing)
+    for chart in charts:
+        if chart.png:
+            written.append(out / "figures" / f"{chart.name}.png")
+            _write_png(chart, written[-1])
     # Last, so that a page is never there without its files.
     write_text(out / "report.html", html)
     return [out / "report.html", *written]
@@ -57,6 +62,12 @@ def _svg(chart: Chart) -> str:
     with figure_style():
         chart.figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return drawing.getvalue()
+
+
+def _write_png(chart: Chart, target: Path) -> None:
+    dpi = _PNG_WIDTH / chart.figure.get_figwidth()
+    with figure_style(), atomic_path(target) as partial:
+        chart.figure.savefig(partial, format="png", dpi=dpi, metadata={"Software": None})
 
 
 def _template() -> jinja2.Template:

@@ -1,16 +1,17 @@
 """Figures and tables of a study's scores, for analysis scripts to arrange."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from breeding_sim.data.dataset import EFFECTS
+from breeding_sim.report.facets import MOST_GROUPS_DRAWN, folded_if_many, numbered_groups, with_groups
 from breeding_sim.report.forest import forest_plot
-from breeding_sim.report.metric_names import FAMILIES, panel_title
+from breeding_sim.report.heat_maps import heat_maps
+from breeding_sim.report.method_styles import model_colours
+from breeding_sim.report.metric_names import FAMILIES, Family, panel_title
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Table
-from breeding_sim.report.style import MUTED, PALETTE
 from breeding_sim.report.wording import with_error
 from breeding_sim.scoring.summaries import MINIMUM_STABILITY, Rule, spread_over_datasets, summarise
 
@@ -31,57 +32,44 @@ def family_metrics(results: StudyResults, family: str) -> list[str]:
 
 def mean_blocks(results: StudyResults, family: str, caption: str) -> list[Block]:
     """A forest plot of the methods' means for each group, and their table. Empty if nothing was scored."""
-    means = summarise(results.grouped_scores, family_metrics(results, family), by=results.by)
+    return metric_blocks(results, _titles(results, family), family, caption, FAMILIES[family])
+
+
+def metric_blocks(
+    results: StudyResults, titles: Mapping[str, str], name: str, caption: str, scale: Family
+) -> list[Block]:
+    """As `mean_blocks`, for any metrics. `titles` has the title of each one's panel."""
+    means = summarise(results.grouped_scores, list(titles), by=results.by)
     if means.empty:
         return []
     means = in_method_order(results, means)
-    blocks: list[Block] = []
-    for name, title, rows in numbered_groups(results, means, family):
-        # The common datasets are among each method's own, so equal counts mean equal means.
-        rules_differ = rows.groupby("metric")["datasets"].transform("nunique") > 1
-        rows = rows[rules_differ | (rows["rule"] == Rule.STABLE)]
-        points = rows.assign(estimate=rows["mean"], series=rows["rule"].map(_RULES))
-        bars = "Bars are 95% intervals." if rows["se"].notna().any() else "One programme gives no intervals."
-        blocks.append(Chart(name, f"{title}{caption} {bars}", _forest(results, points, family)))
+    # The common datasets are among each method's own, so equal counts mean equal means.
+    rules_differ = means.groupby([*results.by, "metric"])["datasets"].transform("nunique") > 1
+    rows = means[rules_differ | (means["rule"] == Rule.STABLE)]
+    points = rows.assign(estimate=rows["mean"], series=rows["rule"].map(_RULES))
+    bars = "Bars are 95% intervals." if rows["se"].notna().any() else "One programme gives no intervals."
+    charts = _charts(results, points, titles, name, scale, caption=caption, bars=bars)
     rule = means["rule"].map({Rule.STABLE: "", Rule.COMMON: ", common"})
-    shown = wide_table(results, means, means["metric"].map(panel_title) + rule)
-    return [*blocks, Table(family, "The means, with their standard errors.", means, shown, folded=True)]
+    shown = wide_table(results, means, means["metric"].map(titles) + rule)
+    return [*charts, Table(name, "The means, with their standard errors.", means, shown, folded=True)]
 
 
 def spread_blocks(results: StudyResults, family: str, caption: str) -> list[Block]:
     """As `mean_blocks`, but of the spread from one dataset to the next."""
-    spread = spread_over_datasets(results.grouped_scores, family_metrics(results, family), by=results.by)
+    titles, name = _titles(results, family), f"{family}_spread"
+    spread = spread_over_datasets(results.grouped_scores, list(titles), by=results.by)
     if spread.empty:
         return []
     spread = in_method_order(results, spread)
-    charts = [
-        Chart(
-            name,
-            f"{title}{caption} Points are medians; bars span the middle 80% of the stable fits.",
-            _forest(results, rows.assign(estimate=rows["median"]), family),
-        )
-        for name, title, rows in numbered_groups(results, spread, f"{family}_spread")
-    ]
-    return [*charts, Table(f"{family}_spread", "The medians and quantiles.", spread, folded=True)]
-
-
-def numbered_groups(
-    results: StudyResults, summary: pd.DataFrame, name: str
-) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """For each group of a summary: a file name, the opening of a caption, and its rows."""
-    for number, (title, rows) in enumerate(results.groups(summary), start=1):
-        yield (f"{name}_{number}", f"{title}. ", rows) if title else (name, "", rows)
+    points = spread.assign(estimate=spread["median"], series=_RULES[Rule.STABLE])
+    caption, bars = f"{caption} These are medians.", "Bars span the middle 80% of the stable fits."
+    charts = _charts(results, points, titles, name, FAMILIES[family], caption=caption, bars=bars)
+    return [*charts, Table(name, "The medians and quantiles.", spread, folded=True)]
 
 
 def in_method_order(results: StudyResults, summary: pd.DataFrame) -> pd.DataFrame:
     """Sorted by group, then as the study lists its methods."""
-    order = {name: index for index, name in enumerate(results.labels)}
-    return summary.sort_values(
-        [*results.by, "method"],
-        key=lambda column: column.map(order) if column.name == "method" else column,
-        kind="stable",
-        ignore_index=True,
-    )
+    return results.in_order(summary, [*results.by, "method"])
 
 
 def wide_table(results: StudyResults, means: pd.DataFrame, headings: pd.Series) -> pd.DataFrame:
@@ -99,18 +87,37 @@ def wide_table(results: StudyResults, means: pd.DataFrame, headings: pd.Series) 
     return pd.DataFrame(rows)
 
 
-def model_colours(results: StudyResults) -> dict[str, str]:
-    """By label: blue, green and red for one, two and three genetic terms, and grey for none."""
-    colours = (MUTED, *PALETTE)
-    return {results.labels[method.name]: colours[len(method.terms)] for method in results.methods}
+def _titles(results: StudyResults, family: str) -> dict[str, str]:
+    return {metric: panel_title(metric) for metric in family_metrics(results, family)}
 
 
-def _forest(results: StudyResults, points: pd.DataFrame, family: str) -> Figure:
-    metrics = [metric for metric in family_metrics(results, family) if metric in set(points["metric"])]
-    panel = pd.Categorical(points["metric"].map(panel_title), [panel_title(metric) for metric in metrics])
-    return forest_plot(
-        points.assign(row=points["method"].map(results.labels), panel=panel),
-        axis_label=FAMILIES[family].axis_label,
-        colours=model_colours(results),
-        reference=FAMILIES[family].ideal,
+def _charts(
+    results: StudyResults,
+    points: pd.DataFrame,
+    titles: Mapping[str, str],
+    name: str,
+    scale: Family,
+    *,
+    caption: str,
+    bars: str,
+) -> list[Block]:
+    panel = pd.Categorical(points["metric"].map(titles), list(titles.values()))
+    points = points.assign(row=points["method"].map(results.labels), panel=panel)
+    groups = list(numbered_groups(results, points, name))
+    if len(groups) > MOST_GROUPS_DRAWN:
+        own = with_groups(results, points[points["series"] == _RULES[Rule.STABLE]])
+        cells = own.assign(row=own["group"], column=own["row"], value=own["estimate"])
+        figure = heat_maps(cells, centre=scale.ideal)
+        figure.supxlabel(scale.axis_label, fontsize="medium")
+        return [Chart(name, f"{caption} Each method's stable fits count; the table has the rest.", figure)]
+    colours = model_colours(results)
+    return folded_if_many(
+        [
+            Chart(
+                file,
+                f"{title}{caption} {bars}",
+                forest_plot(rows, axis_label=scale.axis_label, colours=colours, reference=scale.ideal),
+            )
+            for file, title, rows in groups
+        ]
     )

@@ -52,11 +52,13 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """A figure, saved as figures/`name`.svg."""
+    """A figure, saved as figures/`name`.svg, and with `png` also as a picture 1400 pixels wide."""
 
     name: str
     caption: str
     figure: Figure
+    folded: bool = False
+    png: bool = False
 
     def __post_init__(self) -> None:
         _check_file_name(self.name)

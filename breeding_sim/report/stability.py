@@ -3,6 +3,7 @@
 import pandas as pd
 
 from breeding_sim.model.fit import Status
+from breeding_sim.report.reasons import reason_blocks
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.score_blocks import in_method_order, wide_table
 from breeding_sim.report.sections import Block, Section, Table, Text
@@ -44,16 +45,14 @@ def stability_section(results: StudyResults) -> Section:
     if {"quadrature", "stan"} & set(engines.values()):
         blocks.append(Text(_NOT_TABLE_2, caution=True))
     blocks.append(Table("fits", "How each method's fits ended.", counts, shown, folded=len(shown) > 25))
-    if stable < fits and "message" in scores:
-        blocks.append(Table("messages", "What the unstable fits said.", _messages(scores), folded=True))
-    return Section("Stability and failures", blocks)
+    return Section("Stability and failures", [*blocks, *reason_blocks(fit_endings(results), results.labels)])
+
+
+def fit_endings(results: StudyResults) -> pd.DataFrame:
+    """A row for each fit: which one it is, its status and its message."""
+    columns = ["scenario", "replicate", "dataset", "method", "status", "message"]
+    return results.scores.loc[results.scores["metric"] == "stable", columns]
 
 
 def _heading(column: str) -> str:
     return "Stable fits" if column == Status.OK else column.replace("_", " ").capitalize()
-
-
-def _messages(scores: pd.DataFrame) -> pd.DataFrame:
-    unstable = (scores["metric"] == "stable") & (scores["status"] != Status.OK.value)
-    fits = scores.loc[unstable, ["method", "status", "message"]].astype(str)
-    return fits.value_counts(dropna=False).reset_index(name="fits")

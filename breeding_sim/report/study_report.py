@@ -8,11 +8,14 @@ import yaml
 
 from breeding_sim.report import fold_sections
 from breeding_sim.report.analyses import run_analysis
+from breeding_sim.report.metric_sections import lone_method_section, own_metrics_section
 from breeding_sim.report.page import write_page
-from breeding_sim.report.pairs import pairs_section
+from breeding_sim.report.pairs import pairs_section, planning_section
+from breeding_sim.report.reasons import failure_caution
 from breeding_sim.report.results import FoldedData, Provenance, StudyResults
+from breeding_sim.report.scenario_sections import scenario_section
 from breeding_sim.report.sections import Listing, Section, Table, Text
-from breeding_sim.report.stability import stability_section
+from breeding_sim.report.stability import fit_endings, stability_section
 from breeding_sim.report.style import figure_style
 from breeding_sim.report.verdict import verdict_section
 from breeding_sim.report.whole_fits import whole_fits_section
@@ -24,27 +27,37 @@ def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Pat
     Nothing is written unless every analysis succeeds.
     """
     with figure_style():
+        own = [section for script in analyses for section in run_analysis(script, results)]
         opening, closing = (
             _fold_sections(results, results.folded) if results.folded else _truth_sections(results)
         )
-        own = [section for script in analyses for section in run_analysis(script, results)]
     sections = [*opening, *own, *closing, _provenance_section(results.provenance)]
     return write_page(sections, out, title=results.title, description=results.description)
 
 
 def _truth_sections(results: StudyResults) -> tuple[list[Section], list[Section]]:
-    return [verdict_section(results)], [pairs_section(results), stability_section(results)]
+    scores = [own_metrics_section(results), scenario_section(results)]
+    failures = failure_caution(fit_endings(results), results.labels)
+    if len(results.labels) == 1:
+        # Nothing can win, so the study's own analyses come first.
+        lone = lone_method_section(results)
+        return [], [Section(lone.title, [*failures, *lone.blocks]), *scores, stability_section(results)]
+    verdict = verdict_section(results)
+    closing = [*scores, pairs_section(results), planning_section(results), stability_section(results)]
+    return [Section(verdict.title, [*verdict.blocks, *failures])], closing
 
 
 def _fold_sections(results: StudyResults, data: FoldedData) -> tuple[list[Section], list[Section]]:
     """Repeats share their records, so errors over replicates would be far too small here."""
-    scored = results.folds, results.labels
+    scored = results.folds, results.labels, results.own_metrics
     verdict = fold_sections.verdict_section(*scored)
     cautions = [Text(data.caution, caution=True)] if data.caution else []
-    return [Section(verdict.title, [*cautions, *verdict.blocks])], [
+    failures = failure_caution(results.folds, results.labels)
+    return [Section(verdict.title, [*cautions, *verdict.blocks, *failures])], [
         fold_sections.scores_section(*scored),
+        scenario_section(results),
         fold_sections.pairs_section(*scored),
-        fold_sections.endings_section(*scored),
+        fold_sections.endings_section(results.folds, results.labels),
         whole_fits_section(data),
         Section("The data", [Text(note) for note in data.notes]),
     ]

@@ -3,99 +3,120 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from breeding_sim.report.questions import Question, questions_of
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Answer, Block, Section, Table, Text
-from breeding_sim.report.wording import counted, listed, with_error
-from breeding_sim.scoring.summaries import ERROR_RATE, MINIMUM_STABILITY, Rule, compare_pairs, summarise
+from breeding_sim.report.wording import counted, listed, replicates_needed, with_error
+from breeding_sim.scoring.summaries import ERROR_RATE, MINIMUM_STABILITY, Rule, summarise
 
 # With fewer, a standard error is itself too uncertain to pass without comment.
 _FEW_PROGRAMMES = 10
 
 
 @dataclass(frozen=True)
-class Question:
-    metric: str
-    text: str
-    measure: str  # completes "It averages 5.1 ± 0.1 …"
-    higher_is_better: bool = True
-
-
-QUESTIONS = (
-    Question("top_genetic", "Which method picks the best varieties?", "of the {top} truly best lines"),
-    Question("top_additive", "Which method picks the best parents?", "of the {top} truly best parents"),
-    Question("crps_genetic", "Which method estimates genetic values best?", "in CRPS", False),
-)
+class _Verdict:
+    answer: Answer
+    brief: str  # for a table's cell
 
 
 def verdict_section(results: StudyResults) -> Section:
-    """An answer to each of `QUESTIONS`, in each scenario and size of trial."""
-    scores, by = results.grouped_scores, results.by
-    questions = {question.metric: question for question in QUESTIONS if question.metric in results.metrics}
-    means = summarise(scores, ["stable", *questions], rules=[Rule.STABLE], by=by)
-    pairs = dict(results.groups(compare_pairs(scores, list(questions), by=by)))
-    answers = [
-        (group, _answer(question, rows, pairs.get(group), results))
+    """An answer to each question, in each scenario and size of trial."""
+    scores = results.grouped_scores
+    questions = [question for question in questions_of(results) if question.sign]
+    metrics = ["stable", *(question.metric for question in questions)]
+    means = summarise(scores, metrics, rules=[Rule.STABLE], by=results.by)
+    pairs = dict(results.groups(results.pairs))
+    verdicts = [
+        (group, _verdict(question, rows, pairs.get(group), results.labels))
         for group, rows in results.groups(means)
-        for question in questions.values()
+        for question in questions
     ]
     blocks: list[Block] = []
-    if not answers:
+    if not verdicts:
         blocks.append(Text("No fit gave estimates to score, so no method can be ranked.", caution=True))
-    elif len(answers) == len(questions):
-        blocks += [answer for _, answer in answers]
+    elif len(verdicts) == len(questions):
+        blocks += [verdict.answer for _, verdict in verdicts]
     else:
-        blocks.append(_answer_table(answers))
-    return Section("Which method wins?", [*blocks, _basis(scores["replicate"].nunique())])
+        blocks += [_verdict_table(verdicts), *_unranked_caution(means, results)]
+    return Section("Which method wins?", [*blocks, basis(scores["replicate"].nunique())])
 
 
-def _answer(
-    question: Question, means: pd.DataFrame, pairs: pd.DataFrame | None, results: StudyResults
-) -> Answer:
-    labels = results.labels
-    measure = question.measure.format(top=results.provenance.config.get("top", "few"))
+def basis(programmes: int) -> Text:
+    """What the errors mean, and whether there are enough programmes to trust them."""
+    if programmes == 1:
+        return Text(
+            "This study has one programme, so there are no standard errors and no difference can be "
+            "resolved. Run it with more replicates.",
+            caution=True,
+        )
+    text = (
+        f"± is one Monte Carlo standard error over {counted(programmes, 'programme')}. A lead is resolved "
+        f"if it is significant at {ERROR_RATE:.0%}, allowing for the number of rivals."
+    )
+    if programmes < _FEW_PROGRAMMES:
+        return Text(f"{text} So few programmes resolve only large differences: run more replicates.", True)
+    return Text(text)
+
+
+def _verdict(
+    question: Question, means: pd.DataFrame, pairs: pd.DataFrame | None, labels: Mapping[str, str]
+) -> _Verdict:
     own = means[means["metric"] == question.metric].set_index("method")
-    attempts = means[means["metric"] == "stable"].set_index("method")["datasets"]
-    share = own["datasets"].reindex(attempts.index, fill_value=0) / attempts
+    stable = means[means["metric"] == "stable"].set_index("method")
+    share = own["datasets"].reindex(stable.index, fill_value=0) / stable["datasets"]
     ranked = list(share.index[share > MINIMUM_STABILITY])
-    unranked = [labels[name] for name in labels if name in share.index and name not in ranked]
-    aside = f" Not ranked, for too few stable fits with this score: {listed(unranked)}." if unranked else ""
+    unscored = (share == 0) & (stable["mean"] > 0)
+    reasons = {
+        "giving no such score": share.index[unscored],
+        "too few stable fits with this score": share.index[~unscored].difference(ranked),
+    }
+    aside = "".join(
+        f" Not ranked, for {reason}: {listed([label for name, label in labels.items() if name in names])}."
+        for reason, names in reasons.items()
+        if len(names)
+    )
     if not ranked:
-        return Answer(question.text, "No method can be ranked.", aside.strip(), settled=False)
+        return _Verdict(
+            Answer(question.text, "No method can be ranked.", aside.strip(), False), "None ranked"
+        )
 
     def average(method: str) -> str:
         value = with_error(own.at[method, "mean"], own.at[method, "se"])
-        return f"{labels[method]} averages {value} {measure}."
+        return f"{labels[method]} averages {value} {question.measure}."
 
     if pairs is None or len(ranked) == 1:
         headline = f"{labels[ranked[0]]} has no rival here."
-        return Answer(question.text, headline, average(ranked[0]) + aside, settled=False)
+        return _Verdict(Answer(question.text, headline, average(ranked[0]) + aside, False), headline[:-1])
 
     pairs = pairs[
         (pairs["metric"] == question.metric) & pairs["method"].isin(ranked) & pairs["other"].isin(ranked)
     ]
-    pairs = pairs.assign(lead=pairs["difference"] * (1 if question.higher_is_better else -1))
+    pairs = pairs.assign(lead=pairs["difference"] * question.sign)
     # Methods' own means can be over different datasets, so the leader is the one whose worst pairing is best.
     leader = pairs.groupby("method", sort=False)["lead"].min().idxmax()
     rivals = pairs[pairs["method"] == leader].sort_values("lead", kind="stable")
     beaten = rivals["resolved"] & (rivals["lead"] > 0)
-    headline = _headline(labels[leader], rivals, beaten, labels)
-    return Answer(
-        question.text, headline, f"{average(leader)} {_leads(rivals, beaten, labels)}{aside}", beaten.all()
-    )
+    headline, brief = _headlines(labels[leader], rivals, beaten, labels)
+    detail = f"{average(leader)} {_leads(rivals, beaten, labels)}{_plan(rivals, labels)}{aside}"
+    return _Verdict(Answer(question.text, headline, detail, beaten.all()), brief)
 
 
-def _headline(leader: str, rivals: pd.DataFrame, beaten: pd.Series, labels: Mapping[str, str]) -> str:
+def _headlines(
+    leader: str, rivals: pd.DataFrame, beaten: pd.Series, labels: Mapping[str, str]
+) -> tuple[str, str]:
     if beaten.all():
-        return f"{leader} wins, and the difference is resolved."
-    tied = [labels[name] for name in rivals.loc[rivals["lead"].abs() < 1e-12, "other"]]
-    if tied:
-        return f"Not resolved: {listed([leader, *tied])} tie for first."
+        return f"{leader} wins, and the difference is resolved.", f"{leader} wins"
+    if tied := [labels[name] for name in rivals.loc[rivals["lead"].abs() < 1e-12, "other"]]:
+        tie = f"{listed([leader, *tied])} tie"
+        return f"Not resolved: {tie} for first.", tie
+    brief = f"{leader} leads, unresolved"
     if rivals["se"].isna().all():
-        return f"Not resolved: {leader} leads, but one programme gives no error."
+        return f"Not resolved: {leader} leads, but one programme gives no error.", brief
     close = [labels[name] for name in rivals.loc[~beaten, "other"]]
-    return f"Not resolved: {leader} leads, but does not clearly beat {listed(close, most=3)}."
+    return f"Not resolved: {leader} leads, but does not clearly beat {listed(close, most=3)}.", brief
 
 
 def _leads(rivals: pd.DataFrame, beaten: pd.Series, labels: Mapping[str, str]) -> str:
@@ -107,27 +128,33 @@ def _leads(rivals: pd.DataFrame, beaten: pd.Series, labels: Mapping[str, str]) -
     return sentence
 
 
-def _answer_table(answers: list[tuple[str, Answer]]) -> Table:
+def _plan(rivals: pd.DataFrame, labels: Mapping[str, str]) -> str:
+    open_leads = rivals[(rivals["lead"] > 1e-12) & rivals["replicates_needed"].notna()]
+    if open_leads.empty:
+        return ""
+    hardest = open_leads.loc[open_leads["replicates_needed"].idxmax()]
+    plan = (
+        f" If its lead over {labels[hardest['other']]} is real and of this size, resolving it takes "
+        f"{replicates_needed(hardest['replicates_needed'])} replicates"
+    )
+    detectable = hardest["detectable"]
+    return f"{plan}." if np.isnan(detectable) else f"{plan}; the present ones can detect {detectable:.2g}."
+
+
+def _verdict_table(verdicts: list[tuple[str, _Verdict]]) -> Table:
     rows = pd.DataFrame(
-        [(group, answer.question, answer.headline, answer.detail) for group, answer in answers],
+        [(group, one.answer.question, one.answer.headline, one.answer.detail) for group, one in verdicts],
         columns=["group", "question", "answer", "evidence"],
     )
-    shown = rows.pivot(index="group", columns="question", values="answer")
+    briefs = rows.assign(brief=[verdict.brief for _, verdict in verdicts])
+    shown = briefs.pivot(index="group", columns="question", values="brief")
     shown = shown.loc[rows["group"].unique(), rows["question"].unique()].reset_index(names="")
     return Table("verdict", "The answers; the file also gives the evidence for each.", rows, shown)
 
 
-def _basis(programmes: int) -> Text:
-    if programmes == 1:
-        return Text(
-            "This study has one programme, so there are no standard errors and no difference can be "
-            "resolved. Run it with more replicates.",
-            caution=True,
-        )
-    basis = (
-        f"± is one Monte Carlo standard error over {counted(programmes, 'programme')}. A lead is resolved "
-        f"if it is significant at {ERROR_RATE:.0%}, allowing for the number of rivals."
-    )
-    if programmes < _FEW_PROGRAMMES:
-        return Text(f"{basis} So few programmes resolve only large differences: run more replicates.", True)
-    return Text(basis)
+def _unranked_caution(means: pd.DataFrame, results: StudyResults) -> list[Text]:
+    unstable = set(means.loc[(means["metric"] == "stable") & (means["mean"] <= MINIMUM_STABILITY), "method"])
+    names = [label for name, label in results.labels.items() if name in unstable]
+    if not names:
+        return []
+    return [Text(f"Too few stable fits, and so left out of some answers: {listed(names, len(names))}.", True)]

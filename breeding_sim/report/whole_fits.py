@@ -20,6 +20,7 @@ def whole_fits_section(data: FoldedData) -> Section:
     stable = fits["status"] == Status.OK
     shown = pd.DataFrame(
         {
+            **({"Scenario": fits["scenario"]} if fits["scenario"].nunique() > 1 else {}),
             "Trial": fits["trial"],
             "Method": fits["method"].map({method.name: method.label for method in data.whole_methods}),
             "Additive variance": pd.Series(map(with_error, fits["variance"], fits["sd"])).where(

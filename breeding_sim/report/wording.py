@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from breeding_sim.scoring.power import MOST_REPLICATES
+
 
 def with_error(estimate: float, se: float) -> str:
     """`0.624 ± 0.011`: two digits of the error. Without an error, three digits of the estimate."""
@@ -10,6 +12,14 @@ def with_error(estimate: float, se: float) -> str:
         return f"{estimate:.3g}" if abs(estimate) < 1000 else f"{estimate:,.0f}"
     decimals = min(max(1 - math.floor(math.log10(se)), 0), 5)
     return f"{estimate:z.{decimals}f} ± {se:.{decimals}f}"
+
+
+def replicates_needed(count: float) -> str:
+    """`about 1,300`: rounded up to two digits, as it is only a guide. Empty if there is no count."""
+    if not math.isfinite(count):
+        return "" if math.isnan(count) else f"over {MOST_REPLICATES:,}"
+    unit = 10 ** max(math.floor(math.log10(count)) - 1, 0)
+    return f"about {math.ceil(count / unit) * unit:,}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -15,36 +15,48 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from breeding_sim.model.fit import Status
+from breeding_sim.scoring.power import MOST_REPEATS, detectable_difference
 from breeding_sim.scoring.summaries import ERROR_RATE
 
 METRICS = ("correlation", "slope", "crps", "corrected_correlation", "corrected_slope", "coverage")
 COMPARED = ("correlation", "corrected_correlation", "crps")  # those that are better higher, or lower
 
+_RANGES = {"correlation": (-1, 1), "corrected_correlation": (-1, 1), "coverage": (0, 1), "crps": (0, np.inf)}
 _ESTIMATE = ["se", "lower", "upper", "folds"]
 _ROUNDING = 1e-9
 
 
 def summarise_folds(folds: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
-    """Columns: metric, method, mean, se, lower, upper (95%), folds. A method without scores has no row."""
+    """Columns: metric, method, mean, se, lower, upper (95%), folds. A method without scores has no row.
+
+    The limits are cut to the range that the metric can have.
+    """
     overlap = _held_out_per_training(folds)
     rows = [
         (metric, method, *_corrected_mean(values.dropna(), overlap))
         for metric in metrics
         for method, values in _stable_scores(folds, metric).items()
     ]
-    return pd.DataFrame(rows, columns=["metric", "method", "mean", *_ESTIMATE])
+    means = pd.DataFrame(rows, columns=["metric", "method", "mean", *_ESTIMATE])
+    for metric, (least, most) in _RANGES.items():
+        own = means["metric"] == metric
+        means.loc[own, ["lower", "upper"]] = means.loc[own, ["lower", "upper"]].clip(least, most)
+    return means
 
 
-def compare_folds(folds: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
-    """`method` minus `other`, in both orders, on the folds where both have a score.
+def compare_folds(folds: pd.DataFrame, metrics: Sequence[str], *, against: str | None = None) -> pd.DataFrame:
+    """`method` minus `other`, on the folds where both have a score: in both orders, or `against` one method.
 
-    Columns: metric, method, other, difference, se, lower, upper, folds, p_value and resolved. The limits and
-    p-value are for one comparison; `resolved` allows for each method having several rivals (Bonferroni).
+    Columns: metric, method, other, difference, se, lower, upper, folds and p_value, which are for one
+    comparison; then resolved, detectable and repeats_needed, which allow for each method having several
+    rivals (Bonferroni). The last is missing once a difference is resolved, and infinite if repeats cannot.
     """
     overlap, rows = _held_out_per_training(folds), []
     for metric in metrics:
         scores = _stable_scores(folds, metric)
         for method, other in permutations(scores.columns, 2):
+            if against not in (None, other):
+                continue
             differences = (scores[method] - scores[other]).dropna()
             if differences.empty:
                 continue
@@ -53,10 +65,23 @@ def compare_folds(folds: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
             differs = abs(mean) > _ROUNDING * scores[method].abs().mean()
             with np.errstate(divide="ignore"):
                 p_value = 2 * stdtr(count - 1, -np.abs(mean) / se) if differs else 1.0
-            resolved = p_value * (scores.shape[1] - 1) < ERROR_RATE
-            rows.append((metric, method, other, mean, se, *limits, count, p_value, resolved))
-    columns = ["metric", "method", "other", "difference", *_ESTIMATE, "p_value", "resolved"]
+            level = ERROR_RATE / (scores.shape[1] - 1)
+            needed = _repeats_needed(differences, overlap, level) if differs else np.inf
+            detectable = float(detectable_difference(se, count - 1, level))
+            plan = (True, detectable, np.nan) if p_value < level else (False, detectable, needed)
+            rows.append((metric, method, other, mean, se, *limits, count, p_value, *plan))
+    test = ["p_value", "resolved", "detectable", "repeats_needed"]
+    columns = ["metric", "method", "other", "difference", *_ESTIMATE, *test]
     return pd.DataFrame(rows, columns=columns)
+
+
+def _repeats_needed(differences: pd.Series, overlap: float, level: float) -> float:
+    done = len(differences.index.unique("repeat"))
+    repeats = np.arange(done + 1, MOST_REPEATS + 1)
+    counts = repeats * len(differences) / done
+    se = differences.std() * np.sqrt(1 / counts + overlap)
+    enough = repeats[detectable_difference(se, counts - 1, level) <= abs(differences.mean())]
+    return float(enough[0]) if len(enough) else np.inf
 
 
 def _held_out_per_training(folds: pd.DataFrame) -> float:

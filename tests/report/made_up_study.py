@@ -5,12 +5,21 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from breeding_sim.bundle import BUNDLE
 from breeding_sim.data.dataset import EFFECTS, Dataset
 from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.model.methods import resolve_method
-from breeding_sim.report.results import Provenance, StudyResults
+from breeding_sim.report.analyses import run_analysis
+from breeding_sim.report.results import FoldedData, Provenance, StudyResults
+from breeding_sim.report.sections import Chart, Table
 
 FAMILIES = {"correlation": 0.5, "crps": 0.4, "coverage": 0.9, "variance_ratio": 1, "sample_variance_ratio": 1}
+METHODS = {
+    "ADX-PCM": {"like": "ADX-tree-expert"},
+    "ADX-PC0": {"like": "ADX-tree-expert", "prior": {"nonadditive_split": "pc0"}},
+    "mine": {"estimator": "my.py:Mine", "terms": []},
+}
+STATISTICS = ["parents_mean_g", "parents_var_g", "ayt_mean_g", *(f"ayt_var_{part}" for part in "gadxy")]
 
 
 def made_up_results(
@@ -18,39 +27,69 @@ def made_up_results(
     *,
     replicates=12,
     datasets=("year21", "year22"),
-    scenarios=("base",),
+    axes=None,
     failing=None,
-    title="Made up",
+    own_metrics=None,
+    folded=False,
+    source=None,
 ):
-    """`skills` is each method's true advantage. `failing` is the chance that a method's fit fails."""
+    """`skills` is each method's true advantage, or a function that gives it from a scenario's levels.
+
+    `failing` is the chance that a method's fit fails. A trial's luck is the same in every scenario.
+    """
     rng = np.random.default_rng(1)
-    methods = [resolve_method(name) for name in skills]
+    methods = [resolve_method({"name": name, **METHODS.get(name, {})}) for name in skills]
+    grid = [dict(zip(axes or {}, levels, strict=True)) for levels in product(*(axes or {}).values())]
+    scenarios = {", ".join(map("=".join, levels.items())) or "base": levels for levels in grid}
     rows = []
-    for key in product(scenarios, range(1, replicates + 1), datasets):
+    for replicate, dataset in product(range(1, replicates + 1), datasets):
         luck = rng.normal()
-        for method in methods:
+        for (scenario, levels), method in product(scenarios.items(), methods):
             failed = rng.random() < (failing or {}).get(method.name, 0)
             values = {"stable": float(not failed), "cpu_seconds": rng.random()}
             if not failed:
-                values |= _scores(method, skills[method.name] + luck + 0.1 * rng.normal())
-            status, message = ("failed", "=1+1 <b>singular</b>") if failed else ("ok", "")
-            rows += [(*key, method.name, status, *score, message) for score in values.items()]
+                skill = skills[method.name]
+                merit = (skill(levels) if callable(skill) else skill) + luck + 0.1 * rng.normal()
+                values |= _fold_scores(method, merit) if folded else _scores(method, merit)
+                values |= dict.fromkeys(own_metrics or (), -merit)
+            status, message = ("failed", f"=1+1 <b>singular</b> in row {replicate}") if failed else ("ok", "")
+            key = scenario, replicate, dataset, method.name, status
+            rows += [(*key, *score, message) for score in values.items()]
     columns = ["scenario", "replicate", "dataset", "method", "status", "metric", "value", "message"]
     labels = dict.fromkeys(set(columns) - {"replicate", "value"}, "category")
     dosages = rng.integers(0, 3, (30, 200))
     return StudyResults(
-        title=title,
+        title="Made up",
         description="Scores drawn at random.",
         scores=pd.DataFrame(rows, columns=columns).astype(labels),
-        years=_years(replicates, rng),
+        years=pd.DataFrame() if folded else _years(scenarios, replicates, rng),
         methods=methods,
         example=Dataset.one_record_each(rng.normal(size=30), relationships_from_dosages(dosages)),
         example_truth=None,
-        provenance=Provenance({"numpy": np.__version__}, 271828, {"title": title, "top": 10}),
+        provenance=Provenance({"numpy": np.__version__}, 271828, {"top": 10, "source": source or {}}),
+        folded=FoldedData([]) if folded else None,
+        scenarios=pd.DataFrame(list(scenarios.values()), list(scenarios)),
+        own_metrics=own_metrics or {},
     )
 
 
+def script_sections(script, results):
+    return run_analysis(BUNDLE / "analysis" / f"{script}.py", results)
+
+
+def script_blocks(script, results):
+    return blocks_by_name(script_sections(script, results))
+
+
+def blocks_by_name(sections):
+    """The charts, and the tables."""
+    blocks = [block for section in sections for block in section.blocks]
+    return [{block.name: block for block in blocks if isinstance(block, kind)} for kind in (Chart, Table)]
+
+
 def _scores(method, merit):
+    if method.engine == "own":
+        return {"top_genetic": 5 + merit, "crps_genetic": 0.4 - 0.02 * merit}
     scores = {"top_genetic": 5 + merit, "top_additive": 5 + merit}
     effects = ["genetic", *(method.terms or ["additive"])]
     for (family, centre), effect in product(FAMILIES.items(), EFFECTS):
@@ -59,8 +98,13 @@ def _scores(method, merit):
     return scores
 
 
-def _years(replicates, rng):
-    years = pd.DataFrame(product(range(1, replicates + 1), range(1, 4)), columns=["replicate", "year"])
-    for name in ["parents_mean_g", "ayt_mean_g", "ayt_var_g", "ayt_var_a", "ayt_var_d", "ayt_var_x"]:
-        years[name] = years["year"] + rng.normal(size=len(years))
-    return years
+def _fold_scores(method, merit):
+    scores = dict.fromkeys(["correlation", "corrected_correlation"], 0.5 + 0.02 * merit)
+    return scores if method.engine == "own" else scores | {"crps": 0.4 - 0.02 * merit, "variance_additive": 1}
+
+
+def _years(scenarios, replicates, rng):
+    years = pd.DataFrame(product(range(1, replicates + 1), range(1, 5)), columns=["replicate", "year"])
+    for name in STATISTICS:
+        years[name] = years["year"] + rng.random(len(years))
+    return pd.concat([years.assign(scenario=name) for name in scenarios], ignore_index=True)

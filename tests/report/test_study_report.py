@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 from report.made_up_study import made_up_results
 from scipy import stats
 
@@ -16,7 +17,7 @@ from breeding_sim.report.tree_plot import tree_plot
 
 SCRIPTS = [
     BUNDLE / "analysis" / "hem2021" / f"{name}.py"
-    for name in ("selection", "estimation", "priors", "programme", "size")
+    for name in ("headline", "conclusions", "selection", "estimation", "priors", "programme", "size")
 ]
 
 
@@ -36,6 +37,10 @@ def test_the_report_is_whole_and_its_tables_hold_the_scores(tmp_path):
     assert set(re.findall(r'src="(\w+)', page)) == {"data"}
     assert "This is not Table 2" in page
     assert "271828" in page
+    assert imread(tmp_path / "figures/headline.png").shape[1] == 1400
+    assert "Some fits failed: 24 of 24 fits of ADX-ML and" in page
+    reasons = pd.read_csv(tmp_path / "tables/messages.csv").set_index("method")
+    assert reasons.loc["ADX-ML", ["fits", "first_replicate", "first_dataset"]].tolist() == [24, 1, "year21"]
 
     top = pd.read_csv(tmp_path / "tables/top.csv").set_index(["metric", "rule", "method"])
     raw = results.scores.query("metric == 'top_genetic' and method == 'A-ML'")["value"]
@@ -54,13 +59,13 @@ def test_the_report_is_whole_and_its_tables_hold_the_scores(tmp_path):
 @pytest.mark.parametrize(
     ("skills", "options", "expected"),
     [
-        ({"phenotype": 0}, {"replicates": 1}, "Phenotype has no rival"),
+        ({"phenotype": 0}, {"replicates": 1}, "Scores of Phenotype"),
         ({"A-ML": 0, "AD-ML": 0}, {"failing": {"A-ML": 1, "AD-ML": 1}}, "no method can be ranked"),
         ({"A-ML": 0, "phenotype": 0}, {"failing": {"A-ML": 0.7, "phenotype": 0.7}}, "No method can be"),
     ],
 )
 def test_thin_studies_still_get_a_report(tmp_path, skills, options, expected):
-    page = page_of(made_up_results(skills, **options), tmp_path)
+    page = page_of(made_up_results(skills, **options), tmp_path, [*SCRIPTS[:3], SCRIPTS[-1]])
     assert expected in page
     assert "not Table 2" not in page
 
@@ -72,7 +77,11 @@ def test_the_size_study_has_a_mean_for_each_size(tmp_path):
     table = pd.read_csv(tmp_path / "tables/size_crps.csv").set_index(["lines", "metric", "rule", "method"])
     raw = results.scores.query("dataset == 'year21-lines300' and metric == 'crps_dominance'")["value"]
     assert table.loc[(300, "crps_dominance", "stable", "AD-ML"), "mean"] == pytest.approx(raw.mean())
-    assert len(list(tmp_path.glob("figures/size_*.svg"))) == 4
+    assert len(list(tmp_path.glob("figures/size_*.svg"))) == 5
+    claims = pd.read_csv(tmp_path / "tables/size_conclusions.csv").set_index(["claim", "score"])
+    means = table.xs(("crps_genetic", "stable", "AD-ML"), level=[1, 2, 3])["mean"]
+    gain = claims.loc[("AD-ML is better with 300 lines than 100", "CRPS of g"), "difference"]
+    assert gain == pytest.approx(means[100] - means[300])
 
 
 def test_the_documented_script_adds_its_section_and_the_report_is_reproducible(tmp_path):

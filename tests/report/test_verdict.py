@@ -4,7 +4,7 @@ import pytest
 from report.made_up_study import made_up_results
 
 from breeding_sim.report.verdict import verdict_section
-from breeding_sim.report.wording import listed, with_error
+from breeding_sim.report.wording import listed, replicates_needed, with_error
 
 
 def blocks(skills, **options):
@@ -24,6 +24,22 @@ def test_equal_methods_are_not_separated():
     assert answer.headline.startswith("Not resolved")
     assert "clearly beats Phenotype." in answer.detail
     assert not answer.settled
+
+
+def test_an_open_lead_comes_with_the_replicates_that_would_resolve_it():
+    results = made_up_results({"phenotype": 0, "A-tree": 1, "A-ML": 1})
+    needed = results.pairs.query("metric == 'top_genetic'")["replicates_needed"].max()
+    assert needed > 12
+    assert f"takes {replicates_needed(needed)} replicates" in verdict_section(results).blocks[0].detail
+    counts = [7, 1201, float("inf"), float("nan")]
+    assert list(map(replicates_needed, counts)) == ["about 7", "about 1,300", "over 100,000", ""]
+
+
+def test_own_metrics_are_judged_their_way_and_an_estimator_only_on_what_it_gives():
+    own_metrics = {"regret": "lower", "size": "higher", "other": None}
+    *answers, _ = blocks({"phenotype": 0, "A-ML": 1, "mine": 2}, own_metrics=own_metrics)
+    assert [answer.headline.split()[0] for answer in answers] == ["mine", "A-ML", "mine", "mine", "Phenotype"]
+    assert answers[1].detail.endswith("Not ranked, for giving no such score: mine.")
 
 
 def test_identical_scores_tie():
@@ -57,8 +73,8 @@ def test_failing_on_the_hard_datasets_does_not_win():
 
 def test_scenarios_and_sizes_are_answered_apart():
     datasets = ["year21-lines1000", "year21-lines200"]
-    table = blocks({"phenotype": 0, "A-tree": 1}, scenarios=["a", "b"], datasets=datasets)[0]
-    assert list(table.shown[""]) == ["a, 200 lines", "a, 1000 lines", "b, 200 lines", "b, 1000 lines"]
+    table = blocks({"phenotype": 0, "A-tree": 1}, axes={"x": ["b", "a"]}, datasets=datasets)[0]
+    assert list(table.shown[""]) == [f"x={x}, {lines} lines" for x in "ba" for lines in (200, 1000)]
 
 
 @pytest.mark.parametrize(

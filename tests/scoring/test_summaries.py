@@ -8,6 +8,7 @@ from scipy import stats
 from breeding_sim.scoring.summaries import (
     Rule,
     compare_pairs,
+    compare_scenarios,
     count_statuses,
     mean_over_programmes,
     spread_over_datasets,
@@ -113,6 +114,15 @@ def test_groups_are_kept_apart():
         ("other", "year0"): 7,
         ("other", "year1"): 9,
     }
+
+
+def test_scenarios_are_paired_by_programme_even_if_their_datasets_differ():
+    rng = np.random.default_rng(0)
+    first, second = rng.normal(size=(6, 2)), rng.normal(size=(6, 3))
+    scores = pd.concat([scores_of({"a": first}), scores_of({"a": second}, scenario="other")])
+    [row] = compare_scenarios(scores, ["x"], {"other": "base"}).itertuples()
+    test = stats.ttest_rel(second.mean(axis=1), first.mean(axis=1))
+    assert (row.difference / row.se, row.p_value) == pytest.approx((test.statistic, test.pvalue))
 
 
 @given(st.integers(0, 2**32 - 1))

@@ -1,0 +1,46 @@
+"""The programmes' yearly statistics, whether of the built-in programme or of a user's own."""
+
+import pandas as pd
+
+from breeding_sim.report.results import StudyResults
+from breeding_sim.scoring.summaries import mean_over_programmes
+
+_STAGES = {
+    "parents": "Parents",
+    "f3": "F3",
+    "pyt": "Preliminary trial",
+    "ayt": "Advanced trial",
+    "eyt": "Elite trial",
+}
+
+
+def years_by_scenario(results: StudyResults) -> dict[str, pd.DataFrame]:
+    """In the study's order: the statistics that each scenario has, indexed by replicate and year."""
+    if results.years.empty:
+        return {}
+    scenarios = dict(list(results.years.groupby("scenario", observed=True)))
+    return {
+        name: scenarios[name]
+        .drop(columns="scenario")
+        .set_index(["replicate", "year"])
+        .dropna(axis="columns", how="all")
+        for name in results.scenario_names
+        if name in scenarios
+    }
+
+
+def stage_columns(years: pd.DataFrame, statistic: str) -> dict[str, str]:
+    """The columns of a statistic such as `mean_g`, each with its stage's name, in the programme's order."""
+    stages = [name.removesuffix(f"_{statistic}") for name in years if name.endswith(f"_{statistic}")]
+    if set(stages) <= set(_STAGES):
+        stages.sort(key=list(_STAGES).index)
+    return {f"{stage}_{statistic}": _STAGES.get(stage, stage) for stage in stages}
+
+
+def means_by_year(years: pd.DataFrame) -> pd.DataFrame:
+    """Columns: year, statistic, mean, se, lower, upper (95%), programmes."""
+    wide = years.unstack("year")
+    means = mean_over_programmes(wide)
+    statistics, year = zip(*means["method"], strict=True)
+    columns = ["year", "statistic", "mean", "se", "lower", "upper", "programmes"]
+    return means.assign(year=year, statistic=statistics)[columns].sort_values("year", kind="stable")

@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from report.made_up_study import made_up_results, script_blocks, script_sections
+from scipy import stats
+
+from breeding_sim.report.contrasts import extra_bias, extra_sd
+
+
+def test_the_conclusions_follow_the_scores_of_each_scenario():
+    skills = {
+        "phenotype": 0,
+        "A-tree": 1,
+        "A-ML": 1,
+        "ADX-tree-expert": lambda levels: {"strong": 2, "weak": 0.5}[levels["dominance"]],
+        "ADX-tree": 0.75,
+        "mine": 0,
+    }
+    results = made_up_results(skills, axes={"dominance": ["weak", "strong"]}, failing={"mine": 1})
+    _, tables = script_blocks("hem2021/conclusions", results)
+    claims = tables["conclusions"].rows
+
+    def verdicts(claim, score):
+        return claims.loc[(claims["claim"] == claim) & (claims["score"] == score), "verdict"].tolist()
+
+    assert verdicts("ADX-tree* beats A-tree", "Varieties") == ["disagree", "agree"]
+    assert verdicts("A-tree beats ADX-tree*", "Parents") == ["agree", "disagree"]
+    assert verdicts("A-tree beats Phenotype", "CRPS of g") == ["agree", "agree"]
+    assert verdicts("A-tree beats A-ML", "Parents") == ["unresolved"] * 2
+    assert not claims["claim"].str.contains("AD-").any()
+    assert (claims["replicates_needed"].notna() == (claims["verdict"] == "unresolved")).all()
+    summary = tables["conclusions_summary"].rows.query("source == 'Figure 5A'")
+    assert summary[["verdict", "agree", "disagree"]].to_numpy().tolist() == [
+        ["disagree", 0, 2],
+        ["agree", 2, 0],
+    ]
+    dropped = tables["dropped_settings"].rows.query("quantity == 'Varieties, against the phenotype'")
+    assert dropped["mean"].tolist() == pytest.approx([0.75, 0.75], abs=0.1)
+
+
+def test_contrasts_of_bias_and_spread_have_the_right_mean_and_error():
+    rng = np.random.default_rng(0)
+    first, second = (pd.Series(rng.normal(mean, sd, 20_000)) for mean, sd in [(0.5, 3), (1.2, 1)])
+    second[:100] = np.nan
+    first_kept, second_kept = first[100:], second[100:]
+    expected = abs(first_kept.mean() - 1) - abs(second_kept.mean() - 1)
+    assert extra_bias(first, second, 1).mean() == pytest.approx(expected)
+    spread = extra_sd(first, second)
+    assert spread.mean() == pytest.approx(first_kept.std(ddof=0) - second_kept.std(ddof=0))
+    assert spread.sem() == pytest.approx(np.sqrt((9 + 1) / (2 * 19_900)), rel=0.05)
+
+
+def test_harm_is_found_at_the_guesses_that_cause_it():
+    pcm = {"expert": 1, "heritability 0.9": 0.5, "additive 0.05": -1, "both wrong": -1}
+    skills = {
+        "phenotype": -3,
+        "A-tree": 0,
+        "ADX-tree": 0,
+        "ADX-PCM": lambda at: pcm[at["guess"]],
+        "ADX-PC0": 1,
+    }
+    trials = {"stage": "advanced", "years": [3, 4]}
+    results = made_up_results(skills, axes={"guess": list(pcm)}, source={"trials": trials})
+    variances = {f"ayt_var_{part}": value for part, value in zip("gyadx", [8, 32, 6, 1.5, 0.5], strict=True)}
+    results.years.loc[results.years["year"] > 2, list(variances)] = list(variances.values())
+    harm, split = script_sections("prior_sensitivity", results)
+
+    assert harm.blocks[0].headline == (
+        "It is worse than ADX-tree at 2 of the 4 guesses: additive 0.05 and both wrong."
+    )
+    assert split.blocks[1].headline == "Of 4 guesses, PC0 is better at 3 and unresolved at 1."
+    shares, chart, table = harm.blocks[2:5]
+    assert shares.rows["mean"].tolist() == pytest.approx([0.25, 0.75, 0.75])
+    curve = chart.figure.axes[1].lines[0]
+    assert curve.get_xdata().tolist() == [0.05, 0.85]
+    assert curve.get_ydata() == pytest.approx([-1, 1], abs=0.1)
+    worse = table.rows.query("method == 'ADX-PCM'").groupby("rival")["worse"].unique()
+    assert list(worse["ADX-tree"]) == ["additive 0.05; both wrong"]  # in every metric
+    assert list(worse["phenotype"]) == [""]
+
+
+@pytest.mark.parametrize("stage", ["parents", "doubled_haploids"])
+def test_gain_is_from_the_burn_in_and_paired(stage):
+    rng = np.random.default_rng(0)
+    results = made_up_results({"phenotype": 0}, axes={"selection": ["old", "new"]}, source={"burn_in": 2})
+    old = rng.normal(size=(12, 4)).cumsum(axis=1)
+    new = old + np.array([0, 0, 1, 2]) * rng.normal(1, 0.2, (12, 1))
+    columns = {f"{stage}_mean_g": np.ravel([old, new]), f"{stage}_var_g": np.tile(rng.random(48), 2)}
+    results = replace(results, years=results.years[["scenario", "replicate", "year"]].assign(**columns))
+    [section] = script_sections("genetic_gain", results)
+    assert [block.settled for block in section.blocks[:2]] == [True, False]
+    assert section.blocks[0].headline.startswith("Selection by new gains most")
+
+    tables = {block.name: block.rows for block in section.blocks if hasattr(block, "rows")}
+    gain = new[:, 3] - new[:, 1]
+    assert tables["genetic_gain"].loc[:, ["mean", "se"]].iloc[1].tolist() == pytest.approx(
+        [gain.mean(), stats.sem(gain)]
+    )
+    pair = tables["genetic_gain_differences"].iloc[0]
+    assert pair["difference"] / pair["se"] == pytest.approx(stats.ttest_rel(new[:, 3], old[:, 3]).statistic)
+
+
+@pytest.mark.parametrize("script", ["genetic_gain", "prior_sensitivity"])
+def test_an_analysis_says_what_it_lacks(script):
+    [section] = script_sections(script, made_up_results({"mine": 0}))
+    assert section.blocks[0].text.startswith("This needs")
+
+
+def test_a_small_trial_of_pure_noise_leaves_the_lower_splits_at_their_prior():
+    _, tables = script_blocks("hem2021/confounding", made_up_results({"ADX-tree-expert": 0, "mine": 0}))
+    below = tables["learning"].rows.iloc[1:]
+    assert below["posterior_median"].tolist() == pytest.approx([0.85, 0.67], abs=0.02)
+    assert below["spread_kept"].tolist() == pytest.approx([1, 1], abs=0.1)

@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from report.made_up_study import blocks_by_name, made_up_results, script_blocks
+
+from breeding_sim.report import fold_sections
+from breeding_sim.report.metric_sections import own_metrics_section
+from breeding_sim.report.pairs import pairs_section, planning_section
+from breeding_sim.report.results import FoldedData
+from breeding_sim.report.scenario_sections import scenario_section
+from breeding_sim.report.study_report import write_study_report
+from breeding_sim.report.verdict import verdict_section
+
+FOLDS = [f"yield, fold {fold}" for fold in range(4)]
+# Pooled over the scenarios, the two methods would be equal.
+CROSSING = {"A-tree": lambda levels: float(levels["Noise"]) - 6, "mine": 0}
+
+
+def raw_mean(results, scenario, method, metric):
+    return results.scores.query(
+        "scenario == @scenario and method == @method and metric == @metric"
+    ).value.mean()
+
+
+def test_each_axis_has_its_figures_and_its_paired_differences():
+    results = made_up_results(CROSSING, axes={"Noise": ["10", "2"], "markers": ["few", "many"]}, replicates=4)
+    assert [cell.split()[0] for cell in verdict_section(results).blocks[0].shown.iloc[:, 1]] == [
+        *["A-tree"] * 2,
+        *["mine"] * 2,
+    ]
+    charts, tables = blocks_by_name([scenario_section(results)])
+    assert len(charts) == 2 * 3
+    few, many = charts["along_noise_top_genetic"].figure.axes
+    assert (few.get_title(), many.get_title()) == ("markers=few", "markers=many")
+    assert [label.get_text() for label in many.get_xticklabels()] == ["2", "10"]
+    low, high = (raw_mean(results, f"Noise={x}, markers=many", "A-tree", "top_genetic") for x in (2, 10))
+    assert many.lines[0].get_ydata() == pytest.approx([low, high])
+
+    changes = tables["scenario_differences"].rows.set_index(["axis", "scenario", "metric", "method"])
+    change = changes.loc[("Noise", "Noise=2, markers=many", "top_genetic", "A-tree")]
+    assert (change["baseline"], change["difference"]) == ("Noise=10, markers=many", pytest.approx(low - high))
+    assert change["se"] < 0.1  # the trials' luck has sd 1, and cancels
+
+
+def test_folds_are_never_pooled_over_scenarios(tmp_path):
+    results = made_up_results(
+        CROSSING | {"A-ML": 0},
+        axes={"Noise": ["10", "2"]},
+        folded=True,
+        datasets=FOLDS,
+        replicates=2,
+        failing={"A-ML": 1},
+        own_metrics={"regret": "lower"},
+    )
+    scored = results.folds, results.labels, results.own_metrics
+    _, tables = blocks_by_name(
+        [
+            fold_sections.verdict_section(*scored),
+            fold_sections.scores_section(*scored),
+            scenario_section(results),
+        ]
+    )
+    answers = tables["verdict"].rows.query("question == 'Which method is best on regret?'")
+    assert dict(zip(answers["trial"], answers["answer"].str.split().str[0], strict=True)) == {
+        "Noise=10: yield": "A-tree",
+        "Noise=2: yield": "mine",
+    }
+    low, high = (raw_mean(results, f"Noise={x}", "A-tree", "regret") for x in (2, 10))
+    own = "metric == 'regret' and method == 'A-tree'"
+    assert tables["scores"].rows.query(own)["mean"].tolist() == pytest.approx([high, low])
+    assert tables["scenario_differences"].rows.query(own)["difference"].tolist() == pytest.approx(
+        [low - high]
+    )
+    assert len(script_blocks("hem2021/trial_variances", results)[1]["variances"].rows) == 2
+    accuracy = script_blocks("aspheim2024/prediction", results)[1]["accuracy"].rows.set_index("method")
+    assert accuracy.at["A-tree", "correlation"] == pytest.approx(
+        raw_mean(results, "Noise=10", "A-tree", "correlation")
+    )
+    assert "16 of 16 fits of A-ML" in write_study_report(results, [], tmp_path)[0].read_text(encoding="utf-8")
+
+
+def test_many_scenarios_share_one_figure_and_own_metrics_are_compared():
+    axes = {"Noise": [str(level) for level in range(2, 11)]}
+    results = made_up_results(CROSSING, axes=axes, replicates=4, own_metrics={"regret": "lower"})
+    sections = [make(results) for make in (pairs_section, own_metrics_section, planning_section)]
+    charts, tables = blocks_by_name(sections)
+    assert set(charts) == {"pairs", "own_metrics"}
+    leads = charts["pairs"].figure.axes[2]
+    assert leads.get_title() == "regret"
+    assert [label.get_text() for label in charts["pairs"].figure.axes[0].get_yticklabels()][-1] == "Noise=10"
+    assert leads.collections[0].get_array()[-1].tolist() == pytest.approx([4, -4], abs=0.2)
+    unresolved = tables["replicates_needed"].rows
+    assert set(unresolved["scenario"]) == {"Noise=6"}
+    assert sorted(unresolved["metric"]) == ["crps_genetic", "regret", "top_genetic"]
+
+
+def test_one_scenario_has_only_its_own_whole_fits():
+    results = made_up_results({"A-ML": 0}, axes={"x": ["a", "b"]}, folded=True, datasets=FOLDS, replicates=1)
+    fits = pd.DataFrame({"scenario": results.scenario_names, "variance": [1, 2]})
+    results = replace(results, folded=FoldedData([], whole_methods=results.methods, whole_fits=fits))
+    assert results.of_scenario("x=b").folded.whole_fits["variance"].tolist() == [2]
+
+
+def test_an_axis_of_trial_sizes_is_not_split_again_by_size():
+    results = made_up_results({"A-ML": 0}, axes={"lines": ["100", "200"]}, datasets=["year21"])
+    scores = results.scores.assign(dataset="year21-lines" + results.scores["scenario"].str[-3:])
+    assert replace(results, scores=scores).by == ("scenario",)
+
+
+def test_a_programme_of_ones_own_is_drawn_by_its_stages():
+    results = made_up_results({"mine": 0}, axes={"x": ["a", "b"]})
+    years = results.years[["scenario", "replicate", "year"]].assign(dh_mean_g=1.0, dh_var_g=2.0)
+    charts, tables = script_blocks("hem2021/programme", replace(results, years=years))
+    assert list(charts) == ["programme_gain"]
+    assert len(tables["programme"].rows) == 2 * 4 * 2
