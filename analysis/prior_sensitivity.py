@@ -143,6 +143,11 @@ def harm_answer(rows: pd.DataFrame, labels: Mapping[str, str], opening: str) -> 
             f"({worst[AXIS]})."
         )
     rival, own = next(iter(rivals))
+    worse = rows[(rows["rival"] == rival) & (rows["metric"] != metric) & (rows["verdict"] == "worse")]
+    sentences += [
+        f"{METRICS[other]}: worse than {labels[rival]} at {in_short('; '.join(levels))}."
+        for other, levels in worse.groupby("metric", sort=False)[AXIS]
+    ]
     harmful, tried = list(own.loc[own["verdict"] == "worse", AXIS]), f"of the {len(own)} guesses"
     if harmful:
         headline = f"It is worse than {labels[rival]} at {len(harmful)} {tried}: {listed(harmful, 6)}."

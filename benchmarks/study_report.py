@@ -55,7 +55,8 @@ def main() -> None:
         provenance=Provenance({}, 0, {}),
     )
     scripts = [
-        BUNDLE / "analysis" / "hem2021" / f"{name}.py" for name in ("selection", "estimation", "priors")
+        BUNDLE / "analysis" / "hem2021" / f"{name}.py"
+        for name in ("headline", "conclusions", "selection", "estimation", "priors")
     ]
     start = time.process_time()
     with tempfile.TemporaryDirectory() as out:

@@ -1,7 +1,7 @@
 """The opening of a study's report: which method wins, and is the difference resolved?"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from breeding_sim.scoring.summaries import ERROR_RATE, MINIMUM_STABILITY, Rule, 
 
 # With fewer, a standard error is itself too uncertain to pass without comment.
 _FEW_PROGRAMMES = 10
+_MOST_ANSWERS_SPELT_OUT = 10
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ def verdict_section(results: StudyResults) -> Section:
         blocks += [verdict.answer for _, verdict in verdicts]
     else:
         blocks += [_verdict_table(verdicts), *_unranked_caution(means, results)]
+        if len(verdicts) <= _MOST_ANSWERS_SPELT_OUT:
+            blocks += [
+                replace(one.answer, question=f"{group}. {one.answer.question}") for group, one in verdicts
+            ]
     return Section("Which method wins?", [*blocks, basis(scores["replicate"].nunique())])
 
 

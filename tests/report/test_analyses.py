@@ -70,6 +70,7 @@ def test_harm_is_found_at_the_guesses_that_cause_it():
     assert harm.blocks[0].headline == (
         "It is worse than ADX-tree at 2 of the 4 guesses: additive 0.05 and both wrong."
     )
+    assert "CRPS: worse than ADX-tree at additive 0.05; both wrong." in harm.blocks[0].detail
     assert split.blocks[1].headline == "Of 4 guesses, PC0 is better at 3 and unresolved at 1."
     shares, chart, table = harm.blocks[2:5]
     assert shares.rows["mean"].tolist() == pytest.approx([0.25, 0.75, 0.75])
