@@ -5,7 +5,7 @@
 # The planning is in breeding_sim/study/, and docs/studies.md describes the stages.
 from snakemake.utils import min_version
 
-min_version("9.10")
+min_version("9.27")
 
 from breeding_sim.study.snakefile_plan import plan_for_snakefile
 from breeding_sim.study.store import STORE

@@ -117,7 +117,7 @@ def _run_snakemake(plan: Plan, options: list[str], console: Console) -> None:
             command, cwd=store, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True
         )
     try:
-        watch(plan, scheduler, console)
+        watch(plan, scheduler, log, console)
     except KeyboardInterrupt:
         console.print(f"Stopping. {_RESUMES}")
         raise

@@ -2,6 +2,7 @@
 
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
@@ -10,11 +11,14 @@ from breeding_sim.data.wording import counted
 from breeding_sim.study.plan import TITLES, Job, Plan
 from breeding_sim.study.store import STORE
 
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 1
 
 
-def watch(plan: Plan, scheduler: subprocess.Popen, console: Console) -> None:
-    """Show a bar for each stage until the scheduler exits. A job is done when its output appears."""
+def watch(plan: Plan, scheduler: subprocess.Popen, log: Path, console: Console) -> None:
+    """Show a bar for each stage until the scheduler exits. A job is done when its output appears.
+
+    Outputs are looked for only when the scheduler's log has grown, which spares a shared file system.
+    """
     store = plan.out / STORE
     waiting = plan.by_stage()
     counts = {stage: len(jobs) for stage, jobs in waiting.items()}
@@ -25,14 +29,17 @@ def watch(plan: Plan, scheduler: subprocess.Popen, console: Console) -> None:
         TimeElapsedColumn(),
         TimeRemainingColumn(),
     )
-    with Progress(*columns, console=console, refresh_per_second=2, speed_estimate_period=900) as progress:
+    with Progress(*columns, console=console, refresh_per_second=1, speed_estimate_period=900) as progress:
         totals = {stage: _seconds(jobs) for stage, jobs in waiting.items()}
         bars = {stage: progress.add_task(TITLES[stage], total=totals[stage], jobs="") for stage in waiting}
-        running = True
+        running, logged = True, 0
         while running:
             with suppress(subprocess.TimeoutExpired):
                 scheduler.wait(_POLL_SECONDS)
                 running = False
+            logged, before = log.stat().st_size, logged
+            if running and logged == before:
+                continue
             for stage, bar in bars.items():
                 left = waiting[stage] = [job for job in waiting[stage] if not (store / job.output).exists()]
                 done = f"{counts[stage] - len(left)}/{counted(counts[stage], 'job')}"

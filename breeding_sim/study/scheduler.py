@@ -20,11 +20,21 @@ def _stop_group_when_input_closes() -> None:
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
+def _run_snakemake(arguments: list[str]) -> bool:
+    from snakemake.cli import args_to_api, parse_args
+
+    parser, options = parse_args(arguments)
+    # Under a limit on jobs a second, which no option lifts, every job that ends leaves a timer behind that
+    # reviews all waiting jobs each second. Some hundreds of those take a whole core.
+    limit = options.max_jobs_per_timespan
+    if f"{limit.max_jobs}/{limit.timespan:g}s" == parser.get_default("max_jobs_per_timespan"):
+        options.max_jobs_per_timespan = None
+    return args_to_api(options, parser)
+
+
 if __name__ == "__main__":
     # A shell starts background commands with SIGINT ignored, and the jobs would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=_stop_group_when_input_closes, daemon=True).start()
 
-    from snakemake.cli import main
-
-    main(sys.argv[1:])
+    sys.exit(0 if _run_snakemake(sys.argv[1:]) else 1)

@@ -7,3 +7,8 @@ JOB = "{PYTHON:q} -P -m breeding_sim.study.jobs {rule} {wildcards.part:q} {param
 
 KEY = "[0-9a-f]+"
 SPAN = r"\d+-\d+"
+
+
+def earliest_replicates_first(wildcards):
+    """So that an interrupted study holds whole replicates."""
+    return -int(wildcards.part.partition("-")[0])

@@ -11,6 +11,7 @@ rule fit:
     wildcard_constraints:
         folder=f"source-{KEY}/fits/[^/]+",
         part=SPAN,
+    priority: earliest_replicates_first
     shell:
         JOB
 
@@ -28,5 +29,6 @@ rule measure:
     wildcard_constraints:
         folder=f"source-{KEY}/fits/[^/]+/metrics/[^/]+",
         part=SPAN,
+    priority: earliest_replicates_first
     shell:
         JOB

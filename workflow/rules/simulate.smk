@@ -60,5 +60,6 @@ rule simulate:
     wildcard_constraints:
         folder=f"source-{KEY}",
         part=SPAN,
+    priority: earliest_replicates_first
     shell:
         JOB
