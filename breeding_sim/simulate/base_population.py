@@ -1,34 +1,65 @@
-"""One replicate's founders: its own chromosomes from the bank, its own loci and its own trait."""
+"""One replicate's founders: its own loci and trait, on chromosomes from the bank or on a user's panel."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from breeding_sim.arrays import Integers
 from breeding_sim.errors import InputError
+from breeding_sim.simulate.founder_panel import FounderPanel
 from breeding_sim.simulate.founders import Chromosome
 from breeding_sim.simulate.genome import Genome, Loci
 from breeding_sim.simulate.genotypes import Genotypes, pack
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.settings import GenomeSettings, TraitSettings
-from breeding_sim.simulate.streams import named_streams
+from breeding_sim.simulate.streams import Streams, named_streams
 from breeding_sim.simulate.trait import draw_trait
+
+Bank = Sequence[Chromosome] | FounderPanel
+Drawn = tuple[Genome, NDArray[np.bool_], NDArray[np.bool_]]  # with the alleles at QTL, and at markers
 
 
 def draw_founders(
-    genome: GenomeSettings, trait: TraitSettings, bank: Sequence[Chromosome], rng: np.random.Generator
+    genome: GenomeSettings, trait: TraitSettings, bank: Bank, rng: np.random.Generator
 ) -> Population:
-    """Fully inbred founders. Only the chromosomes that are drawn are read from `bank`."""
+    """Of a bank, only the chromosomes that are drawn are read, and the founders are fully inbred.
+
+    QTL come from the front of the shuffled sites and markers from the back, so that the number of either
+    leaves the other alone.
+    """
+    stream = named_streams(rng)
+    layout, qtl, markers = (
+        _from_panel(genome, bank, stream)
+        if isinstance(bank, FounderPanel)
+        else _from_bank(genome, bank, stream)
+    )
+    effects = draw_trait(trait, Genotypes.from_haplotypes(pack(qtl), len(layout.qtl)), stream("trait"))
+    return Population.from_alleles(layout, effects, qtl=qtl, markers=markers)
+
+
+def _from_panel(genome: GenomeSettings, panel: FounderPanel, stream: Streams) -> Drawn:
+    qtl_count, marker_count = panel.loci_needed(genome)
+    sites, shuffled = panel.sites, stream("sites").permutation(len(panel.sites))
+    qtl, markers = np.sort(shuffled[:qtl_count]), np.sort(shuffled[-marker_count:])
+
+    def loci(own: Integers) -> Loci:
+        return Loci(sites.chromosomes[own], sites.morgans[own], sites.base_pairs[own])
+
+    layout = Genome(panel.boundaries, loci(qtl), loci(markers), genome.interference)
+    return layout, panel.alleles.take(qtl, axis=2), panel.alleles.take(markers, axis=2)
+
+
+def _from_bank(genome: GenomeSettings, bank: Sequence[Chromosome], stream: Streams) -> Drawn:
     if len(bank) < genome.chromosomes:
         raise InputError(f"genome.chromosomes is {genome.chromosomes}, but the bank holds only {len(bank)}.")
-    stream = named_streams(rng)
     drawn = [bank[int(index)] for index in stream("chromosomes").permutation(len(bank))[: genome.chromosomes]]
     shuffle, site_rng = stream("haplotypes").permutation, stream("sites")
     chromosomes = [Chromosome(shuffle(one.alleles), one.positions, one.base_pairs) for one in drawn]
-    sites = [_draw_sites(genome, chromosome, site_rng) for chromosome in chromosomes]
+    sites = [_shuffled_sites(genome, chromosome, site_rng) for chromosome in chromosomes]
     boundaries = genome.morgans_per_chromosome * np.arange(genome.chromosomes + 1.0)
 
-    def panel(columns: slice) -> tuple[Loci, np.ndarray]:
+    def panel(columns: slice) -> tuple[Loci, NDArray[np.bool_]]:
         chosen = [(one, np.sort(own[columns])) for one, own in zip(chromosomes, sites, strict=True)]
         numbers = np.arange(genome.chromosomes).repeat(len(chosen[0][1]))
         fractions = np.concatenate([one.positions[own] for one, own in chosen])
@@ -39,20 +70,14 @@ def draw_founders(
 
     qtl, qtl_alleles = panel(slice(genome.qtl_per_chromosome))
     markers, marker_alleles = panel(slice(-genome.markers_per_chromosome, None))
-    return Population.from_alleles(
-        Genome(boundaries, qtl, markers, genome.interference),
-        draw_trait(trait, Genotypes.from_haplotypes(pack(qtl_alleles), len(qtl)), stream("trait")),
-        qtl=qtl_alleles,
-        markers=marker_alleles,
-    )
+    return Genome(boundaries, qtl, markers, genome.interference), qtl_alleles, marker_alleles
 
 
-def _draw_sites(genome: GenomeSettings, chromosome: Chromosome, rng: np.random.Generator) -> Integers:
+def _shuffled_sites(genome: GenomeSettings, chromosome: Chromosome, rng: np.random.Generator) -> Integers:
     needed, available = genome.qtl_per_chromosome + genome.markers_per_chromosome, len(chromosome.positions)
     if available < needed:
         raise InputError(
             f"A founder chromosome has only {available} segregating sites, but genome.qtl_per_chromosome and "
             f"genome.markers_per_chromosome need {needed}. Lower them, or raise founders.mutation_rate."
         )
-    # QTL come from the front and markers from the back, so the number of either leaves the other alone.
     return rng.permutation(available)

@@ -1,10 +1,21 @@
 """Every number of the wheat programme. The defaults are those of Hem et al. (2021)."""
 
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
+from breeding_sim.data.options import DecimalMark, TableOptions
 from breeding_sim.settings import Settings
 
 AtLeastTwo = Annotated[int, Field(ge=2)]
@@ -46,6 +57,26 @@ class FounderSettings(Settings):
         if any(later[0] >= earlier[0] for later, earlier in pairwise(self.size_history)):
             raise ValueError("size_history must list [generations ago, size] by increasing generations")
         return self
+
+
+class FounderFiles(TableOptions):
+    """A user's own founders: a phased VCF, or inbred lines in any genotype format, with a genetic map."""
+
+    genotypes: Path
+    map: Path
+    map_unit: Literal["cM", "M"] | None = None  # None: cM, unless the map is so short that it may not be
+    decimal: DecimalMark | None = None  # of the map
+    missing_codes: tuple[str | float, ...] = ()  # of the map
+
+    def files(self) -> list[Path]:
+        """Every file that is read."""
+        suffix, plink = self.genotypes.suffix, (".bed", ".bim", ".fam")
+        ends = (
+            [end.upper() if suffix.isupper() else end for end in plink]
+            if suffix.lower() in plink
+            else [suffix]
+        )
+        return list(dict.fromkeys([*map(self.genotypes.with_suffix, ends), self.map]))
 
 
 class GenomeSettings(Settings):
@@ -129,7 +160,7 @@ class AnalysedTrials(Settings):
 
 
 class WheatProgramme(Settings):
-    founders: FounderSettings = FounderSettings()
+    founders: FounderSettings | FounderFiles = FounderSettings()
     bank_size: PositiveInt = 42  # chromosomes simulated once, from which each replicate draws its own
     genome: GenomeSettings = GenomeSettings()
     trait: TraitSettings = TraitSettings()
@@ -144,9 +175,24 @@ class WheatProgramme(Settings):
         """Whether a user's scheme replaces `stages`, which then need not agree with the other settings."""
         return False
 
+    @field_validator("founders", mode="before")
+    @classmethod
+    def _kind_of_founders(cls, content: Any) -> Any:
+        """Chosen here, so that an error names the keys of one kind only."""
+        if isinstance(content, FounderFiles):
+            return content
+        are_files = isinstance(content, Mapping) and ("genotypes" in content or "map" in content)
+        return (FounderFiles if are_files else FounderSettings).model_validate(content)
+
     @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
-        genome, trials = self.genome, self.trials
+    def _genome_fits_founders(self) -> Self:
+        genome = self.genome
+        if isinstance(self.founders, FounderFiles):  # the rest is checked once the files are read
+            if genome.morgans_per_chromosome != GenomeSettings().morgans_per_chromosome:
+                raise ValueError(
+                    "genome.morgans_per_chromosome has no effect: founders.map gives the lengths"
+                )
+            return self
         _at_most("genome.chromosomes", genome.chromosomes, self.bank_size, "in the bank (bank_size)")
         _at_most(
             "genome.qtl_per_chromosome + genome.markers_per_chromosome",
@@ -159,7 +205,11 @@ class WheatProgramme(Settings):
                 "genome.chromosomes × genome.qtl_per_chromosome must be even, "
                 "because epistasis pairs the QTL (or set trait.epistatic_variance to 0)"
             )
-        _at_most("trials.years", max(trials.years, default=0), self.years, "years")
+        return self
+
+    @model_validator(mode="after")
+    def _years_agree(self) -> Self:
+        _at_most("trials.years", max(self.trials.years, default=0), self.years, "years")
         _at_most("burn_in", self.burn_in, self.years, "years")
         return self
 
@@ -168,7 +218,8 @@ class WheatProgramme(Settings):
         if self.has_own_scheme:
             return self
         stages, trials = self.stages, self.trials
-        _at_most("stages.crosses", stages.crosses, _pairs(self.founders.lines), "pairs of founders.lines")
+        if isinstance(self.founders, FounderSettings):
+            _at_most("stages.crosses", stages.crosses, _pairs(self.founders.lines), "pairs of founders.lines")
         if trials.stage not in ("advanced", "preliminary"):
             raise ValueError(f"trials.stage must be advanced or preliminary, not {trials.stage!r}")
         stage_lines = getattr(stages, trials.stage).lines

@@ -100,11 +100,25 @@ def draw_trait(settings: TraitSettings, founders: Genotypes, rng: np.random.Gene
     scale = np.sqrt(settings.additive_variance / variance)
     trait = Trait(0.0, scale * additive, scale * dominance, pairs, scale * epistatic)
     if settings.dominance_by == "variance" and settings.dominance_variance:
-        if founders.heterozygosity.any():  # rescaling dominance would then move the additive variance too
-            raise InputError("trait.dominance_by: variance needs fully inbred founders.")
         ratio = settings.dominance_variance / trait.random_mating_dominance_variance(founders)
         trait = replace(trait, dominance=np.sqrt(ratio) * trait.dominance)
+        if founders.heterozygosity.any():
+            trait = _with_additive_variance(trait, founders, settings.additive_variance)
     return replace(trait, intercept=settings.mean - float(trait.values(founders).mean()))
+
+
+def _with_additive_variance(trait: Trait, founders: Genotypes, variance: float) -> Trait:
+    """Rescale a and e alone. Among heterozygous founders, d gives a part of the additive values too."""
+    whole = trait.decompose(founders)["additive"]
+    scalable = replace(trait, dominance=np.zeros_like(trait.dominance)).decompose(founders)["additive"]
+    fixed = whole - scalable
+    if fixed.var() >= variance:
+        raise InputError(
+            "In these heterozygous founders, trait.dominance_variance alone gives more additive variance "
+            "than trait.additive_variance. Lower the first, or raise the second."
+        )
+    scale = np.roots([scalable.var(), 2 * np.mean(scalable * fixed), fixed.var() - variance]).max()
+    return replace(trait, additive=scale * trait.additive, epistatic=scale * trait.epistatic)
 
 
 def _centred(values: Floats) -> Floats:

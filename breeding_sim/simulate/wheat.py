@@ -1,6 +1,6 @@
 """One replicate of a programme: the wheat programme of Hem et al. (2021), or a user's own scheme."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.errors import InputError
-from breeding_sim.simulate.base_population import draw_founders
-from breeding_sim.simulate.founders import Chromosome
+from breeding_sim.simulate.base_population import Bank, draw_founders
+from breeding_sim.simulate.founder_panel import FounderPanel
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.schedule import seasons
 from breeding_sim.simulate.schemes import Scheme, Stages, scheme_years
@@ -28,7 +28,7 @@ class ProgrammeRun:
 
 def run_programme(
     settings: WheatProgramme,
-    bank: Sequence[Chromosome],
+    bank: Bank,
     rng: np.random.Generator,
     *,
     scheme: Scheme | None = None,
@@ -45,6 +45,8 @@ def run_programme(
         raise InputError(
             f"There is no selection {min(unknown)!r}. The selections are {', '.join(SELECTIONS)}."
         )
+    if isinstance(bank, FounderPanel) and scheme is None:
+        bank.check(settings)
     stream = named_streams(rng)
     founders = draw_founders(settings.genome, settings.trait, bank, stream("founders"))
     rows, trials = [], list[Trial]()

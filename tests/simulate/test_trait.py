@@ -78,8 +78,18 @@ def test_founders_that_cannot_carry_the_trait_are_refused():
     rng = np.random.default_rng(6)
     with pytest.raises(InputError, match="do not differ"):
         draw_trait(TraitSettings(), genotypes_of(np.full((5, 10), 2)), rng)
-    with pytest.raises(InputError, match="inbred"):
-        draw_trait(TraitSettings(dominance_by="variance"), genotypes_of(rng.integers(3, size=(5, 10))), rng)
+    settings = TraitSettings(dominance_by="variance", dominance_variance=100)
+    with pytest.raises(InputError, match="alone gives more"):
+        draw_trait(settings, genotypes_of(rng.integers(2, size=(5, 10))), rng)
+
+
+def test_heterozygous_founders_meet_both_variances():
+    rng = np.random.default_rng(8)
+    outbred = rng.binomial(2, rng.uniform(0.1, 0.9, 200), size=(40, 200))
+    trait = draw_trait(TraitSettings(dominance_by="variance"), genotypes_of(outbred), rng)
+    frequency = outbred.mean(axis=0) / 2
+    assert plain.decomposition(trait, outbred)["additive"].var() == pytest.approx(1)
+    assert np.sum((2 * frequency * (1 - frequency) * trait.dominance) ** 2) == pytest.approx(0.5)
 
 
 def test_genic_variance_is_the_additive_variance_of_unlinked_loci_under_random_mating():

@@ -1,0 +1,179 @@
+"""Genetic maps: a table of marker, chromosome and position, or PLINK's .map or .bim."""
+
+import re
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from breeding_sim.data.genotypes import position_name
+from breeding_sim.data.names import MARKER_HEADINGS, caseless, heading_key
+from breeding_sim.data.options import DecimalMark
+from breeding_sim.data.readers.numbers import MissingCodes
+from breeding_sim.data.readers.rows import HEAD_ROWS, Row, Sheet, open_sheets, text, under_header
+from breeding_sim.data.readers.table import Table
+from breeding_sim.data.wording import counted, listed
+from breeding_sim.errors import InputError
+
+MAX_MARKERS = 1_000_000
+_LONGEST_CM = 1000  # a chromosome that spans more is in base pairs
+_SHORTEST_CM = 10  # a map none of whose chromosomes spans this may be in Morgans
+_UNPLACED = frozenset({"0", "u", "un", "unk", "unknown", "unmapped", "unplaced"})
+# Patterns of `heading_key`. A later one counts only if no column has an earlier one.
+_HEADINGS = {
+    "marker": (f"({'|'.join(MARKER_HEADINGS)})(name|id)?", "name|id", ""),
+    "chromosome": ("(chr|chrom|chromosome|lg|linkagegroup)(name|id|no|number)?", "group"),
+    "position": (
+        ".*(cm|centimorgans?)|cmpos(ition)?|genetic(pos(ition)?|map)",
+        "(map)?pos(ition)?|location|morgans?",
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class GeneticMap:
+    """`markers` is indexed by name, in map order. Its columns are chromosome and morgans, both from 0."""
+
+    markers: pd.DataFrame
+    notes: tuple[str, ...]
+
+
+def read_genetic_map(
+    path: Path,
+    *,
+    unit: Literal["cM", "M"] | None = None,
+    decimal: DecimalMark | None = None,
+    missing: MissingCodes | None = None,
+) -> GeneticMap:
+    """The markers that have one place on the map. The order of the rows does not matter."""
+    table, columns = _read_table(path, missing or MissingCodes(), decimal)
+    total = len(table.rows)
+    table = table.take((~table.is_missing(columns["position"])).nonzero()[0])
+    names, labels = (
+        list(map(text, table.cells(table.column(columns[role])))) for role in ("marker", "chromosome")
+    )
+    for role, cells in (("marker", names), ("chromosome", labels)):
+        if "" in cells:
+            where = table.where(columns[role], cells.index(""))
+            raise InputError(f"{where} is empty, but the row has a position. Fill it in, or delete the row.")
+    keys = {label: _chromosome_key(label) for label in set(labels) if label not in table.missing}
+    keys = {label: key for label, key in keys.items() if key not in _UNPLACED}
+    markers = pd.DataFrame({"name": names, "label": labels, "position": table.numbers(columns["position"])})
+    markers = markers.assign(chromosome=markers["label"].map(keys)).dropna()
+    unplaced = total - len(markers)
+    markers = markers.drop_duplicates(["name", "chromosome", "position"])
+    twice = markers["name"].duplicated(keep=False)
+    notes = [*table.notes, *_left_out(unplaced, sorted(set(markers["name"][twice])))]
+    markers = markers[~twice]
+    if markers.empty:
+        raise InputError(f"{table.origin} places no marker on a chromosome.")
+
+    order = {key: number for number, key in enumerate(sorted(set(markers["chromosome"]), key=_natural))}
+    markers["position"] -= markers.groupby("chromosome")["position"].transform("min")
+    farthest = markers.loc[markers["position"].idxmax()]
+    _check_unit(f"{columns['position']} in {table.origin}", farthest["label"], farthest["position"], unit)
+    markers["chromosome"] = markers["chromosome"].map(order)
+    markers["morgans"] = markers["position"] / (1 if unit == "M" else 100)
+    markers = markers.sort_values(["chromosome", "morgans", "name"]).set_index("name")
+    return GeneticMap(markers[["chromosome", "morgans"]], tuple(notes))
+
+
+def _read_table(
+    path: Path, missing: MissingCodes, decimal: DecimalMark | None
+) -> tuple[Table, dict[str, str]]:
+    """The map's rows, and the heading of the column that plays each role."""
+    with open_sheets(path, "map") as sheets:
+        heads = {sheet: list(islice(sheet.rows, HEAD_ROWS)) for sheet in sheets}
+        headers = {sheet: at for sheet, head in heads.items() if (at := _header_row(head)) is not None}
+        if len(headers) > 1:
+            names = listed(sheet.name for sheet in headers)
+            raise InputError(
+                f"Several sheets of {path} hold a map: {names}. Save the whole map as one table."
+            )
+        if headers:
+            [(sheet, at)] = headers.items()
+            headings, below = under_header(sheet, heads[sheet], at)
+        elif {".map", ".bim"} & set(map(str.lower, path.suffixes)):
+            sheet, headings = sheets[0], ["chromosome", "marker", "cM"]
+            below = (_plink_row(sheet, row) for row in chain(heads[sheet], sheet.rows))
+        else:
+            raise InputError(
+                f"{path} has no header that names a marker, a chromosome and a genetic position. Call the "
+                "columns marker, chromosome and cM. Only PLINK's .map and .bim files need no header."
+            )
+        rows = list(islice(below, MAX_MARKERS + 1))
+    if len(rows) > MAX_MARKERS:
+        raise InputError(
+            f"{sheet.origin} has more than {MAX_MARKERS:,} markers, which is the limit. Thin them."
+        )
+    columns = {}
+    for role, (heading, *rivals) in _roles(headings).items():
+        if rivals:
+            raise InputError(
+                f"Several columns of {sheet.origin} could be the {role}: {listed([heading, *rivals])}. "
+                "Keep one."
+            )
+        columns[role] = heading
+    return Table(sheet.origin, headings, rows, missing, sheet.separator, decimal, sheet.notes), columns
+
+
+def _header_row(head: list[Row]) -> int | None:
+    # R's write.table gives the markers, as row names, no cell in the header.
+    found = (_roles(["", *map(text, cells)]) for _, cells in head)
+    return next((at for at, roles in enumerate(found) if len(roles) == len(_HEADINGS)), None)
+
+
+def _roles(headings: list[str]) -> dict[str, list[str]]:
+    """The headings that could be each role's. An unnamed first column may hold the markers."""
+    roles: dict[str, list[str]] = {}
+    for role, patterns in _HEADINGS.items():
+        for pattern in patterns:
+            among = headings if pattern else headings[:1]
+            if found := [heading for heading in among if re.fullmatch(pattern, heading_key(heading))]:
+                roles.setdefault(role, found)
+    return roles
+
+
+def _plink_row(sheet: Sheet, row: Row) -> Row:
+    line, fields = row[0], " ".join(row[1]).split()
+    if len(fields) not in (4, 6):
+        raise InputError(
+            f"Line {line} of {sheet.origin} has {counted(len(fields), 'field')}, where PLINK writes 4 or 6. "
+            "If the map is not PLINK's, give it a header: marker, chromosome and cM."
+        )
+    chromosome, name, centimorgans, base_pair = fields[:4]
+    return line, [chromosome, position_name(chromosome, base_pair) if name == "." else name, centimorgans]
+
+
+def _chromosome_key(label: str) -> str:
+    """The same for `chr01A` and `1a`."""
+    return re.sub(r"^(chromosome|chrom|chr)?[\W_]*0*(?=.)", "", caseless(label))
+
+
+def _natural(key: str) -> list[str | int]:
+    """Puts 2 before 10."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", key))]
+
+
+def _check_unit(column: str, chromosome: str, span: float, unit: str | None) -> None:
+    start = f"By {column}, chromosome {chromosome} is the longest and spans {span:,.10g}"
+    if not span:
+        raise InputError(f"{column} does not differ within any chromosome, so it is no genetic map.")
+    if span * (100 if unit == "M" else 1) > _LONGEST_CM:
+        raise InputError(
+            f"{start} {unit or 'cM'}, and the limit is {_LONGEST_CM:,} cM. The map needs genetic positions, "
+            "not base pairs. If a number stands for no position, declare it (option missing_codes)."
+        )
+    if unit is None and span < _SHORTEST_CM:
+        raise InputError(
+            f"{start}, which looks like Morgans. Say whether it is in M or cM (option map_unit)."
+        )
+
+
+def _left_out(unplaced: int, twice: list[str]) -> list[str]:
+    notes = [f"Left out {counted(unplaced, 'row')} of the map without a chromosome or position."] * bool(
+        unplaced
+    )
+    return notes + [f"Left out markers that the map has in several places: {listed(twice)}."] * bool(twice)
