@@ -1,5 +1,7 @@
 """How far a split's covariance w·M₁ + (1 − w)·M₂ is from its base: √(2 · Kullback–Leibler divergence)."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import linalg, special
 
@@ -39,9 +41,11 @@ class Distance:
         if self._singular_base:
             return np.exp(special.log_expit(logit) / 2)
         excess = self._offset(logit)[..., np.newaxis] * self._contrast
-        log_ratio = self._log_mixture(logit) - np.log(self._at_base)
-        series = excess**2 * (1 / 2 - excess * (1 / 3 - excess / 4))
-        return np.sqrt(np.where(np.abs(excess) < 1e-3, series, excess - log_ratio) @ self._counts)
+        terms = excess - (self._log_mixture(logit) - np.log(self._at_base))
+        cancelling = np.abs(excess) < 1e-3
+        small = excess[cancelling]
+        terms[cancelling] = small**2 * (1 / 2 - small * (1 / 3 - small / 4))
+        return np.sqrt(terms @ self._counts)
 
     def log_slope(self, logit: Floats) -> Floats:
         """log |d distance / d logit|."""
@@ -56,7 +60,7 @@ class Distance:
         offset_per_distance = np.divide(offset, distance, out=at_base, where=distance > 0)
         return np.log(offset_per_distance * ((scaled * curvature * self._at_base) @ self._counts) / 2)
 
-    @property
+    @cached_property
     def _contrast(self) -> Floats:
         return (2 * self._eigenvalues - 1) / self._at_base
 

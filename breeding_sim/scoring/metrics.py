@@ -52,11 +52,17 @@ def _value_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:
         if effect in SELECTED_ON:
             scores[f"top_{effect}"] = top_overlap(estimate.mean, true, top)
         if _truly_varies(truth, effect) and np.ptp(estimate.mean) > _ROUNDING * np.abs(estimate.mean).max():
-            scores[f"correlation_{effect}"] = np.corrcoef(estimate.mean / np.ptp(estimate.mean), true)[0, 1]
+            scores[f"correlation_{effect}"] = float(_standardised(estimate.mean) @ _standardised(true))
         scores[f"crps_{effect}"] = estimate.crps(true).mean()
         if not _is_point_estimate(estimate):
             scores[f"coverage_{effect}"] = np.mean(np.abs(estimate.cdf(true) - 0.5) <= COVERAGE_LEVEL / 2)
     return scores
+
+
+def _standardised(values: Floats) -> Floats:
+    """Centred, and of length one."""
+    deviations = (values - values.mean()) / np.ptp(values)
+    return deviations / np.linalg.norm(deviations)
 
 
 def _variance_ratios(fit: Fit, truth: Truth) -> dict[str, float]:

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
-from breeding_sim.model.distributions import NormalMixture, Sample
+from breeding_sim.model.distributions import DeferredSample, NormalMixture, Sample
 
 GRID = np.linspace(-15, 15, 6001)
 
@@ -43,3 +44,24 @@ def test_a_point_scores_its_absolute_error():
     estimate, truth = np.array([1.0, -2.0]), np.array([0.5, 1.0])
     for point in Sample.at_point(estimate), NormalMixture.normal(estimate, np.zeros(2)):
         assert point.crps(truth) == pytest.approx([0.5, 3])
+
+
+@pytest.mark.parametrize("sd", [1e-9, 0.7, 1e6])
+def test_a_normal_has_the_textbook_crps(sd):
+    z = np.linspace(-9, 9, 2001)
+    exact = z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - 1 / np.sqrt(np.pi)
+    normal = NormalMixture.normal(np.zeros_like(z), np.full_like(z, sd))
+    np.testing.assert_allclose(normal.crps(sd * z) / sd, exact, rtol=2e-7)
+
+
+def test_a_deferred_sample_is_made_only_when_its_points_are_needed():
+    made = []
+
+    def make():
+        made.append(True)
+        return Sample.of_draws(np.array([1.0, 2.0, 6.0]))
+
+    known = DeferredSample(make, np.float64(3))
+    assert (known.mean, made) == (3, [])
+    assert known.quantile(0.5) == 2
+    assert DeferredSample(make, None).mean == pytest.approx(3)

@@ -25,7 +25,10 @@ class ContrastSystem:
     def __init__(self, model: Model) -> None:
         self._model, self._records = model, model.rotated
         self.size = len(model.rotated.contrasts)
-        self._deviance = Deviance.of(model.rotated, restricted=True)
+
+    @cached_property
+    def _deviance(self) -> Deviance:
+        return Deviance.of(self._records, restricted=True)
 
     @cached_property
     def targets(self) -> dict[str, Target]:

@@ -38,7 +38,7 @@ class Deviance:
         factor = cholesky(self.covariances, variances)
         response = self.records.contrasts
         if fixed is not None:
-            response = np.append(response, self.whitening @ (self.records.least_squares - fixed))
+            response = np.concatenate([response, self.whitening @ (self.records.least_squares - fixed)])
         leading = np.asfortranarray(factor[: len(response), : len(response)])
         return Point(self, variances, factor, leading, response)
 
@@ -70,9 +70,10 @@ class Point:
         triangle = linalg.lapack.dpotri(self._factor, lower=True)[0].ravel(order="K")
         diagonal = triangle[:: len(self._factor) + 1]
         diagonal /= 2
-        slopes = 2 * np.append(covariances.reshape(len(covariances), -1) @ triangle, diagonal.sum())
-        slopes[-1] += (records.noise_count - records.noise_squares / residual) / residual
-        return slopes - self._images @ self.solution
+        slopes = self._images @ -self.solution
+        slopes[:-1] += 2 * (covariances.reshape(len(covariances), -1) @ triangle)
+        slopes[-1] += 2 * diagonal.sum() + (records.noise_count - records.noise_squares / residual) / residual
+        return slopes
 
     def derivatives(self) -> tuple[Floats, Floats]:
         """The gradient, and twice the average information, which is never indefinite."""
@@ -84,4 +85,4 @@ class Point:
     @cached_property
     def _images(self) -> Floats:
         size = len(self.solution)
-        return np.vstack([self._deviance.covariances[:, :size, :size] @ self.solution, self.solution])
+        return np.concatenate([self._deviance.covariances[:, :size, :size] @ self.solution, [self.solution]])

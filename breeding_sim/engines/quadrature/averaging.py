@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -60,16 +59,13 @@ class Rules:
         return NormalMixture(offset + np.vstack([mean, mean]), sds, np.tile(masses / masses.sum() / 2, 2))
 
     def _mean_and_variance(self, moments: Sequence[Floats]) -> tuple[Floats, Floats]:
-        sums, start = np.zeros((3, len(self.plain), moments[0].shape[2])), 0
+        rules, start = np.stack([self.plain, self.plain, self.scaled]), 0
+        sums = np.zeros((3, len(self.plain), moments[0].shape[2]))
         for block in moments:
-            sums += self._by_moment[:, :, start : start + block.shape[1]] @ block
+            sums += rules[:, :, start : start + block.shape[1]] @ block
             start += block.shape[1]
         mean, square, variance = sums / self.plain.sum(axis=1, keepdims=True)
         return mean, variance + square - mean**2
-
-    @cached_property
-    def _by_moment(self) -> Floats:
-        return np.stack([self.plain, self.plain, self.scaled])
 
 
 def slice_of(shares: Floats, weights: Floats) -> Integers:

@@ -34,7 +34,7 @@ class Lattice:
     def radii(self) -> Floats:
         return self.step * np.linalg.norm(self._steps, axis=1)
 
-    @property
+    @cached_property
     def coarse(self) -> np.ndarray:
         """Marks the points of the rule with twice the step."""
         return (self._steps % 2).sum(axis=1) == 0

@@ -6,7 +6,7 @@ Between rays the log likelihood and the moments are interpolated.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy import special
@@ -26,7 +26,7 @@ from breeding_sim.model.model import Model
 from breeding_sim.model.priors import GammaTotalPrior
 from breeding_sim.model.splits import PCMProportion
 
-_MOST_CONTRASTS = 800  # beyond this, many eigendecompositions cost more than scattered Cholesky factors
+_MOST_CONTRASTS = 800  # beyond this, many rays cost more than scattered Cholesky factors
 _FEW_CONTRASTS = 128  # up to here posteriors are wide, so all priors can use the same rays
 _MOST_ENTRIES = 25_000_000  # of the table, before a refinement that can double it
 _MOST_STATIONS = 400
@@ -49,7 +49,7 @@ def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOp
     assert isinstance(prior, GammaTotalPrior)
     contrasts, axes = len(model.rotated.contrasts), len(model.terms) - 1
     # A posterior narrows with more contrasts; starting near the stations it needs saves refinements.
-    rule = prior_rule(prior, Lattice(axes), Stations(4 * int(np.ceil(2.8 * contrasts**0.25))))
+    rule = prior_rule(prior, *_first_steps(axes, 4 * int(np.ceil(2.8 * contrasts**0.25))))
     if contrasts <= _FEW_CONTRASTS:
         knots = Knots.standard(axes)
     else:
@@ -87,6 +87,12 @@ def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOp
     return Integrated(
         posterior.mixtures(), posterior.mean_variances(), cloud, float(largest), len(knots.picks)
     )
+
+
+@cache
+def _first_steps(axes: int, stations: int) -> tuple[Lattice, Stations]:
+    """The same objects for every fit, because they keep their points."""
+    return Lattice(axes), Stations(stations)
 
 
 def _cloud(integrand: Integrand, likelihood: Likelihood) -> Cloud:

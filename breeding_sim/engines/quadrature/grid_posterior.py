@@ -33,12 +33,13 @@ class GridPosterior:
         """From how the results move without each axis's last knots, or with coarser rules."""
         rule, table, basis = self._rule, self._table, self._basis
         integrals = [basis.T @ self.weights]
-        for subset in self._knots.subsets[:, :, np.newaxis]:
-            weights = self._weights(basis @ (subset * table.likelihood.coefficients[0]))
-            integrals.append(subset * (basis.T @ weights))
-        halved = np.resize([2.0, 0.0], rule.stations.count)
+        for subset in self._knots.subsets:
+            kept = basis[:, subset]
+            integrals.append(np.zeros_like(integrals[0]))
+            integrals[-1][:, subset] = kept.T @ self._weights(kept @ table.likelihood.coefficients[0, subset])
+        halved, coarse = np.resize([2.0, 0.0], rule.stations.count), rule.lattice.coarse
         halved[[0, -1]] = 1  # each stands for a whole tail
-        integrals += [integrals[0] * halved, (basis.T * rule.lattice.coarse) @ self.weights]
+        integrals += [integrals[0] * halved, basis[coarse].T @ self.weights[:, coarse]]
         along = np.stack(integrals, axis=1) @ moment_splines(rule.stations, _DEGREE)
         rougher = integrals[0] @ moment_splines(rule.stations, _DEGREE - 2)
         on_nodes = self._knots.to_coefficients.T @ np.concatenate([along, rougher[:, np.newaxis]], axis=1)
@@ -61,7 +62,10 @@ class GridPosterior:
     def mixtures(self) -> dict[str, NormalMixture]:
         table, count = self._table, self._rule.stations.count
         matters = self.weights[0] > 1e-5 / self.weights[0].size
-        (directions, stations), weights = np.nonzero(matters), self.weights[:, matters]
+        (directions, stations), weights = (
+            np.nonzero(matters),
+            self.weights.reshape(2, -1).compress(matters.ravel(), axis=1),
+        )
         starts = np.append(0, np.cumsum(matters.sum(axis=1)))
         explained = self._rule.stations.explained[stations, 0]
         lagrange = self._basis @ self._knots.to_coefficients
@@ -74,12 +78,10 @@ class GridPosterior:
             on_nodes = sums.reshape(2, SLICES, count, -1).mT @ moment_splines(self._rule.stations, _DEGREE)
             return Rules(*on_nodes.reshape(2, SLICES, -1))
 
-        # Several names can stand for one target, and several targets for the same terms.
-        names = {target: name for name, target in table.targets.items()}
-        rules = {terms: rules_for(terms) for terms in {target.terms for target in names}}
+        rules = {terms: rules_for(terms) for terms in {target.terms for target in table.names}}
         mixtures = {
             target: rules[target.terms].mixture(table.moments(name), target.offset, self._degrees)
-            for target, name in names.items()
+            for target, name in table.names.items()
         }
         return {name: mixtures[target] for name, target in table.targets.items()}
 

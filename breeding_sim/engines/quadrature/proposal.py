@@ -10,7 +10,6 @@ from typing import Self
 
 import numpy as np
 from scipy import special
-from scipy.stats import qmc
 
 from breeding_sim.arrays import Floats
 from breeding_sim.model.priors import Prior
@@ -63,6 +62,8 @@ def log_ratios(prior: Prior, scores: Floats) -> Floats:
 
 @cache
 def _logistic_points(dimensions: int, count: int, stream: int) -> Floats:
+    from scipy.stats import qmc  # slow to import, and a study's fits on a grid do without
+
     # The scrambling is fixed, so a fit is a function of its data alone.
     uniform = qmc.Sobol(dimensions, rng=np.random.default_rng([dimensions, stream])).random(count)
     return _LOGISTIC_SCALE * special.logit(uniform + 2.0**-31)

@@ -1,6 +1,6 @@
 """The exact likelihood and moments at the stations of the rays through the knots."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +11,7 @@ from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.targets import Target
 from breeding_sim.engines.quadrature.directions import coordinates_of, direction_at
 from breeding_sim.engines.quadrature.knots import Knots
-from breeding_sim.engines.quadrature.rays import Profile, Ray, Stations
+from breeding_sim.engines.quadrature.rays import Ray, Stations
 from breeding_sim.model.model import Model
 
 
@@ -33,37 +33,55 @@ class RayLikelihood:
         return tuple(np.einsum("pvr,pr->vp", values, basis))
 
 
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """Of rays that were added together."""
+
+    likelihoods: Floats  # the two values of a `Likelihood` × rays × stations
+    moments: Mapping[str, Floats]  # blocks for `Rules`, whose nodes are rays × the stations for moments
+
+
 class RayTable:
     """Call `fill` first, and again to refine it."""
 
+    likelihood: RayLikelihood
+
     def __init__(self, model: Model, targets: Mapping[str, Target]) -> None:
         self._records, self._shared, self.targets = model.rotated, model.shared, targets
-        self._elements = sum(target.size for target in set(targets.values()))
-        self._rays: dict[tuple[float, ...], Ray] = {}
-        self._profiles: list[Profile] = []
+        # With one genetic term, two names stand for the same target.
+        self.names = {target: name for name, target in targets.items()}
+        self._rays: list[Ray] = []
+        self._batches: list[_Batch] = []
 
     def fill(self, knots: Knots, stations: Stations) -> None:
         """The knots must extend any earlier ones."""
-        if self._profiles and stations != self.likelihood.stations:
-            self._profiles = []
-        self._profiles += [self._profile(node, stations) for node in knots.nodes[len(self._profiles) :]]
-        at_nodes = np.stack([profile.likelihood for profile in self._profiles], axis=1)
-        self.likelihood: RayLikelihood = RayLikelihood(knots, stations, knots.to_coefficients @ at_nodes)
-        self.entries = 3 * len(self._profiles) * stations.for_moments.count * self._elements
+        if self._batches and stations != self.likelihood.stations:
+            self._batches = []
+        nodes, filled = knots.nodes, sum(batch.likelihoods.shape[1] for batch in self._batches)
+        self._rays += map(self._ray, nodes[len(self._rays) :])
+        per_ray = 3 * stations.for_moments.count * sum(target.size for target in self.names)
+        if added := tuple(nodes[filled:]):
+            compute = partial(self._batch, self._rays[filled:], stations)
+            self._batches.append(self._shared.get((added, stations), compute, numbers=per_ray * len(added)))
+        at_nodes = np.concatenate([batch.likelihoods for batch in self._batches], axis=1)
+        self.likelihood = RayLikelihood(knots, stations, knots.to_coefficients @ at_nodes)
+        self.entries = per_ray * len(nodes)
 
     def moments(self, name: str) -> list[Floats]:
-        """In the layout that `Rules` takes; the nodes are rays × the stations for moments."""
-        return [profile.moments[name] for profile in self._profiles]
+        return [batch.moments[self.names[self.targets[name]]] for batch in self._batches]
 
-    def _profile(self, node: tuple[float, ...], stations: Stations) -> Profile:
-        if node not in self._rays:
-            self._rays[node] = self._shared.get(
-                ("ray", node),
-                lambda: Ray(self._records, direction_at(node)),
-                numbers=len(self._records.contrasts) ** 2,
-            )
+    def _ray(self, node: tuple[float, ...]) -> Ray:
+        size = len(self._records.contrasts)
         return self._shared.get(
-            ("profile", node, stations),
-            partial(self._rays[node].profile, self.targets, stations),
-            numbers=3 * stations.for_moments.count * self._elements,
+            ("ray", node), lambda: Ray(self._records, direction_at(node)), numbers=size**2
+        )
+
+    def _batch(self, rays: Sequence[Ray], stations: Stations) -> _Batch:
+        targets, sparse = {name: target for target, name in self.names.items()}, stations.for_moments
+        moments = {name: np.empty((3, len(rays), sparse.count, t.size)) for name, t in targets.items()}
+        for row, ray in enumerate(rays):
+            ray.write_moments(targets, sparse, {name: block[:, row] for name, block in moments.items()})
+        return _Batch(
+            np.stack([ray.likelihood(stations) for ray in rays], axis=1),
+            {name: block.reshape(3, -1, block.shape[-1]) for name, block in moments.items()},
         )

@@ -1,6 +1,6 @@
 """The model along a ray: the terms keep their ratios while their share against the residual varies.
 
-One eigendecomposition makes the covariance diagonal along the whole ray.
+One rotation makes the covariance tridiagonal along the whole ray.
 """
 
 from collections.abc import Mapping
@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy import interpolate, linalg, special
+from scipy import interpolate, special
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.targets import Target, summed_covariances
 from breeding_sim.engines.quadrature.cloud import at_best_total
+from breeding_sim.engines.quadrature.tridiagonal import Factors, Tridiagonal
 from breeding_sim.model.rotation import RotatedRecords
 
 ENDS = np.array([-17.0, 17.0])  # in logits; the likelihood no longer changes beyond
@@ -71,41 +72,35 @@ def moment_splines(stations: Stations, degree: int) -> Floats:
     return spline(sparse.position(stations.logits))
 
 
-@dataclass(frozen=True, eq=False)
-class Profile:
-    """What a ray has at its stations."""
-
-    likelihood: Floats  # the two values of a `Likelihood` × stations
-    moments: Mapping[str, Floats]  # blocks for `Rules`, at a total variance of one and `for_moments`
-
-
 class Ray:
     def __init__(self, records: RotatedRecords, direction: Floats) -> None:
         self._records, self._direction = records, direction
         terms, size, _ = records.covariances.shape
         mixture = (direction @ records.covariances.reshape(terms, -1)).reshape(size, size)
-        eigenvalues, self._axes = linalg.eigh(mixture.T, driver="evd", overwrite_a=True, check_finite=False)
-        self._eigenvalues = np.maximum(eigenvalues, 0)
-        self._contrasts = records.contrasts @ self._axes
+        self._mixture = Tridiagonal(mixture)
+        self._contrasts = records.contrasts @ self._mixture.axes
 
-    def profile(self, targets: Mapping[str, Target], stations: Stations) -> Profile:
-        return Profile(self._likelihood(stations), self._moments(targets, stations.for_moments))
-
-    def _likelihood(self, stations: Stations) -> Floats:
+    def likelihood(self, stations: Stations) -> Floats:
+        """The two values of a `Likelihood` × stations."""
         records, residual = self._records, stations.residual[:, 0]
-        spectra = stations.explained * self._eigenvalues + stations.residual
-        log_determinant = np.log(spectra).sum(axis=1) + records.noise_count * np.log(residual)
-        squares = (1 / spectra) @ self._contrasts**2 + records.noise_squares / residual
+        factors = self._factors(stations)
+        log_determinant = records.noise_count * np.log(residual) - np.log(factors.precisions).sum(axis=0)
+        squares = self._contrasts @ factors.solutions + records.noise_squares / residual
         return at_best_total(log_determinant, squares, records.degrees_of_freedom).T
 
-    def _moments(self, targets: Mapping[str, Target], stations: Stations) -> dict[str, Floats]:
-        gains = stations.explained / (stations.explained * self._eigenvalues + stations.residual)
-        for_means, for_variances = gains * self._contrasts, gains * stations.explained
+    def write_moments(
+        self, targets: Mapping[str, Target], stations: Stations, into: Mapping[str, Floats]
+    ) -> None:
+        """At a total variance of one, in the layout that `Rules` takes, with stations for nodes."""
+        factors, axes = self._factors(stations), self._mixture.axes
+        for_means, for_variances = stations.explained * factors.solutions.T, stations.explained**2
         shares = stations.shares(self._direction[np.newaxis])[0]
-        turned = summed_covariances(targets, self._direction, lambda columns: self._axes.T @ columns)
-        blocks = {}
-        for target, columns in {targets[name]: columns for name, columns in turned.items()}.items():
-            blocks[target] = block = np.empty((3, stations.count, target.size))
-            np.square(np.matmul(for_means, columns, out=block[0]), out=block[1])
-            np.subtract(target.prior_variance(shares), for_variances @ columns**2, out=block[2])
-        return {name: blocks[target] for name, target in targets.items()}
+        turned = summed_covariances(targets, self._direction, lambda columns: axes.T @ columns)
+        for name, columns in turned.items():
+            means, squares, variances = into[name]
+            np.square(np.matmul(for_means, columns, out=means), out=squares)
+            learnt = for_variances * factors.quadratic_forms(columns)
+            np.subtract(targets[name].prior_variance(shares), learnt, out=variances)
+
+    def _factors(self, stations: Stations) -> Factors:
+        return self._mixture.factorise(stations.explained[:, 0], stations.residual[:, 0], self._contrasts)
