@@ -14,6 +14,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from breeding_sim.data.wording import counted
 from breeding_sim.model.beliefs import DefaultTree, ExpertTree, Guesses
 from breeding_sim.report.axes import other_levels
 from breeding_sim.report.contrasts import Score, extra_bias, lead, scores_by_scenario
@@ -24,7 +25,7 @@ from breeding_sim.report.method_styles import method_lines
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
 from breeding_sim.report.style import INK, panels
-from breeding_sim.report.wording import counted, listed, replicates_needed, with_error
+from breeding_sim.report.wording import listed, replicates_needed, with_error
 from breeding_sim.report.years import years_by_scenario
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL
 from breeding_sim.scoring.summaries import ERROR_RATE, mean_over_programmes, paired_differences

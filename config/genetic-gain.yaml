@@ -23,7 +23,10 @@ scenarios:
     REML:
       source.selection: {parents: A-REML, elite: ADX-REML}
     expert prior:
-      source.selection: {parents: A-tree-expert, elite: ADX-tree-expert}
+      # The expert's heritability of 0.25 is for the mean of five plots. A selector's is for one plot.
+      source.selection:
+        parents: {name: A-tree-expert, prior: {heritability: 0.0625}}
+        elite: {name: ADX-tree-expert, prior: {heritability: 0.0625}}
 
 methods:  # scored on the last advanced trial
   - phenotype

@@ -33,4 +33,8 @@ methods:
   - ADX-ML
 
 analyses:
+  - analysis/hem2021/headline.py
   - analysis/hem2021/conclusions.py
+  - analysis/hem2021/selection.py
+  - analysis/hem2021/estimation.py
+  - analysis/hem2021/programme.py

@@ -100,7 +100,10 @@ top: 10  # lines selected, for the scores top_genetic and top_additive
 
 # Scripts that add sections to the report, looked for beside this file and then in the package.
 analyses:
+  - analysis/hem2021/headline.py
+  - analysis/hem2021/conclusions.py
   - analysis/hem2021/selection.py
   - analysis/hem2021/estimation.py
   - analysis/hem2021/priors.py
+  - analysis/hem2021/confounding.py
   - analysis/hem2021/programme.py

@@ -41,6 +41,7 @@ def write_example_files(folder):
         (folder / f"{name}.vcf.gz").write_bytes(gzip.compress(vcf))
     for suffix in ("bed", "bim", "fam"):
         shutil.copy(CASES / f"plink_bed/genotypes.{suffix}", folder / f"geno.{suffix}")
+    (folder / "tree.yaml").write_text("root: {split: pc0, children: [additive, residual], median: 0.1}")
     data = load_base().dataset
     for name, term in {"A": "additive", "D": "dominance"}.items():
         pd.DataFrame(data.relationships[term], data.ids, data.ids).to_csv(folder / f"{name}.csv")

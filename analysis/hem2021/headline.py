@@ -4,12 +4,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from breeding_sim.data.wording import counted
 from breeding_sim.report.facets import MOST_GROUPS_DRAWN, folded_if_many, numbered_groups
 from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section, Table
 from breeding_sim.report.style import MUTED, PAGE_WIDTH, PALETTE
-from breeding_sim.report.wording import counted
 
 PANELS = {"top_genetic": "Selecting varieties", "top_additive": "Selecting parents"}
 MODELS = {

@@ -3,6 +3,7 @@
 docs/input-files.md explains each option. None means: tell from the contents.
 """
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -12,6 +13,15 @@ from breeding_sim.settings import Settings
 Coding = Literal["0/1/2", "-1/0/1", "0/1"]
 MarkersIn = Literal["columns", "rows"]
 DecimalMark = Literal[".", ","]
+
+PLINK_SUFFIXES = (".bed", ".bim", ".fam")
+
+
+def genotype_files(path: Path) -> list[Path]:
+    """All three of a PLINK set, whichever one is named; otherwise the file alone."""
+    if path.suffix.lower() not in PLINK_SUFFIXES:
+        return [path]
+    return [path.with_suffix(end.upper() if path.suffix.isupper() else end) for end in PLINK_SUFFIXES]
 
 
 class TableOptions(Settings):

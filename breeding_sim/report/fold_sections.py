@@ -8,6 +8,7 @@ from types import MappingProxyType
 
 import pandas as pd
 
+from breeding_sim.data.wording import counted
 from breeding_sim.model.fit import Status
 from breeding_sim.report.differences import REPEATS_RULE, difference_columns
 from breeding_sim.report.forest import forest_plot
@@ -16,7 +17,7 @@ from breeding_sim.report.questions import SIGNS
 from breeding_sim.report.reasons import reason_blocks
 from breeding_sim.report.results import OwnMetrics
 from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
-from breeding_sim.report.wording import counted, listed, with_error
+from breeding_sim.report.wording import listed, with_error
 from breeding_sim.scoring.fold_summaries import COMPARED, METRICS, compare_folds, summarise_folds
 from breeding_sim.scoring.summaries import ERROR_RATE, MINIMUM_STABILITY
 

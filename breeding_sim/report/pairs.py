@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from breeding_sim.data.wording import counted
 from breeding_sim.report.differences import PLANNING_RULE, difference_columns
 from breeding_sim.report.facets import (
     MOST_GROUPS_DRAWN,
@@ -16,7 +17,7 @@ from breeding_sim.report.heat_maps import heat_maps
 from breeding_sim.report.questions import Question, questions_of
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
-from breeding_sim.report.wording import counted, replicates_needed
+from breeding_sim.report.wording import replicates_needed
 from breeding_sim.scoring.summaries import MINIMUM_STABILITY
 
 _PAIRING = (

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from breeding_sim.data.wording import counted
 from breeding_sim.model.fit import Status
 from breeding_sim.report.sections import Block, Table, Text
-from breeding_sim.report.wording import counted, listed
+from breeding_sim.report.wording import listed
 
 _NUMBER = r"\d+(?:[.,]\d+)*(?:e[-+]?\d+)?"
 _LONGEST_SHOWN = 400  # characters; an external program can print pages

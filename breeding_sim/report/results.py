@@ -61,6 +61,8 @@ class StudyResults:
     scenarios: pd.DataFrame = field(default_factory=pd.DataFrame)
     # The user's metrics, and which way is better.
     own_metrics: OwnMetrics = field(default_factory=dict)
+    cautions: Sequence[str] = ()  # about the programmes
+    founder_notes: Sequence[str] = ()  # on a user's own founders
 
     @cached_property
     def folds(self) -> pd.DataFrame:

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
+from breeding_sim.data.wording import counted
 from breeding_sim.model.fit import Status
 from breeding_sim.report.reasons import reason_blocks
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.score_blocks import in_method_order, wide_table
 from breeding_sim.report.sections import Block, Section, Table, Text
-from breeding_sim.report.wording import counted
 from breeding_sim.scoring.summaries import Rule, count_statuses, summarise
 
 _HEADINGS = {"stable": "Share stable", "cpu_seconds": "CPU seconds per fit"}

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-import yaml
 
 from breeding_sim.report import fold_sections
 from breeding_sim.report.analyses import run_analysis
@@ -19,6 +18,7 @@ from breeding_sim.report.stability import fit_endings, stability_section
 from breeding_sim.report.style import figure_style
 from breeding_sim.report.verdict import verdict_section
 from breeding_sim.report.whole_fits import whole_fits_section
+from breeding_sim.yaml_files import as_yaml
 
 
 def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Path) -> list[Path]:
@@ -31,7 +31,9 @@ def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Pat
         opening, closing = (
             _fold_sections(results, results.folded) if results.folded else _truth_sections(results)
         )
-    sections = [*opening, *own, *closing, _provenance_section(results.provenance)]
+    cautions = Section("Caution", [Text(caution, caution=True) for caution in results.cautions])
+    founders = Section("The founders", [Text(note) for note in results.founder_notes])
+    sections = [cautions, *opening, *own, *closing, founders, _provenance_section(results.provenance)]
     return write_page(sections, out, title=results.title, description=results.description)
 
 
@@ -65,7 +67,7 @@ def _fold_sections(results: StudyResults, data: FoldedData) -> tuple[list[Sectio
 
 def _provenance_section(provenance: Provenance) -> Section:
     versions = pd.DataFrame(provenance.versions.items(), columns=["package", "version"])
-    config = yaml.safe_dump(dict(provenance.config), sort_keys=False, allow_unicode=True)
+    config = as_yaml(dict(provenance.config))
     return Section(
         "How this was made",
         [

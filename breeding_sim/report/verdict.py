@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from breeding_sim.data.wording import counted
 from breeding_sim.report.questions import Question, questions_of
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Answer, Block, Section, Table, Text
-from breeding_sim.report.wording import counted, listed, replicates_needed, with_error
+from breeding_sim.report.wording import listed, replicates_needed, with_error
 from breeding_sim.scoring.summaries import ERROR_RATE, MINIMUM_STABILITY, Rule, summarise
 
 # With fewer, a standard error is itself too uncertain to pass without comment.

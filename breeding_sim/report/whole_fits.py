@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from breeding_sim.data.wording import counted
 from breeding_sim.model.fit import Status
 from breeding_sim.report.results import FoldedData
 from breeding_sim.report.sections import Section, Table, Text
-from breeding_sim.report.wording import counted, with_error
+from breeding_sim.report.wording import with_error
 
 _CAPTION = (
     "The sample variance of the recorded individuals' additive values, over joint posterior draws: its mean "

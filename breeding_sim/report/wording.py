@@ -22,11 +22,6 @@ def replicates_needed(count: float) -> str:
     return f"about {math.ceil(count / unit) * unit:,}"
 
 
-def counted(count: int, noun: str) -> str:
-    """`1 programme`, `4,000 programmes`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(names: Sequence[str], most: int = 4) -> str:
     """`A, B and C`, with a count in place of the end of a long list."""
     if len(names) > most:

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from breeding_sim.data.options import DecimalMark, TableOptions
+from breeding_sim.data.options import DecimalMark, TableOptions, genotype_files
 from breeding_sim.settings import Settings
 
 AtLeastTwo = Annotated[int, Field(ge=2)]
@@ -70,13 +70,7 @@ class FounderFiles(TableOptions):
 
     def files(self) -> list[Path]:
         """Every file that is read."""
-        suffix, plink = self.genotypes.suffix, (".bed", ".bim", ".fam")
-        ends = (
-            [end.upper() if suffix.isupper() else end for end in plink]
-            if suffix.lower() in plink
-            else [suffix]
-        )
-        return list(dict.fromkeys([*map(self.genotypes.with_suffix, ends), self.map]))
+        return list(dict.fromkeys([*genotype_files(self.genotypes), self.map]))
 
 
 class GenomeSettings(Settings):

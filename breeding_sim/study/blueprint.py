@@ -47,6 +47,7 @@ class ScenarioRecipes:
             levels=self.levels,
             datasets=next(decomposed, self.source.datasets),
             years=self.source.years if isinstance(self.source, SourceRecipe) else None,
+            notes=self.source.notes if isinstance(self.source, SourceRecipe) else None,
             scores=tuple(scores),
             whole_fits=tuple(fit.folder for fit in self.whole_fits),
         )

@@ -112,7 +112,7 @@ class _Planner:
                 self._add_preparation(source, decompose=any(fit.datasets.components for fit in fits))
             elif (folder := source.folder) not in needs:
                 trials, cost = source.datasets.path, costs.of_programme(source.source)
-                needs[folder] = self._need(source, [source.years, trials], cost)
+                needs[folder] = self._need(source, [source.notes, source.years, trials], cost)
         self._add_batches(Stage.SIMULATE, needs.values())
 
     def add_fits(self, scenarios: Iterable[ScenarioRecipes]) -> None:

@@ -1,24 +1,33 @@
 """Running a source's breeding programmes, on its own founders and with its own parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from breeding_sim.seeds import random_stream
-from breeding_sim.simulate.founders import Chromosome, load_chromosome
+from breeding_sim.simulate.base_population import Bank
+from breeding_sim.simulate.founder_files import read_founders
+from breeding_sim.simulate.founders import load_chromosome
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.schemes import Scheme, Stages
 from breeding_sim.simulate.selection import Selector
+from breeding_sim.simulate.settings import FounderFiles
 from breeding_sim.simulate.wheat import ProgrammeRun, run_programme
+from breeding_sim.study.note_files import Notes
 from breeding_sim.study.recipes import SourceRecipe
 from breeding_sim.user_code import Reference, seed_global_generators
 
 
-def programmes(recipe: SourceRecipe, replicates: range) -> Iterator[tuple[int, ProgrammeRun]]:
-    """With `selection`, the last row of each programme's years also tells of the fits that failed."""
+class Programme(NamedTuple):
+    replicate: int
+    run: ProgrammeRun
+    notes: Notes
+
+
+def programmes(recipe: SourceRecipe, replicates: range) -> Iterator[Programme]:
     source, failures, selectors = recipe.source, list[str](), dict[str, Selector]()
     if source.selection:
         # Imported here, so that programmes without models do not depend on the engines' code.
@@ -28,9 +37,12 @@ def programmes(recipe: SourceRecipe, replicates: range) -> Iterator[tuple[int, P
             stage: stage_selector(stage, choice, failures) for stage, choice in source.selection.items()
         }
     scheme = _scheme(source.programme, source.options) if source.programme else None
+    panel = read_founders(source.founders) if isinstance(source.founders, FounderFiles) else None
 
     @lru_cache(maxsize=1)
-    def bank(numbers: range) -> Sequence[Chromosome]:
+    def bank(numbers: range) -> Bank:
+        if panel is not None:
+            return panel
         assert recipe.bank is not None
         return [load_chromosome(file) for file in recipe.bank.chromosomes(numbers)]
 
@@ -39,12 +51,8 @@ def programmes(recipe: SourceRecipe, replicates: range) -> Iterator[tuple[int, P
         run = run_programme(
             source, bank(source.bank_numbers(replicate)), rng, scheme=scheme, selectors=selectors
         )
-        if selectors:
-            is_last = run.years["year"] == source.years
-            run.years["failed_selections"] = is_last * len(failures)
-            run.years["selection_failure"] = np.where(is_last, failures[0] if failures else "", "")
-            failures.clear()
-        yield replicate, run
+        yield Programme(replicate, run, Notes(() if panel is None else panel.notes, tuple(failures)))
+        failures.clear()
 
 
 def _scheme(reference: Reference, options: dict[str, Any]) -> Scheme:

@@ -16,7 +16,7 @@ _ENTRIES = (KEYED, f"{KEYED}/fits/{KEYED}", f"{KEYED}/fits/{KEYED}/metrics/{KEYE
 # Every name that a job writes in a recipe's folder. Anything else there is the user's, and stays.
 _OURS = re.compile(
     r"(recipe|cost|data)\.json|all\.done|(\d+|panel|components)\.npz|(additive|dominance|epistasis)\.npy"
-    r"|(phenotypes|folds)(\.\w+)*|((trials|years|estimates)/)?\d+-\d+\.parquet"
+    r"|(phenotypes|folds)(\.\w+)*|((trials|years|notes|estimates)/)?\d+-\d+\.parquet"
 )
 
 
@@ -45,7 +45,7 @@ def prune(studies: Iterable[Study], out: Path | str) -> list[StaleEntry]:
         for entry in reversed(entries):  # inner folders first
             for file in entry.files:
                 file.unlink(missing_ok=True)
-            for inner in ("trials", "years", "estimates", "metrics", "fits", ""):
+            for inner in ("trials", "years", "notes", "estimates", "metrics", "fits", ""):
                 with suppress(OSError):  # absent, or not empty
                     (entry.folder / inner).rmdir()
     return entries

@@ -120,6 +120,10 @@ class SourceRecipe(Recipe):
     def years(self) -> Path:
         return self.folder / "years"
 
+    @property
+    def notes(self) -> Path:
+        return self.folder / "notes"
+
 
 class FoldsRecipe(Recipe):
     """The data from which every replicate's folds are cut."""
@@ -193,7 +197,8 @@ class ScenarioFolders(Settings):
     name: str
     levels: dict[str, str]
     datasets: Datasets
-    years: Path | None  # only programmes have them
+    years: Path | None  # only programmes have these two
+    notes: Path | None
     scores: tuple[Path, ...]  # each method's, followed by those of the user's metrics
     whole_fits: tuple[Path, ...]
 

@@ -6,16 +6,14 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from breeding_sim.data.options import GenotypeOptions, RecordOptions
+from breeding_sim.data.options import GenotypeOptions, RecordOptions, genotype_files
 from breeding_sim.evaluation.fold_scheme import FoldScheme
 from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
 from breeding_sim.simulate.hybrid_settings import HybridDesign
-from breeding_sim.simulate.settings import WheatProgramme
+from breeding_sim.simulate.settings import FounderFiles, WheatProgramme
 from breeding_sim.simulate.wild_settings import Metapopulation, WildTrait
 from breeding_sim.user_code import Reference
-
-_PLINK_SET = (".bed", ".bim", ".fam")
 
 
 class Selection(Settings):
@@ -55,7 +53,7 @@ class ProgrammeSource(WheatProgramme):
 
     def files(self) -> list[Path]:
         """The user's files, whose content decides the datasets."""
-        return []
+        return self.founders.files() if isinstance(self.founders, FounderFiles) else []
 
     def bank_numbers(self, replicate: int) -> range:
         """Of the chromosomes that this replicate draws from."""
@@ -108,12 +106,7 @@ class GenotypeFile(FoldsSource, GenotypeOptions):
     genotypes: Path
 
     def files(self) -> list[Path]:
-        genotypes, suffix = [self.genotypes], self.genotypes.suffix
-        if suffix.lower() in _PLINK_SET:
-            genotypes = [
-                self.genotypes.with_suffix(end.upper() if suffix.isupper() else end) for end in _PLINK_SET
-            ]
-        return [*genotypes, *super().files()]
+        return [*genotype_files(self.genotypes), *super().files()]
 
 
 class GenotypesSource(SimulatedTraits, GenotypeFile):

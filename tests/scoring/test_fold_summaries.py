@@ -23,6 +23,13 @@ def test_a_difference_is_paired_and_has_the_corrected_error():
     assert pair.upper == pytest.approx(2 + 2.570582 * pair.se)
 
 
+def test_an_interval_stays_in_the_range_of_its_score():
+    scores = folds_of(a=np.array([[1.0, 1, 0.1]])).eval("coverage = crps").eval("correlation = -crps")
+    found = summarise_folds(scores, ["coverage", "correlation", "crps"])[["lower", "upper"]]
+    margin = 4.302653 * np.sqrt(0.27 * (1 / 3 + 1 / 2))
+    np.testing.assert_allclose(found, [[0, 1], [-1, 1], [0, 0.7 + margin]], rtol=1e-6)
+
+
 def test_unstable_folds_are_left_out_and_rounding_is_no_difference():
     scores = np.array([[1.0, 2, 3, 100]])
     folds = folds_of(a=scores, b=scores + 1e-13)

@@ -250,6 +250,26 @@ def test_a_programme_of_ones_own_gives_the_trials(project, tiny, shared_out):
         run_jobs(load_study(study), shared_out)
 
 
+def test_founders_come_from_the_users_files_and_follow_their_content(project, tiny, tmp_path):
+    markers = [f"m{number}" for number in range(200)]
+    lines = pd.DataFrame(
+        2 * np.random.default_rng(1).integers(2, size=(12, 200)), list("abcdefghijkl"), markers
+    )
+    genetic_map = pd.DataFrame(
+        {"marker": markers, "chromosome": np.arange(200) // 100 + 1, "cM": np.arange(200) % 100}
+    )
+    source = tiny().source.model_dump(include={"stages", "years", "trials"}, mode="json") | {
+        "founders": {"genotypes": "lines.csv", "map": "my map.csv"},
+        "genome": {"qtl_per_chromosome": 20, "markers_per_chromosome": 60},
+    }
+    files = {"lines.csv": lines.to_csv(index_label="id"), "my map.csv": genetic_map[:-3].to_csv(index=False)}
+    study = project(files, source=source, methods=["A-REML"])
+    assert set(run_jobs(load_study(study), tmp_path, report=True)["status"]) == {"ok"}
+    assert "3 not on the map" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    (study.parent / "my map.csv").write_text(genetic_map.to_csv(index=False))
+    assert work_left(load_study(study), tmp_path) == [("fit", "A-REML"), ("simulate", "source")]
+
+
 def example(name, **changes):
     method = next(method for method in load_study("examples").methods if method.name == name)
     return method.model_dump(mode="json") | changes

@@ -111,9 +111,9 @@ def test_selection_on_a_model_starts_from_the_same_burn_in(write_study, tmp_path
     assert (merit.loc[3, "REML"] != merit.loc[3, "phenotype"]).all()
 
     assert merit["failing"].equals(merit["phenotype"])
-    assert years.loc["REML", "failed_selections"].sum() == 0
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "selections fell back on the phenotype" in page
+    assert page.count("fell back on the phenotype") == 1
+    assert "way=failing, 4 selections fell back" in page
     assert "ZeroDivisionError" in page
 
 

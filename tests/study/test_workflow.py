@@ -119,6 +119,7 @@ def test_growing_a_study_runs_only_the_new_work(grown, finished, tiny):
     assert new == {
         ("trials", "3-3"),
         ("years", "3-3"),
+        ("notes", "3-3"),
         ("phenotype", "3-3"),
         ("A-tree-expert", "3-3"),
         ("A-REML", "1-3"),

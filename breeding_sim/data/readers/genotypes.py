@@ -10,7 +10,7 @@ from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.limits import check_individuals
 from breeding_sim.data.markers import Markers, MarkerSummary, select_markers
 from breeding_sim.data.names import check_ids, heading_key
-from breeding_sim.data.options import GenotypeOptions, TableOptions
+from breeding_sim.data.options import PLINK_SUFFIXES, GenotypeOptions, TableOptions
 from breeding_sim.data.readers import hapmap, plink, vcf
 from breeding_sim.data.readers.dosage_table import Expectations, read_dosage_table
 from breeding_sim.data.readers.grid import open_grid
@@ -31,7 +31,7 @@ def read_genotypes(
     Some `known_ids`, or the training genotypes that these should be `like`, tell which way round a
     table is; `like` also gives the coding of a table that has only 0 and 1.
     """
-    if not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() in plink.SUFFIXES:
+    if not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() in PLINK_SUFFIXES:
         origin, genotypes = str(source), plink.read_plink(Path(source), max_individuals)
     else:
         expected = Expectations(known_ids, max_individuals=max_individuals)

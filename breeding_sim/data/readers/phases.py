@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Integers
-from breeding_sim.data.readers import plink
+from breeding_sim.data.options import PLINK_SUFFIXES
 from breeding_sim.data.readers.grid import open_grid
 from breeding_sim.data.readers.rows import text
 from breeding_sim.data.readers.vcf import ANNOTATION_COLUMNS
@@ -18,7 +18,7 @@ _CODES = {"0|0": 0, "0|1": 1, "1|0": 2, "1|1": 3}
 
 def vcf_samples(path: Path) -> list[str]:
     """From the header alone. Other formats have none."""
-    if path.suffix.lower() in plink.SUFFIXES:
+    if path.suffix.lower() in PLINK_SUFFIXES:
         return []
     with open_grid(path, "genotype") as (_, headings, _):
         return headings[ANNOTATION_COLUMNS:] if headings[5:ANNOTATION_COLUMNS:3] == ["QUAL", "FORMAT"] else []

@@ -8,17 +8,17 @@ from bed_reader import open_bed
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.genotypes import Genotypes, marker_table, position_name
 from breeding_sim.data.limits import check_individuals
+from breeding_sim.data.options import genotype_files
 from breeding_sim.data.readers.rows import text
 from breeding_sim.data.readers.text_files import open_text, reading
 from breeding_sim.errors import InputError
 
-SUFFIXES = (".bed", ".bim", ".fam")
 _MAGIC = b"\x6c\x1b\x01"
 
 
 def read_plink(path: Path, max_individuals: int | None) -> Genotypes:
     """From any file of the set. The first allele of the .bim file is counted."""
-    bed, bim, fam = (path.with_suffix(end.upper() if path.suffix.isupper() else end) for end in SUFFIXES)
+    bed, bim, fam = genotype_files(path)
     ids = tuple(text(fields[1]) for fields in _six_columns(fam))
     check_individuals(len(ids), max_individuals, str(fam))
     markers = marker_table(

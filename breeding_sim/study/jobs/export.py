@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from breeding_sim.files import write_text
 from breeding_sim.publishing import publishing
 from breeding_sim.report.spreadsheet import write_csv
 from breeding_sim.simulate.export import write_trial
+from breeding_sim.study.note_files import remarks_on
 from breeding_sim.study.plan import Plan
 from breeding_sim.study.programmes import programmes
 from breeding_sim.study.recipes import ExportRecipe
@@ -19,9 +21,12 @@ def run(_part: str, folder: Path) -> None:
     scenarios = years.pop("scenario")
     with publishing(Plan.load(Path()).out, "simulation") as staging:
         write_csv(years.assign(scenario=scenarios) if several else years, staging / "years.csv")
+        remarks = remarks_on({name: source.notes for name, source in recipe.sources}, replicates)
+        if lines := [*remarks.cautions, *remarks.founders]:
+            write_text(staging / "notes.txt", "".join(f"{line}\n" for line in lines))
         # The store keeps no map of the markers, but the same seeds make the same programmes again.
         for number, (_, source) in enumerate(recipe.sources if recipe.with_trials else (), 1):
             trials = staging / "trials" / (f"scenario{number}" if several else "")
-            for replicate, programme in programmes(source, replicates):
+            for replicate, programme, _ in programmes(source, replicates):
                 for trial in programme.trials:
                     write_trial(trial, trials / f"replicate{replicate}" / trial.name)

@@ -8,11 +8,11 @@ import pandas as pd
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.data.dataset import Truth
-from breeding_sim.data.wording import counted
 from breeding_sim.publishing import publishing, withdraw
 from breeding_sim.report.results import FoldedData, Provenance, StudyResults
 from breeding_sim.report.study_report import write_study_report
 from breeding_sim.study.cases import read_cases
+from breeding_sim.study.note_files import remarks_on
 from breeding_sim.study.plan import Plan
 from breeding_sim.study.prepared_files import Prepared
 from breeding_sim.study.recipes import SummaryRecipe
@@ -57,11 +57,12 @@ def _results(recipe: SummaryRecipe, out: Path, replicates: range) -> StudyResult
     example = next(read_cases(scenarios[0].datasets, replicates[:1], with_markers=True))
     of_programmes = {scenario.name: scenario.years for scenario in scenarios if scenario.years}
     years = read_years(of_programmes, replicates) if of_programmes else pd.DataFrame()
+    remarks = remarks_on({one.name: one.notes for one in scenarios if one.notes}, replicates)
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
     config = study.with_paths(_shown).model_dump(mode="json", exclude={"folder"})
     return StudyResults(
         title=study.title,
-        description=" ".join([study.description, *_failed_selections(years)]),
+        description=study.description,
         scores=load_scores(out),
         years=years,
         methods=study.methods,
@@ -70,6 +71,8 @@ def _results(recipe: SummaryRecipe, out: Path, replicates: range) -> StudyResult
         provenance=Provenance(versions, study.seed, config),
         folded=None if of_programmes else _folded(recipe),
         scenarios=pd.DataFrame([one.levels for one in scenarios], index=[one.name for one in scenarios]),
+        cautions=remarks.cautions,
+        founder_notes=remarks.founders,
         own_metrics={metric.name: metric.better for metric in study.metrics},
     )
 
@@ -83,15 +86,6 @@ def _folded(recipe: SummaryRecipe) -> FoldedData:
         read_whole_fits({scenario.name: scenario.whole_fits for scenario in recipe.scenarios}),
         {trial.name: trial.true_variance for trial in prepared[0].trials if trial.true_variance},
     )
-
-
-def _failed_selections(years: pd.DataFrame) -> list[str]:
-    failed = years[years["failed_selections"] > 0] if "failed_selections" in years else years[:0]
-    return [
-        f"Caution: in {scenario}, {counted(int(rows['failed_selections'].sum()), 'selection')} fell back on "
-        f"the phenotype because the fit failed. The first: {rows['selection_failure'].iloc[0]}"
-        for scenario, rows in (failed.groupby("scenario", sort=False) if len(failed) else ())
-    ]
 
 
 def _shown(file: Path) -> Path:
