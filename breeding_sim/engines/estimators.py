@@ -25,7 +25,9 @@ class _Engine:
 
 
 _ENGINES = {
-    "quadrature": _Engine("quadrature.engine:fit", "quadrature.options:QuadratureOptions"),
+    "quadrature": _Engine(
+        "quadrature.engine:fit", "quadrature.options:QuadratureOptions", "quadrature.tridiagonal:prepare"
+    ),
     "reml": _Engine("likelihood.newton:fit_restricted", "likelihood.newton:NewtonOptions"),
     "ml": _Engine("likelihood.newton:fit_full", "likelihood.newton:NewtonOptions"),
     "ml-lbfgs": _Engine("likelihood.lbfgs:fit", "likelihood.lbfgs:LbfgsOptions"),
