@@ -3,15 +3,13 @@
 One replicate is really run, on a small genome. Its shards are then repeated, with noise, to make 4000.
 """
 
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from machine import COMMAND, usage_of
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.study.launcher import run_study
@@ -24,21 +22,13 @@ from breeding_sim.study.study_files import load_study
 SMALL_GENOME = {"founders": {"base_pairs": 200_000_000}, "bank_size": 2, "genome": {"chromosomes": 2}}
 
 
-def measure(title: str, command: list[str], folder: Path) -> None:
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{title} failed")
-    print(
-        f"{title}: {usage.ru_utime + usage.ru_stime:.1f} CPU-s, {usage.ru_maxrss / 1024:.0f} MB", flush=True
-    )
-
-
 def planning(out: Path) -> None:
     for replicates in (4000, 40_000):
+        dry_run = [*COMMAND, "run", "wheat", "--replicates", str(replicates), "--out", str(out), "--dry-run"]
+        print(f"--dry-run, {replicates} replicates: {usage_of(dry_run, BUNDLE)}")
         config = ["study=wheat", f"replicates={replicates}", f"out={out}"]
-        dry_run = [sys.executable, "-m", "snakemake", "--dry-run", "--quiet", "all", "--config", *config]
-        measure(f"Plan and Snakemake's graph, {replicates} replicates", dry_run, BUNDLE)
+        graph = ["-m", "snakemake", "--dry-run", "--quiet", "all", "--config", *config]
+        print(f"The same with Snakemake's graph of jobs: {usage_of(graph, BUNDLE)}", flush=True)
 
 
 def repeat_shard(first: Path, target: Path, rng: np.random.Generator) -> None:
@@ -58,13 +48,15 @@ def summary(out: Path) -> None:
     work = plan_study(study, out, cores=2)
     work.save()
     store, rng = out / STORE, np.random.default_rng(1)
-    *batches, last = work.plan.jobs
+    *batches, last = (job for job in work.plan.jobs if job.stage != "founders")
     for job in batches:
         # Of the trials, the summary reads only the first.
-        folder = store / job.folder / ("years" if job.stage == "simulate" else "")
-        repeat_shard(folder / "1-1.parquet", folder / job.output.name, rng)
-    job = [sys.executable, "-m", "breeding_sim.study.jobs", last.stage, str(last.folder), last.part]
-    measure("Scores and report, 40,000 trials × 17 methods", job, store)
+        for folder in (
+            [job.folder / "years", job.folder / "notes"] if job.stage == "simulate" else job.folders
+        ):
+            repeat_shard(store / folder / "1-1.parquet", store / folder / job.output.name, rng)
+    summarise = ["-m", "breeding_sim.study.jobs", last.stage, last.part, str(last.folder)]
+    print(f"Scores and report, 40,000 trials × 17 methods: {usage_of(summarise, store)}")
     print(f"{pq.read_metadata(out / 'scores.parquet').num_rows:,} rows of scores")
 
 

@@ -1,15 +1,20 @@
 """Timing, and the scale between this machine and the one on which the peers were timed."""
 
+import os
 import resource
+import subprocess
 import sys
 import time
 import timeit
 from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
 REFERENCE_EIGH_SECONDS = 1.04e-3  # one thread of a 2.6 GHz Xeon, with OpenBLAS
+COMMAND = ["-c", "from breeding_sim.cli.app import main; main()"]
 
 
 def cpu_seconds(job: Callable[[], object], repeats: int = 1) -> float:
@@ -24,6 +29,28 @@ def reference_scale() -> float:
     return REFERENCE_EIGH_SECONDS / eigh
 
 
+class Usage(NamedTuple):
+    wall_seconds: float
+    cpu_seconds: float  # with those of all descendants
+    megabytes: float  # of the largest process
+
+    def __str__(self) -> str:
+        return f"{self.wall_seconds:.1f} s, {self.cpu_seconds:.1f} CPU s, {self.megabytes:.0f} MB"
+
+
+def usage_of(arguments: list[str], folder: Path) -> Usage:
+    """Of Python, run with these arguments."""
+    start = time.monotonic()
+    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"This failed: {arguments}")
+    return Usage(time.monotonic() - start, usage.ru_utime + usage.ru_stime, _megabytes(usage))
+
+
+def _megabytes(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
 def print_peak_memory() -> None:
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6:.0f} MB")
+    print(f"peak memory: {_megabytes(resource.getrusage(resource.RUSAGE_SELF)):.0f} MB")

@@ -1,15 +1,12 @@
 """CPU seconds of the full posterior on real data, with the relationship matrices given, beside the peers'.
 
-    BREEDING_SIM_REFERENCE_DATA=FOLDER python benchmarks/real_data.py [--rscript PATH] [CASE ...]
-
 BGLR and rrBLUP are timed in the same run, on the same matrices, if Rscript has them:
 
-    micromamba create -p renv -c conda-forge r-bglr r-rrblup    # then --rscript renv/bin/Rscript
+    micromamba create -p renv -c conda-forge r-bglr r-rrblup    # then add renv/bin to PATH
 
 Recorded figures come from another machine, and are scaled to this one by one eigendecomposition.
 """
 
-import argparse
 import os
 import shutil
 import subprocess
@@ -21,14 +18,14 @@ from typing import Any
 
 import numpy as np
 from machine import reference_scale
-from threadpoolctl import threadpool_limits
 
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.load import load_data
-from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.engines.estimators import estimator_for, prepare
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import build_model
 
+BGLR_ITERATIONS = 300
 MICE = {"trait": "weight", "factors": ["sex"], "covariates": ["cage_density"]}
 SOMMER, BGLR, RRBLUP = "sommer 4.3.7, REML", "BGLR 1.1.4, per 1000 iterations", "rrBLUP 4.6.3, REML"
 
@@ -42,14 +39,12 @@ class Case:
     peers: list[str] = field(default_factory=lambda: ["BGLR"])
 
 
-CASES = {
-    "maize": Case("maize_hybrids", "ADX-tree-expert", {"trait": "grain_yield"}, {SOMMER: 8.5, BGLR: 12.2}),
-    "mice": Case("mice", "A-tree-expert", MICE | {"random": ["cage", "month"]}, {SOMMER: 20.9, BGLR: 12.7}),
-    "sorghum": Case(
-        "sorghum_hybrids", "ADX-tree-expert", {"trait": "biomass", "random": ["trial"]}, {SOMMER: 29.9}
-    ),
-    "mice-additive": Case("mice", "A-tree-expert", MICE, {RRBLUP: 4.6}, ["rrBLUP", "BGLR"]),
-}
+CASES = (
+    Case("maize_hybrids", "ADX-tree-expert", {"trait": "grain_yield"}, {SOMMER: 8.5, BGLR: 12.2}),
+    Case("mice", "A-tree-expert", MICE | {"random": ["cage", "month"]}, {SOMMER: 20.9, BGLR: 12.7}),
+    Case("sorghum_hybrids", "ADX-tree-expert", {"trait": "biomass", "random": ["trial"]}, {SOMMER: 29.9}),
+    Case("mice", "A-tree-expert", MICE, {RRBLUP: 4.6}, ["rrBLUP", "BGLR"]),
+)
 
 
 def write_for_r(method: Method, data: Dataset, folder: Path) -> None:
@@ -68,24 +63,27 @@ def run_r(rscript: str, *arguments: str | Path) -> subprocess.CompletedProcess[s
     return subprocess.run([rscript, *arguments], env=one_thread, capture_output=True, text=True)
 
 
-def time_peer(rscript: str | None, peer: str, folder: Path, iterations: int) -> str:
+def time_peer(rscript: str | None, peer: str, folder: Path) -> str:
     if rscript is None or run_r(rscript, "-e", f"library({peer})").returncode:
         return f"{peer} here: not timed, as there is no Rscript that has it"
-    result = run_r(rscript, Path(__file__).with_suffix(".R"), folder, peer, str(iterations))
+    result = run_r(rscript, Path(__file__).with_suffix(".R"), folder, peer, str(BGLR_ITERATIONS))
     if result.returncode:
         raise RuntimeError(result.stderr)
     set_up, fit = map(float, result.stdout.split()[-2:])
     if peer == "BGLR":
-        return f"BGLR here: {1000 * fit / iterations:.1f} per 1000 iterations, after {set_up:.1f} of set-up"
+        return (
+            f"BGLR here: {1000 * fit / BGLR_ITERATIONS:.1f} per 1000 iterations, after {set_up:.1f} of set-up"
+        )
     return f"{peer} here, REML: {fit:.1f}"
 
 
-def run_case(case: Case, data_folder: Path, rscript: str | None, iterations: int) -> None:
+def run_case(case: Case, data_folder: Path, rscript: str | None) -> None:
     folder, method = data_folder / case.folder, resolve_method(case.method)
     data = load_data(
         genotypes=folder / "geno.bed", phenotypes=folder / "pheno.csv", terms=method.terms, **case.columns
     ).dataset
     estimator, scale = estimator_for(method), 1 / reference_scale()
+    prepare([method])
     start = time.process_time()
     fit = estimator.fit(data, rng=np.random.default_rng(1))
     seconds = time.process_time() - start
@@ -98,24 +96,12 @@ def run_case(case: Case, data_folder: Path, rscript: str | None, iterations: int
     with tempfile.TemporaryDirectory() as exchange:
         write_for_r(method, data, Path(exchange))
         for peer in case.peers:
-            print(f"  {time_peer(rscript, peer, Path(exchange), iterations)}", flush=True)
+            print(f"  {time_peer(rscript, peer, Path(exchange))}", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; by default all")
-    parser.add_argument("--rscript", default="Rscript")
-    parser.add_argument("--iterations", type=int, default=300, help="of BGLR")
-    options = parser.parse_args()
-    if unknown := set(options.cases) - CASES.keys():
-        parser.error(f"there is no case {', '.join(unknown)}")
-    if not (reference := os.environ.get("BREEDING_SIM_REFERENCE_DATA")):
-        parser.error("BREEDING_SIM_REFERENCE_DATA must name the folder that holds data/")
-    print("All figures are CPU seconds, with one thread.")
-    with threadpool_limits(1):
-        for name in options.cases or CASES:
-            run_case(CASES[name], Path(reference, "data"), shutil.which(options.rscript), options.iterations)
-
-
-if __name__ == "__main__":
-    main()
+def report(reference_data: str | None) -> None:
+    if not reference_data:
+        print("Not timed: BREEDING_SIM_REFERENCE_DATA must name the folder that holds data/.")
+        return
+    for case in CASES:
+        run_case(case, Path(reference_data, "data"), shutil.which("Rscript"))

@@ -1,0 +1,43 @@
+"""Every hot path beside its baseline, in CPU seconds of one thread.
+
+    python benchmarks [PART ...]
+
+The parts are replicate, kernels, accuracy and real-data; by default all. Stan is timed if it is installed,
+and BGLR and rrBLUP if Rscript has them. The real data need BREEDING_SIM_REFERENCE_DATA.
+"""
+
+import argparse
+import os
+from functools import cache
+
+import accuracy
+import kernels
+import real_data
+import replicate
+from machine import reference_scale
+from threadpoolctl import threadpool_limits
+from wheat import Wheat
+
+
+def main() -> None:
+    wheat = cache(Wheat)
+    parts = {
+        "replicate": lambda: replicate.report(wheat()),
+        "kernels": lambda: kernels.report(wheat()),
+        "accuracy": lambda: accuracy.report(wheat()),
+        "real-data": lambda: real_data.report(os.environ.get("BREEDING_SIM_REFERENCE_DATA")),
+    }
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    chosen = parser.parse_args().parts or list(parts)
+    if unknown := set(chosen) - set(parts):
+        parser.error(f"there is no part {', '.join(unknown)}")
+    with threadpool_limits(1):
+        reference_scale()
+        for name in chosen:
+            print(f"\n== {name}", flush=True)
+            parts[name]()
+
+
+if __name__ == "__main__":
+    main()
