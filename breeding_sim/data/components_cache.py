@@ -23,6 +23,7 @@ class ComponentCache:
 
     source: Markers | Floats | None = None
     held: PrincipalComponents | None = None
+    summed: tuple[Markers, float] | None = None  # a total that was needed before any component
 
     def leading(
         self, count: int, ids: Sequence[str], markers: Markers | None, additive: Floats | None
@@ -36,6 +37,16 @@ class ComponentCache:
             held.scores.flags.writeable = held.weights.flags.writeable = False
             self.source, self.held = source, held
         return held.first(count)
+
+    def vanraden_trace(self, markers: Markers, additive: Floats | None) -> float:
+        """Of Z Zᵀ / 2 Σ p(1 − p). Nothing is decomposed for it."""
+        from breeding_sim.data.components_exact import total_sum_of_squares
+
+        if markers is self.source and self.held is not None and self.held.vanraden_divisor:
+            return self.held.total_sum_of_squares / self.held.vanraden_divisor
+        if self.summed is None or self.summed[0] is not markers:
+            self.summed = markers, total_sum_of_squares(markers, additive)
+        return self.summed[1] / markers.vanraden_divisor
 
 
 def _decompose(count: int, markers: Markers | None, additive: Floats | None) -> PrincipalComponents:

@@ -15,17 +15,26 @@ _ALWAYS_ALL = 4000
 
 def exact_components(markers: Markers, count: int, additive: Floats | None = None) -> PrincipalComponents:
     """At least `count` components. `additive` saves the cross product, if it was made from these markers."""
-    if additive is not None:
-        squares = sum(np.einsum("ij,ij->i", codes, codes) for _, codes in markers.codes())
-        scale = np.sum(squares) / np.trace(additive)
-        if np.allclose(scale * np.diag(additive), squares, rtol=1e-9):
-            return _decompose(scale * additive, count, markers.vanraden_divisor)
-    return _decompose(_cross_product(markers), count, markers.vanraden_divisor)
+    return _decompose(_gram(markers, additive), count, markers.vanraden_divisor)
+
+
+def total_sum_of_squares(markers: Markers, additive: Floats | None) -> float:
+    """What `exact_components` would give, to the last bit, without the decomposition."""
+    return float(np.trace(_centred_in_place(_gram(markers, additive))))
 
 
 def matrix_components(additive: Floats, count: int) -> PrincipalComponents:
     """At least `count` components of a ready relationship matrix, after centring it."""
     return _decompose(additive.astype(np.float64), count, None)
+
+
+def _gram(markers: Markers, additive: Floats | None) -> Floats:
+    if additive is not None:
+        squares = sum(np.einsum("ij,ij->i", codes, codes) for _, codes in markers.codes())
+        scale = np.sum(squares) / np.trace(additive)
+        if np.allclose(scale * np.diag(additive), squares, rtol=1e-9):
+            return scale * additive
+    return _cross_product(markers)
 
 
 def _cross_product(markers: Markers) -> Floats:
@@ -46,11 +55,15 @@ def _cross_product(markers: Markers) -> Floats:
     return upper
 
 
-def _decompose(gram: Floats, count: int, vanraden_divisor: float | None) -> PrincipalComponents:
-    """Overwrites `gram`."""
+def _centred_in_place(gram: Floats) -> Floats:
     gram -= gram.mean(axis=0)
     gram -= gram.mean(axis=1, keepdims=True)
-    size, total = len(gram), float(np.trace(gram))
+    return gram
+
+
+def _decompose(gram: Floats, count: int, vanraden_divisor: float | None) -> PrincipalComponents:
+    """Overwrites `gram`."""
+    size, total = len(gram), float(np.trace(_centred_in_place(gram)))
     partial = size > _ALWAYS_ALL and count < size // 5
     values, vectors = linalg.eigh(
         gram if gram.flags.f_contiguous else gram.T,

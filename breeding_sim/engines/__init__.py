@@ -1,1 +1,1 @@
-"""Ways to fit a model: quadrature, likelihood and Stan."""
+"""Ways to fit a model: quadrature, likelihood, Stan, BayesR and a user's own."""

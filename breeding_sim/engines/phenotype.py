@@ -5,6 +5,7 @@ import numpy as np
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Fit, Status
+from breeding_sim.model.least_squares import fixed_effects_of
 
 
 class PhenotypeSelection:
@@ -12,8 +13,7 @@ class PhenotypeSelection:
 
     def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
         records, count = data.records, len(data.ids)
-        roots = np.sqrt(records.weights)
-        effects = np.linalg.lstsq(roots[:, np.newaxis] * records.fixed, roots * records.response)[0]
+        effects = fixed_effects_of(records.response, records)
         corrected = records.response - records.fixed @ effects
         totals = np.bincount(records.individual, records.weights * corrected, count)
         weights = np.bincount(records.individual, records.weights, count)

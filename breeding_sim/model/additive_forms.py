@@ -13,10 +13,12 @@ from breeding_sim.model.terms import Term
 
 def on_vanraden_scale(additive: Term, data: Dataset) -> Term:
     """Z Z′ / 2 Σ p(1 − p). A ready matrix has no allele frequencies, and keeps its scale."""
-    components = data.components(1)
-    if components.vanraden_divisor is None or additive.relationship is None:
+    if data.markers is None or additive.relationship is None:
         return additive
-    factor = components.total_sum_of_squares / components.vanraden_divisor / additive.relationship.trace()
+    factor = (
+        data.component_cache.vanraden_trace(data.markers, additive.relationship)
+        / additive.relationship.trace()
+    )
     return replace(additive, relationship=factor * additive.relationship, conversion=factor)
 
 

@@ -86,7 +86,7 @@ class Method(Settings):
 
     @property
     def decomposes(self) -> bool:
-        """Whether a fit asks its dataset for principal components."""
+        """Whether a fit asks its dataset for principal components, or for the total stored with them."""
         return self.components is not None or self.vanraden
 
 
@@ -135,9 +135,9 @@ def _built_in(name: str, as_published: bool) -> dict[str, Any]:
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Components, and a prior that keeps its kind, change key by key: one guess can be changed alone."""
+    """Components, options and a prior that keeps its kind change key by key: one guess can change alone."""
     merged = {**base, **changes}
-    for key in ("prior", "components"):
+    for key in ("prior", "components", "options"):
         old, new = base.get(key), changes.get(key)
         if (
             isinstance(old, Mapping)

@@ -8,6 +8,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import Records
 from breeding_sim.model.distributions import NormalMixture
 from breeding_sim.model.fit import Draws, Fit
+from breeding_sim.model.least_squares import fixed_effects_of
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL
 
 FOLD_SEPARATOR = ", fold "  # in the name of a study's dataset, between its trial and its fold
@@ -93,9 +94,7 @@ def _fixed_effects(fit: Fit, training: Records) -> Floats:
     if "fixed" in fit.values:
         return fit.values["fixed"].mean
     # An estimator need give only genetic values. What they leave of the records then tells the rest.
-    roots = np.sqrt(training.weights)
-    remainder = training.response - fit.values["genetic"].mean[training.individual]
-    return np.linalg.lstsq(roots[:, np.newaxis] * training.fixed, roots * remainder)[0]
+    return fixed_effects_of(training.response - fit.values["genetic"].mean[training.individual], training)
 
 
 def _departures_and_sds(draws: Draws, training: Records, held_out: Records) -> tuple[Floats, Floats]:

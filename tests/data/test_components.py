@@ -157,3 +157,12 @@ def test_spectrum_and_best_count_match_the_reference(reference_data, name):
     for heritability, best in expected["best_k_by_h2"].items():
         assert components.best_count(float(heritability)) == best["k"]
         assert components.expected_r2(float(heritability)).max() == pytest.approx(best["expected_r2"])
+
+
+def test_vanradens_trace_needs_no_decomposition():
+    data = dataset(markers := families())
+    trace = data.component_cache.vanraden_trace(markers, None)
+    assert data.component_cache.held is None
+    assert trace == pytest.approx(np.sum(markers.matrix() ** 2) / markers.vanraden_divisor)
+    data.components(1)
+    assert data.component_cache.vanraden_trace(markers, None) == trace

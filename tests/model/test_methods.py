@@ -88,3 +88,8 @@ def test_mistakes_are_named(entry, complaint):
 def test_a_constant_trait_is_refused():
     with pytest.raises(InputError, match="does not vary"):
         _ = model_of("A-tree", Dataset.one_record_each(np.full(20, 4.2), trial(0).relationships)).prior
+
+
+def test_other_options_keep_the_published_prior():
+    method = resolve_method({"name": "bayesr", "options": {"chains": 2}}, as_published=True)
+    assert method.options == {"prior_heritability": 0.0139, "chains": 2}

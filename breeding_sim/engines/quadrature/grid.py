@@ -34,8 +34,9 @@ _MOST_CELLS = 150_000  # directions × stations
 
 
 def suits(model: Model) -> bool:
+    """For a model that has matrices."""
     prior = model.prior
-    if not (model.has_matrices and isinstance(prior, GammaTotalPrior)):
+    if not isinstance(prior, GammaTotalPrior):
         return False
     # A PCM density jumps, which the rule along a ray cannot integrate accurately.
     smooth = prior.explained is not None and not isinstance(prior.explained, PCMProportion)
