@@ -1,6 +1,7 @@
 """A user's own founders, and whether they can carry a programme."""
 
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +47,7 @@ class FounderPanel:
     def check(self, settings: WheatProgramme) -> None:
         """Refuse settings that these founders cannot serve, before anything is simulated."""
         self.loci_needed(settings.genome)
-        pairs = len(self.ids) * (len(self.ids) - 1) // 2
+        pairs = comb(len(self.ids), 2)
         if not settings.has_own_scheme and settings.stages.crosses > pairs:
             raise InputError(
                 f"stages.crosses is {settings.stages.crosses}, but {len(self.ids)} founders make only "

@@ -1,7 +1,7 @@
 """Selection on a model: the candidates become a dataset, and are ranked by what is made of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -66,7 +66,7 @@ def model_values(candidates: Population, selector: Selector, rng: np.random.Gene
     )
     # Copies, since the programme goes on to use its own and the selector may be anybody's code.
     response, weights = candidates.plots.means.copy(), candidates.plots.replicates.copy()
-    records = Records(np.arange(count), response, weights, np.ones((count, 1)), ("intercept",))
+    records = replace(Records.one_each(response), weights=weights)
     relationships = relationships_from_dosages(dosages.take(kept, axis=1), selector.matrices)
     values = np.asarray(selector.values(Dataset(ids, relationships, records, markers), rng), dtype=float)
     if values.shape != (count,) or not np.isfinite(values).all():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
+from math import comb
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -30,10 +31,6 @@ WHEAT_SIZE_HISTORY = (
     *((2000, 7000), (4000, 8000), (6000, 9000), (8000, 10_000), (10_000, 12_000)),
     *((20_000, 16_000), (40_000, 20_000), (60_000, 24_000), (80_000, 28_000), (100_000, 32_000)),
 )
-
-
-def _pairs(individuals: int) -> int:
-    return individuals * (individuals - 1) // 2
 
 
 def _at_most(key: str, wanted: int, available: int, what: str) -> None:
@@ -130,7 +127,7 @@ class StageSettings(Settings):
         _at_most("advanced.lines", self.advanced.lines, self.preliminary.lines, "preliminary.lines")
         _at_most("elite.lines", self.elite.lines, self.advanced.lines, "advanced.lines")
         _at_most("parents", self.parents, in_trials, "lines in the three trials")
-        _at_most("crosses", self.crosses, _pairs(self.parents), "pairs of parents")
+        _at_most("crosses", self.crosses, comb(self.parents, 2), "pairs of parents")
         return self
 
 
@@ -155,7 +152,7 @@ class AnalysedTrials(Settings):
 
 class WheatProgramme(Settings):
     founders: FounderSettings | FounderFiles = FounderSettings()
-    bank_size: PositiveInt = 42  # chromosomes simulated once, from which each replicate draws its own
+    bank_size: PositiveInt = 42  # chromosomes simulated together, from which each replicate draws its own
     genome: GenomeSettings = GenomeSettings()
     trait: TraitSettings = TraitSettings()
     stages: StageSettings = StageSettings()
@@ -213,7 +210,9 @@ class WheatProgramme(Settings):
             return self
         stages, trials = self.stages, self.trials
         if isinstance(self.founders, FounderSettings):
-            _at_most("stages.crosses", stages.crosses, _pairs(self.founders.lines), "pairs of founders.lines")
+            _at_most(
+                "stages.crosses", stages.crosses, comb(self.founders.lines, 2), "pairs of founders.lines"
+            )
         if trials.stage not in ("advanced", "preliminary"):
             raise ValueError(f"trials.stage must be advanced or preliminary, not {trials.stage!r}")
         stage_lines = getattr(stages, trials.stage).lines

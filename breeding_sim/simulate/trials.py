@@ -17,7 +17,7 @@ from breeding_sim.simulate.settings import AnalysedTrials
 
 
 @dataclass(frozen=True, eq=False)
-class Markers:
+class TrialMarkers:
     """The markers that passed a trial's frequency filter."""
 
     dosages: NDArray[np.int8]  # lines × markers: copies of the derived allele
@@ -38,7 +38,7 @@ class Trial:
     ids: tuple[str, ...]
     phenotypes: Floats
     truth: Truth
-    markers: Markers
+    markers: TrialMarkers
 
     @property
     def lines(self) -> int:
@@ -91,11 +91,11 @@ def _analysed_stage(settings: AnalysedTrials, year: int, stages: Stages) -> tupl
     return stage, float(stage.plots.residual_variances[0])
 
 
-def _informative_markers(lines: Population, min_maf: float) -> Markers:
+def _informative_markers(lines: Population, min_maf: float) -> TrialMarkers:
     kept = np.flatnonzero(lines.genotypes("markers").segregating(min_maf))
     loci = lines.genome.markers
     chromosomes = loci.chromosomes[kept]
-    return Markers(
+    return TrialMarkers(
         dosages=lines.dosages("markers").take(kept, axis=1),
         numbers=kept + 1,
         chromosomes=chromosomes + 1,

@@ -1,6 +1,7 @@
 """What a breeder does. Each verb takes a population and returns a new one."""
 
 from dataclasses import replace
+from math import comb
 
 import numpy as np
 
@@ -12,10 +13,10 @@ from breeding_sim.simulate.population import Plots, Pooled, Population, Progeny
 
 def cross(parents: Population, *, crosses: int, progeny: int, rng: np.random.Generator) -> Population:
     """Mate distinct random pairs of different parents, with `progeny` from each cross."""
-    pairs = np.column_stack(np.triu_indices(len(parents), k=1))
-    if not 1 <= crosses <= len(pairs):
+    pairs = comb(len(parents), 2)
+    if not 1 <= crosses <= pairs:
         raise InputError(f"Cannot make {crosses} distinct crosses among {len(parents)} parents.")
-    donors = _each(rng.choice(pairs, crosses, replace=False), progeny)
+    donors = _each(_numbered_pairs(len(parents), rng.choice(pairs, crosses, replace=False)), progeny)
     return _offspring(parents.stored(), donors, np.arange(donors.size).reshape(-1, 2), rng)
 
 
@@ -65,6 +66,13 @@ def pool(first: Population, *others: Population) -> Population:
     measured = [part.plots for part in parts if part.plots is not None]
     plots = Plots(*map(np.concatenate, zip(*measured, strict=True))) if len(measured) == len(parts) else None
     return Population(first.genome, first.trait, Pooled(parts), np.arange(sum(map(len, parts))), plots)
+
+
+def _numbered_pairs(count: int, numbers: Integers) -> Integers:
+    """Those rows of the list (0, 1), (0, 2), … (1, 2), …, which for many parents is too long to write out."""
+    ends = np.arange(count - 1, 0, -1).cumsum()
+    first = ends.searchsorted(numbers, side="right")
+    return np.column_stack([first, count - (ends[first] - numbers)])
 
 
 def _twice(count: int) -> Integers:

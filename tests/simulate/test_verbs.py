@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -73,6 +75,11 @@ def test_crosses_are_distinct_pairs_of_different_parents(parents, rng):
     pairs, counts = np.unique(np.sort(donors, axis=1), axis=0, return_counts=True)
     assert pairs.tolist() == [[i, j] for i in range(6) for j in range(i + 1, 6)]
     assert set(counts) == {2}
+
+
+def test_every_pair_can_be_crossed(parents, rng):
+    pairs = [list(pair) for pair in combinations(range(len(parents)), 2)]
+    assert sorted(cross(parents, crosses=len(pairs), progeny=1, rng=rng).cohort.donors.tolist()) == pairs
 
 
 def test_replicates_divide_the_residual_variance(parents, rng):
