@@ -4,13 +4,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from breeding_sim.model.fit import Status
-from breeding_sim.report.component_grids import (
-    add_legend,
-    draw_boxes,
-    family_colours,
-    fold_scores,
-    unstable_note,
-)
+from breeding_sim.report.component_grids import fold_scores, unstable_note
+from breeding_sim.report.component_plots import add_legend, draw_boxes, family_colours
 from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Section, Table

@@ -1,7 +1,7 @@
 """Figure 6 of Hem et al. (2021): how well each method predicts held-out phenotypes, trial by trial."""
 
-from breeding_sim.report.facets import folded_if_many
-from breeding_sim.report.fold_plots import box_grid, in_pages
+from breeding_sim.report.facets import folded_if_many, in_pages
+from breeding_sim.report.fold_plots import TRIALS_PER_FIGURE, box_grid
 from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section
@@ -17,6 +17,6 @@ def sections(results: StudyResults) -> list[Section]:
     points = results.stable_folds(METRICS).rename(columns={"metric": "row", "trial": "column"})
     charts = [
         Chart(name, CAPTION, box_grid(page, model_colours(results)))
-        for name, page in in_pages(points, "column", "prediction")
+        for name, page in in_pages(points, "column", "prediction", TRIALS_PER_FIGURE)
     ]
     return [Section("Predicting phenotypes", folded_if_many(charts))]

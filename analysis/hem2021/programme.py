@@ -6,7 +6,7 @@ from breeding_sim.report.facets import MOST_GROUPS_DRAWN, folded_if_many
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section, Table, Text
 from breeding_sim.report.trends import trend_plot
-from breeding_sim.report.wording import listed
+from breeding_sim.report.wording import in_prose, intervals_note
 from breeding_sim.report.years import means_by_year, stage_columns, years_by_scenario
 
 INTRODUCTION = "The methods that are scored take no part in the programme, so these trends hold for them all."
@@ -35,13 +35,11 @@ def sections(results: StudyResults) -> list[Section]:
         return []
     for scenario, twins in list(distinct.items())[:MOST_GROUPS_DRAWN]:
         rows, number = means[scenario], results.scenario_names.index(scenario) + 1
-        bands = (
-            "Bands are 95% intervals." if rows["se"].notna().any() else "One programme gives no intervals."
-        )
+        bands = intervals_note(rows["se"], "Bands")
         for name, lines in lines_of(scenarios[scenario]).items():
             places = pd.DataFrame(lines, index=["panel", "series"]).T.reset_index(names="statistic")
             points = places.merge(rows).rename(columns={"year": "x", "mean": "estimate"})
-            file, title = (f"{name}_{number}", f"{listed(twins, 2)}. ") if len(distinct) > 1 else (name, "")
+            file, title = (f"{name}_{number}", f"{in_prose(twins, 2)}. ") if len(distinct) > 1 else (name, "")
             caption = f"{title}{CAPTIONS[name]} {bands}"
             charts.append(Chart(f"programme_{file}", caption, trend_plot(points, x_label="Year")))
     rest = f" The first {MOST_GROUPS_DRAWN} programmes are drawn; the table has all {len(distinct)}."

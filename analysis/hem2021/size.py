@@ -10,10 +10,11 @@ from breeding_sim.report.contrasts import Score, extra_bias, extra_sd, lead
 from breeding_sim.report.facets import folded_if_many
 from breeding_sim.report.method_styles import model_lines
 from breeding_sim.report.metric_names import FAMILIES, Family, panel_title
-from breeding_sim.report.results import StudyResults
+from breeding_sim.report.results import WHOLE_TRIAL, StudyResults
 from breeding_sim.report.score_blocks import family_metrics, in_method_order, wide_table
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.trends import trend_plot
+from breeding_sim.report.wording import intervals_note
 from breeding_sim.scoring.summaries import Rule, spread_over_datasets, summarise
 
 TITLE = "The size of the trial"
@@ -39,9 +40,7 @@ def sections(results: StudyResults) -> list[Section]:
         if means.empty:
             continue
         stable = means[means["rule"] == "stable"]
-        bands = (
-            "Bands are 95% intervals." if means["se"].notna().any() else "One programme gives no intervals."
-        )
+        bands = intervals_note(means["se"], "Bands")
         points = stable.assign(estimate=stable["mean"])
         blocks += charts(results, points, family, f"size_{family}", f"{caption} {bands}")
         shown = wide_table(results, stable, stable["metric"].map(panel_title))
@@ -76,6 +75,7 @@ def charts(results: StudyResults, points: pd.DataFrame, family: str, name: str, 
 def scenario_charts(
     results: StudyResults, points: pd.DataFrame, scale: Family, name: str, caption: str
 ) -> list[Block]:
+    points = points[points["lines"] != WHOLE_TRIAL]
     points = points.assign(x=points["lines"], series=points["method"].map(results.labels))
     return folded_if_many(
         [

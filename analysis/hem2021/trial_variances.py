@@ -1,7 +1,7 @@
 """Figure 7 of Hem et al. (2021): the variances that each method estimates, trial by trial."""
 
-from breeding_sim.report.facets import folded_if_many
-from breeding_sim.report.fold_plots import box_grid, in_pages
+from breeding_sim.report.facets import folded_if_many, in_pages
+from breeding_sim.report.fold_plots import TRIALS_PER_FIGURE, box_grid
 from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section, Table
@@ -21,7 +21,7 @@ def sections(results: StudyResults) -> list[Section]:
     charts = [
         Chart(name, CAPTION, box_grid(page, model_colours(results), from_zero=True))
         for name, page in in_pages(
-            points.rename(columns={"trial": "row", "metric": "column"}), "row", "variances"
+            points.rename(columns={"trial": "row", "metric": "column"}), "row", "variances", TRIALS_PER_FIGURE
         )
     ]
     medians = points.pivot_table("value", ["trial", "method"], "metric", "median", sort=False).reset_index()

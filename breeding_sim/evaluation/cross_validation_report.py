@@ -10,12 +10,13 @@ from breeding_sim.data.dataset import Grouping
 from breeding_sim.data.wording import counted
 from breeding_sim.evaluation.cross_validation import CrossValidation
 from breeding_sim.publishing import publishing
-from breeding_sim.report.fold_sections import endings_section, pairs_section, scores_section, verdict_section
+from breeding_sim.report.fold_sections import endings_section, pairs_section, scores_section
+from breeding_sim.report.fold_verdict import verdict_section
 from breeding_sim.report.page import write_page
 from breeding_sim.report.sections import Block, Chart, Listing, Section, Text
 from breeding_sim.report.spreadsheet import write_csv
 from breeding_sim.report.style import MUTED, figure_style, panels
-from breeding_sim.report.wording import listed
+from breeding_sim.report.wording import in_prose
 from breeding_sim.scoring.predictions import FEWEST_INDIVIDUALS
 from breeding_sim.yaml_files import as_yaml
 
@@ -61,7 +62,7 @@ def cautions(result: CrossValidation) -> list[str]:
     ]
     if unseen:
         texts.append(
-            f"Some levels of {listed(unseen)} occur in one fold only. Held out, such a level gets the "
+            f"Some levels of {in_prose(unseen)} occur in one fold only. Held out, such a level gets the "
             "average of the others, with no allowance for how it may differ. "
             "A random effect would allow for it."
         )
@@ -77,7 +78,7 @@ def _within_one_fold(codes: np.ndarray, folds: Grouping) -> pd.Series:
 def _design(result: CrossValidation) -> str:
     scheme, summary, repeats = result.scheme, result.data.summary.records, len(result.assignments)
     if scheme.columns:
-        folds = f"the folds of {listed(scheme.columns[:repeats])}"
+        folds = f"the folds of {in_prose(scheme.columns[:repeats])}"
         folds += f" in {scheme.file.name}" if scheme.file else ""
     else:
         folds = (

@@ -1,6 +1,7 @@
 """Analysis scripts: Python files, bundled or a user's own, that turn results into sections."""
 
 import traceback
+from contextlib import chdir
 from pathlib import Path
 
 from breeding_sim.errors import InputError
@@ -11,11 +12,12 @@ from breeding_sim.user_code import load_module
 
 
 def run_analysis(script: Path, results: StudyResults) -> list[Section]:
-    """Run the file and call its `sections(results)`, with the report's figure style in force."""
+    """Run the file and call its `sections(results)`, in its folder and with the report's figure style."""
     if not script.is_file():
         raise InputError(f"There is no analysis script {script}.")
+    script = script.absolute()
     try:
-        with figure_style():
+        with figure_style(), chdir(script.parent):
             make_sections = getattr(load_module(script), "sections", None)
             sections = make_sections(results) if callable(make_sections) else None
     except (Exception, SystemExit) as error:

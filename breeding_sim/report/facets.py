@@ -40,6 +40,13 @@ def folded_if_many(charts: Sequence[Chart]) -> list[Block]:
     return [replace(chart, folded=len(charts) > _MOST_UNFOLDED) for chart in charts]
 
 
+def in_pages(points: pd.DataFrame, by: str, name: str, most: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A figure's name and its points, for each `most` values of the column `by`."""
+    pages = points.groupby(pd.factorize(points[by])[0] // most)
+    for number, (_, page) in enumerate(pages, start=1):
+        yield f"{name}_{number}" if len(pages) > 1 else name, page
+
+
 def first_scenario_only(analysis: Analysis) -> Analysis:
     """For an analysis that reads the methods' settings or the example, which are the first scenario's."""
 

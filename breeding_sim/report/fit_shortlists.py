@@ -5,7 +5,7 @@ import pandas as pd
 from breeding_sim.report.fit_plots import shortlist_plot
 from breeding_sim.report.fit_results import PURPOSES, FitResults
 from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
-from breeding_sim.report.wording import listed
+from breeding_sim.report.wording import in_prose
 
 _MOST_PLOTTED = 30
 _QUESTIONS = {"genetic": "Which are the best varieties?", "additive": "Which are the best parents?"}
@@ -36,7 +36,7 @@ def shortlist_answer(results: FitResults, effect: str) -> Answer:
     )
     if (chances := rows.get(f"{effect}_top_probability")) is not None:
         detail += f" Expect about {chances.sum():.1f} of them to be truly among the best {results.top}."
-    return Answer(_QUESTIONS[effect], listed(rows["id"].tolist(), 6), detail)
+    return Answer(_QUESTIONS[effect], in_prose(rows["id"].tolist(), 6), detail)
 
 
 def shortlist_section(results: FitResults) -> Section:

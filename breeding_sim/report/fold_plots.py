@@ -1,6 +1,6 @@
 """Box plots over the folds of a cross-validation."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import product
 
 import pandas as pd
@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from breeding_sim.report.style import INK, panels
 
-_TRIALS_PER_FIGURE = 4
+TRIALS_PER_FIGURE = 4
 
 
 def box_grid(points: pd.DataFrame, colours: Mapping[str, str], *, from_zero: bool = False) -> Figure:
@@ -46,10 +46,3 @@ def box_grid(points: pd.DataFrame, colours: Mapping[str, str], *, from_zero: boo
         axis.set(title=title * (row == rows[0]), xlabel="", ylabel=label * (column == columns[0]))
         axis.tick_params(axis="x", labelrotation=90)
     return figure
-
-
-def in_pages(points: pd.DataFrame, by: str, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    """A figure's name and its points, for each few values of the column `by`."""
-    pages = points.groupby(pd.factorize(points[by])[0] // _TRIALS_PER_FIGURE)
-    for number, (_, page) in enumerate(pages, start=1):
-        yield f"{name}_{number}" if len(pages) > 1 else name, page

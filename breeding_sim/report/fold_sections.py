@@ -4,45 +4,23 @@
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from types import MappingProxyType
 
 import pandas as pd
 
 from breeding_sim.data.wording import counted
 from breeding_sim.model.fit import Status
 from breeding_sim.report.differences import REPEATS_RULE, difference_columns
+from breeding_sim.report.fold_metrics import NO_METRICS, has_corrections, heading, shown_metrics
 from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.heat_maps import heat_maps
-from breeding_sim.report.questions import SIGNS
 from breeding_sim.report.reasons import reason_blocks
 from breeding_sim.report.results import OwnMetrics
-from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
-from breeding_sim.report.wording import listed, with_error
+from breeding_sim.report.sections import Block, Chart, Section, Table, Text
+from breeding_sim.report.wording import with_error
 from breeding_sim.scoring.fold_summaries import COMPARED, METRICS, compare_folds, summarise_folds
-from breeding_sim.scoring.summaries import ERROR_RATE, MINIMUM_STABILITY
 
-HEADINGS = {
-    "correlation": "Correlation",
-    "slope": "Slope",
-    "crps": "CRPS",
-    "corrected_correlation": "Corrected correlation",
-    "corrected_slope": "Corrected slope",
-    "coverage": "Coverage",
-}
-_NONE: OwnMetrics = MappingProxyType({})
 _MOST_METHODS_DRAWN = 8  # their pairs fill a page
 _MOST_ROWS_UNFOLDED = 100
-_QUESTIONS = {
-    "corrected_correlation": "Which method ranks held-out individuals best?",
-    "correlation": "Which method ranks held-out individuals best?",
-    "crps": "Which method predicts held-out records best, uncertainty included?",
-}
-_ERRORS = (
-    "Folds share their training records, so ± is a standard error widened for that overlap (Nadeau and "
-    "Bengio's). It is roughly how much the figure would vary between datasets like this one, and more "
-    f"repeats hardly shrink it. A lead is resolved if it is significant at {ERROR_RATE:.0%}, allowing for "
-    "the number of rivals."
-)
 _MEANINGS = (
     "Correlation compares each held-out individual's mean record with its predicted genetic value; higher "
     "is better. A slope of 1 means that predicted differences come true in full, and below 1 that they are "
@@ -55,55 +33,11 @@ _CORRECTED = (
 )
 
 
-def heading(metric: str) -> str:
-    return HEADINGS.get(metric, metric)
-
-
-def headline_signs(folds: pd.DataFrame, own: OwnMetrics) -> dict[str, int]:
-    """By headline metric, what makes a difference a lead: 0 if neither way is better."""
-    ranking = "corrected_correlation" if _has_corrections(folds) else "correlation"
-    return {ranking: 1, "crps": -1} | {metric: SIGNS[better] for metric, better in own.items()}
-
-
-def verdict_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetrics = _NONE) -> Section:
-    signs = {metric: sign for metric, sign in headline_signs(folds, own).items() if sign}
-    answers = [
-        (trial, answer)
-        for trial, rows in folds.groupby("trial", sort=False)
-        for metric, sign in signs.items()
-        if (answer := _answer(rows, metric, sign, labels))
-    ]
-    blocks: list[Block] = [answer for _, answer in answers]
-    if not answers:
-        blocks = [Text("No method has enough stable fits to be ranked.", caution=True)]
-    elif folds["trial"].nunique() > 1:
-        rows = pd.DataFrame(
-            [(trial, answer.question, answer.headline, answer.detail) for trial, answer in answers],
-            columns=["trial", "question", "answer", "evidence"],
-        )
-        shown = rows.pivot(index="trial", columns="question", values="answer")
-        shown = shown.loc[rows["trial"].unique(), rows["question"].unique()].reset_index(names="Trial")
-        blocks = [Table("verdict", "The answers; the file also gives the evidence for each.", rows, shown)]
-        trials = [rows for _, rows in folds.groupby("trial", sort=False)]
-        ranked = [set(_ranked(rows, metric).index) for rows in trials for metric in signs]
-        if unranked := [
-            labels[name] for name in folds["method"].unique() if not all(name in one for one in ranked)
-        ]:
-            names = listed(unranked, most=len(unranked))
-            blocks.append(
-                Text(
-                    f"Too few stable fits with the score, and so left out of some answers: {names}.",
-                    caution=True,
-                )
-            )
-    return Section("Which method predicts best?", [*blocks, Text(_ERRORS)])
-
-
-def scores_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetrics = _NONE) -> Section:
+def scores_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetrics = NO_METRICS) -> Section:
     means = _by_trial(summarise_folds, folds, [*METRICS, *own])
     if means.empty:
         return Section("Scores", [])
-    visible = means[means["metric"].isin([*_shown_metrics(folds, METRICS), *own])]
+    visible = means[means["metric"].isin([*shown_metrics(folds, METRICS), *own])]
     cells = visible.assign(cell=list(map(with_error, visible["mean"], visible["se"])))
     shown = pd.DataFrame(
         {
@@ -113,7 +47,7 @@ def scores_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetri
         }
         for (trial, method), rows in cells.groupby(["trial", "method"], sort=False)
     )
-    meanings = _MEANINGS + _CORRECTED * _has_corrections(folds)
+    meanings = _MEANINGS + _CORRECTED * has_corrections(folds)
     folded = len(shown) > _MOST_ROWS_UNFOLDED
     blocks: list[Block] = [
         Text(meanings),
@@ -131,14 +65,14 @@ def scores_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetri
     return Section("Scores", blocks)
 
 
-def pairs_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetrics = _NONE) -> Section:
+def pairs_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetrics = NO_METRICS) -> Section:
     pairs = _by_trial(compare_folds, folds, [*COMPARED, *own])
     if pairs.empty:
         return Section("Pairwise comparisons", [])
     place = {name: index for index, name in enumerate(labels)}
     once = pairs[
         (pairs["method"].map(place) < pairs["other"].map(place))
-        & pairs["metric"].isin([*_shown_metrics(folds, COMPARED), *own])
+        & pairs["metric"].isin([*shown_metrics(folds, COMPARED), *own])
     ]
     once = once.assign(
         panel=once["metric"].map(heading), row=once["method"].map(labels) + " − " + once["other"].map(labels)
@@ -188,41 +122,6 @@ def endings_section(folds: pd.DataFrame, labels: Mapping[str, str]) -> Section:
     return Section("Stability and cost", [*blocks, *reasons])
 
 
-def _ranked(folds: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """The means of the methods that have enough stable fits."""
-    means = summarise_folds(folds, [metric]).set_index("method")
-    return means[means["folds"] > MINIMUM_STABILITY * means["folds"].max()]
-
-
-def _answer(folds: pd.DataFrame, metric: str, sign: int, labels: Mapping[str, str]) -> Answer | None:
-    ranked = _ranked(folds, metric)
-    if ranked.empty:
-        return None
-    pairs = compare_folds(folds[folds["method"].isin(ranked.index)], [metric])
-    pairs = pairs.assign(lead=sign * pairs["difference"])
-    # Methods' own means can be over different folds, so the leader is the one whose worst pairing is best.
-    leader = ranked.index[0] if pairs.empty else pairs.groupby("method", sort=False)["lead"].min().idxmax()
-    average = with_error(ranked.at[leader, "mean"], ranked.at[leader, "se"])
-    question = _QUESTIONS.get(metric, f"Which method is best on {metric}?")
-    measure = heading(metric).lower() if metric in _QUESTIONS and metric != "crps" else heading(metric)
-    detail = f"Its {measure} averages {average} over {counted(ranked.at[leader, 'folds'], 'fold')}."
-    unranked = [labels[name] for name in folds["method"].unique() if name not in ranked.index]
-    aside = f" Not ranked, for too few stable fits with this score: {listed(unranked)}." if unranked else ""
-    if pairs.empty:
-        headline = f"{labels[leader]}, which has no rival here, scores {average}."
-        return Answer(question, headline, detail + aside, settled=False)
-    rivals = pairs[pairs["method"] == leader].sort_values("lead", kind="stable")
-    nearest = rivals.iloc[0]
-    detail += f" Its lead over {labels[nearest['other']]} is {with_error(nearest['lead'], nearest['se'])}."
-    close = [labels[name] for name in rivals.loc[~(rivals["resolved"] & (rivals["lead"] > 0)), "other"]]
-    headline = (
-        f"Not resolved: {labels[leader]} leads, but does not clearly beat {listed(close, most=3)}."
-        if close
-        else f"{labels[leader]} wins, and the difference is resolved."
-    )
-    return Answer(question, headline, detail + aside, settled=not close)
-
-
 def _by_trial(
     summary: Callable[[pd.DataFrame, Sequence[str]], pd.DataFrame],
     folds: pd.DataFrame,
@@ -231,11 +130,3 @@ def _by_trial(
     keys = ["scenario", "trial"] if "scenario" in folds else ["trial"]
     parts = {key: summary(rows, metrics) for key, rows in folds.groupby(keys, sort=False)}
     return pd.concat(parts, names=keys).reset_index(keys).reset_index(drop=True)
-
-
-def _has_corrections(folds: pd.DataFrame) -> bool:
-    return bool(((folds["correlation"] - folds["corrected_correlation"]).abs() > 1e-6).any())
-
-
-def _shown_metrics(folds: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
-    return [metric for metric in metrics if _has_corrections(folds) or not metric.startswith("corrected_")]

@@ -6,7 +6,7 @@ from breeding_sim.report.results import StudyResults
 from breeding_sim.report.score_blocks import metric_blocks, wide_table
 from breeding_sim.report.sections import Block, Section, Table, Text
 from breeding_sim.report.verdict import basis
-from breeding_sim.report.wording import listed
+from breeding_sim.report.wording import in_prose
 from breeding_sim.scoring.summaries import Rule, summarise
 
 
@@ -18,7 +18,7 @@ def own_metrics_section(results: StudyResults) -> Section:
     titles = {metric: title.replace(" (", "\n(") for metric, title in titles.items()}
     blocks = metric_blocks(results, titles, "own_metrics", "Your metrics.", Family("Mean")) if titles else []
     if missing := [metric for metric in results.own_metrics if metric not in titles]:
-        blocks.append(Text(f"No fit has a value of {listed(missing, len(missing))}.", caution=True))
+        blocks.append(Text(f"No fit has a value of {in_prose(missing, len(missing))}.", caution=True))
     return Section("Your metrics", blocks)
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -59,7 +60,8 @@ def _refuse_repeats(kind: str, names: list[str]) -> None:
 
 def _svg(chart: Chart) -> str:
     drawing = io.StringIO()
-    with figure_style():
+    with figure_style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # the browser draws the text
         chart.figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return drawing.getvalue()
 

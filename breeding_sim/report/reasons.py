@@ -8,7 +8,7 @@ import pandas as pd
 from breeding_sim.data.wording import counted
 from breeding_sim.model.fit import Status
 from breeding_sim.report.sections import Block, Table, Text
-from breeding_sim.report.wording import listed
+from breeding_sim.report.wording import in_prose
 
 _NUMBER = r"\d+(?:[.,]\d+)*(?:e[-+]?\d+)?"
 _LONGEST_SHOWN = 400  # characters; an external program can print pages
@@ -62,7 +62,7 @@ def failure_caution(fits: pd.DataFrame, labels: Mapping[str, str]) -> list[Text]
     ]
     if not parts:
         return []
-    return [Text(f"Some fits failed: {listed(parts)}. The section on stability gives the reasons.", True)]
+    return [Text(f"Some fits failed: {in_prose(parts)}. The section on stability gives the reasons.", True)]
 
 
 def _where(scenarios: pd.Series, total: int) -> str:

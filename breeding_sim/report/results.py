@@ -18,7 +18,13 @@ from breeding_sim.scoring.summaries import compare_pairs
 
 OwnMetrics = Mapping[str, Literal["higher", "lower"] | None]
 
+WHOLE_TRIAL = 0  # in the column `lines`, for a scenario that takes no samples of its trials
+
 _COMPARED = ("top_", "correlation_", "crps_")  # the built-in metrics that are better higher, or lower
+
+
+def size_title(lines: int) -> str:
+    return "" if lines == WHOLE_TRIAL else f"{lines} lines"
 
 
 @dataclass(frozen=True)
@@ -103,10 +109,10 @@ class StudyResults:
 
     @cached_property
     def grouped_scores(self) -> pd.DataFrame:
-        """The scores, with a column `lines` if a scenario has several sizes of trial."""
+        """The scores, with a column `lines` if any scenario has several sizes of trial."""
         found = {name: re.search(r"-lines(\d+)$", name) for name in self.scores["dataset"].unique()}
-        sizes = {name: int(match[1]) for name, match in found.items() if match}
-        if len(sizes) < len(found) or len(set(sizes.values())) < 2:
+        sizes = {name: int(match[1]) if match else WHOLE_TRIAL for name, match in found.items()}
+        if len(set(sizes.values())) < 2:
             return self.scores
         scores = self.scores.assign(lines=self.scores["dataset"].map(sizes).astype("int32"))
         several = scores.groupby("scenario", observed=True)["lines"].nunique().max() > 1
@@ -122,7 +128,7 @@ class StudyResults:
         ordered = self.in_order(summary, self.by)
         for (scenario, *lines), rows in ordered.groupby(list(self.by), observed=True, sort=False):
             names = [str(scenario)] if self.has_scenarios else []
-            yield ", ".join([*names, *(f"{count} lines" for count in lines)]), rows
+            yield ", ".join([*names, *filter(None, map(size_title, lines))]), rows
 
     def in_order(self, rows: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
         """Sorted by these columns: scenarios and methods as the study lists them, others by value."""

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from breeding_sim.report import fold_sections
 from breeding_sim.report.axes import baselines, other_levels, varied_axes
 from breeding_sim.report.differences import difference_columns
+from breeding_sim.report.facets import in_pages
+from breeding_sim.report.fold_metrics import heading, headline_signs
 from breeding_sim.report.level_plot import level_plot
 from breeding_sim.report.method_styles import method_lines
 from breeding_sim.report.questions import questions_of, with_direction
-from breeding_sim.report.results import StudyResults
+from breeding_sim.report.results import StudyResults, size_title
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.scoring.fold_summaries import compare_folds, summarise_folds
 from breeding_sim.scoring.summaries import Rule, compare_scenarios, summarise
@@ -58,7 +59,7 @@ def _of_programmes(
     changes = pd.concat(along, names=["axis"]).reset_index("axis")
 
     def with_part(rows: pd.DataFrame) -> pd.DataFrame:
-        return rows.assign(part=rows["lines"].astype(str) + " lines" if "lines" in by else "")
+        return rows.assign(part=rows["lines"].map(size_title) if "lines" in by else "")
 
     return titles, with_part(means), with_part(changes)
 
@@ -67,8 +68,8 @@ def _of_folds(results: StudyResults, axes: list[str]) -> tuple[dict[str, str], p
     """Likewise, and `part` names a trial."""
     folds = results.folds.assign(trial=results.folds["trial_alone"])
     titles = {
-        metric: with_direction(fold_sections.heading(metric), sign)
-        for metric, sign in fold_sections.headline_signs(folds, results.own_metrics).items()
+        metric: with_direction(heading(metric), sign)
+        for metric, sign in headline_signs(folds, results.own_metrics).items()
     }
     trials = folds.groupby(["scenario", "trial"], sort=False)
     means = pd.concat({key: summarise_folds(rows, list(titles)) for key, rows in trials})
@@ -105,9 +106,7 @@ def _charts(results: StudyResults, means: pd.DataFrame, titles: Mapping[str, str
     charts = []
     for metric, title in titles.items():
         rows = points[points["metric"] == metric]
-        pages = rows.groupby(pd.factorize(rows["panel"])[0] // _MOST_PANELS)
-        for number, (_, page) in enumerate(pages, start=1):
-            file = f"{name}_{_file_name(metric, list(titles))}" + f"_{number}" * (len(pages) > 1)
+        for file, page in in_pages(rows, "panel", f"{name}_{_file_name(metric, list(titles))}", _MOST_PANELS):
             figure = level_plot(page, levels, x_label=axis, y_label=title, styles=styles)
             folded = rows["panel"].nunique() > _MOST_PANELS_UNFOLDED
             charts.append(Chart(file, f"{title} {note}", figure, folded=folded))

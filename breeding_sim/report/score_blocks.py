@@ -12,7 +12,7 @@ from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.metric_names import FAMILIES, Family, panel_title
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Table
-from breeding_sim.report.wording import with_error
+from breeding_sim.report.wording import intervals_note, with_error
 from breeding_sim.scoring.summaries import MINIMUM_STABILITY, Rule, spread_over_datasets, summarise
 
 _RULES = {Rule.STABLE: "Each method's stable fits", Rule.COMMON: "Common datasets"}
@@ -47,7 +47,7 @@ def metric_blocks(
     rules_differ = means.groupby([*results.by, "metric"])["datasets"].transform("nunique") > 1
     rows = means[rules_differ | (means["rule"] == Rule.STABLE)]
     points = rows.assign(estimate=rows["mean"], series=rows["rule"].map(_RULES))
-    bars = "Bars are 95% intervals." if rows["se"].notna().any() else "One programme gives no intervals."
+    bars = intervals_note(rows["se"], "Bars")
     charts = _charts(results, points, titles, name, scale, caption=caption, bars=bars)
     rule = means["rule"].map({Rule.STABLE: "", Rule.COMMON: ", common"})
     shown = wide_table(results, means, means["metric"].map(titles) + rule)

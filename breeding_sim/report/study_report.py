@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from breeding_sim.report import fold_sections
+from breeding_sim.report import fold_sections, fold_verdict
 from breeding_sim.report.analyses import run_analysis
 from breeding_sim.report.metric_sections import lone_method_section, own_metrics_section
 from breeding_sim.report.page import write_page
@@ -52,7 +52,7 @@ def _truth_sections(results: StudyResults) -> tuple[list[Section], list[Section]
 def _fold_sections(results: StudyResults, data: FoldedData) -> tuple[list[Section], list[Section]]:
     """Repeats share their records, so errors over replicates would be far too small here."""
     scored = results.folds, results.labels, results.own_metrics
-    verdict = fold_sections.verdict_section(*scored)
+    verdict = fold_verdict.verdict_section(*scored)
     cautions = [Text(data.caution, caution=True)] if data.caution else []
     failures = failure_caution(results.folds, results.labels)
     return [Section(verdict.title, [*cautions, *verdict.blocks, *failures])], [

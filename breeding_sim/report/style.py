@@ -30,10 +30,13 @@ def figure_style() -> Iterator[None]:
         "axes.titleweight": "bold",
         "figure.constrained_layout.h_pad": 0.08,
         "figure.constrained_layout.w_pad": 0.08,
-        "font.family": "DejaVu Sans",
+        "font.family": "sans-serif",
+        # Layout measures the first, which Matplotlib ships. Few fonts that a reader has instead are wider.
+        "font.sans-serif": ["DejaVu Sans", "Verdana"],
         "font.size": 9.5,
         "grid.color": "#eaedeb",
         "legend.frameon": False,
+        "svg.fonttype": "none",  # text stays text, so the reader's fonts supply any script
         "svg.hashsalt": "breeding-sim",  # the same figure gives the same bytes
         "text.parse_math": False,  # a dollar in a user's label is a dollar
         **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),

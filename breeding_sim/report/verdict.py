@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.data.wording import counted
+from breeding_sim.report.leaders import TIE, Leader, verdict_table
 from breeding_sim.report.questions import Question, questions_of
 from breeding_sim.report.results import StudyResults
-from breeding_sim.report.sections import Answer, Block, Section, Table, Text
-from breeding_sim.report.wording import listed, replicates_needed, with_error
+from breeding_sim.report.sections import Answer, Block, Section, Text
+from breeding_sim.report.wording import in_prose, replicates_needed, with_error
 from breeding_sim.scoring.summaries import ERROR_RATE, MINIMUM_STABILITY, Rule, summarise
 
 # With fewer, a standard error is itself too uncertain to pass without comment.
@@ -42,7 +43,8 @@ def verdict_section(results: StudyResults) -> Section:
     elif len(verdicts) == len(questions):
         blocks += [verdict.answer for _, verdict in verdicts]
     else:
-        blocks += [_verdict_table(verdicts), *_unranked_caution(means, results)]
+        cells = [(group, one.answer, one.brief) for group, one in verdicts]
+        blocks += [verdict_table(cells, key="group", heading=""), *_unranked_caution(means, results)]
         if len(verdicts) <= _MOST_ANSWERS_SPELT_OUT:
             blocks += [
                 replace(one.answer, question=f"{group}. {one.answer.question}") for group, one in verdicts
@@ -80,7 +82,7 @@ def _verdict(
         "too few stable fits with this score": share.index[~unscored].difference(ranked),
     }
     aside = "".join(
-        f" Not ranked, for {reason}: {listed([label for name, label in labels.items() if name in names])}."
+        f" Not ranked, for {reason}: {in_prose([label for name, label in labels.items() if name in names])}."
         for reason, names in reasons.items()
         if len(names)
     )
@@ -100,42 +102,23 @@ def _verdict(
     pairs = pairs[
         (pairs["metric"] == question.metric) & pairs["method"].isin(ranked) & pairs["other"].isin(ranked)
     ]
-    pairs = pairs.assign(lead=pairs["difference"] * question.sign)
-    # Methods' own means can be over different datasets, so the leader is the one whose worst pairing is best.
-    leader = pairs.groupby("method", sort=False)["lead"].min().idxmax()
-    rivals = pairs[pairs["method"] == leader].sort_values("lead", kind="stable")
-    beaten = rivals["resolved"] & (rivals["lead"] > 0)
-    headline, brief = _headlines(labels[leader], rivals, beaten, labels)
-    detail = f"{average(leader)} {_leads(rivals, beaten, labels)}{_plan(rivals, labels)}{aside}"
-    return _Verdict(Answer(question.text, headline, detail, beaten.all()), brief)
+    leader = Leader.among(pairs, question.sign)
+    headline, brief = leader.headlines(labels, unit="programme")
+    detail = f"{average(leader.method)} {_leads(leader.rivals, labels)}{_plan(leader.rivals, labels)}{aside}"
+    return _Verdict(Answer(question.text, headline, detail, leader.wins), brief)
 
 
-def _headlines(
-    leader: str, rivals: pd.DataFrame, beaten: pd.Series, labels: Mapping[str, str]
-) -> tuple[str, str]:
-    if beaten.all():
-        return f"{leader} wins, and the difference is resolved.", f"{leader} wins"
-    if tied := [labels[name] for name in rivals.loc[rivals["lead"].abs() < 1e-12, "other"]]:
-        tie = f"{listed([leader, *tied])} tie"
-        return f"Not resolved: {tie} for first.", tie
-    brief = f"{leader} leads, unresolved"
-    if rivals["se"].isna().all():
-        return f"Not resolved: {leader} leads, but one programme gives no error.", brief
-    close = [labels[name] for name in rivals.loc[~beaten, "other"]]
-    return f"Not resolved: {leader} leads, but does not clearly beat {listed(close, most=3)}.", brief
-
-
-def _leads(rivals: pd.DataFrame, beaten: pd.Series, labels: Mapping[str, str]) -> str:
+def _leads(rivals: pd.DataFrame, labels: Mapping[str, str]) -> str:
     named = rivals[(rivals.index == rivals.index[0]) | (rivals["other"] == "phenotype")]
     leads = [f"{with_error(row.lead, row.se)} over {labels[row.other]}" for row in named.itertuples()]
-    sentence = f"On the same datasets its lead is {listed(leads)}."
-    if beaten.any() and not beaten.all():
-        sentence += f" It clearly beats {listed([labels[name] for name in rivals.loc[beaten, 'other']])}."
+    sentence = f"On the same datasets its lead is {in_prose(leads)}."
+    if (beaten := rivals["beaten"]).any() and not beaten.all():
+        sentence += f" It clearly beats {in_prose([labels[name] for name in rivals.loc[beaten, 'other']])}."
     return sentence
 
 
 def _plan(rivals: pd.DataFrame, labels: Mapping[str, str]) -> str:
-    open_leads = rivals[(rivals["lead"] > 1e-12) & rivals["replicates_needed"].notna()]
+    open_leads = rivals[(rivals["lead"] > TIE) & rivals["replicates_needed"].notna()]
     if open_leads.empty:
         return ""
     hardest = open_leads.loc[open_leads["replicates_needed"].idxmax()]
@@ -147,20 +130,11 @@ def _plan(rivals: pd.DataFrame, labels: Mapping[str, str]) -> str:
     return f"{plan}." if np.isnan(detectable) else f"{plan}; the present ones can detect {detectable:.2g}."
 
 
-def _verdict_table(verdicts: list[tuple[str, _Verdict]]) -> Table:
-    rows = pd.DataFrame(
-        [(group, one.answer.question, one.answer.headline, one.answer.detail) for group, one in verdicts],
-        columns=["group", "question", "answer", "evidence"],
-    )
-    briefs = rows.assign(brief=[verdict.brief for _, verdict in verdicts])
-    shown = briefs.pivot(index="group", columns="question", values="brief")
-    shown = shown.loc[rows["group"].unique(), rows["question"].unique()].reset_index(names="")
-    return Table("verdict", "The answers; the file also gives the evidence for each.", rows, shown)
-
-
 def _unranked_caution(means: pd.DataFrame, results: StudyResults) -> list[Text]:
     unstable = set(means.loc[(means["metric"] == "stable") & (means["mean"] <= MINIMUM_STABILITY), "method"])
     names = [label for name, label in results.labels.items() if name in unstable]
     if not names:
         return []
-    return [Text(f"Too few stable fits, and so left out of some answers: {listed(names, len(names))}.", True)]
+    return [
+        Text(f"Too few stable fits, and so left out of some answers: {in_prose(names, len(names))}.", True)
+    ]

@@ -52,3 +52,12 @@ def test_one_table_cannot_overwrite_another(tmp_path):
     with pytest.raises(InputError, match="2 tables named 'same'"):
         write_page([Section("", [table, table])], tmp_path, title="", description="")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("error")
+def test_ids_in_any_script_reach_the_figure_as_text(tmp_path):
+    rows = pd.DataFrame({"row": ["小麦7号"], "panel": "", "estimate": 1.0, "lower": 0.0, "upper": 2.0})
+    with figure_style():
+        chart = Chart("forest", "", forest_plot(rows, axis_label=""))
+    _, figure = write_page([Section("", [chart])], tmp_path, title="", description="")
+    assert ">小麦7号</text>" in figure.read_text(encoding="utf-8")

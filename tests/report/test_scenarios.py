@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from report.made_up_study import blocks_by_name, made_up_results, script_blocks
 
-from breeding_sim.report import fold_sections
+from breeding_sim.report import fold_sections, fold_verdict
 from breeding_sim.report.metric_sections import own_metrics_section
 from breeding_sim.report.pairs import pairs_section, planning_section
 from breeding_sim.report.results import FoldedData
@@ -56,7 +56,7 @@ def test_folds_are_never_pooled_over_scenarios(tmp_path):
     scored = results.folds, results.labels, results.own_metrics
     _, tables = blocks_by_name(
         [
-            fold_sections.verdict_section(*scored),
+            fold_verdict.verdict_section(*scored),
             fold_sections.scores_section(*scored),
             scenario_section(results),
         ]

@@ -11,6 +11,7 @@ from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
 from breeding_sim.model.splits import BetaProportion
 from breeding_sim.model.trees import PC0, Dirichlet
+from breeding_sim.report.analyses import run_analysis
 from breeding_sim.report.prior_plots import proportion_density
 from breeding_sim.report.study_report import write_study_report
 from breeding_sim.report.tree_plot import tree_plot
@@ -126,3 +127,13 @@ def test_any_tree_is_drawn_with_its_shares():
 def test_the_plotted_density_is_of_the_proportion_itself():
     shares = np.linspace(0.01, 0.99, 9)
     assert proportion_density(BetaProportion(2, 0.7), shares) == pytest.approx(stats.beta.pdf(shares, 2, 0.7))
+
+
+def test_an_analysis_reads_the_files_beside_it(tmp_path):
+    (tmp_path / "title.txt").write_text("Beside")
+    script = tmp_path / "mine.py"
+    script.write_text(
+        "from pathlib import Path\nfrom breeding_sim.report.sections import Section\n"
+        "def sections(results): return [Section(Path('title.txt').read_text(), [])]"
+    )
+    assert run_analysis(script, None)[0].title == "Beside"

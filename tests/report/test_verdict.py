@@ -1,10 +1,11 @@
 from dataclasses import replace
 
 import pytest
-from report.made_up_study import made_up_results
+from report.made_up_study import blocks_by_name, made_up_results, script_blocks
 
+from breeding_sim.report.scenario_sections import scenario_section
 from breeding_sim.report.verdict import verdict_section
-from breeding_sim.report.wording import listed, replicates_needed, with_error
+from breeding_sim.report.wording import in_prose, replicates_needed, with_error
 
 
 def blocks(skills, **options):
@@ -77,6 +78,18 @@ def test_scenarios_and_sizes_are_answered_apart():
     assert list(table.shown[""]) == [f"x={x}, {lines} lines" for x in "ba" for lines in (200, 1000)]
 
 
+def test_sizes_stay_apart_beside_a_scenario_of_whole_trials():
+    datasets = ["year21", "year21-lines50", "year21-lines90"]
+    results = made_up_results({"phenotype": 0, "A-tree": 1}, axes={"x": ["a", "b"]}, datasets=datasets)
+    scores = results.scores
+    results = replace(
+        results, scores=scores[(scores["scenario"] == "x=a") == (scores["dataset"] == "year21")]
+    )
+    assert list(verdict_section(results).blocks[0].shown[""]) == ["x=a", "x=b, 50 lines", "x=b, 90 lines"]
+    assert list(blocks_by_name([scenario_section(results)])[1]["scenarios"].rows["datasets"].unique()) == [12]
+    assert "size_crps_1" not in script_blocks("hem2021/size", results)[0]
+
+
 @pytest.mark.parametrize(
     ("estimate", "se", "text"),
     [
@@ -85,6 +98,8 @@ def test_scenarios_and_sizes_are_answered_apart():
         (1234.5, 120, "1234 ± 120"),
         (0.62449, float("nan"), "0.624"),
         (1, 0, "1"),
+        (0.000123, 4.1e-6, "0.0001230 ± 0.0000041"),
+        (-3.216e-7, 1.4e-8, "(-3.22 ± 0.14)e-7"),
     ],
 )
 def test_estimates_are_rounded_to_their_error(estimate, se, text):
@@ -92,7 +107,7 @@ def test_estimates_are_rounded_to_their_error(estimate, se, text):
 
 
 def test_long_lists_are_counted():
-    assert [listed(list(names)) for names in ("a", "abc", "abcdef")] == [
+    assert [in_prose(list(names)) for names in ("a", "abc", "abcdef")] == [
         "a",
         "a, b and c",
         "a, b, c and 3 others",
