@@ -17,7 +17,7 @@ from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, T
 from breeding_sim.report.style import MUTED, PALETTE
 from breeding_sim.report.trends import trend_plot
 from breeding_sim.report.verdict import basis
-from breeding_sim.report.wording import listed, replicates_needed, with_error
+from breeding_sim.report.wording import in_prose, replicates_needed, with_error
 from breeding_sim.report.years import means_by_year, stage_columns, years_by_scenario
 from breeding_sim.scoring.summaries import paired_differences
 
@@ -27,7 +27,8 @@ DIVERSITY = "parents_exp_het"
 MEANINGS = (
     "Gain is the rise of the mean genetic value, in the trait's units. A stage's genetic variance also falls "
     "when it is selected more accurately, so the parents' expected heterozygosity at the QTL is the better "
-    "guide to what is lost for good."
+    "guide to what is lost for good. Phenotypes are ranked as they stand, while a model also weighs each by "
+    "its number of plots, so not all of a model's lead is genomic."
 )
 
 
@@ -47,7 +48,11 @@ def sections(results: StudyResults) -> list[Section]:
     burn_in = results.provenance.config.get("source", {}).get("burn_in", 0)
     settings = results.scenarios[AXIS].groupby(other_levels(results, AXIS), sort=False)
     comparisons = [
-        Comparison({level: years[scenario] for scenario, level in levels.items()}, burn_in, setting)
+        Comparison(
+            {level: years[scenario] for scenario, level in levels.items()},
+            int(results.scenarios.loc[levels.index[0]].get("burn_in", burn_in)),  # an axis may set it
+            setting,
+        )
         for setting, levels in settings
     ]
     means, pairs = (
@@ -140,7 +145,7 @@ class Comparison:
         own = own.assign(rival=own[AXIS].where(own[AXIS] != leader, own["other"]))
         close = list(own.loc[~own["resolved"], "rival"])
         headline = (
-            f"Not resolved: {leader} {verb} most, but not clearly more than {listed(close)}."
+            f"Not resolved: {leader} {verb} most, but not clearly more than {in_prose(close)}."
             if close
             else f"Selection by {leader} {verb} most, and the difference is resolved."
         )
@@ -155,7 +160,7 @@ class Comparison:
             for row in own.itertuples()
         ]
         detail = (
-            f"{quantity.title}: {listed(levels, 8)}. Paired by programme, its lead is {listed(leads, 8)}."
+            f"{quantity.title}: {in_prose(levels, 8)}. Paired by programme, its lead is {in_prose(leads, 8)}."
         )
         return Answer(self.opening + question, headline, detail, settled=not close)
 

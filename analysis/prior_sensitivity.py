@@ -25,7 +25,7 @@ from breeding_sim.report.method_styles import method_lines
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
 from breeding_sim.report.style import INK, panels
-from breeding_sim.report.wording import listed, replicates_needed, with_error
+from breeding_sim.report.wording import in_prose, replicates_needed, with_error
 from breeding_sim.report.years import years_by_scenario
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL
 from breeding_sim.scoring.summaries import ERROR_RATE, mean_over_programmes, paired_differences
@@ -138,7 +138,7 @@ def harm_answer(rows: pd.DataFrame, labels: Mapping[str, str], opening: str) -> 
     sentences = []
     for rival, own in rivals:
         worst, counts = own.iloc[own["difference"].argmin()], own["verdict"].value_counts()
-        tally = listed([f"{verdict} at {count}" for verdict, count in counts.items()])
+        tally = in_prose([f"{verdict} at {count}" for verdict, count in counts.items()])
         sentences.append(
             f"Against {labels[rival]}: {tally}; at worst {with_error(worst['difference'], worst['se'])} "
             f"({worst[AXIS]})."
@@ -151,7 +151,7 @@ def harm_answer(rows: pd.DataFrame, labels: Mapping[str, str], opening: str) -> 
     ]
     harmful, tried = list(own.loc[own["verdict"] == "worse", AXIS]), f"of the {len(own)} guesses"
     if harmful:
-        headline = f"It is worse than {labels[rival]} at {len(harmful)} {tried}: {listed(harmful, 6)}."
+        headline = f"It is worse than {labels[rival]} at {len(harmful)} {tried}: {in_prose(harmful, 6)}."
     elif own["resolved"].all():
         headline = f"It is better than {labels[rival]} at each {tried}."
     else:
@@ -305,7 +305,9 @@ def split_section(results: StudyResults, settings: Mapping[str, Mapping[str, Sco
 def split_answer(rows: pd.DataFrame, opening: str) -> Answer:
     winners = {"better": "PC0 is better", "worse": "PCM is better", "unresolved": "unresolved"}
     tallies = {
-        metric: listed([f"{winners[one]} at {count}" for one, count in own["verdict"].value_counts().items()])
+        metric: in_prose(
+            [f"{winners[one]} at {count}" for one, count in own["verdict"].value_counts().items()]
+        )
         for metric, own in rows.groupby("metric", sort=False)
     }
     first = rows.iloc[0]

@@ -14,10 +14,13 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import JsonValue, model_validator
 
 from breeding_sim.errors import InputError
 from breeding_sim.settings import Settings
+
+# Jobs read their settings from JSON, which must hand a user's options back as they were written.
+Options = dict[str, JsonValue]
 
 
 class Reference(Settings):
@@ -75,7 +78,7 @@ class Reference(Settings):
 
 def seed_global_generators(rng: np.random.Generator) -> None:
     """Libraries such as scikit-learn use these unless they are given a seed. `rng` draws as it would have."""
-    seed = int(copy.deepcopy(rng).spawn(1)[0].integers(2**32))
+    seed = int(copy.deepcopy(rng).integers(2**32))
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
 

@@ -7,7 +7,7 @@ description: >-
   year 21 of the wheat programme of Hem et al. (2021).
 
 seed: 2021
-replicates: 1000  # independent programmes; each keeps 11 MB of relationship matrices in the store
+replicates: 1000  # independent programmes
 
 source:
   kind: programme

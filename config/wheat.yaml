@@ -67,6 +67,7 @@ source:
   # A function of your own, as `my.py:name`, to run in place of those stages: see docs/own-parts.md.
   programme: null
   options: {}
+  programme_files: []
 
   # The trials that the methods are fitted to.
   trials:

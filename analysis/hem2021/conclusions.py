@@ -117,12 +117,12 @@ class Paper:
     def dropped_settings(self) -> Iterator[Conclusion]:
         source = "Discussion, from Table 2"
         yield Conclusion(
-            "Non-additive models need expert knowledge to be reliable",
+            "Non-additive models need expert knowledge (tested here by accuracy, not stability)",
             source,
             self.beats(WITHOUT_GUESSES, "top_genetic", "crps_genetic"),
         )
         yield Conclusion(
-            "That knowledge must enter by the tree, not component by component",
+            "That knowledge must enter by the tree, not component by component (likewise)",
             source,
             self.beats(COMPONENT_WISE, "top_genetic", "crps_genetic"),
         )

@@ -1,5 +1,6 @@
 """A user's estimator, held to the contract that the built-in ones keep."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,8 +17,9 @@ from breeding_sim.user_code import Reference, seed_global_generators
 class OwnEstimator:
     def __init__(self, reference: Reference, options: Mapping[str, Any]) -> None:
         self._reference, make = reference, reference.load()
+        seed_global_generators(np.random.default_rng(0))  # every job makes the same estimator
         with reference.running():
-            self._estimator = make(**options)
+            self._estimator = make(**copy.deepcopy(options))
         if not callable(getattr(self._estimator, "fit", None)):
             raise InputError(f"{reference} needs a method fit(self, data, *, rng).")
 

@@ -14,7 +14,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.beliefs import Belief
 from breeding_sim.model.trees import Share
 from breeding_sim.settings import Settings
-from breeding_sim.user_code import Reference
+from breeding_sim.user_code import Options, Reference
 from breeding_sim.yaml_files import read_mapping
 
 BAYESIAN_ENGINES = ("quadrature", "stan", "stan-latent")
@@ -61,6 +61,8 @@ class Method(Settings):
     def _parts_agree(self) -> Self:
         if (self.engine == "own") != (self.estimator is not None):
             raise ValueError("an estimator of your own takes no engine, and engine own needs an estimator")
+        if self.estimator and self.time_limit is None:
+            raise ValueError("an estimator of your own needs a time_limit, which may be as long as you like")
         if self.engine in BAYESIAN_ENGINES and self.prior is None:
             raise ValueError(f"engine {self.engine} needs a prior")
         if self.engine not in BAYESIAN_ENGINES and self.prior is not None:
@@ -82,7 +84,7 @@ class Method(Settings):
 
     @property
     def needs_markers(self) -> bool:
-        return self.engine in (*MARKER_ENGINES, "own")
+        return self.vanraden or self.engine in (*MARKER_ENGINES, "own")
 
     @property
     def decomposes(self) -> bool:
@@ -112,6 +114,10 @@ def resolve_method(entry: str | Mapping[str, Any], *, as_published: bool = False
     return Method.parse(_merged(base, changes), origin=f"Method {name!r}")
 
 
+class _OwnOptions(Settings):
+    options: Options
+
+
 def _own_method(stated: Mapping[str, Any]) -> Method:
     name = stated.get("name", str(stated["estimator"]).rpartition(":")[2])
     unstated = {
@@ -121,6 +127,7 @@ def _own_method(stated: Mapping[str, Any]) -> Method:
         "engine": "own",
         "time_limit": _OWN_TIME_LIMIT,
     }
+    _OwnOptions.parse({"options": stated.get("options", {})}, origin=f"Method {name!r}")
     return Method.parse({**unstated, **stated}, origin=f"Method {name!r}")
 
 

@@ -38,6 +38,3 @@ def in_prose(names: Sequence[str], most: int = 4) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-listed = in_prose

@@ -120,4 +120,5 @@ class Blueprint:
             name=metric.name,
             function=metric.function,
             options=metric.options,
+            files=metric.files,
         ).stamped(self._fingerprint)

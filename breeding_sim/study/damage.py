@@ -1,11 +1,13 @@
 """Telling a stored file from one that was cut short, as by a failed copy or a crash of the file system."""
 
+import json
 import os
 import zipfile
 from pathlib import Path
 
 import numpy as np
 
+PANEL = "panel.npz"
 _ENDINGS = {".parquet": b"PAR1", ".json": b"}"}
 
 
@@ -23,3 +25,13 @@ def is_whole(file: Path) -> bool:
             return content.seek(-len(ending), os.SEEK_END) > 0 and content.read() == ending
     except (OSError, ValueError):
         return False
+
+
+def is_prepared(description: Path) -> bool:
+    """Whether all the data of a source of folds are there. Tables of text show no sign of being cut short."""
+    if not is_whole(description):
+        return False
+    stated = json.loads(description.read_bytes())
+    tables = [Path(file).name for file in (stated["phenotypes"], stated["folds"]["file"]) if file]
+    names = [PANEL, *tables, *(f"{term}.npy" for term in stated["terms"])]
+    return all(is_whole(description.with_name(name)) for name in names)

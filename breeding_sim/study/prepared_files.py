@@ -23,8 +23,7 @@ from breeding_sim.scoring.predictions import FOLD_SEPARATOR
 from breeding_sim.seeds import random_stream
 from breeding_sim.settings import Settings
 from breeding_sim.study.case import Case
-
-PANEL = "panel.npz"
+from breeding_sim.study.damage import PANEL
 
 
 class Trial(Settings):

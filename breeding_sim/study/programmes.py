@@ -1,5 +1,6 @@
 """Running a source's breeding programmes, on its own founders and with its own parts."""
 
+import copy
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -61,7 +62,7 @@ def _scheme(reference: Reference, options: dict[str, Any]) -> Scheme:
     def years(founders: Population, rng: np.random.Generator) -> Iterator[Stages]:
         seed_global_generators(rng)
         with reference.running():
-            yearly = iter(function(founders, rng, **options))
+            yearly = iter(function(founders, rng, **copy.deepcopy(options)))
         while True:
             with reference.running():
                 year = list(islice(yearly, 1))

@@ -30,9 +30,7 @@ class StaleEntry:
 def stale_entries(studies: Iterable[Study], out: Path | str) -> list[StaleEntry]:
     """Those of the store in `out` that none of these studies would use, with today's code."""
     store = Path(out) / STORE
-    check_store(Path(out))
-    if not store.is_dir():
-        raise InputError(f"No study has been run in {out}.")
+    _check_run(Path(out))
     used = {store / folder for study in studies for folder in _folders_of(study)}
     folders = sorted(file.parent for pattern in _ENTRIES for file in store.glob(f"{pattern}/{RECIPE}"))
     return [_entry(folder) for folder in folders if folder not in used and not _is_linked(folder, store)]
@@ -40,8 +38,9 @@ def stale_entries(studies: Iterable[Study], out: Path | str) -> list[StaleEntry]
 
 def prune(studies: Iterable[Study], out: Path | str) -> list[StaleEntry]:
     """Delete the stale entries, and return them."""
-    entries = stale_entries(studies, out)
+    _check_run(Path(out))
     with holding_store(Path(out)):
+        entries = stale_entries(studies, out)
         for entry in reversed(entries):  # inner folders first
             for file in entry.files:
                 file.unlink(missing_ok=True)
@@ -51,19 +50,25 @@ def prune(studies: Iterable[Study], out: Path | str) -> list[StaleEntry]:
     return entries
 
 
+def _check_run(out: Path) -> None:
+    check_store(out)
+    if not (out / STORE).is_dir():
+        raise InputError(f"No study has been run in {out}.")
+
+
 def _folders_of(study: Study) -> Iterator[Path]:
     blueprint = Blueprint(study)
     yield from (recipe.folder for scenario in blueprint.scenarios.values() for recipe in scenario)
     yield blueprint.summary().folder
 
 
-def _is_linked(folder: Path, store: Path) -> bool:
+def _is_linked(path: Path, within: Path) -> bool:
     """To another store, whose studies may need it."""
-    return not folder.resolve().is_relative_to(store.resolve())
+    return not path.resolve().is_relative_to(within.resolve())
 
 
 def _entry(folder: Path) -> StaleEntry:
-    found = [*folder.glob("*"), *folder.glob("*/*")]
+    found = [file for file in (*folder.glob("*"), *folder.glob("*/*")) if not _is_linked(file, folder)]
     files = [
         file for file in found if file.is_file() and _OURS.fullmatch(file.relative_to(folder).as_posix())
     ]

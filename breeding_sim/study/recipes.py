@@ -5,11 +5,10 @@ in the folder, where it is the only configuration that a job reads.
 """
 
 import hashlib
-import json
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from breeding_sim.errors import InputError
 from breeding_sim.files import write_text
@@ -20,7 +19,7 @@ from breeding_sim.study import stage_code
 from breeding_sim.study.fingerprints import Code, fingerprint
 from breeding_sim.study.sources import FoldedSource, HybridsSource, ProgrammeSource, WildSource
 from breeding_sim.study.spec import Study
-from breeding_sim.user_code import Reference
+from breeding_sim.user_code import Options, Reference
 
 RECIPE = "recipe.json"
 
@@ -43,7 +42,7 @@ class Recipe(Settings):
     def folder(self) -> Path:
         # A user's file counts by its content alone, so that moving a project reruns nothing.
         placeless = self.with_paths(lambda path: Path() if path.is_absolute() else path)
-        content = json.dumps(json.loads(placeless.model_dump_json()), sort_keys=True)
+        content = placeless.model_dump_json()
         return Path(f"{self.folder_stem()}-{hashlib.sha256(content.encode()).hexdigest()[:12]}")
 
     def save(self, store: Path) -> None:
@@ -184,10 +183,11 @@ class MetricRecipe(Recipe):
     method: str
     name: str
     function: Reference
-    options: dict[str, Any]
+    options: Options
+    files: tuple[Path, ...]
 
     def needs(self) -> Code:
-        return stage_code.of_metric(self.function)
+        return stage_code.of_metric(self.function, self.files)
 
     def folder_stem(self) -> str:
         return f"{self.fits}/metrics/{self.name}"

@@ -13,7 +13,7 @@ from breeding_sim.settings import Settings
 from breeding_sim.simulate.hybrid_settings import HybridDesign
 from breeding_sim.simulate.settings import FounderFiles, WheatProgramme
 from breeding_sim.simulate.wild_settings import Metapopulation, WildTrait
-from breeding_sim.user_code import Reference
+from breeding_sim.user_code import Options, Reference
 
 
 class Selection(Settings):
@@ -33,7 +33,8 @@ class ProgrammeSource(WheatProgramme):
         default_factory=dict
     )
     programme: Reference | None = None  # a user's own, in place of `stages`
-    options: dict[str, Any] = Field(default_factory=dict)  # for that programme
+    options: Options = Field(default_factory=dict)  # for that programme
+    programme_files: tuple[Path, ...] = ()  # what else it reads
 
     @model_validator(mode="after")
     def _one_programme(self) -> Self:
@@ -53,7 +54,8 @@ class ProgrammeSource(WheatProgramme):
 
     def files(self) -> list[Path]:
         """The user's files, whose content decides the datasets."""
-        return self.founders.files() if isinstance(self.founders, FounderFiles) else []
+        founders = self.founders.files() if isinstance(self.founders, FounderFiles) else []
+        return [*founders, *self.programme_files]
 
     def bank_numbers(self, replicate: int) -> range:
         """Of the chromosomes that this replicate draws from."""

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from breeding_sim.settings import Settings
 from breeding_sim.study.method_entries import StudyMethod, method_of, methods_of
 from breeding_sim.study.sources import ProgrammeSource, Source, source_of_its_kind
-from breeding_sim.user_code import Reference
+from breeding_sim.user_code import Options, Reference
 
 MAX_REPLICATES = 1_000_000
 
@@ -22,7 +22,8 @@ class Metric(Settings):
 
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")
     function: Reference
-    options: dict[str, Any] = Field(default_factory=dict)
+    options: Options = Field(default_factory=dict)
+    files: tuple[Path, ...] = ()  # what else the function reads
     better: Literal["higher", "lower"] | None = None
 
     @model_validator(mode="before")

@@ -15,6 +15,8 @@ _JOBS = "breeding_sim.study.jobs"
 # The recipes import the settings of every stage. What they decide is hashed as the recipe's content.
 _RECIPES = "breeding_sim.study.recipes"
 _SELECTORS = "breeding_sim.study.selectors"
+# It says which chromosomes a replicate gets. What it imports does not concern a programme.
+_SOURCES = PACKAGE / "study" / "sources.py"
 # Engines are imported by name, which reading the imports cannot see. So all of engines/ counts for a fit,
 # except the packages that are listed here as other engines' own.
 _HOMES = {
@@ -34,7 +36,7 @@ def of_founders() -> Code:
 
 
 def of_simulation(source: ProgrammeSource) -> Code:
-    code = _of_jobs("simulate") + Code(skip=(_SELECTORS,), files=tuple(source.files()))
+    code = _of_jobs("simulate") + Code(skip=(_SELECTORS,), files=(_SOURCES, *source.files()))
     if source.programme:
         code += Code(own=(source.programme,))
     if source.selection:
@@ -54,8 +56,8 @@ def of_fits(methods: Iterable[Method]) -> Code:
     return _of_jobs("fit") + _of_methods(methods)
 
 
-def of_metric(function: Reference) -> Code:
-    return _of_jobs("measure") + Code(own=(function,))
+def of_metric(function: Reference, files: tuple[Path, ...]) -> Code:
+    return _of_jobs("measure") + Code(files=files, own=(function,))
 
 
 def of_summary(analyses: Iterable[Path]) -> Code:

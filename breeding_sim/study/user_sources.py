@@ -1,6 +1,7 @@
 """The text that a user's class, function or script depends on, found without running any of it."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -13,6 +14,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.user_code import Reference
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_NAMED_CODE = re.compile(r"(.+\.py|[A-Za-z_][\w.]*):[A-Za-z_]\w*")
 # With these, code can reach a definition without spelling its name.
 _REFLECTION = {"globals", "locals", "vars", "eval", "exec", "modules", "__subclasses__", "__init_subclass__"}
 
@@ -50,6 +52,15 @@ class UserSources:
             raise InputError(f"{file}, line {error.lineno}, is not valid Python: {error.msg}") from None
         tree = _needed_for(only, tree) if only else tree
         self.texts.append(ast.dump(tree))
+        # Code can name more code as a study does, as when a programme selects with an estimator.
+        for source in sorted(
+            {named[1] for text in _strings_in(tree) if (named := _NAMED_CODE.fullmatch(text))}
+        ):
+            if not source.endswith(".py"):
+                self._add_import(source, folders, within=source.partition(".")[0])
+            elif (other := folders[0] / source).is_file() and other not in self._seen:
+                self._seen.add(other)
+                self._add_file(other, [*folders, other.parent])
         for module in sorted(imported_names(tree, package)):
             self._add_import(module, folders, within=package.partition(".")[0])
 
@@ -103,6 +114,14 @@ def _registers_itself(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDe
 def _names_in(tree: ast.AST) -> set[str]:
     names = (getattr(node, field, None) for node in ast.walk(tree) for field in ("id", "attr", "name"))
     return {name for name in names if isinstance(name, str)}
+
+
+def _strings_in(tree: ast.AST) -> list[str]:
+    return [
+        node.value
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    ]
 
 
 def _locate(module: str, folders: list[Path]) -> list[ModuleSpec]:

@@ -1,9 +1,11 @@
 """Studies whose datasets are folds, through the real Snakemake rules."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from fold_data import small_experiment
-from study_runs import source_of
+from study_runs import run_jobs, run_stages, source_of, work_left
 
 from breeding_sim.data.load import load_data
 from breeding_sim.errors import InputError
@@ -116,6 +118,24 @@ def test_trials_are_traits_by_levels_and_folds_share_one_matrix(prepared):
 def test_a_mistake_is_named_before_any_fit(prepared, source, named):
     with pytest.raises(InputError, match=named):
         prepared(**source)
+
+
+@pytest.mark.parametrize("name", ["panel.npz", "additive.npy", "data.json"])
+def test_prepared_data_that_are_lost_or_cut_short_are_made_again(tmp_path, name):
+    study, out = study_in(tmp_path, FILES), tmp_path / "out"
+    for damage in (Path.unlink, lambda file: file.write_bytes(file.read_bytes()[:-9])):
+        run_stages(study, out, ["prepare"])
+        assert ("prepare", "source") not in work_left(study, out)
+        damage(next(out.glob(f"store/source-*/{name}")))
+        assert ("prepare", "source") in work_left(study, out)
+
+
+def test_a_metric_of_a_fold_is_given_the_held_out_records(tmp_path):
+    (tmp_path / "my.py").write_text(
+        "def held_out(fit, truth, data):\n    return len(truth) / (len(truth) + len(data.records))"
+    )
+    scores = run_jobs(study_in(tmp_path, FILES, metrics=["my.py:held_out"]), tmp_path / "out", report=True)
+    assert scores.query("metric == 'held_out'")["value"].sum() == pytest.approx(1)
 
 
 def test_fold_columns_limit_the_replicates(tmp_path):

@@ -13,6 +13,7 @@ from study_runs import repeatable, run_jobs, work_left
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
+from breeding_sim.study.blueprint import Blueprint
 from breeding_sim.study.study_files import load_study
 
 PARTS = """
@@ -123,6 +124,52 @@ def test_an_edit_reruns_only_what_depends_on_it(with_parts, tmp_path):
     assert work_left(load_study(moved / with_parts.name), out) == []
 
 
+def test_code_that_is_named_in_a_string_and_listed_files_count_too(project, tiny):
+    files = {
+        "my.py": "def scheme(): return 'other.py:K'\ndef metric(): pass",
+        "other.py": "K = 1",
+        "a": "",
+        "b": "",
+    }
+    source = tiny().source.model_dump(mode="json") | {"programme": "my.py:scheme", "programme_files": ["a"]}
+    study = project(files, source=source, metrics=[{"function": "my.py:metric", "files": ["b"]}])
+
+    def keys():
+        recipes = Blueprint(load_study(study)).scenarios["base"]
+        return recipes.source.code, recipes.metrics[0].code
+
+    for name, changes in {"other.py": [True, False], "a": [True, False], "b": [False, True]}.items():
+        before = keys()
+        study.with_name(name).write_text("K = 2")
+        assert [old != new for old, new in zip(before, keys(), strict=True)] == changes
+
+
+def test_an_estimator_gets_its_options_as_written_and_is_made_alike_in_every_job(project, tmp_path):
+    code = """
+    import numpy as np
+    from breeding_sim.model.fit import Fit
+
+    class Noise:
+        def __init__(self, steps):
+            assert list(steps.items()) == [("b", 1), ("a", 1.0)]
+            assert [type(step) for step in steps.values()] == [int, float]
+            self.values = np.random.normal(size=30)
+
+        def fit(self, data, *, rng):
+            return Fit.of_estimates(genetic=self.values)
+    """
+    method = {"estimator": "my.py:Noise", "options": {"steps": {"b": 1, "a": 1.0}}}
+    one, two = (
+        repeatable(
+            run_jobs(
+                load_study(project({"my.py": code}, methods=[method], batch_size=size)), tmp_path / str(size)
+            )
+        )
+        for size in (1, 2)
+    )
+    pd.testing.assert_frame_equal(one, two)
+
+
 def test_a_module_of_a_package_is_followed_through_its_imports(project, tmp_path):
     files = {
         "mine/__init__.py": "",
@@ -204,6 +251,8 @@ def test_an_edit_during_a_job_is_not_stored_under_the_old_key(project, shared_ou
         ({"methods": ["my.py:Absent"]}, "has no class or function Absent"),
         ({"methods": ["broken.py:Mine"]}, "line 1, is not valid Python"),
         ({"methods": [{"estimator": "my.py:Mine", "options": {"typo": 1}}]}, "TypeError"),
+        ({"methods": [{"estimator": "my.py:Mine", "options": {"weights": {1: 2}}}]}, "options.weights"),
+        ({"methods": [{"estimator": "my.py:Mine", "options": {"limit": np.inf}}]}, "finite number"),
         ({"methods": ["my.py:Mine"]}, "needs a method fit"),
         ({"metrics": ["my.py:divide"]}, r"failed on phenotype, replicate 1, year2: ZeroDivision.*line 3"),
         ({"metrics": [{"function": "my.py:divide", "name": "top_genetic"}]}, "is a built-in metric"),

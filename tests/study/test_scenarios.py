@@ -127,7 +127,10 @@ def test_pruning_removes_what_no_study_uses_and_nothing_of_the_users(tiny, tmp_p
     entries = stale_entries([kept], tmp_path)
     mine = next(entry.folder for entry in entries if entry.folder.name.startswith("founders")) / "notes.txt"
     mine.write_text("mine")
-    assert prune([kept], tmp_path) == entries
-    assert [entry.folder for entry in entries if entry.folder.exists()] == [mine.parent]
+    trials = next(entry.folder for entry in entries if entry.folder.name.startswith("source")) / "trials"
+    trials.symlink_to(elsewhere := trials.rename(tmp_path / "elsewhere"))
+    assert [entry.folder for entry in prune([kept], tmp_path)] == [entry.folder for entry in entries]
+    assert list(elsewhere.iterdir())
+    assert [entry.folder for entry in entries if entry.folder.exists()] == [mine.parent, trials.parent]
     assert list(mine.parent.iterdir()) == [mine]
     assert stale_entries([kept], tmp_path) == work_left(kept, tmp_path) == []

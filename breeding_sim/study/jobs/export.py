@@ -9,7 +9,7 @@ from breeding_sim.simulate.export import write_trial
 from breeding_sim.study.note_files import remarks_on
 from breeding_sim.study.plan import Plan
 from breeding_sim.study.programmes import programmes
-from breeding_sim.study.recipes import ExportRecipe
+from breeding_sim.study.recipes import ExportRecipe, check_unchanged
 from breeding_sim.study.year_files import read_years
 
 
@@ -30,3 +30,4 @@ def run(_part: str, folder: Path) -> None:
             for replicate, programme, _ in programmes(source, replicates):
                 for trial in programme.trials:
                     write_trial(trial, trials / f"replicate{replicate}" / trial.name)
+        check_unchanged(source for _, source in recipe.sources)

@@ -45,7 +45,7 @@ def _measured(recipe: MetricRecipe, function: Callable[..., Any], fit: Fit, case
         truth, dataset = copy.deepcopy(case.truth), _protected(case.dataset)
         try:
             with recipe.function.running():
-                value = function(fit, truth, dataset, **recipe.options)
+                value = function(fit, truth, dataset, **copy.deepcopy(recipe.options))
                 if value is not None and math.isfinite(value):
                     metrics[recipe.name] = float(value)
         except InputError as error:

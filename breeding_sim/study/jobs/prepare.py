@@ -22,7 +22,8 @@ from breeding_sim.files import atomic_path, write_text
 from breeding_sim.seeds import random_stream
 from breeding_sim.simulate.founders import Chromosome, load_chromosome
 from breeding_sim.simulate.hybrids import simulate_hybrids
-from breeding_sim.study.prepared_files import PANEL, Prepared, Trial, split_trials
+from breeding_sim.study.damage import PANEL
+from breeding_sim.study.prepared_files import Prepared, Trial, split_trials
 from breeding_sim.study.recipes import FoldsRecipe, check_unchanged
 from breeding_sim.study.sources import FilesSource, HybridsSource
 from breeding_sim.study.wild_data import simulate_wild_data
