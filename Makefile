@@ -3,7 +3,7 @@ VENV ?= .venv
 REPLICATES ?= 4
 OUT ?= results/wheat
 
-.PHONY: install test study
+.PHONY: install test test-slurm test-faults study
 
 install: $(VENV)/.installed
 
@@ -16,6 +16,13 @@ $(VENV)/.installed: pyproject.toml
 test: install
 	$(VENV)/bin/breeding-sim install-stan
 	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+test-slurm: install
+	tests/slurm/start.sh $(VENV)/bin/python -m pytest -m slurm tests/slurm
+	tests/slurm/start.sh --accounting $(VENV)/bin/python -m pytest -m slurm tests/slurm -k cancelled
+
+test-faults: install
+	PRIVATE_MOUNTS=1 unshare --map-root-user --mount $(VENV)/bin/python -m pytest -m faults --capture=no tests/faults
 
 study: install
 	$(VENV)/bin/breeding-sim run wheat --replicates $(REPLICATES) --out '$(OUT)'

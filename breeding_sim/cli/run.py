@@ -4,7 +4,16 @@ from typing import Annotated
 
 import typer
 
-from breeding_sim.cli.study_options import Cores, Out, Profile, Replicates, Seed, StudyName
+from breeding_sim.cli.study_options import (
+    Account,
+    Cores,
+    Out,
+    Partition,
+    Profile,
+    Replicates,
+    Seed,
+    StudyName,
+)
 
 
 def run(
@@ -14,6 +23,8 @@ def run(
     seed: Seed = None,
     cores: Cores = None,
     profile: Profile = "local",
+    account: Account = None,
+    partition: Partition = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would run and what it would cost, and write nothing.")
     ] = False,
@@ -24,14 +35,16 @@ def run(
     a new method run only what is new.
     """
     from breeding_sim.study.dry_run import describe
-    from breeding_sim.study.launcher import available_cores, find_profile, run_study
+    from breeding_sim.study.launcher import run_study
     from breeding_sim.study.planner import plan_study
+    from breeding_sim.study.profiles import choose_profile
     from breeding_sim.study.study_files import default_out, load_study
 
     loaded = load_study(study, replicates=replicates, seed=seed)
     out = out or default_out(study)
     if dry_run:
-        find_profile(profile)
-        print(describe(plan_study(loaded, out, cores=cores or available_cores()).plan))
+        chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
+        print(describe(plan_study(loaded, out, cores=chosen.cores, queued=chosen.on_slurm).plan))
     else:
-        print(run_study(loaded, out, cores=cores, profile=profile).resolve())
+        report = run_study(loaded, out, cores=cores, profile=profile, account=account, partition=partition)
+        print(report.resolve())

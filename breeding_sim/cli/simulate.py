@@ -4,7 +4,16 @@ from typing import Annotated
 
 import typer
 
-from breeding_sim.cli.study_options import Cores, Out, Profile, Replicates, Seed, StudyName
+from breeding_sim.cli.study_options import (
+    Account,
+    Cores,
+    Out,
+    Partition,
+    Profile,
+    Replicates,
+    Seed,
+    StudyName,
+)
 
 
 def simulate(
@@ -18,6 +27,8 @@ def simulate(
     ] = False,
     cores: Cores = None,
     profile: Profile = "local",
+    account: Account = None,
+    partition: Partition = None,
 ) -> None:
     """Simulate a study's breeding programmes, and write years.csv."""
     from breeding_sim.study.launcher import simulate_study
@@ -25,6 +36,12 @@ def simulate(
 
     loaded = load_study(study, replicates=replicates, seed=seed)
     years = simulate_study(
-        loaded, out or default_out(study), with_trials=trials, cores=cores, profile=profile
+        loaded,
+        out or default_out(study),
+        with_trials=trials,
+        cores=cores,
+        profile=profile,
+        account=account,
+        partition=partition,
     )
     print(years.resolve())

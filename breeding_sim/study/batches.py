@@ -4,13 +4,15 @@ import itertools
 import math
 
 # Starting a job takes over a second, and killing one loses its work.
-_SHORTEST_JOB_SECONDS = 5.0
-_LONGEST_JOB_SECONDS = 120.0
+_JOB_SECONDS = (5.0, 120.0)
+# In a cluster's queue, it takes ten seconds at best.
+_QUEUED_JOB_SECONDS = (120.0, 600.0)
 
 
-def batch_size(replicate_seconds: float, stage_seconds: float, cores: int) -> int:
-    """The most replicates in a job: two minutes' worth, or fewer if that would leave a core idle."""
-    job_seconds = min(max(stage_seconds / cores, _SHORTEST_JOB_SECONDS), _LONGEST_JOB_SECONDS)
+def batch_size(replicate_seconds: float, stage_seconds: float, cores: int, *, queued: bool) -> int:
+    """The most replicates in a job: some minutes' worth, or fewer if that would leave a core idle."""
+    shortest, longest = _QUEUED_JOB_SECONDS if queued else _JOB_SECONDS
+    job_seconds = min(max(stage_seconds / cores, shortest), longest)
     return math.ceil(job_seconds / replicate_seconds - 1e-9)
 
 

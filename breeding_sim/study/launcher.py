@@ -1,41 +1,45 @@
 """Running a study's jobs through Snakemake."""
 
 import os
-import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from rich.console import Console
 
 from breeding_sim.bundle import BUNDLE
-from breeding_sim.errors import InputError
+from breeding_sim.study.caches import writable_caches
+from breeding_sim.study.failures import NO_SPACE, RESUMES, disk_full, failure
 from breeding_sim.study.plan import Plan, Stage
 from breeding_sim.study.planner import Work, plan_simulation, plan_study
+from breeding_sim.study.profiles import Profile, choose_profile
 from breeding_sim.study.progress import watch
 from breeding_sim.study.recipes import FitRecipe, MetricRecipe, SourceRecipe
-from breeding_sim.study.scheduler import GRACE_SECONDS
+from breeding_sim.study.slurm import cancel_jobs, check_cluster
 from breeding_sim.study.spec import Study
-from breeding_sim.study.store import LOGS, STORE, holding_store
+from breeding_sim.study.store import LOGS, STORE, clear_partial_files, holding_store
+from breeding_sim.study.supervisor import kill_session
 
-_PROFILES = BUNDLE / "workflow" / "profiles"
-_LOG_LINES_SHOWN = 15
-_RESUMES = "Finished jobs are kept, and the same command resumes."
-
-
-class StudyFailed(InputError):
-    """A job failed. The finished ones are kept."""
+_LATENCY_SECONDS = 120  # before a shared file system shows what another machine wrote
 
 
 def run_study(
-    study: Study, out: Path | str, *, cores: int | None = None, profile: str = "local", progress: bool = True
+    study: Study,
+    out: Path | str,
+    *,
+    cores: int | None = None,
+    profile: str = "local",
+    account: str | None = None,
+    partition: str | None = None,
+    progress: bool = True,
 ) -> Path:
     """Run what is left of a study in the folder `out`, and return the path of its report."""
-    _launch(partial(plan_study, study), Path(out), cores, profile, progress)
-    return Path(out) / "report.html"
+    chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
+    return _launch(partial(plan_study, study), Path(out) / "report.html", chosen, progress)
 
 
 def simulate_study(
@@ -45,25 +49,14 @@ def simulate_study(
     with_trials: bool = False,
     cores: int | None = None,
     profile: str = "local",
+    account: str | None = None,
+    partition: str | None = None,
     progress: bool = True,
 ) -> Path:
     """Simulate a study's programmes without fitting anything, and return the path of `years.csv`."""
-    _launch(partial(plan_simulation, study, with_trials=with_trials), Path(out), cores, profile, progress)
-    return Path(out) / "years.csv"
-
-
-def available_cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def find_profile(profile: str) -> Path:
-    """A bundled Snakemake profile by its name, or the user's by its path."""
-    bundled = {folder.name: folder for folder in sorted(_PROFILES.iterdir())}
-    found = bundled.get(profile, Path(profile))
-    if not found.exists():
-        raise InputError(f"{profile} is neither a path nor a bundled profile ({', '.join(bundled)}).")
-    return found.resolve()
+    chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
+    make_work = partial(plan_simulation, study, with_trials=with_trials)
+    return _launch(make_work, Path(out) / "years.csv", chosen, progress)
 
 
 def get_ready(work: Work) -> None:
@@ -86,66 +79,74 @@ def get_ready(work: Work) -> None:
     work.save()
 
 
-def _launch(
-    make_work: Callable[..., Work], out: Path, cores: int | None, profile: str, progress: bool
-) -> None:
-    profile_path = find_profile(profile)
-    cores = available_cores() if cores is None else cores
-    if cores < 1:
-        raise InputError("A study needs at least one core.")
-    with holding_store(out):
-        work = make_work(out, cores=cores)
-        if work.plan.jobs:
-            console = Console(stderr=True, quiet=not progress)
+def _launch(make_work: Callable[..., Work], result: Path, profile: Profile, progress: bool) -> Path:
+    out, console = result.parent, Console(stderr=True, quiet=not progress)
+    submission = check_cluster(out / STORE, profile.account, profile.partition) if profile.on_slurm else None
+    try:
+        with holding_store(out) as lock, writable_caches(out / STORE):
+            work = make_work(out, cores=profile.cores, queued=profile.on_slurm)
+            if not work.plan.jobs:
+                return result
             with console.status("Compiling, if this is the first run"):
                 get_ready(work)
-            _run_snakemake(work.plan, ["--cores", str(cores), "--profile", str(profile_path)], console)
+            options = ["--profile", str(profile.path), "--cores", str(profile.cores)]
+            if submission:
+                submission.save()
+                options += ["--jobs", str(profile.cores), *submission.snakemake_options()]
+            _run_snakemake(work.plan, options, lock, console)
+    except OSError as error:
+        if error.errno in NO_SPACE:
+            raise disk_full(out) from None
+        raise
+    # Snakemake has waited only for the receipt in the store.
+    deadline = time.monotonic() + _LATENCY_SECONDS
+    while submission and not result.exists() and time.monotonic() < deadline:
+        time.sleep(1)
+    return result
 
 
-def _run_snakemake(plan: Plan, options: list[str], console: Console) -> None:
+def _run_snakemake(plan: Plan, options: list[str], lock: BinaryIO, console: Console) -> None:
     store = plan.out / STORE
     log = store / LOGS / "snakemake.log"
+    their_end, our_end = os.pipe()
     command = [
+        *(sys.executable, "-P", "-m", "breeding_sim.study.supervisor", str(their_end)),
         *(sys.executable, "-P", "-m", "breeding_sim.study.scheduler"),
         *("--snakefile", str(BUNDLE / "Snakefile"), "--config", "planned=True"),
         # We hold the lock, and a file under its final name is complete.
         *("--nolock", "--rerun-incomplete", "--drop-metadata", "--scheduler", "greedy"),
         *options,
     ]
-    with log.open("wb") as output:
-        scheduler = subprocess.Popen(
-            command, cwd=store, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True
-        )
-    try:
-        watch(plan, scheduler, log, console)
-    except KeyboardInterrupt:
-        console.print(f"Stopping. {_RESUMES}")
-        raise
-    finally:
-        _stop(scheduler)
+    with os.fdopen(our_end, "wb") as lifeline:
+        with os.fdopen(their_end, "rb"), log.open("wb") as output:
+            # Every job inherits the lock as its input, so the store stays locked while any of them lives.
+            supervisor = subprocess.Popen(
+                command,
+                cwd=store,
+                stdin=lock,
+                stdout=output,
+                stderr=output,
+                pass_fds=[their_end],
+                start_new_session=True,
+            )
+        try:
+            watch(plan, supervisor, log, console)
+        except KeyboardInterrupt:
+            console.print(f"Stopping. {RESUMES}")
+            raise
+        finally:
+            lifeline.close()
+            _wait_for_jobs_to_stop(supervisor, store)
     if not all((store / job.output).exists() for job in plan.jobs):
-        raise StudyFailed(_failure(plan, log))
+        raise failure(plan, log)
+    clear_partial_files(plan.out)  # of jobs that were cancelled and retried
 
 
-def _stop(scheduler: subprocess.Popen) -> None:
+def _wait_for_jobs_to_stop(supervisor: subprocess.Popen, store: Path) -> None:
     try:
-        with suppress(subprocess.TimeoutExpired):
-            scheduler.communicate(timeout=GRACE_SECONDS)  # closes its input, which interrupts it
+        supervisor.wait()
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(scheduler.pid, signal.SIGKILL)
-        scheduler.wait()
-
-
-def _failure(plan: Plan, snakemake_log: Path) -> str:
-    store = plan.out / STORE
-    logs = (store / job.log for job in plan.jobs if not (store / job.output).exists())
-    log = next((log for log in logs if log.exists() and log.stat().st_size), snakemake_log)
-    ending = log.read_text(encoding="utf-8", errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
-    return "\n".join(
-        [
-            f"The run stopped. The end of {log}:",
-            *(f"  {line}" for line in ending),
-            _RESUMES,
-        ]
-    )
+        # It has done this itself, unless it was killed or a second Ctrl-C cuts the wait short.
+        kill_session(supervisor.pid)
+        supervisor.wait()
+        cancel_jobs(store)

@@ -52,9 +52,9 @@ class Work:
                     receipt.unlink()
 
 
-def plan_study(study: Study, out: Path, *, cores: int) -> Work:
-    """The work of `breeding-sim run`."""
-    planner = _Planner(study, out, cores, {"scores": ["scores.parquet"], "report": ["report.html"]})
+def plan_study(study: Study, out: Path, *, cores: int, queued: bool = False) -> Work:
+    """The work of `breeding-sim run`. Jobs that are `queued` on a cluster are longer."""
+    planner = _Planner(study, out, cores, queued, {"scores": ["scores.parquet"], "report": ["report.html"]})
     blueprint = Blueprint(study)
     scenarios = list(blueprint.scenarios.values())
     planner.add_sources(scenarios)
@@ -64,9 +64,9 @@ def plan_study(study: Study, out: Path, *, cores: int) -> Work:
     return planner.finish(Stage.SUMMARISE, blueprint.summary(), costs.of_summary(fits))
 
 
-def plan_simulation(study: Study, out: Path, *, cores: int, with_trials: bool) -> Work:
+def plan_simulation(study: Study, out: Path, *, cores: int, with_trials: bool, queued: bool = False) -> Work:
     """The work of `breeding-sim simulate`."""
-    planner = _Planner(study, out, cores, {"simulation": ["years.csv"]})
+    planner = _Planner(study, out, cores, queued, {"simulation": ["years.csv"]})
     blueprint = Blueprint(study)
     export = blueprint.export(with_trials=with_trials)
     planner.add_sources(blueprint.scenarios.values())
@@ -91,11 +91,13 @@ class _Need:
 
 
 class _Planner:
-    def __init__(self, study: Study, out: Path, cores: int, results: dict[str, list[str]]) -> None:
+    def __init__(
+        self, study: Study, out: Path, cores: int, queued: bool, results: dict[str, list[str]]
+    ) -> None:
         check_store(out)
         for name, files in results.items():
             check_replaceable(out, name, files)
-        self.out, self.cores, self.results = out.resolve(), cores, results
+        self.out, self.cores, self.queued, self.results = out.resolve(), cores, queued, results
         self.store, self.batch_size = self.out / STORE, study.batch_size
         self.replicates = range(1, study.replicates + 1)
         self.jobs: dict[Path, Job] = {}
@@ -215,7 +217,9 @@ class _Planner:
 
     def _add_group(self, stage: Stage, needs: Sequence[_Need], stage_seconds: float) -> None:
         last, cost = needs[-1], Cost.together([need.cost for need in needs])
-        size = self.batch_size or batches.batch_size(cost.seconds, stage_seconds, self.cores)
+        size = self.batch_size or batches.batch_size(
+            cost.seconds, stage_seconds, self.cores, queued=self.queued
+        )
         rounds = 1 if self.batch_size else self.cores
         folders = tuple(need.folder for need in needs)
         inputs = dict.fromkeys(path for need in needs for path in need.inputs)

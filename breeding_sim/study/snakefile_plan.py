@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from breeding_sim.settings import Settings
-from breeding_sim.study.launcher import available_cores, get_ready
+from breeding_sim.study.caches import writable_caches
+from breeding_sim.study.launcher import get_ready
 from breeding_sim.study.plan import Plan
 from breeding_sim.study.planner import plan_study
+from breeding_sim.study.profiles import available_cores
 from breeding_sim.study.store import STORE, holding_store
 from breeding_sim.study.study_files import default_out, load_study
 
@@ -37,6 +39,7 @@ def plan_for_snakefile(config: Mapping[str, Any], *, is_main_process: bool, dry_
     if dry_run:
         return plan_study(study, out, cores=available_cores()).plan
     _held_until_exit.enter_context(holding_store(out))
+    _held_until_exit.enter_context(writable_caches(out / STORE))
     work = plan_study(study, out, cores=available_cores())
     get_ready(work)
     return work.plan

@@ -1,21 +1,25 @@
 """The `store` folder of a study, which holds every intermediate result and belongs to one run at a time."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import BinaryIO
 
 from breeding_sim.errors import InputError
 from breeding_sim.files import PARTIAL_PREFIX
 from breeding_sim.publishing import RECORDS
+from breeding_sim.study.locking import locked
+from breeding_sim.study.slurm import cancel_jobs
 
 STORE = "store"
 LOGS = "logs"
 KEYED = "*-" + "[0-9a-f]" * 12  # matches the folder of a recipe
 # The name carries the format version, so that claiming a folder is one atomic step.
 _MARKER = "breeding-sim-store-format-1"
+_PARTIAL = PARTIAL_PREFIX + "[0-9a-f]" * 12 + "*"
+_JOB_LOG = re.compile(r"(\d+(-\d+)?|data|components|all)\.log")
 
 
 def check_store(out: Path) -> None:
@@ -33,25 +37,25 @@ def check_store(out: Path) -> None:
 
 
 @contextmanager
-def holding_store(out: Path) -> Iterator[None]:
-    """Keep other runs out of the store, and clear what an interrupted run left in it.
-
-    The operating system drops the lock when its holder dies, so there is never a stale one to remove.
-    """
+def holding_store(out: Path) -> Iterator[BinaryIO]:
+    """Keep other runs out of the store, and clear what an interrupted run left. Yields the locked file."""
     check_store(out)
     store = out / STORE
     store.mkdir(parents=True, exist_ok=True)
     (store / _MARKER).touch()
-    try:
-        lock = FileLock(store / "running.lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"Another run is using {out}. Wait for it, or choose another folder.") from None
-    with lock:
+    with locked(store) as lock:
+        cancel_jobs(store)
         for log in (store / LOGS).glob(f"{KEYED}/**/*.log"):
-            log.unlink()
-        for staging in (out / RECORDS).glob(f"{PARTIAL_PREFIX}*/"):
-            shutil.rmtree(staging, ignore_errors=True)
-        for partial in store.rglob(f"{PARTIAL_PREFIX}*"):
-            partial.unlink(missing_ok=True)
+            if _JOB_LOG.fullmatch(log.name):
+                log.unlink()
+        clear_partial_files(out)
         (store / LOGS).mkdir(exist_ok=True)
-        yield
+        yield lock
+
+
+def clear_partial_files(out: Path) -> None:
+    """The caller holds the store, and no job is running."""
+    for staging in (out / RECORDS).glob(f"{PARTIAL_PREFIX}{'?' * 8}/"):
+        shutil.rmtree(staging, ignore_errors=True)
+    for partial in [*(out / RECORDS).glob(_PARTIAL), *(out / STORE).rglob(_PARTIAL)]:
+        partial.unlink(missing_ok=True)

@@ -1,26 +1,26 @@
 """The real Snakemake rules, on a tiny study."""
 
-import os
+import json
 import shutil
 import signal
 import subprocess
 import sys
-import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
+from live_runs import CLI, kill_at_once, managers_of, processes_in, start_run, wait_until
 from study_runs import repeatable
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
-from breeding_sim.study.launcher import StudyFailed, run_study, simulate_study
+from breeding_sim.study.failures import StudyFailed
+from breeding_sim.study.launcher import run_study, simulate_study
 from breeding_sim.study.planner import plan_study
 from breeding_sim.study.score_files import load_scores
-from breeding_sim.study.study_files import load_study
+from breeding_sim.study.store import holding_store
 
-CLI = [sys.executable, "-c", "from breeding_sim.cli.app import main; main()"]
 GROWN = {"replicates": 3, "methods": ["A-REML", "phenotype", "A-tree-expert"]}
 
 
@@ -56,17 +56,6 @@ def stored_results(out):
 
 def repeatable_scores(out):
     return repeatable(load_scores(out))
-
-
-def processes_in(folder):
-    return [p for p in psutil.process_iter(["cwd"]) if (p.info["cwd"] or "").startswith(str(folder))]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_a_run_writes_the_contracted_files(finished):
@@ -135,22 +124,12 @@ def test_growing_a_study_runs_only_the_new_work(grown, finished, tiny):
 
 def test_an_interrupted_run_leaves_no_jobs_and_resumes_to_the_same_scores(grown, write_study, tmp_path):
     study, out = write_study(**GROWN, batch_size=2), tmp_path / "out"
-    for interruption, stage in [(signal.SIGINT, "founders"), (signal.SIGKILL, "source")]:
-        launcher = subprocess.Popen(
-            [*CLI, "run", study, "--out", out, "--cores", "2"],
-            # A test runner started in the background has SIGINT ignored, and would hand that down.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        wait_until(lambda stage=stage: list(out.glob(f"store/logs/{stage}-*/*.log")))
-        with pytest.raises(InputError, match="Another run"):
-            run_study(load_study(study), out)
-        assert processes_in(out)
-        os.kill(launcher.pid, interruption)
-        assert launcher.wait() != 0
-        if interruption == signal.SIGKILL:
-            wait_until(lambda: not processes_in(out))
-        assert not processes_in(out)
-        assert not (out / "scores.parquet").exists()
+    launcher = start_run(study, out, "--cores", "2")
+    wait_until(lambda: list(out.glob("store/logs/source-*/*.log")), launcher)
+    launcher.kill()
+    launcher.communicate()
+    wait_until(lambda: not processes_in(out))
+    assert not (out / "scores.parquet").exists()
 
     plain = [sys.executable, "-m", "snakemake", "--cores", "2", "--rerun-incomplete", "--config"]
     result = subprocess.run(
@@ -159,6 +138,52 @@ def test_an_interrupted_run_leaves_no_jobs_and_resumes_to_the_same_scores(grown,
     assert result.returncode == 0, result.stderr
     pd.testing.assert_frame_equal(repeatable_scores(out), repeatable_scores(grown[0]), check_exact=True)
     assert not list(out.rglob(".partial-*"))
+
+
+@pytest.fixture
+def held(copied, write_study, tmp_path):
+    """A run, and its folder, while its one fit waits beside a child that ignores Ctrl-C."""
+    study = write_study(methods=["gated.py:Gated"])
+    shutil.copy(Path(__file__).with_name("gated.py"), study.parent)
+    (tmp_path / "closed").touch()
+    threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], 8)
+    launcher = start_run(study, copied, "--cores", "1", GATE=tmp_path, **threads)
+    wait_until(lambda: list(tmp_path.glob("waiting-*")), launcher)
+    yield launcher, copied
+    kill_at_once(processes_in(copied))
+    launcher.kill()
+    launcher.communicate()
+
+
+def test_a_job_has_one_thread_and_ctrl_c_leaves_nothing_running(held, tmp_path):
+    launcher, out = held
+    threads = json.loads(next(tmp_path.glob("threads-*")).read_text())
+    assert len(threads) > 2
+    assert set(threads) == {1}
+    launcher.send_signal(signal.SIGINT)
+    assert launcher.wait() != 0
+    assert not processes_in(out)
+    assert not list(out.glob("store/*/fits/Gated-*/*.parquet"))
+
+
+def test_a_killed_job_is_named_and_its_children_are_stopped(held):
+    launcher, out = held
+    (job,) = managers_of(launcher)[-1].children()[0].children()
+    job.kill()
+    assert "A job was killed, perhaps for lack of memory." in launcher.stderr.read()
+    assert not processes_in(out)
+
+
+def test_a_second_run_is_refused_while_any_job_of_the_first_lives(held, tiny):
+    launcher, out = held
+    with pytest.raises(InputError, match="Another run"):
+        run_study(tiny(), out)
+    kill_at_once(managers_of(launcher))
+    with pytest.raises(InputError, match="Another run"):
+        run_study(tiny(), out)
+    kill_at_once(processes_in(out))
+    with holding_store(out):
+        pass
 
 
 def test_a_broken_analysis_is_named_and_leaves_scores_but_no_stale_report(copied, tiny, tmp_path):

@@ -1,9 +1,13 @@
 # Every job is one part of some folders of the store, and finds its settings in their recipe.json.
 import sys
 
+from breeding_sim.study.job_limits import rule_resources
+from breeding_sim.study.slurm import Submission
+
 PYTHON = sys.executable
 LOG = "logs/{folder}/{part}.log"
 JOB = "{PYTHON:q} -P -m breeding_sim.study.jobs {rule} {wildcards.part:q} {params.folders:q} > {log:q} 2>&1"
+RESOURCES = rule_resources(plan, Submission.in_store(plan.out / STORE))
 
 KEY = "[0-9a-f]+"
 SPAN = r"\d+-\d+"

@@ -12,6 +12,8 @@ rule fit:
         folder=f"source-{KEY}/fits/[^/]+",
         part=SPAN,
     priority: earliest_replicates_first
+    resources:
+        **RESOURCES,
     shell:
         JOB
 
@@ -30,5 +32,7 @@ rule measure:
         folder=f"source-{KEY}/fits/[^/]+/metrics/[^/]+",
         part=SPAN,
     priority: earliest_replicates_first
+    resources:
+        **RESOURCES,
     shell:
         JOB

@@ -13,6 +13,8 @@ rule summarise:
         LOG,
     wildcard_constraints:
         folder=f"summary-{KEY}",
+    resources:
+        **RESOURCES,
     shell:
         JOB
 
@@ -29,5 +31,7 @@ rule export:
         LOG,
     wildcard_constraints:
         folder=f"export-{KEY}",
+    resources:
+        **RESOURCES,
     shell:
         JOB

@@ -9,6 +9,8 @@ rule founders:
     wildcard_constraints:
         folder=f"founders-{KEY}",
         part=r"\d+",
+    resources:
+        **RESOURCES,
     shell:
         JOB
 
@@ -26,6 +28,8 @@ rule prepare:
     wildcard_constraints:
         folder=f"source-{KEY}",
         part="data",
+    resources:
+        **RESOURCES,
     shell:
         JOB
 
@@ -43,6 +47,8 @@ rule decompose:
     wildcard_constraints:
         folder=f"source-{KEY}",
         part="components",
+    resources:
+        **RESOURCES,
     shell:
         JOB
 
@@ -61,5 +67,7 @@ rule simulate:
         folder=f"source-{KEY}",
         part=SPAN,
     priority: earliest_replicates_first
+    resources:
+        **RESOURCES,
     shell:
         JOB

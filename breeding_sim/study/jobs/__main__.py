@@ -3,6 +3,7 @@
 import logging
 import os
 import resource
+import signal
 import sys
 import time
 from importlib import import_module
@@ -15,6 +16,14 @@ _THREAD_COUNTS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
     "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "POLARS_MAX_THREADS",
+    "JULIA_NUM_THREADS",
+    "STAN_NUM_THREADS",
+    "MC_CORES",
+    "PYTHON_CPU_COUNT",
     "NUMBA_NUM_THREADS",
     "ARROW_IO_THREADS",
     "LOKY_MAX_CPU_COUNT",
@@ -24,6 +33,8 @@ _THREAD_COUNTS = (
 
 
 def main(stage: str, part: str, folders: list[Path]) -> None:
+    # Compiled code can turn a KeyboardInterrupt into another error, which would be stored as a failed fit.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
     # The job's log gets the tracebacks of failed fits.
     logging.getLogger("breeding_sim").addHandler(logging.StreamHandler())

@@ -1,0 +1,90 @@
+"""Full disks, damaged files and read-only installs, on real mounts."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pandas as pd
+import pytest
+from live_runs import finish, processes_in, start_run
+from study_runs import repeatable
+
+from breeding_sim.bundle import BUNDLE
+from breeding_sim.study.planner import plan_study
+from breeding_sim.study.score_files import load_scores
+from breeding_sim.study.study_files import load_study
+
+pytestmark = pytest.mark.faults
+
+
+def assert_same_scores(out, clean):
+    pd.testing.assert_frame_equal(
+        repeatable(load_scores(out)), repeatable(load_scores(clean)), check_exact=True
+    )
+
+
+def test_a_disk_that_fills_at_every_stage(study, clean, mount, tmp_path):
+    disk = mount("-t", "tmpfs", "-o", "size=4k", "tmpfs", at=tmp_path / "disk")
+    out, kilobytes, stages = disk / "out", 4, set()
+    while True:
+        launcher = start_run(study, out, "--cores", "1")
+        _, messages = launcher.communicate(timeout=600)
+        if launcher.returncode == 0:
+            break
+        assert "is full" in messages
+        assert "Traceback" not in messages
+        assert not processes_in(out)
+        left = plan_study(load_study(study), out, cores=1).plan.jobs
+        stages.add(stage := left[0].stage if left else "end")
+        print(f"Full at {kilobytes} kB, in {stage}")
+        kilobytes += min(2 * kilobytes, 120)
+        subprocess.run(
+            ["mount", "--options-mode=ignore", "-o", f"remount,size={kilobytes}k", disk], check=True
+        )
+    assert stages >= {"founders", "simulate", "fit", "summarise"}
+    assert_same_scores(out, clean)
+
+
+def test_files_that_were_cut_short_are_made_again(study, clean, tmp_path):
+    out = shutil.copytree(clean, tmp_path / "out")
+    for pattern in (
+        "founders-*/1.npz",
+        "*/trials/*",
+        "*/fits/A-tree-*/*.parquet",
+        "*/fits/Noisy-*/estimates/*",
+    ):
+        file = next((out / "store").glob(pattern))
+        os.truncate(file, file.stat().st_size // 2)
+    finish(start_run(study, out, "--cores", "1"))
+    assert_same_scores(out, clean)
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A wheel of this checkout, in an environment that borrows our dependencies."""
+    folder = tmp_path_factory.mktemp("install") / "my tools"
+    venv.create(folder, symlinks=True)
+    (next(folder.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
+    subprocess.run([*pip, "install", "--quiet", "--no-deps", "--ignore-installed", BUNDLE], check=True)
+    return folder
+
+
+@pytest.mark.parametrize("home_access", ["rw", "ro"])
+def test_a_read_only_install_compiles_once(home_access, installed, study, clean, mount, tmp_path):
+    mount("--bind", "-o", "ro", installed, at=installed)
+    home = mount("-t", "tmpfs", "-o", home_access, "tmpfs", at=tmp_path / "my home")
+    env = {"PATH": os.environ["PATH"], "HOME": home, "NUMBA_DEBUG_CACHE": "1"}
+    command = [installed / "bin" / "breeding-sim", "run", study, "--out", "my results", "--cores", "1"]
+    result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    out = tmp_path / "my results"
+    assert_same_scores(out, clean)
+
+    logs = "".join(log.read_text() for log in out.glob("store/logs/*/**/*.log"))
+    assert f"data loaded from '{home if home_access == 'rw' else out}" in logs
+    assert "data saved" not in logs
+    assert "Matplotlib" not in logs + result.stderr

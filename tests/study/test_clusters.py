@@ -1,0 +1,97 @@
+"""What can be tested of SLURM without one. tests/slurm/ has the rest."""
+
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from breeding_sim.bundle import BUNDLE
+from breeding_sim.errors import InputError
+from breeding_sim.study import slurm
+from breeding_sim.study.job_limits import rule_resources
+from breeding_sim.study.launcher import run_study
+from breeding_sim.study.planner import plan_study
+from breeding_sim.study.profiles import choose_profile
+from breeding_sim.study.store import holding_store
+from breeding_sim.study.study_files import load_study
+
+
+@pytest.fixture
+def answers(monkeypatch):
+    """What each of SLURM's commands prints."""
+    answers = {
+        "sbatch": "",
+        "scontrol": "AccountingStorageType   = accounting_storage/none\nMinJobAge               = 300 sec\n",
+        "sinfo": "main* 2-12:00:00 64000\nmain* 2-12:00:00 8000\nshort 30:00 4000\nlong infinite 9000\n",
+    }
+    monkeypatch.setattr(slurm, "_ask", lambda command, *_: answers[command])
+    monkeypatch.setattr(shutil, "which", lambda command: command in answers)
+    monkeypatch.setattr(slurm.sys, "executable", "/opt/venv/bin/python")
+    monkeypatch.delenv("SBATCH_PARTITION", raising=False)
+    return answers
+
+
+def test_options_that_cannot_work_are_refused_before_anything_is_written(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for options, message in [
+        ({"account": "wheat"}, "Add --profile slurm"),
+        ({"partition": "short"}, "Add --profile slurm"),
+        ({"profile": "slurm"}, "no sbatch"),
+        ({"profile": "slrum"}, "local, slurm"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            run_study(tiny(), tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_copy_of_the_profile_is_treated_like_the_original(tmp_path):
+    copy = shutil.copytree(BUNDLE / "workflow" / "profiles" / "slurm", tmp_path / "mine")
+    profile = choose_profile(str(copy), cores=None, account="wheat", partition=None)
+    assert (profile.on_slurm, profile.cores) == (True, 50)
+
+
+@pytest.mark.parametrize(
+    ("partition", "limits"),
+    [(None, (3600, 57600)), ("short", (30, 3600)), ("long", (None, 8100)), ("long,short", (30, 3600))],
+)
+def test_the_limits_of_a_partition(partition, limits, answers, tmp_path):
+    submission = slurm.check_cluster(tmp_path / "my results" / "store", None, partition)
+    assert (submission.most_minutes, submission.most_megabytes) == limits
+    assert submission.snakemake_options()[-1] == "squeue"
+
+
+def test_what_the_plugin_would_mishandle_is_refused(answers, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match=r"cannot hold '\$'"):
+        slurm.check_cluster(tmp_path / "$(date)" / "store", None, None)
+    answers["scontrol"] = answers["scontrol"].replace("300", "20")
+    with pytest.raises(InputError, match="MinJobAge=20"):
+        slurm.check_cluster(tmp_path / "store", None, None)
+    monkeypatch.setattr(slurm.sys, "executable", "/my venv/bin/python")
+    with pytest.raises(InputError, match="no spaces"):
+        slurm.check_cluster(tmp_path / "store", None, None)
+
+
+def test_jobs_last_minutes_and_ask_for_more_at_each_retry(answers, tmp_path):
+    plan = plan_study(load_study("wheat"), tmp_path, cores=50, queued=True).plan
+    batches = [job for job in plan.jobs if job.stage in ("simulate", "fit")]
+    assert all(60 <= job.cost.seconds <= 605 for job in batches)
+
+    resources = rule_resources(plan, slurm.check_cluster(tmp_path / "store", "wheat", "long"))
+    assert (resources["slurm_account"], resources["slurm_partition"]) == ("wheat", "long")
+    job = batches[-1]
+    wildcards = SimpleNamespace(folder=str(job.folder), part=job.part)
+    minutes, megabytes = (
+        [resources[name](wildcards, n) for n in (1, 2, 4)] for name in ("runtime", "mem_mb")
+    )
+    assert 5 * job.cost.seconds < 60 * minutes[0]
+    assert minutes[1:] == [3 * minutes[0], 27 * minutes[0]]
+    assert megabytes[1:] == [2 * megabytes[0], 8100]
+
+
+def test_jobs_that_may_be_queued_hold_their_store_but_not_a_copy_of_it(answers, tmp_path):
+    with holding_store(out := tmp_path / "out"):
+        slurm.check_cluster(out / "store", None, None).save()
+    with holding_store(shutil.copytree(out, tmp_path / "copy")):
+        pass
+    with pytest.raises(InputError, match="no squeue here"), holding_store(out):
+        pass

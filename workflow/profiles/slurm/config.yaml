@@ -1,0 +1,11 @@
+# Submit every job to SLURM. breeding-sim adds the account, the partition, and each job's time and memory.
+executor: slurm
+# Each retry asks for more time and memory.
+retries: 3
+# Seconds that a shared file system may take to show a new file.
+latency-wait: 120
+# Polling slows down from this while no job ends.
+slurm-init-seconds-before-status-checks: 10
+# All but Snakemake's cache of sources, which would need a writable home folder on every node.
+shared-fs-usage:
+  [input-output, persistence, software-deployment, software-deployment-cache, sources, storage-local-copies]
