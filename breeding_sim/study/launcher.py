@@ -19,7 +19,7 @@ from breeding_sim.study.planner import Work, plan_simulation, plan_study
 from breeding_sim.study.profiles import Profile, choose_profile
 from breeding_sim.study.progress import watch
 from breeding_sim.study.recipes import FitRecipe, MetricRecipe, SourceRecipe
-from breeding_sim.study.slurm import cancel_jobs, check_cluster
+from breeding_sim.study.slurm import Submission, cancel_jobs, check_cluster
 from breeding_sim.study.spec import Study
 from breeding_sim.study.store import LOGS, STORE, clear_partial_files, holding_store
 from breeding_sim.study.supervisor import kill_session
@@ -89,11 +89,9 @@ def _launch(make_work: Callable[..., Work], result: Path, profile: Profile, prog
                 return result
             with console.status("Compiling, if this is the first run"):
                 get_ready(work)
-            options = ["--profile", str(profile.path), "--cores", str(profile.cores)]
             if submission:
                 submission.save()
-                options += ["--jobs", str(profile.cores), *submission.snakemake_options()]
-            _run_snakemake(work.plan, options, lock, console)
+            _run_snakemake(work.plan, _snakemake_options(profile, submission), lock, console)
     except OSError as error:
         if error.errno in NO_SPACE:
             raise disk_full(out) from None
@@ -105,6 +103,22 @@ def _launch(make_work: Callable[..., Work], result: Path, profile: Profile, prog
     return result
 
 
+def _snakemake_options(profile: Profile, submission: Submission | None) -> list[str]:
+    options = [
+        *("--snakefile", str(BUNDLE / "Snakefile"), "--profile", str(profile.path)),
+        # We hold the lock, and a file under its final name is complete.
+        *("--nolock", "--rerun-incomplete", "--drop-metadata", "--scheduler", "greedy"),
+        *("--cores", str(profile.cores), "--config", "planned=True"),
+    ]
+    if submission:
+        options += [
+            f"submission={submission.prefix}",
+            *("--jobs", str(profile.cores), "--slurm-jobname-prefix", submission.prefix),
+            *("--slurm-status-command", "sacct" if submission.has_accounting else "squeue"),
+        ]
+    return options
+
+
 def _run_snakemake(plan: Plan, options: list[str], lock: BinaryIO, console: Console) -> None:
     store = plan.out / STORE
     log = store / LOGS / "snakemake.log"
@@ -112,9 +126,6 @@ def _run_snakemake(plan: Plan, options: list[str], lock: BinaryIO, console: Cons
     command = [
         *(sys.executable, "-P", "-m", "breeding_sim.study.supervisor", str(their_end)),
         *(sys.executable, "-P", "-m", "breeding_sim.study.scheduler"),
-        *("--snakefile", str(BUNDLE / "Snakefile"), "--config", "planned=True"),
-        # We hold the lock, and a file under its final name is complete.
-        *("--nolock", "--rerun-incomplete", "--drop-metadata", "--scheduler", "greedy"),
         *options,
     ]
     with os.fdopen(our_end, "wb") as lifeline:

@@ -37,10 +37,6 @@ class Submission(Settings):
     most_minutes: int | None
     most_megabytes: int
 
-    def snakemake_options(self) -> list[str]:
-        status = "sacct" if self.has_accounting else "squeue"
-        return ["--slurm-jobname-prefix", self.prefix, "--slurm-status-command", status]
-
     def save(self) -> None:
         write_text(self.store / SUBMISSION, self.model_dump_json(indent=1))
 
@@ -101,6 +97,13 @@ def cancel_jobs(store: Path) -> None:
         _ask("scancel", "--quiet", *jobs)
         time.sleep(2)
     (store / SUBMISSION).unlink(missing_ok=True)
+
+
+def check_still_wanted(store: Path, prefix: str) -> None:
+    """In a job, before it touches anything. A busy SLURM can queue one after the rest were cancelled."""
+    file = store / SUBMISSION
+    if not file.exists() or Submission.model_validate_json(file.read_bytes()).prefix != prefix:
+        raise InputError("The run that submitted this job has ended.")
 
 
 def _queued(submission: Submission) -> list[str]:

@@ -11,6 +11,7 @@ from breeding_sim.study.launcher import get_ready
 from breeding_sim.study.plan import Plan
 from breeding_sim.study.planner import plan_study
 from breeding_sim.study.profiles import available_cores
+from breeding_sim.study.slurm import check_still_wanted
 from breeding_sim.study.store import STORE, holding_store
 from breeding_sim.study.study_files import default_out, load_study
 
@@ -25,10 +26,13 @@ class _Config(Settings):
     replicates: int | None = None
     seed: int | None = None
     planned: bool = False  # by the launcher, which starts Snakemake in the store
+    submission: str | None = None  # the prefix of its jobs on SLURM
 
 
 def plan_for_snakefile(config: Mapping[str, Any], *, is_main_process: bool, dry_run: bool) -> Plan:
     options = _Config.parse(config, origin="--config")
+    if options.submission:
+        check_still_wanted(Path(), options.submission)
     if options.planned:
         return Plan.load(Path())
     out = options.out or default_out(options.study)

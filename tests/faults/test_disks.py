@@ -40,7 +40,7 @@ def test_a_disk_that_fills_at_every_stage(study, clean, mount, tmp_path):
         left = plan_study(load_study(study), out, cores=1).plan.jobs
         stages.add(stage := left[0].stage if left else "end")
         print(f"Full at {kilobytes} kB, in {stage}")
-        kilobytes += min(2 * kilobytes, 120)
+        kilobytes += min(2 * kilobytes, 45)
         subprocess.run(
             ["mount", "--options-mode=ignore", "-o", f"remount,size={kilobytes}k", disk], check=True
         )

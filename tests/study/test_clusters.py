@@ -12,6 +12,7 @@ from breeding_sim.study.job_limits import rule_resources
 from breeding_sim.study.launcher import run_study
 from breeding_sim.study.planner import plan_study
 from breeding_sim.study.profiles import choose_profile
+from breeding_sim.study.snakefile_plan import plan_for_snakefile
 from breeding_sim.study.store import holding_store
 from breeding_sim.study.study_files import load_study
 
@@ -57,7 +58,7 @@ def test_a_copy_of_the_profile_is_treated_like_the_original(tmp_path):
 def test_the_limits_of_a_partition(partition, limits, answers, tmp_path):
     submission = slurm.check_cluster(tmp_path / "my results" / "store", None, partition)
     assert (submission.most_minutes, submission.most_megabytes) == limits
-    assert submission.snakemake_options()[-1] == "squeue"
+    assert not submission.has_accounting
 
 
 def test_what_the_plugin_would_mishandle_is_refused(answers, tmp_path, monkeypatch):
@@ -95,3 +96,20 @@ def test_jobs_that_may_be_queued_hold_their_store_but_not_a_copy_of_it(answers, 
         pass
     with pytest.raises(InputError, match="no squeue here"), holding_store(out):
         pass
+
+
+def test_a_job_that_starts_after_its_run_has_ended_does_nothing(answers, tiny, tmp_path, monkeypatch):
+    store = tmp_path / "store"
+    old, new = (slurm.check_cluster(store, None, None) for _ in range(2))
+    plan = plan_study(tiny(), tmp_path, cores=1).plan
+    plan.save(store)
+    new.save()
+    monkeypatch.chdir(store)
+
+    def plan_of_job(submission):
+        config = {"planned": True, "submission": submission.prefix}
+        return plan_for_snakefile(config, is_main_process=False, dry_run=False)
+
+    assert plan_of_job(new) == plan
+    with pytest.raises(InputError, match="has ended"):
+        plan_of_job(old)
