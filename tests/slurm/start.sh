@@ -61,9 +61,9 @@ munged --force --key-file /run/munge/key --log-file /run/slurm/munged.log --seed
 
 if [[ $1 == --accounting ]]; then
     shift
-    mariadb-install-db --no-defaults --datadir=/run/slurm/database --user=root &> /run/slurm/database.log
+    mariadb-install-db --no-defaults --datadir=/run/slurm/database &> /run/slurm/install.log
     mariadbd --no-defaults --datadir=/run/slurm/database --user=root --socket=/run/slurm/database.socket \
-        --bind-address=127.0.0.1 --skip-grant-tables &>> /run/slurm/database.log &
+        --bind-address=127.0.0.1 --skip-grant-tables &> /run/slurm/database.log &
     wait_for mariadb-admin --no-defaults --socket=/run/slurm/database.socket status
     install -m 600 /dev/stdin /etc/slurm/slurmdbd.conf << END
 DbdHost=localhost
