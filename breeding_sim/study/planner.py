@@ -10,10 +10,9 @@ from breeding_sim.publishing import check_replaceable, is_intact
 from breeding_sim.study import batches, costs
 from breeding_sim.study.blueprint import Blueprint, ScenarioRecipes
 from breeding_sim.study.costs import Cost
-from breeding_sim.study.damage import is_whole
+from breeding_sim.study.damage import is_prepared, is_whole
 from breeding_sim.study.plan import Job, Plan, Stage
 from breeding_sim.study.recipes import (
-    RECIPE,
     BankRecipe,
     FitRecipe,
     FoldsRecipe,
@@ -159,8 +158,7 @@ class _Planner:
 
     def _add_preparation(self, source: FoldsRecipe, *, decompose: bool) -> None:
         data, components = source.datasets.path, source.components
-        stored = {file for file in (self.store / data.parent).glob("[!.]*.*") if file.name != RECIPE}
-        if not all(map(is_whole, {self.store / data, *stored} - {self.store / components})):
+        if not is_prepared(self.store / data):
             chromosomes = self.add_chromosomes(source.bank, source.chromosomes)
             self._add_job(Stage.PREPARE, source, data, chromosomes, costs.PREPARATION)
         if decompose and not is_whole(self.store / components):
@@ -185,7 +183,9 @@ class _Planner:
             return self._need(fit, shards, costs.REPEAT_OF_FOLDS, inputs=inputs)
         quick = all(method.engine in _QUICK_ENGINES for method in fit.methods)
         cost = costs.of_fits(fit.methods, source.source)
-        return self._need(fit, shards, cost, inputs=inputs, company=datasets if quick else None)
+        return self._need(
+            fit, shards, cost, inputs=inputs, company=(datasets, fit.method.needs_markers) if quick else None
+        )
 
     def _need(
         self,
