@@ -23,6 +23,7 @@ from breeding_sim.scoring.summaries import paired_differences
 
 TITLE = "Gain and remaining variance"
 AXIS = "selection"
+YEARS_TO_ELITE = 6  # from a cross, in the built-in programme
 DIVERSITY = "parents_exp_het"
 MEANINGS = (
     "Gain is the rise of the mean genetic value, in the trait's units. A stage's genetic variance also falls "
@@ -69,6 +70,7 @@ def sections(results: StudyResults) -> list[Section]:
     ]
     blocks: list[Block] = [
         *(block for one in comparisons for block in one.answers()),
+        *short_span(results, min(one.start for one in comparisons)),
         basis(results.years["replicate"].nunique()),
         Text(MEANINGS),
         *(charts if len(comparisons) < 3 else folded_if_many(charts)),
@@ -83,7 +85,18 @@ def sections(results: StudyResults) -> list[Section]:
         Table("genetic_gain_by_year", "The means in every year.", means, folded=True),
         Table("genetic_gain_differences_by_year", "The differences in every year.", pairs, folded=True),
     ]
-    return [Section(TITLE, blocks)]
+    return [Section(TITLE, blocks, first=True)]
+
+
+def short_span(results: StudyResults, start: int) -> list[Text]:
+    span = results.years["year"].max() - start
+    if "eyt_mean_g" not in results.years or span > YEARS_TO_ELITE:
+        return []
+    text = (
+        f"Only {span} years follow the burn-in. The progeny of new parents take {YEARS_TO_ELITE} more to "
+        "reach the elite trial, so it cannot yet show how the parents were chosen. Raise source.years."
+    )
+    return [Text(text, caution=True)]
 
 
 class Comparison:

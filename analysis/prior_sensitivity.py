@@ -61,7 +61,7 @@ def sections(results: StudyResults) -> list[Section]:
         setting: {level: scores[scenario] for scenario, level in levels.items()}
         for setting, levels in results.scenarios[AXIS].groupby(other_levels(results, AXIS), sort=False)
     }
-    return [harm_section(results, settings), split_section(results, settings)]
+    return [replace(make(results, settings), first=True) for make in (harm_section, split_section)]
 
 
 def moved_guess(level: str) -> tuple[str, float] | None:

@@ -1,10 +1,12 @@
 """The base of every value that users can write in YAML."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from breeding_sim.errors import InputError
 
@@ -13,6 +15,23 @@ class Settings(BaseModel):
     """Frozen and checked on construction; a misspelt key is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_known(cls, content: Any) -> Any:
+        """Pydantic's own refusal does not say which keys there are."""
+        keys = list(cls.model_fields)
+        if not isinstance(content, dict) or not (unknown := [key for key in content if key not in keys]):
+            return content
+        faults: list[InitErrorDetails] = []
+        for key in unknown:
+            close = get_close_matches(str(key), keys, n=1)
+            advice = (
+                f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(keys) or 'none'}."
+            )
+            fault = PydanticCustomError("unknown_key", f"There is no such key. {advice}")
+            faults.append({"type": fault, "loc": (str(key),), "input": content[key]})
+        raise ValidationError.from_exception_data(cls.__name__, faults)
 
     @classmethod
     def parse(cls, content: Any, *, origin: str) -> Self:

@@ -2,10 +2,11 @@
 
 import copy
 import hashlib
+import inspect
 import random
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
 from errno import EDQUOT, ENOSPC
 from importlib import import_module
@@ -73,7 +74,16 @@ class Reference(Settings):
                 if frame.filename == str(self.file)
             ]
             where = f"{self}, line {lines[-1]}" if lines else self
-            raise InputError(f"{type(error).__name__}: {error} ({where})") from error
+            advice = ". Install it beside breeding-sim" * isinstance(error, ModuleNotFoundError)
+            raise InputError(f"{type(error).__name__}: {error}{advice} ({where})") from error
+
+
+def check_signature(function: Any, complaint: str, arguments: list[str], keywords: Mapping[str, Any]) -> None:
+    """So that a slip shows before the study starts, and not at each of its fits."""
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except TypeError as error:
+        raise InputError(f"{complaint}: {error}." if function else f"{complaint}.") from None
 
 
 def seed_global_generators(rng: np.random.Generator) -> None:

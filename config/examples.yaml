@@ -27,3 +27,6 @@ methods:
     estimator: examples/rrblup.py:RrBlup
     files: [examples/rrblup.R]  # so that editing it reruns these fits
     time_limit: 60
+
+analyses:
+  - analysis/hem2021/estimation.py

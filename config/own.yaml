@@ -32,9 +32,10 @@ metrics:
   - {function: my_parts.py:selected_merit, better: higher}
 
 analyses:
+  - analysis/hem2021/estimation.py  # from the package: correlation, CRPS, coverage and variances
   - my_parts.py
 
 # Take the comment signs away to run every combination, with common random numbers:
 # scenarios:
-#   source.trait.residual_variance: [3, 6]
+#   source.trait.heritability: [0.1, 0.3]  # of one plot
 #   methods.my-kernel.options.bandwidth: [0.5, 1.0, 2.0]

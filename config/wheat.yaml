@@ -45,6 +45,7 @@ source:
     dominance_variance: 0.5
     epistatic_variance: 0.1
     residual_variance: 6  # of one replicate
+    heritability: null  # of one replicate, additive / (additive + residual); replaces residual_variance
 
   # A cohort advances one stage a year, and is selected on its latest phenotype.
   stages:

@@ -44,6 +44,11 @@ def choose_methods(
 
     Each guess and the engine go to the methods that can take them. One that none can take is an error.
     """
+    if own := [name for name in names if ":" in name]:
+        raise InputError(
+            f"{own[0]} is an estimator of your own. To cross-validate it on your files, name it in a study "
+            "with a source of kind files: `breeding-sim init trials FILE` writes one to edit."
+        )
     methods = [resolve_method(name) for name in dict.fromkeys(names)]
     if tree is not None:
         methods.append(_method_of(tree if isinstance(tree, Tree) else read_tree(Path(tree))))

@@ -80,7 +80,8 @@ class NormalMixture:
 
     @classmethod
     def normal(cls, mean: Floats, sd: Floats) -> Self:
-        return cls(np.asarray(mean)[np.newaxis], np.asarray(sd)[np.newaxis], np.ones(1))
+        means = np.asarray(mean)[np.newaxis]
+        return cls(means, np.asarray(sd)[np.newaxis] if np.ndim(sd) else np.full(means.shape, sd), np.ones(1))
 
     @cached_property
     def mean(self) -> Floats:

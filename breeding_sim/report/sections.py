@@ -69,10 +69,11 @@ Block = Text | Answer | Listing | Table | Chart
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """A heading, and the blocks under it."""
+    """A heading, and the blocks under it. One that holds the study's main answer can come `first`."""
 
     title: str
     blocks: Sequence[Block]
+    first: bool = False
 
 
 def _check_file_name(name: str) -> None:

@@ -33,7 +33,16 @@ def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Pat
         )
     cautions = Section("Caution", [Text(caution, caution=True) for caution in results.cautions])
     founders = Section("The founders", [Text(note) for note in results.founder_notes])
-    sections = [cautions, *opening, *own, *closing, founders, _provenance_section(results.provenance)]
+    first, later = ([section for section in own if section.first == early] for early in (True, False))
+    sections = [
+        cautions,
+        *first,
+        *opening,
+        *later,
+        *closing,
+        founders,
+        _provenance_section(results.provenance),
+    ]
     return write_page(sections, out, title=results.title, description=results.description)
 
 

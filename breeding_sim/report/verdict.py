@@ -104,6 +104,8 @@ def _verdict(
     ]
     leader = Leader.among(pairs, question.sign)
     headline, brief = leader.headlines(labels, unit="programme")
+    if len(unstable := reasons["too few stable fits with this score"]):
+        brief += f" (without {in_prose([labels[name] for name in unstable], most=2)})"
     detail = f"{average(leader.method)} {_leads(leader.rivals, labels)}{_plan(leader.rivals, labels)}{aside}"
     return _Verdict(Answer(question.text, headline, detail, leader.wins), brief)
 
@@ -123,11 +125,15 @@ def _plan(rivals: pd.DataFrame, labels: Mapping[str, str]) -> str:
         return ""
     hardest = open_leads.loc[open_leads["replicates_needed"].idxmax()]
     plan = (
-        f" If its lead over {labels[hardest['other']]} is real and of this size, resolving it takes "
+        f" If its lead of {hardest['lead']:.2g} over {labels[hardest['other']]} is real, resolving it takes "
         f"{replicates_needed(hardest['replicates_needed'])} replicates"
     )
     detectable = hardest["detectable"]
-    return f"{plan}." if np.isnan(detectable) else f"{plan}; the present ones can detect {detectable:.2g}."
+    return (
+        f"{plan}."
+        if np.isnan(detectable)
+        else f"{plan}; the present ones can detect a lead of {detectable:.2g}."
+    )
 
 
 def _unranked_caution(means: pd.DataFrame, results: StudyResults) -> list[Text]:
@@ -136,5 +142,9 @@ def _unranked_caution(means: pd.DataFrame, results: StudyResults) -> list[Text]:
     if not names:
         return []
     return [
-        Text(f"Too few stable fits, and so left out of some answers: {in_prose(names, len(names))}.", True)
+        Text(
+            f"Not ranked where at most {MINIMUM_STABILITY:.0%} of their fits are stable: "
+            f"{in_prose(names, len(names))}.",
+            caution=True,
+        )
     ]

@@ -13,7 +13,7 @@ _LEAST_PLAIN_EXPONENT = -5
 def with_error(estimate: float, se: float) -> str:
     """`0.624 ± 0.011`: two digits of the error. Without an error, three digits of the estimate."""
     if not se > 1e-9 * abs(estimate):
-        return f"{estimate:.3g}" if abs(estimate) < 1000 else f"{estimate:,.0f}"
+        return f"{estimate:z.3g}" if abs(estimate) < 1000 else f"{estimate:,.0f}"
     if (exponent := math.floor(math.log10(max(abs(estimate), se)))) < _LEAST_PLAIN_EXPONENT:
         return f"({with_error(estimate / 10**exponent, se / 10**exponent)})e{exponent}"
     decimals = max(1 - math.floor(math.log10(se)), 0)

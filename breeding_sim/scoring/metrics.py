@@ -43,14 +43,17 @@ def _chance_of_selection(values: Floats, top: int) -> Floats:
 
 def _value_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:
     scores = {}
+    for effect in SELECTED_ON:
+        # A method without additive values would choose its parents on its genetic ones.
+        ranking = fit.values.get(effect, fit.values.get("genetic"))
+        if ranking and effect in truth.values and np.isfinite(ranking.mean).all():
+            scores[f"top_{effect}"] = top_overlap(ranking.mean, truth.values[effect], top)
     for effect in EFFECTS:
         if effect not in fit.values or effect not in truth.values:
             continue
         estimate, true = fit.values[effect], truth.values[effect]
         if not np.isfinite(estimate.mean).all():
             continue
-        if effect in SELECTED_ON:
-            scores[f"top_{effect}"] = top_overlap(estimate.mean, true, top)
         if _truly_varies(truth, effect) and np.ptp(estimate.mean) > _ROUNDING * np.abs(estimate.mean).max():
             scores[f"correlation_{effect}"] = float(_standardised(estimate.mean) @ _standardised(true))
         scores[f"crps_{effect}"] = estimate.crps(true).mean()

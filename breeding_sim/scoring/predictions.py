@@ -35,7 +35,8 @@ class Predictions:
 def predict_records(fit: Fit, training: Records, held_out: Records, rng: np.random.Generator) -> Predictions:
     """Score the held-out records against their predictive distributions.
 
-    Each is a mixture of one normal per joint draw. A fit without draws makes point predictions.
+    Each is a mixture of one normal per joint draw. A fit without draws has one normal, or makes point
+    predictions if its genetic values have no spread.
     """
     genetic = fit.values["genetic"].mean[held_out.individual]
     effects = {
@@ -50,6 +51,8 @@ def predict_records(fit: Fit, training: Records, held_out: Records, rng: np.rand
     departures = sds = no_spread
     if fit.draw is not None:
         departures, sds = _departures_and_sds(fit.draw(DRAWS, rng), training, held_out)
+    elif fit.values["genetic"].sd.any():
+        sds = _sds_without_draws(fit, training, held_out)[np.newaxis]
     weights = np.full(len(sds), 1 / len(sds))
     scored = []
     for start in range(0, len(held_out), _BLOCK):
@@ -95,6 +98,17 @@ def _fixed_effects(fit: Fit, training: Records) -> Floats:
         return fit.values["fixed"].mean
     # An estimator need give only genetic values. What they leave of the records then tells the rest.
     return fixed_effects_of(training.response - fit.values["genetic"].mean[training.individual], training)
+
+
+def _sds_without_draws(fit: Fit, training: Records, held_out: Records) -> Floats:
+    """As if the genetic values were all that is uncertain, and everything else were residual."""
+    genetic = fit.values["genetic"]
+    left = (
+        training.response - training.fixed @ _fixed_effects(fit, training) - genetic.mean[training.individual]
+    )
+    # The expected squared residual, which unlike the squares of what is left is not shrunk by the fitting.
+    residual_variance = np.mean(training.weights * (left**2 + genetic.sd[training.individual] ** 2))
+    return np.sqrt(genetic.sd[held_out.individual] ** 2 + residual_variance / held_out.weights)
 
 
 def _departures_and_sds(draws: Draws, training: Records, held_out: Records) -> tuple[Floats, Floats]:

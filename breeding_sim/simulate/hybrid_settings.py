@@ -44,6 +44,9 @@ class HybridDesign(Settings):
             raise ValueError(f"a trial asks for {most} records, but there are only {entries} entries")
         if len({trial.name for trial in self.trials}) < len(self.trials):
             raise ValueError("two trials have the same name")
-        if self.trait.residual_variance != TraitSettings().residual_variance:
-            raise ValueError("trait.residual_variance has no effect here; set each trial's heritability")
+        if self.trait.plot_variance != TraitSettings().plot_variance:
+            raise ValueError(
+                "trait.residual_variance and trait.heritability have no effect here; "
+                "set each trial's heritability"
+            )
         return self

@@ -72,7 +72,7 @@ class _Work:
     def make(self, stage: str, before: Population) -> Population:
         """A stage from the one before it."""
         plan, rng = self.settings.stages, self.stream(stage)
-        grow = partial(phenotype, residual_variance=self.settings.trait.residual_variance, rng=rng)
+        grow = partial(phenotype, residual_variance=self.settings.trait.plot_variance, rng=rng)
         match stage:
             case "f1":
                 return cross(before, crosses=plan.crosses, progeny=plan.f1_per_cross, rng=rng)

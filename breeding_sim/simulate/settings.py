@@ -91,6 +91,14 @@ class TraitSettings(Settings):
     dominance_variance: NonNegativeFloat = 0.5
     epistatic_variance: NonNegativeFloat = 0.1  # sets the spread of the effects, so it is only roughly met
     residual_variance: PositiveFloat = 6.0  # of one replicate
+    heritability: Annotated[float, Field(gt=0, lt=1)] | None = None  # replaces residual_variance
+
+    @property
+    def plot_variance(self) -> float:
+        """The residual variance. A heritability is the founders' additive variance over itself plus this."""
+        if self.heritability is None:
+            return self.residual_variance
+        return self.additive_variance * (1 / self.heritability - 1)
 
 
 class PreliminaryTrial(Settings):

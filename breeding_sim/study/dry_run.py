@@ -1,7 +1,8 @@
 """What a plan would run, and what that would cost."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich.filesize import decimal
 
@@ -16,22 +17,29 @@ def describe(plan: Plan) -> str:
         return "Nothing to run: the results are up to date."
     lines = []
     for stage, jobs in plan.by_stage().items():
-        replicates = Counter[str]()
-        for job in jobs if stage in (Stage.SIMULATE, Stage.FIT, Stage.MEASURE) else ():
-            for folder in job.folders:
-                replicates[folder.name.rpartition("-")[0]] += len(parse_span(job.part))
-        count = counted(len(jobs), "job")
-        if stage == Stage.SIMULATE:
-            count += f", {counted(replicates.pop('source'), 'replicate')}"
-        lines.append(f"{TITLES[stage]}: {count} ({_cost_of(jobs)})")
-        lines += [f"  {name}: {counted(total, 'replicate')}" for name, total in replicates.items()]
+        lines.append(f"{TITLES[stage]}: {counted(len(jobs), 'job')} ({_cost_of(jobs)})")
+        if stage in (Stage.SIMULATE, Stage.FIT, Stage.MEASURE):
+            lines += _replicates_by_name(jobs)
     lines.append(f"In all: about {_cost_of(plan.jobs)} of disk.")
     if guessed := dict.fromkeys(TITLES[job.stage].lower() for job in plan.jobs if job.cost.basis == "guess"):
         lines.append(
             f"That holds guesses for {listed(guessed)}, since planning neither runs your code nor reads your "
-            "data. After a run with --replicates 1 in the same folder, it uses measured costs."
+            "data. Work that has run in this folder, even for one replicate, is counted as measured."
         )
     return "\n".join(lines)
+
+
+def _replicates_by_name(jobs: Sequence[Job]) -> list[str]:
+    """A name has a variant for each scenario that changes it, and a metric one for each method too."""
+    by_name = defaultdict[str, Counter[Path]](Counter)
+    for job in jobs:
+        for folder in job.folders:
+            by_name[folder.name.rpartition("-")[0]][folder] += len(parse_span(job.part))
+    return [
+        f"  {name}: {counted(variants.total(), 'replicate')}"
+        + f" over {len(variants)} variants" * (len(variants) > 1)
+        for name, variants in by_name.items()
+    ]
 
 
 def _cost_of(jobs: Sequence[Job]) -> str:

@@ -23,6 +23,7 @@ from breeding_sim.study.slurm import Submission, cancel_jobs, check_cluster
 from breeding_sim.study.spec import Study
 from breeding_sim.study.store import LOGS, STORE, clear_partial_files, holding_store
 from breeding_sim.study.supervisor import kill_session
+from breeding_sim.user_code import check_signature
 
 _LATENCY_SECONDS = 120  # before a shared file system shows what another machine wrote
 
@@ -39,7 +40,13 @@ def run_study(
 ) -> Path:
     """Run what is left of a study in the folder `out`, and return the path of its report."""
     chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
-    return _launch(partial(plan_study, study), Path(out) / "report.html", chosen, progress)
+    report = _launch(partial(plan_study, study), Path(out) / "report.html", chosen, progress)
+    if progress:
+        from breeding_sim.study.score_files import failed_fits
+
+        for line in failed_fits(Path(out)):
+            print(line, file=sys.stderr)
+    return report
 
 
 def simulate_study(
@@ -69,9 +76,15 @@ def get_ready(work: Work) -> None:
 
         prepare(methods)
     # A misspelt name should show now, and not after hours of other work.
-    functions = [recipe.function for recipe in work.recipes if isinstance(recipe, MetricRecipe)]
-    for reference in {*functions, *(source.programme for source in sources if source.programme)}:
-        reference.load()
+    for metric in {
+        recipe.name: recipe for recipe in work.recipes if isinstance(recipe, MetricRecipe)
+    }.values():
+        complaint = f"{metric.function} must take (fit, truth, data) and its options"
+        check_signature(metric.function.load(), complaint, ["fit", "truth", "data"], metric.options)
+    for source in sources:
+        if source.programme:
+            complaint = f"{source.programme} must take (founders, rng) and its options"
+            check_signature(source.programme.load(), complaint, ["founders", "rng"], source.options)
     if any(job.stage == Stage.SIMULATE for job in work.plan.jobs):
         from breeding_sim.simulate.warm_up import warm_up
 

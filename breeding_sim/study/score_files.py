@@ -78,3 +78,15 @@ def load_scores(out: Path | str) -> pd.DataFrame:
         columns = {name: file.read([name]).column(0).to_pandas() for name in _SCORES.names}
     pa.default_memory_pool().release_unused()
     return pd.DataFrame(columns, copy=False)
+
+
+def failed_fits(out: Path) -> list[str]:
+    """A sentence for each method that has any."""
+    fits = pq.read_table(
+        out / "scores.parquet", columns=["method", "status", "message"], filters=[("metric", "=", "stable")]
+    ).to_pandas()
+    counts = fits["method"].value_counts()
+    return [
+        f"{method}: {len(failed):,} of {counts[method]:,} fits failed. The first: {failed['message'].iloc[0]}"
+        for method, failed in fits[fits["status"] == "failed"].groupby("method", observed=True, sort=False)
+    ]

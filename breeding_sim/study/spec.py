@@ -46,8 +46,8 @@ class Study(Settings):
     description: str = ""
     seed: int = Field(default=1, ge=0, strict=True)
     replicates: Annotated[Count, Field(le=MAX_REPLICATES)]
-    source: Source = Field(default_factory=ProgrammeSource)
     methods: tuple[StudyMethod, ...] = Field(min_length=1)
+    source: Source = Field(default_factory=ProgrammeSource)  # after the methods, with which it can select
     whole_methods: tuple[StudyMethod, ...] = ()  # fitted once to all records of each trial, beside the folds
     scenarios: dict[str, Any] = Field(default_factory=dict)  # the axes of a grid: see scenarios.py
     top: Count = 10
@@ -99,9 +99,10 @@ def _context(info: ValidationInfo) -> dict[str, Any]:
 
 
 def _selection(entry: Any, info: ValidationInfo) -> dict[str, Any]:
-    """A method alone may stand for `{method: ...}`."""
+    """A method alone may stand for `{method: ...}`. A name is first looked for among the study's methods."""
     stated = dict(entry) if isinstance(entry, Mapping) and "method" in entry else {"method": entry}
-    return stated | {"method": method_of(stated["method"], **_context(info)).unlabelled()}
+    named = (method for method in info.data.get("methods", ()) if method.name == stated["method"])
+    return stated | {"method": method_of(next(named, stated["method"]), **_context(info)).unlabelled()}
 
 
 def _check_distinct(names: Iterable[str]) -> None:

@@ -45,7 +45,8 @@ def copy_study(study: str | Path, file: Path) -> list[Path]:
             file.parent / name: original.parent / name for name in named if (original.parent / name).is_file()
         }
     if taken := [copy for copy in copies if copy.exists() or copy.is_symlink()]:
-        raise InputError(f"{taken[0]} already exists. Choose another name, or another folder.")
+        advice = "Choose another name" if taken[0] == file else "Put the study in another folder"
+        raise InputError(f"{taken[0]} already exists. {advice}.")
     for copy, source in copies.items():
         copy.parent.mkdir(parents=True, exist_ok=True)
         with copy.open("xb") as written:

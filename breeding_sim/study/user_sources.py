@@ -29,9 +29,9 @@ class UserSources:
         self._seen: set[Path] = set()
         for part in parts:
             if isinstance(part, Path):
-                self._add_file(part, [part.parent])
+                self._add_file(part, [part.parent], defining="sections")
             elif part.file:
-                self._add_file(part.file, [part.folder, part.file.parent], only=part.name)
+                self._add_file(part.file, [part.folder, part.file.parent], defining=part.name)
             elif (found := _locate(part.source, [part.folder])) and found[-1].name == part.source:
                 # Read even if it is installed: reinstalling an edited package keeps its version.
                 self._add_specs(found, [part.folder])
@@ -39,7 +39,7 @@ class UserSources:
                 raise InputError(f"There is no module {part.source}, installed or in {part.folder}.")
 
     def _add_file(
-        self, file: Path, folders: list[Path], *, only: str | None = None, package: str = ""
+        self, file: Path, folders: list[Path], *, defining: str | None = None, package: str = ""
     ) -> None:
         if not file.is_file():
             raise InputError(f"The study names {file.name}, but there is no file {file}.")
@@ -50,7 +50,10 @@ class UserSources:
             tree = ast.parse(file.read_bytes())
         except SyntaxError as error:
             raise InputError(f"{file}, line {error.lineno}, is not valid Python: {error.msg}") from None
-        tree = _needed_for(only, tree) if only else tree
+        if defining:
+            if not _names_in(tree) & {defining, "*", *_REFLECTION}:
+                raise InputError(f"{file.name} has no class or function {defining}.")
+            tree = _needed_for(defining, _without_docstrings(tree))
         self.texts.append(ast.dump(tree))
         # Code can name more code as a study does, as when a programme selects with an estimator.
         for source in sorted(
@@ -106,13 +109,22 @@ def _needed_for(name: str, tree: ast.Module) -> ast.Module:
     return ast.Module([node for node in tree.body if node not in spare], [])
 
 
+def _without_docstrings(tree: ast.Module) -> ast.Module:
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.Module, *_DEFINITIONS)) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return tree
+
+
 def _registers_itself(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
     """Perhaps: any decorator but `dataclass` could."""
     return any("dataclass" not in _names_in(decorator) for decorator in node.decorator_list)
 
 
 def _names_in(tree: ast.AST) -> set[str]:
-    names = (getattr(node, field, None) for node in ast.walk(tree) for field in ("id", "attr", "name"))
+    names = (
+        getattr(node, field, None) for node in ast.walk(tree) for field in ("id", "attr", "name", "asname")
+    )
     return {name for name in names if isinstance(name, str)}
 
 

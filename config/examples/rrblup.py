@@ -1,5 +1,6 @@
 """An external program as an estimator: GBLUP by the R package rrBLUP. Needs `Rscript` on the PATH."""
 
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -16,6 +17,8 @@ class RrBlup:
     def __init__(self, rscript="Rscript"):
         self.rscript = rscript
         # An error here stops the study before it starts. In `fit`, it would become a row for every trial.
+        if not shutil.which(rscript):
+            raise RuntimeError("Install R with rrBLUP, or give the path of Rscript as the option rscript")
         self._run("-e", "library(rrBLUP)")
 
     def fit(self, data, *, rng):

@@ -31,7 +31,7 @@ def test_a_dry_run_says_what_would_run_and_writes_nothing(command, tmp_path):
     code, printed = command("run", "wheat", "--replicates", "12", "--cores", "2", "--dry-run")
     assert code == 0
     assert "Founder chromosomes: 42 jobs (" in printed
-    assert "Breeding programmes: 2 jobs, 12 replicates (" in printed
+    assert "Breeding programmes: 2 jobs (" in printed
     assert re.search(r"In all: about [\d.]+ CPU-hours, [\d.]+ MB of disk", printed)
     assert "guesses" not in printed
     assert "  ADX-tree-expert: 12 replicates\n" in printed
@@ -68,8 +68,8 @@ def test_init_writes_the_code_that_a_study_names_or_nothing_at_all(command, tmp_
     [
         (["run", "quik"], "neither a file nor a bundled study (examples, genetic-gain"),
         (["simulate", "absent.yaml"], "neither a file nor a bundled study"),
-        (["run", "quick", "--profile", "absent"], "nor a bundled profile (local"),
-        (["run", "quick", "--profile", "absent", "--dry-run"], "nor a bundled profile (local"),
+        (["run", "quick", "--profile", "absent"], "nor a bundled one (local"),
+        (["run", "quick", "--profile", "absent", "--dry-run"], "nor a bundled one (local"),
         (["run", "quick", "--out", "file"], "is a file"),
         (["run", "quick", "--out", "file/below"], "Not a directory"),
     ],

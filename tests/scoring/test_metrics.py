@@ -20,7 +20,7 @@ def test_a_point_estimate_gets_its_absolute_error_and_no_coverage():
     estimate = Sample.at_point(np.array([-2.0, -1.0, 1.0, 0.0, 2.0]))
     scores = score_fit(Fit(Status.OK, {"genetic": estimate}), TRUTH, top=2)
     assert scores == pytest.approx(
-        {"stable": 1, "top_genetic": 1, "correlation_genetic": 0.9, "crps_genetic": 0.4}
+        {"stable": 1, "top_genetic": 1, "top_additive": 1, "correlation_genetic": 0.9, "crps_genetic": 0.4}
     )
 
 

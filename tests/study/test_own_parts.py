@@ -31,7 +31,7 @@ class Shrunk:
         self.weight = weight
 
     def fit(self, data, *, rng):
-        return Fit.of_estimates(genetic=shrink(centred(data.records.response), self.weight))
+        return Fit.of_estimates(genetic=shrink(centred(data.records.response), self.weight) + 100)
 
 class Guess:
     def fit(self, data, *, rng):
@@ -88,11 +88,12 @@ def values_of(scores, method, metric):
 def test_own_estimators_and_metrics_are_scored_like_the_built_in_ones(with_parts, tmp_path):
     scores = run_jobs(load_study(with_parts), tmp_path / "out")
     assert set(scores["status"]) == {"ok"}
-    # Unshrunk, the estimator is phenotype selection, and the CRPS of a point is its absolute error.
+    # Unshrunk, the estimator is phenotype selection plus a constant. The CRPS of a point is its error.
     expected = values_of(scores, "phenotype", "crps_genetic")
     assert len(expected) == 4
     np.testing.assert_allclose(values_of(scores, "Shrunk", "crps_genetic"), expected)
     np.testing.assert_allclose(values_of(scores, "Shrunk", "error"), expected, rtol=1e-6)
+    np.testing.assert_equal(*(values_of(scores, name, "top_additive") for name in ("Shrunk", "phenotype")))
 
     # Even the one that uses NumPy's global generator.
     batched = load_study(with_parts).model_copy(update={"batch_size": 1})
@@ -105,6 +106,7 @@ def test_an_edit_reruns_only_what_depends_on_it(with_parts, tmp_path):
     shrunk = [("fit", "Shrunk"), ("measure", "error")]
     for name, old, new, expected in [
         ("my.py", "SCALE = 1.0", "# A remark.\nSCALE = 1.0", []),
+        ("my.py", "class Guess:", 'class Guess:\n    """Documented."""', []),
         ("my.py", "class Guess", "def unused():\n    pass\n\nclass Guess", []),
         ("my.py", "** power", "** (2 * power)", [("measure", "error")]),
         ("my.py", "values.mean())", "np.median(values))", shrunk),
@@ -195,11 +197,17 @@ def test_a_module_of_a_package_is_followed_through_its_imports(project, tmp_path
         ("os._exit(3)", "exited with status 3"),
         ("import faulthandler; faulthandler.disable(); os.abort()", "crashed with SIGABRT"),
         ("subprocess.run(['sleep', '987'])", "time limit of 2 seconds"),
-        ("values = values * np.nan", "not finite: genetic"),
+        ("values = values * np.nan", "not finite: values['genetic']"),
         ("return Fit(Status.OK, {'genetic': NormalMixture.normal(values, values * np.nan)})", "not finite"),
-        ("values = values[:7]", "shape (7,), but there are 30"),
+        ("values = values[:7]", "shape (7,), but must have shape (30,)"),
+        ("values = values[:, None]", "shape (30, 1)"),
+        (
+            "return Fit(Status.OK, {'genetic': NormalMixture.normal(values, -1)})",
+            "negative standard deviation",
+        ),
+        ("return Fit.of_estimates(genetic=values, aditive=values)", "values named aditive"),
         ("return values", "returned ndarray, not a Fit"),
-        ("return Fit(Status.OK, {'genetic': values})", "genetic is ndarray"),
+        ("return Fit(Status.OK, {'genetic': values}, {'genetic': values})", "variances['genetic'] has shape"),
         ("return Fit(Status.FAILED, message='Not for me.')", "Not for me."),
     ],
 )
@@ -254,6 +262,8 @@ def test_an_edit_during_a_job_is_not_stored_under_the_old_key(project, shared_ou
         ({"methods": [{"estimator": "my.py:Mine", "options": {"weights": {1: 2}}}]}, "options.weights"),
         ({"methods": [{"estimator": "my.py:Mine", "options": {"limit": np.inf}}]}, "finite number"),
         ({"methods": ["my.py:Mine"]}, "needs a method fit"),
+        ({"metrics": [{"function": "my.py:divide", "options": {"by": 2}}]}, "must take .fit, truth, data."),
+        ({"analyses": ["my.py"]}, "has no class or function sections"),
         ({"metrics": ["my.py:divide"]}, r"failed on phenotype, replicate 1, year2: ZeroDivision.*line 3"),
         ({"metrics": [{"function": "my.py:divide", "name": "top_genetic"}]}, "is a built-in metric"),
     ],

@@ -7,6 +7,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.study.blueprint import Blueprint
 from breeding_sim.study.pruning import prune, stale_entries
 from breeding_sim.study.scenarios import scenarios_of
+from breeding_sim.study.score_files import failed_fits
 from breeding_sim.study.study_files import bundled_studies, load_study
 from breeding_sim.study.year_files import read_years
 
@@ -39,7 +40,10 @@ def test_a_path_can_name_one_method(tiny):
 @pytest.mark.parametrize(
     ("axes", "said"),
     [
-        ({"source.trait.residual": [1]}, "source.trait.residual: Extra inputs"),
+        (
+            {"source.trait.residual": [1]},
+            "source.trait.residual: There is no such key. Did you mean residual_variance",
+        ),
         ({"source.trait.residual_variance": [1, -1]}, "residual_variance=-1 is not valid"),
         ({"source.years": 3}, "needs a list"),
         ({"source.years": []}, "needs a list"),
@@ -96,9 +100,9 @@ def test_selection_on_a_model_starts_from_the_same_burn_in(write_study, tmp_path
         "REML": {
             "source.selection": {"parents": "A-REML", "elite": {"method": "ADX-tree", "effect": "additive"}}
         },
-        "failing": {"source.selection.parents": "my.py:Failing"},
+        "failing": {"source.selection.parents": "Failing"},
     }
-    file = write_study(methods=["phenotype"], scenarios={"source.burn_in": [1], "way": ways})
+    file = write_study(methods=["phenotype", "my.py:Failing"], scenarios={"source.burn_in": [1], "way": ways})
     file.with_name("my.py").write_text("class Failing:\n    def fit(self, data, *, rng):\n        1 / 0")
     run_jobs(study := load_study(file), tmp_path, report=True)
     folders = {
@@ -115,6 +119,19 @@ def test_selection_on_a_model_starts_from_the_same_burn_in(write_study, tmp_path
     assert page.count("fell back on the phenotype") == 1
     assert "way=failing, 4 selections fell back" in page
     assert "ZeroDivisionError" in page
+    [said] = failed_fits(tmp_path)
+    assert said.startswith("Failing: 12 of 12 fits failed. The first: ZeroDivisionError")
+
+
+def test_a_heritability_stands_for_its_residual_variance(tiny, tmp_path):
+    ways = {
+        "ratio": {"source.trait.heritability": 0.25},
+        "variance": {"source.trait.residual_variance": 3},
+        "usual": {},
+    }
+    scores = repeatable(run_jobs(tiny(methods=["phenotype"], scenarios={"by": ways}), tmp_path))
+    ratio, variance, usual = (scores.query(f"scenario == 'by={way}'")["value"].tolist() for way in ways)
+    assert ratio == variance != usual
 
 
 def test_pruning_removes_what_no_study_uses_and_nothing_of_the_users(tiny, tmp_path):

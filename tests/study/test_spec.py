@@ -41,7 +41,7 @@ def test_the_reference_is_the_same_model_under_another_engine(tiny):
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
-        ({"replicate": 3}, "replicate: Extra"),
+        ({"replicate": 3}, "replicate: There is no such key. Did you mean replicates"),
         ({"replicates": 0}, "replicates"),
         ({"replicates": True}, "replicates"),
         ({"replicates": 10**9}, "replicates"),

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Fit, Status
@@ -46,6 +48,8 @@ def _measured(recipe: MetricRecipe, function: Callable[..., Any], fit: Fit, case
         try:
             with recipe.function.running():
                 value = function(fit, truth, dataset, **copy.deepcopy(recipe.options))
+                if np.ndim(value):
+                    raise TypeError(f"a metric is one number, not an array of shape {np.shape(value)}")
                 if value is not None and math.isfinite(value):
                     metrics[recipe.name] = float(value)
         except InputError as error:
