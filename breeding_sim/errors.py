@@ -1,4 +1,8 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and the codes of a full disk."""
+
+import errno
+
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
 class InputError(ValueError):

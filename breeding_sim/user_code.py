@@ -8,7 +8,6 @@ import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
-from errno import EDQUOT, ENOSPC
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -17,7 +16,7 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue, model_validator
 
-from breeding_sim.errors import InputError
+from breeding_sim.errors import NO_SPACE, InputError
 from breeding_sim.settings import Settings
 
 # Jobs read their settings from JSON, which must hand a user's options back as they were written.
@@ -66,7 +65,7 @@ class Reference(Settings):
             with chdir(self.folder):
                 yield
         except (Exception, SystemExit) as error:
-            if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT):
+            if isinstance(error, OSError) and error.errno in NO_SPACE:
                 raise  # the machine's fault
             lines = [
                 frame.lineno

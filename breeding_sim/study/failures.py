@@ -1,17 +1,15 @@
 """Telling the user why a run stopped."""
 
-import errno
 import os
 import re
 import tempfile
 from pathlib import Path
 
-from breeding_sim.errors import InputError
+from breeding_sim.errors import NO_SPACE, InputError
 from breeding_sim.study.plan import Plan
 from breeding_sim.study.store import STORE
 
 RESUMES = "Finished jobs are kept, and the same command resumes."
-NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 _LOG_LINES_SHOWN = 15
 _PROBE_BYTES = 2**20
 

@@ -12,8 +12,9 @@ from typing import BinaryIO
 from rich.console import Console
 
 from breeding_sim.bundle import BUNDLE
+from breeding_sim.errors import NO_SPACE
 from breeding_sim.study.caches import writable_caches
-from breeding_sim.study.failures import NO_SPACE, RESUMES, disk_full, failure
+from breeding_sim.study.failures import RESUMES, disk_full, failure
 from breeding_sim.study.plan import Plan, Stage
 from breeding_sim.study.planner import Work, plan_simulation, plan_study
 from breeding_sim.study.profiles import Profile, choose_profile
