@@ -1,5 +1,5 @@
 """The quadrature's error: the largest difference of any posterior mean or sd of g, a, d or x, in the trait's
-units, from a fit at a tenth of the tolerance."""
+units, from a fit at a thirtieth of the tolerance."""
 
 import numpy as np
 from machine import cpu_seconds
@@ -13,7 +13,7 @@ from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.wheat import run_programme
 
-FINER = {"tolerance": QuadratureOptions().tolerance / 10}
+FINER = {"tolerance": QuadratureOptions().tolerance / 30}
 
 
 def report(wheat: Wheat) -> None:

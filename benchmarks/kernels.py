@@ -1,7 +1,8 @@
 """How near each kernel is to this machine's limit.
 
 Dense algebra is set against the rate of a large matrix product. A kernel that walks through data is set
-against the least that it must do for each element, as NumPy does that on data in the cache.
+against the least that it must do for each element, as NumPy does that on data in the cache. That is a
+yardstick and no bound: a fused loop can reach it.
 """
 
 from collections.abc import Callable

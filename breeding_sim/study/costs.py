@@ -22,8 +22,8 @@ START_SECONDS = 1.5  # of any job
 _LEAST_MEGABYTES = 500
 
 # For 100 lines, with one, two and three genetic terms.
-_QUADRATURE_SECONDS = (0.006, 0.012, 0.03)
-_LIKELIHOOD_SECONDS = (0.005, 0.008, 0.012)
+_QUADRATURE_SECONDS = (0.003, 0.007, 0.025)
+_LIKELIHOOD_SECONDS = (0.005, 0.014, 0.022)
 _SAMPLER_SECONDS = 5.0
 _OWN_SECONDS = 0.3
 _SIZE_EXPONENT = 2.3
@@ -77,8 +77,8 @@ def of_programme(source: ProgrammeSource) -> Cost:
     }
     selections = [_of_fit(choice.method, candidates[stage]) for stage, choice in source.selection.items()]
     breeding = Cost(
-        seconds=0.05 + calls / 7e9,
-        disk_bytes=sum(_sizes(source)) * (50 + genome.chromosomes * genome.markers_per_chromosome / 20),
+        seconds=0.05 + calls / 5.5e9,
+        disk_bytes=sum(_sizes(source)) * (50 + genome.chromosomes * genome.markers_per_chromosome / 16),
         basis="guess" if source.programme else "rule",
     )
     return Cost.together([breeding, *selections * (source.years - source.burn_in)])
