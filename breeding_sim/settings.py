@@ -5,8 +5,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
-from pydantic_core import InitErrorDetails, PydanticCustomError
+from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from breeding_sim.errors import InputError
 
@@ -16,22 +16,15 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _keys_are_known(cls, content: Any) -> Any:
-        """Pydantic's own refusal does not say which keys there are."""
-        keys = list(cls.model_fields)
-        if not isinstance(content, dict) or not (unknown := [key for key in content if key not in keys]):
-            return content
-        faults: list[InitErrorDetails] = []
-        for key in unknown:
-            close = get_close_matches(str(key), keys, n=1)
-            advice = (
-                f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(keys) or 'none'}."
-            )
-            fault = PydanticCustomError("unknown_key", f"There is no such key. {advice}")
-            faults.append({"type": fault, "loc": (str(key),), "input": content[key]})
-        raise ValidationError.from_exception_data(cls.__name__, faults)
+    def _advise_on_keys(cls, content: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Pydantic's refusal of an unknown key does not say which keys there are."""
+        try:
+            return validate(content)
+        except ValidationError as error:
+            faults = [_with_advice(fault, list(cls.model_fields)) for fault in error.errors()]
+            raise ValidationError.from_exception_data(cls.__name__, faults) from None
 
     @classmethod
     def parse(cls, content: Any, *, origin: str) -> Self:
@@ -53,6 +46,15 @@ class Settings(BaseModel):
     def beside(self, folder: Path) -> Self:
         """With relative paths taken from `folder`."""
         return self.with_paths(lambda path: (folder / path.expanduser()).absolute())
+
+
+def _with_advice(fault: ErrorDetails, keys: list[str]) -> InitErrorDetails:
+    message = fault["msg"]
+    if fault["type"] == "extra_forbidden":
+        close = get_close_matches(str(fault["loc"][-1]), keys, n=1)
+        advice = f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(keys) or 'none'}."
+        message = f"There is no such key. {advice}"
+    return {"type": PydanticCustomError("settings", message), "loc": fault["loc"], "input": fault["input"]}
 
 
 def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:

@@ -188,7 +188,7 @@ def test_a_second_run_is_refused_while_any_job_of_the_first_lives(held, tiny):
 
 def test_a_broken_analysis_is_named_and_leaves_scores_but_no_stale_report(copied, tiny, tmp_path):
     script = tmp_path / "broken.py"
-    script.write_text("raise RuntimeError('my mistake')")
+    script.write_text("def sections(results):\n    raise RuntimeError('my mistake')")
     with pytest.raises(StudyFailed, match="my mistake"):
         run_study(tiny(replicates=1, analyses=[str(script)]), copied, cores=1, progress=False)
     assert set(load_scores(copied)["replicate"]) == {1}
