@@ -24,7 +24,7 @@ from breeding_sim.yaml_files import as_yaml, read_mapping
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN = {"bayesr.md", "cross-validation.md", "input-files.md", "methods.md", "own-data.md"}
+RUN = {"bayesr.md", "cross-validation.md", "input-files.md", "methods.md", "own-data.md", "own-parts.md"}
 QUICK_COMMANDS = {"fit", "cv", "predict"}
 COMMANDS = typer.main.get_command(app).commands
 

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from examples import blocks
 from study_runs import repeatable, run_jobs, work_left
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
 from breeding_sim.study.blueprint import Blueprint
 from breeding_sim.study.study_files import load_study
+from breeding_sim.yaml_files import as_yaml, read_mapping
 
 PARTS = """
 import numpy as np
@@ -327,6 +329,18 @@ def test_founders_come_from_the_users_files_and_follow_their_content(project, ti
     assert "3 not on the map" in (tmp_path / "report.html").read_text(encoding="utf-8")
     (study.parent / "my map.csv").write_text(genetic_map.to_csv(index=False))
     assert work_left(load_study(study), tmp_path) == [("fit", "A-REML"), ("simulate", "source")]
+
+
+def test_the_manuals_programme_gains(project, tmp_path):
+    page = blocks((BUNDLE / "docs/own-parts.md").read_text(encoding="utf-8"))
+    code, keys = (text for _, text in page if "schemes.py" in text)
+    study = project({"schemes.py": code, "keys.yaml": keys})
+    source = read_mapping(study)["source"] | read_mapping(study.with_name("keys.yaml"))["source"]
+    study.write_text(as_yaml(read_mapping(study) | {"source": source}))
+    assert set(run_jobs(load_study(study), tmp_path)["dataset"]) == {"year4", "year5"}
+    years = pd.read_parquet(next(tmp_path.glob("store/source-*/years/*.parquet")))
+    merit = years.groupby("year")["trial_mean_g"].mean()
+    assert merit[5] > merit[1] + 1
 
 
 def example(name, **changes):
