@@ -1,5 +1,6 @@
-"""Writing files so that a reader, or a run resumed after a crash, never sees half of one."""
+"""Writing files so that a reader, or a resumed run, never sees half of one; and telling if one changed."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -31,3 +32,8 @@ def write_text(target: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic_path(target) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+def checksum(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()

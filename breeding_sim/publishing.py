@@ -4,7 +4,6 @@ Each set of results keeps a manifest of checksums in `.breeding-sim/`. A file ma
 only while it still has the content that the manifest records.
 """
 
-import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -15,7 +14,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from breeding_sim.errors import InputError
-from breeding_sim.files import PARTIAL_PREFIX, write_text
+from breeding_sim.files import PARTIAL_PREFIX, checksum, write_text
 from breeding_sim.settings import Settings
 
 RECORDS = ".breeding-sim"
@@ -68,7 +67,7 @@ def is_intact(out: Path, name: str) -> bool:
 def _publish(staging: Path, out: Path, name: str) -> None:
     old = _read_manifest(out, name)
     new = {
-        file.relative_to(staging).as_posix(): [_checksum(file)]
+        file.relative_to(staging).as_posix(): [checksum(file)]
         for file in sorted(staging.rglob("*"))
         if file.is_file()
     }
@@ -84,12 +83,7 @@ def _publish(staging: Path, out: Path, name: str) -> None:
 
 
 def _is_unchanged(file: Path, checksums: list[str]) -> bool:
-    return bool(checksums) and file.is_file() and _checksum(file) in checksums
-
-
-def _checksum(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+    return bool(checksums) and file.is_file() and checksum(file) in checksums
 
 
 def _read_manifest(out: Path, name: str) -> Checksums:

@@ -67,14 +67,16 @@ class Reference(Settings):
         except (Exception, SystemExit) as error:
             if isinstance(error, OSError) and error.errno in NO_SPACE:
                 raise  # the machine's fault
-            lines = [
-                frame.lineno
-                for frame in traceback.extract_tb(error.__traceback__)
-                if frame.filename == str(self.file)
-            ]
-            where = f"{self}, line {lines[-1]}" if lines else self
+            line = self.file and failing_line(error, self.file)
+            where = f"{self}, line {line}" if line else self
             advice = ". Install it beside breeding-sim" * isinstance(error, ModuleNotFoundError)
             raise InputError(f"{type(error).__name__}: {error}{advice} ({where})") from error
+
+
+def failing_line(error: BaseException, file: Path) -> int | None:
+    """The last line of `file` that ran before the error, which may have come from a library."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return next((frame.lineno for frame in reversed(frames) if frame.filename == str(file)), None)
 
 
 def check_signature(function: Any, complaint: str, arguments: list[str], keywords: Mapping[str, Any]) -> None:

@@ -26,7 +26,7 @@ class GaussianKernel:
         covariance = with_records[records.individual] + np.diag(noise)
         fixed = np.linalg.lstsq(records.fixed, records.response)[0]
         genetic = with_records @ np.linalg.solve(covariance, records.response - records.fixed @ fixed)
-        return Fit.of_estimates(genetic=genetic - genetic.mean())
+        return Fit.of_estimates(genetic=genetic)
 
 
 def selected_merit(fit, truth, data, count=5):

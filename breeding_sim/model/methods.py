@@ -13,7 +13,7 @@ from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.errors import InputError
 from breeding_sim.model.beliefs import Belief
 from breeding_sim.model.trees import Share
-from breeding_sim.settings import Settings
+from breeding_sim.settings import Name, Settings
 from breeding_sim.user_code import Options, Reference
 from breeding_sim.yaml_files import read_mapping
 
@@ -34,7 +34,7 @@ class ComponentChoice(Settings):
 class Method(Settings):
     """Everything that decides a fit. `label` is what tables and figures print."""
 
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")
+    name: Name
     label: str
     terms: tuple[Literal["additive", "dominance", "epistasis"], ...]
     components: ComponentChoice | None = None

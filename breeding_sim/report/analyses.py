@@ -1,6 +1,5 @@
 """Analysis scripts: Python files, bundled or a user's own, that turn results into sections."""
 
-import traceback
 from contextlib import chdir
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Section
 from breeding_sim.report.style import figure_style
-from breeding_sim.user_code import load_module
+from breeding_sim.user_code import failing_line, load_module
 
 
 def run_analysis(script: Path, results: StudyResults) -> list[Section]:
@@ -21,9 +20,8 @@ def run_analysis(script: Path, results: StudyResults) -> list[Section]:
             make_sections = getattr(load_module(script), "sections", None)
             sections = make_sections(results) if callable(make_sections) else None
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(script)]
-        where = f"{script}, line {lines[-1]}," if lines else str(script)
+        line = failing_line(error, script)
+        where = f"{script}, line {line}," if line else str(script)
         raise InputError(f"The analysis {where} stopped with {type(error).__name__}: {error}") from error
     if not isinstance(sections, list) or not all(map(_is_section, sections)):
         raise InputError(

@@ -77,10 +77,8 @@ def _verdict(
     share = own["datasets"].reindex(stable.index, fill_value=0) / stable["datasets"]
     ranked = list(share.index[share > MINIMUM_STABILITY])
     unscored = (share == 0) & (stable["mean"] > 0)
-    reasons = {
-        "giving no such score": share.index[unscored],
-        "too few stable fits with this score": share.index[~unscored].difference(ranked),
-    }
+    unstable = share.index[~unscored].difference(ranked)
+    reasons = {"giving no such score": share.index[unscored], "too few stable fits with this score": unstable}
     aside = "".join(
         f" Not ranked, for {reason}: {in_prose([label for name, label in labels.items() if name in names])}."
         for reason, names in reasons.items()
@@ -104,7 +102,7 @@ def _verdict(
     ]
     leader = Leader.among(pairs, question.sign)
     headline, brief = leader.headlines(labels, unit="programme")
-    if len(unstable := reasons["too few stable fits with this score"]):
+    if len(unstable):
         brief += f" (without {in_prose([labels[name] for name in unstable], most=2)})"
     detail = f"{average(leader.method)} {_leads(leader.rivals, labels)}{_plan(leader.rivals, labels)}{aside}"
     return _Verdict(Answer(question.text, headline, detail, leader.wins), brief)

@@ -6,7 +6,7 @@ import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import Records
-from breeding_sim.model.distributions import NormalMixture
+from breeding_sim.model.distributions import Distribution, NormalMixture
 from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.least_squares import fixed_effects_of
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL
@@ -45,14 +45,15 @@ def predict_records(fit: Fit, training: Records, held_out: Records, rng: np.rand
         if name in fit.values
     }
     own = effects.pop("individual", 0)
-    correction = held_out.fixed @ _fixed_effects(fit, training) + sum(effects.values())
+    fixed = _fixed_effects(fit, training)
+    correction = held_out.fixed @ fixed + sum(effects.values())
     mean = genetic + own + correction
     no_spread: Floats = np.zeros((1, len(held_out)))
     departures = sds = no_spread
     if fit.draw is not None:
         departures, sds = _departures_and_sds(fit.draw(DRAWS, rng), training, held_out)
     elif fit.values["genetic"].sd.any():
-        sds = _sds_without_draws(fit, training, held_out)[np.newaxis]
+        sds = _sds_without_draws(fit.values["genetic"], fixed, training, held_out)[np.newaxis]
     weights = np.full(len(sds), 1 / len(sds))
     scored = []
     for start in range(0, len(held_out), _BLOCK):
@@ -100,12 +101,9 @@ def _fixed_effects(fit: Fit, training: Records) -> Floats:
     return fixed_effects_of(training.response - fit.values["genetic"].mean[training.individual], training)
 
 
-def _sds_without_draws(fit: Fit, training: Records, held_out: Records) -> Floats:
+def _sds_without_draws(genetic: Distribution, fixed: Floats, training: Records, held_out: Records) -> Floats:
     """As if the genetic values were all that is uncertain, and everything else were residual."""
-    genetic = fit.values["genetic"]
-    left = (
-        training.response - training.fixed @ _fixed_effects(fit, training) - genetic.mean[training.individual]
-    )
+    left = training.response - training.fixed @ fixed - genetic.mean[training.individual]
     # The expected squared residual, which unlike the squares of what is left is not shrunk by the fitting.
     residual_variance = np.mean(training.weights * (left**2 + genetic.sd[training.individual] ** 2))
     return np.sqrt(genetic.sd[held_out.individual] ** 2 + residual_variance / held_out.weights)

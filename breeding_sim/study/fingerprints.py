@@ -8,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from breeding_sim.bundle import BUNDLE
-from breeding_sim.errors import InputError
-from breeding_sim.study.user_sources import UserSources, imported_names
+from breeding_sim.files import checksum
+from breeding_sim.study.user_sources import UserSources, check_named_file, imported_names
 from breeding_sim.user_code import Reference
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -49,7 +49,8 @@ def fingerprint(code: Code) -> str:
     versions = [(library, version(library)) for library in sorted(libraries | own.distributions)]
     digest = hashlib.sha256(repr([versions, own.texts]).encode())
     for file in [*sources, *code.files]:
-        digest.update(_checksum(file))
+        check_named_file(file)
+        digest.update(checksum(file).encode())
     return digest.hexdigest()[:16]
 
 
@@ -60,13 +61,6 @@ def modules_under(package: str) -> list[str]:
 
 def files_under(folder: Path, pattern: str = "*") -> tuple[Path, ...]:
     return tuple(sorted(file for file in folder.rglob(pattern) if file.is_file() and file.suffix != ".pyc"))
-
-
-def _checksum(file: Path) -> bytes:
-    if not file.is_file():
-        raise InputError(f"The study names {file.name}, but there is no file {file}.")
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").digest()
 
 
 def _reachable(waiting: set[str], skipped: set[str]) -> set[str]:

@@ -22,7 +22,7 @@ from breeding_sim.study.case import Case
 from breeding_sim.study.estimate_files import Estimates, estimates_of
 from breeding_sim.study.recipes import FitRecipe
 from breeding_sim.study.score_files import ScoredFit
-from breeding_sim.study.time_limits import Unfinished, within_limit
+from breeding_sim.study.time_limits import within_limit
 
 _MESSAGE_LENGTH = 300
 _NEARLY_FULL_BYTES = 4_000_000
@@ -69,7 +69,7 @@ class Judge:
         start = cpu_seconds()
         try:
             return within_limit(self._recipe.method.time_limit, work)
-        except (Unfinished, InputError) as reason:
+        except InputError as reason:
             return otherwise(Fit(Status.FAILED, message=str(reason)), cpu_seconds() - start)
 
     def _against_truth(self, fit: Fit, case: Case, truth: Truth) -> tuple[Fit, dict[str, float]]:

@@ -19,7 +19,7 @@ from breeding_sim.study.recipes import (
     Recipe,
     SourceRecipe,
 )
-from breeding_sim.study.shards import ESTIMATES, missing_spans, shard_path
+from breeding_sim.study.shards import ESTIMATES, ONCE, missing_spans, shard_path
 from breeding_sim.study.spec import Study
 from breeding_sim.study.store import STORE, check_store
 
@@ -177,7 +177,7 @@ class _Planner:
         datasets = fit.datasets
         inputs = (datasets.path, *([datasets.components] if datasets.components else []))
         if datasets.layout == "whole":
-            return self._need(fit, [folder], costs.REPEAT_OF_FOLDS, inputs=inputs, replicates=range(1, 2))
+            return self._need(fit, [folder], costs.REPEAT_OF_FOLDS, inputs=inputs, replicates=ONCE)
         shards = [folder / ESTIMATES, folder]
         if isinstance(source, FoldsRecipe):
             return self._need(fit, shards, costs.REPEAT_OF_FOLDS, inputs=inputs)

@@ -14,7 +14,7 @@ from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.simulate.selection import Selector
 from breeding_sim.study.sources import Selection
-from breeding_sim.study.time_limits import Unfinished, within_limit
+from breeding_sim.study.time_limits import within_limit
 
 
 def selector_for(method: str | Mapping[str, Any] | Method, effect: str = "genetic") -> Selector:
@@ -40,7 +40,7 @@ def stage_selector(stage: str, selection: Selection, failures: list[str]) -> Sel
     def values(data: Dataset, rng: np.random.Generator) -> Floats:
         try:
             return within_limit(method.time_limit, lambda: selector.values(data, rng))
-        except (Unfinished, InputError) as reason:
+        except InputError as reason:
             failures.append(f"{method.name}, selecting {stage}: {reason}")
             return data.records.response
 

@@ -10,6 +10,7 @@ from breeding_sim.study.damage import is_whole
 
 SPAN = r"\d+-\d+"
 ESTIMATES = "estimates"  # within a method's folder of scores
+ONCE = range(1, 2)  # for fits to all records, which are the same in every repeat of a cross-validation
 
 
 class Part(NamedTuple):

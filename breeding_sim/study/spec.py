@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from breeding_sim.settings import Settings
+from breeding_sim.settings import Name, Settings
 from breeding_sim.study.method_entries import StudyMethod, method_of, methods_of
 from breeding_sim.study.sources import ProgrammeSource, Source, source_of_its_kind
 from breeding_sim.user_code import Options, Reference
@@ -20,7 +20,7 @@ Count = Annotated[int, Field(ge=1, strict=True)]
 class Metric(Settings):
     """A user's function of a fit, the truth and the dataset. It takes its name unless it is given one."""
 
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")
+    name: Name
     function: Reference
     options: Options = Field(default_factory=dict)
     files: tuple[Path, ...] = ()  # what else the function reads

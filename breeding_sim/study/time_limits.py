@@ -18,12 +18,11 @@ Result = TypeVar("Result")
 _FROM_OUTSIDE = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL}
 
 
-class Unfinished(Exception):
-    """The work hung, crashed or raised. The message is the reason."""
-
-
 def within_limit(seconds: float | None, work: Callable[[], Result]) -> Result:
-    """With a limit, the work is done in a fork, so nothing that it changes reaches later work either."""
+    """With a limit, the work is done in a fork, so nothing that it changes reaches later work either.
+
+    If it then hangs, crashes or raises, an `InputError` gives the reason.
+    """
     if seconds is None:
         return work()
     context = multiprocessing.get_context("fork")
@@ -33,7 +32,7 @@ def within_limit(seconds: float | None, work: Callable[[], Result]) -> Result:
     sender.close()
     try:
         if not answers.poll(seconds):
-            raise Unfinished(f"Stopped at the time limit of {seconds:g} seconds.")
+            raise InputError(f"Stopped at the time limit of {seconds:g} seconds.")
         answer = answers.recv()
     except EOFError:
         process.join()
@@ -54,7 +53,7 @@ def _answer(work: Callable[[], Any], sender: Connection) -> None:
     except (MemoryError, OSError, InputError) as error:
         answer = error
     except Exception as error:
-        answer = Unfinished(f"{type(error).__name__}: {error}")
+        answer = InputError(f"{type(error).__name__}: {error}")
     except KeyboardInterrupt:
         answer = InterruptedError("A fit was interrupted.")
     sys.stdout.flush()  # this process is killed once it has answered
@@ -63,11 +62,11 @@ def _answer(work: Callable[[], Any], sender: Connection) -> None:
 
 def _cause_of_death(exit_code: int) -> Exception:
     if exit_code >= 0:
-        return Unfinished(f"Its process exited with status {exit_code}.")
+        return InputError(f"Its process exited with status {exit_code}.")
     name = signal.Signals(-exit_code).name
     if -exit_code in _FROM_OUTSIDE:
         return InterruptedError(f"A fit was killed by {name}, perhaps for lack of memory.")
-    return Unfinished(f"Its process crashed with {name}.")
+    return InputError(f"Its process crashed with {name}.")
 
 
 def _kill_with_descendants(process: psutil.Process) -> None:

@@ -41,8 +41,7 @@ class UserSources:
     def _add_file(
         self, file: Path, folders: list[Path], *, defining: str | None = None, package: str = ""
     ) -> None:
-        if not file.is_file():
-            raise InputError(f"The study names {file.name}, but there is no file {file}.")
+        check_named_file(file)
         if file.suffix != ".py":
             self.texts.append(file.read_bytes())
             return
@@ -82,6 +81,11 @@ class UserSources:
             if spec.origin and spec.has_location and (file := Path(spec.origin)) not in self._seen:
                 self._seen.add(file)
                 self._add_file(file, folders, package=spec.parent or "")
+
+
+def check_named_file(file: Path) -> None:
+    if not file.is_file():
+        raise InputError(f"The study names {file.name}, but there is no file {file}.")
 
 
 def imported_names(tree: ast.AST, package: str = "") -> frozenset[str]:

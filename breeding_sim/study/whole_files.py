@@ -8,21 +8,20 @@ import pandas as pd
 
 from breeding_sim.evaluation.whole_fits import COLUMNS
 from breeding_sim.files import atomic_path
-from breeding_sim.study.shards import shard_path
+from breeding_sim.study.shards import ONCE, shard_path
 
 _COLUMNS = ["trial", "method", *COLUMNS]
-_ONCE = range(1, 2)  # every repeat of a cross-validation has the same records
 
 
 def write_whole_fits(rows: Iterable[Mapping[str, Any]], folder: Path) -> None:
-    with atomic_path(shard_path(folder, _ONCE)) as partial:
+    with atomic_path(shard_path(folder, ONCE)) as partial:
         pd.DataFrame(rows, columns=_COLUMNS).to_parquet(partial)
 
 
 def read_whole_fits(folders: Mapping[str, Sequence[Path]]) -> pd.DataFrame:
     """Of each scenario's folders, with a column `scenario`."""
     tables = [
-        pd.read_parquet(shard_path(folder, _ONCE), partitioning=None).assign(scenario=scenario)
+        pd.read_parquet(shard_path(folder, ONCE), partitioning=None).assign(scenario=scenario)
         for scenario, of_scenario in folders.items()
         for folder in of_scenario
     ]
