@@ -6,7 +6,7 @@ import pandas as pd
 
 from breeding_sim.data.wording import counted
 from breeding_sim.report.fold_metrics import NO_METRICS, heading, headline_signs
-from breeding_sim.report.leaders import Leader, verdict_table
+from breeding_sim.report.leaders import Leader, verdict_cell, verdict_table
 from breeding_sim.report.results import OwnMetrics
 from breeding_sim.report.sections import Answer, Block, Section, Text
 from breeding_sim.report.wording import in_prose, with_error
@@ -35,8 +35,9 @@ def verdict_section(folds: pd.DataFrame, labels: Mapping[str, str], own: OwnMetr
             ranked = _ranked(rows, metric)
             unranked |= set(folds["method"]) - set(ranked.index)
             if len(ranked):
-                answer = _answer(rows, ranked, metric, sign, labels)
-                answers.append((trial, answer, answer.headline))
+                left_out = [labels[name] for name in rows["method"].unique() if name not in ranked.index]
+                answer = _answer(rows, ranked, metric, sign, labels, left_out)
+                answers.append((trial, answer, verdict_cell(answer.headline.removesuffix("."), left_out)))
     blocks: list[Block] = [answer for _, answer, _ in answers]
     if not answers:
         blocks = [Text("No method has enough stable fits to be ranked.", caution=True)]
@@ -55,7 +56,12 @@ def _ranked(folds: pd.DataFrame, metric: str) -> pd.DataFrame:
 
 
 def _answer(
-    folds: pd.DataFrame, ranked: pd.DataFrame, metric: str, sign: int, labels: Mapping[str, str]
+    folds: pd.DataFrame,
+    ranked: pd.DataFrame,
+    metric: str,
+    sign: int,
+    labels: Mapping[str, str],
+    unranked: list[str],
 ) -> Answer:
     pairs = compare_folds(folds[folds["method"].isin(ranked.index)], [metric])
     leader = None if pairs.empty else Leader.among(pairs, sign)
@@ -64,7 +70,6 @@ def _answer(
     question = _QUESTIONS.get(metric, f"Which method is best on {metric}?")
     measure = heading(metric).lower() if metric in _QUESTIONS and metric != "crps" else heading(metric)
     detail = f"Its {measure} averages {average} over {counted(ranked.at[best, 'folds'], 'fold')}."
-    unranked = [labels[name] for name in folds["method"].unique() if name not in ranked.index]
     aside = f" Not ranked, for too few stable fits with this score: {in_prose(unranked)}." if unranked else ""
     if leader is None:
         return Answer(

@@ -46,6 +46,11 @@ class Leader:
         return f"Not resolved: {leader} leads, but does not clearly beat {in_prose(close, most=3)}.", brief
 
 
+def verdict_cell(answer: str, unranked: Sequence[str]) -> str:
+    """A win means less if a rival was too unstable to be ranked, so the cell says who."""
+    return f"{answer} (without {in_prose(unranked, most=2)})" if unranked else answer
+
+
 def verdict_table(answers: Sequence[tuple[str, Answer, str]], *, key: str, heading: str) -> Table:
     """From each answer's group, the answer and its cell. `key` names the groups in the file."""
     rows = pd.DataFrame(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.data.wording import counted
-from breeding_sim.report.leaders import TIE, Leader, verdict_table
+from breeding_sim.report.leaders import TIE, Leader, verdict_cell, verdict_table
 from breeding_sim.report.questions import Question, questions_of
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Answer, Block, Section, Text
@@ -102,8 +102,7 @@ def _verdict(
     ]
     leader = Leader.among(pairs, question.sign)
     headline, brief = leader.headlines(labels, unit="programme")
-    if len(unstable):
-        brief += f" (without {in_prose([labels[name] for name in unstable], most=2)})"
+    brief = verdict_cell(brief, [labels[name] for name in unstable])
     detail = f"{average(leader.method)} {_leads(leader.rivals, labels)}{_plan(leader.rivals, labels)}{aside}"
     return _Verdict(Answer(question.text, headline, detail, leader.wins), brief)
 

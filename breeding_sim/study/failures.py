@@ -2,16 +2,15 @@
 
 import os
 import re
-import tempfile
 from pathlib import Path
 
 from breeding_sim.errors import NO_SPACE, InputError
+from breeding_sim.study.disk_space import is_full
 from breeding_sim.study.plan import Plan
 from breeding_sim.study.store import STORE
 
 RESUMES = "Finished jobs are kept, and the same command resumes."
 _LOG_LINES_SHOWN = 15
-_PROBE_BYTES = 2**20
 
 
 class StudyFailed(InputError):
@@ -30,7 +29,7 @@ def failure(plan: Plan, snakemake_log: Path) -> StudyFailed:
     logs = [store / job.log for job in plan.jobs if not (store / job.output).exists()]
     said = {log: log.read_text("utf-8", "replace") for log in [*logs, snakemake_log] if log.exists()}
     # On a full disk the logs themselves may be empty.
-    if _is_full(store) or any(os.strerror(code) in text for code in NO_SPACE for text in said.values()):
+    if is_full(store) or any(os.strerror(code) in text for code in NO_SPACE for text in said.values()):
         return disk_full(plan.out)
     if endings := re.findall(r"SLURM-job '(\d+)' failed.*?status is: '(\w+)'", said[snakemake_log]):
         cause = " SLURM's job {} ended as {}.".format(*endings[-1])
@@ -43,15 +42,3 @@ def failure(plan: Plan, snakemake_log: Path) -> StudyFailed:
         return StudyFailed(f"The run stopped.{cause} There is more in {log}.\n{RESUMES}")
     ending = "".join(f"  {line}\n" for line in said[log].splitlines()[-_LOG_LINES_SHOWN:])
     return StudyFailed(f"The run stopped.{cause} The end of {log}:\n{ending}{RESUMES}")
-
-
-def _is_full(folder: Path) -> bool:
-    """By writing, since a quota does not show in the free space."""
-    try:
-        with tempfile.TemporaryFile(dir=folder) as probe:
-            probe.write(os.urandom(_PROBE_BYTES))
-            probe.flush()
-            os.fsync(probe.fileno())
-    except OSError as error:
-        return error.errno in NO_SPACE
-    return False

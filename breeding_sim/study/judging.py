@@ -1,6 +1,5 @@
 """One method on one case: whatever goes wrong with the method becomes a failed row."""
 
-import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,13 +18,13 @@ from breeding_sim.scoring.agreement import score_agreement
 from breeding_sim.scoring.metrics import score_fit
 from breeding_sim.seeds import random_stream
 from breeding_sim.study.case import Case
+from breeding_sim.study.disk_space import is_full
 from breeding_sim.study.estimate_files import Estimates, estimates_of
 from breeding_sim.study.recipes import FitRecipe
 from breeding_sim.study.score_files import ScoredFit
 from breeding_sim.study.time_limits import within_limit
 
 _MESSAGE_LENGTH = 300
-_NEARLY_FULL_BYTES = 4_000_000
 
 
 class Judge:
@@ -89,5 +88,5 @@ class Judge:
 def _check_room() -> None:
     """An external program tells of a full disk as of any other failure, and a stored row would outlive it."""
     for folder in (".", tempfile.gettempdir()):
-        if shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES:
+        if is_full(folder):
             raise OSError(ENOSPC, "A fit failed, and there is almost no space left on the device", folder)

@@ -16,6 +16,7 @@ from breeding_sim.bundle import BUNDLE
 from breeding_sim.study.planner import plan_study
 from breeding_sim.study.score_files import load_scores
 from breeding_sim.study.study_files import load_study
+from breeding_sim.yaml_files import as_yaml, read_mapping
 
 pytestmark = pytest.mark.faults
 
@@ -46,6 +47,29 @@ def test_a_disk_that_fills_at_every_stage(study, clean, mount, tmp_path):
         )
     assert stages >= {"founders", "simulate", "fit", "summarise"}
     assert_same_scores(out, clean)
+
+
+WRITER = """
+import subprocess, tempfile
+from breeding_sim.model.fit import Fit
+
+class Writer:
+    def fit(self, data, *, rng):
+        with tempfile.TemporaryFile() as file:
+            subprocess.run(["head", "-c1M", "/dev/zero"], stdout=file, stderr=file, check=True)
+        return Fit.of_estimates(genetic=data.records.response)
+"""
+
+
+def test_an_external_program_is_not_blamed_for_a_full_disk(study, mount, tmp_path):
+    (tmp_path / "mine.py").write_text(WRITER)
+    changes = {"methods": ["mine.py:Writer"], "metrics": [], "replicates": 1}
+    own, out = tmp_path / "study.yaml", tmp_path / "out"
+    own.write_text(as_yaml(read_mapping(study) | changes))
+    small = mount("-t", "tmpfs", "-o", "size=512k", "tmpfs", at=tmp_path / "small")
+    assert "is full" in start_run(own, out, TMPDIR=small).communicate(timeout=600)[1]
+    finish(start_run(own, out))
+    assert set(load_scores(out)["status"]) == {"ok"}
 
 
 def test_files_that_were_cut_short_are_made_again(study, clean, tmp_path):

@@ -61,6 +61,7 @@ def test_folds_are_never_pooled_over_scenarios(tmp_path):
             scenario_section(results),
         ]
     )
+    assert tables["verdict"].shown.iloc[0, 1] == "A-tree wins, and the difference is resolved (without A-ML)"
     answers = tables["verdict"].rows.query("question == 'Which method is best on regret?'")
     assert dict(zip(answers["trial"], answers["answer"].str.split().str[0], strict=True)) == {
         "Noise=10: yield": "A-tree",
