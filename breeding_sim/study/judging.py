@@ -1,5 +1,6 @@
 """One method on one case: whatever goes wrong with the method becomes a failed row."""
 
+import os
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -89,4 +90,4 @@ def _check_room() -> None:
     """An external program tells of a full disk as of any other failure, and a stored row would outlive it."""
     for folder in (".", tempfile.gettempdir()):
         if is_full(folder):
-            raise OSError(ENOSPC, "A fit failed, and there is almost no space left on the device", folder)
+            raise OSError(ENOSPC, f"A fit failed. {os.strerror(ENOSPC)}", folder)

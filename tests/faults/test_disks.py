@@ -101,7 +101,11 @@ def installed(tmp_path_factory):
 def test_a_read_only_install_compiles_once(home_access, installed, study, clean, mount, tmp_path):
     mount("--bind", "-o", "ro", installed, at=installed)
     home = mount("-t", "tmpfs", "-o", home_access, "tmpfs", at=tmp_path / "my home")
-    env = {"PATH": os.environ["PATH"], "HOME": home, "NUMBA_DEBUG_CACHE": "1"}
+    # The rest of the environment stays, because it may choose BLAS's kernels, and so the last digits.
+    env = {
+        name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "NUMBA_", "MPL"))
+    }
+    env |= {"HOME": home, "NUMBA_DEBUG_CACHE": "1"}
     command = [installed / "bin" / "breeding-sim", "run", study, "--out", "my results", "--cores", "1"]
     result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
