@@ -35,6 +35,11 @@ def sections(results: StudyResults) -> list[Section]:
         Text(INTRODUCTION),
         Chart("covariance_matrices", "The covariance matrices (as Figure S8).", images(matrices)),
         Chart("covariance_entries", "Their entries, pair by pair (as Figure S9).", entries(matrices)),
+        Table(
+            "confounding",
+            "The correlation of each pair's entries. At 1 no data can part them.",
+            likeness(matrices),
+        ),
     ]
     if "epistasis" in example.relationships and (draws := sample_example(results)):
         caption = "Joint posterior draws of the epistatic and environmental variance (as Figure S10)."
@@ -68,6 +73,11 @@ def entries(matrices: dict[str, np.ndarray]) -> Figure:
         axis.set(xlabel=first, ylabel=second)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2, markerscale=2)
     return figure
+
+
+def likeness(matrices: dict[str, np.ndarray]) -> pd.DataFrame:
+    correlations = pd.DataFrame({name: matrix.ravel() for name, matrix in matrices.items()}).corr()
+    return correlations.reset_index(names="matrix")
 
 
 def sample_example(results: StudyResults) -> dict:

@@ -114,3 +114,11 @@ def test_a_small_trial_of_pure_noise_leaves_the_lower_splits_at_their_prior():
     below = tables["learning"].rows.iloc[1:]
     assert below["posterior_median"].tolist() == pytest.approx([0.85, 0.67], abs=0.02)
     assert below["spread_kept"].tolist() == pytest.approx([1, 1], abs=0.1)
+
+
+def test_the_epistatic_matrix_of_unrelated_lines_is_nearly_the_environments():
+    _, tables = script_blocks("hem2021/confounding", made_up_results({"mine": 0}))
+    likeness = tables["confounding"].rows.set_index("matrix")["Environment"]
+    # With 30 lines and 200 markers, the additive entries off the diagonal have a variance of 1/200.
+    assert likeness["Additive"] == pytest.approx((1 + 29 / 200) ** -0.5, abs=0.02)
+    assert likeness["Epistasis"] > 0.98
