@@ -1,10 +1,7 @@
 """One method on one case: whatever goes wrong with the method becomes a failed row."""
 
-import os
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
-from errno import ENOSPC
 from typing import Any
 
 from breeding_sim.data.dataset import Dataset, Truth
@@ -19,7 +16,7 @@ from breeding_sim.scoring.agreement import score_agreement
 from breeding_sim.scoring.metrics import score_fit
 from breeding_sim.seeds import random_stream
 from breeding_sim.study.case import Case
-from breeding_sim.study.disk_space import is_full
+from breeding_sim.study.disk_space import check_room_after_failure
 from breeding_sim.study.estimate_files import Estimates, estimates_of
 from breeding_sim.study.recipes import FitRecipe
 from breeding_sim.study.score_files import ScoredFit
@@ -44,8 +41,8 @@ class Judge:
                 fit = replace(fit, status=fold.status, message=fold.message)
                 metrics = fold.metrics | {"stable": float(fold.status == Status.OK)}
             fit = replace(fit, message=fit.message[:_MESSAGE_LENGTH])
-            if fit.status == Status.FAILED and self._recipe.method.estimator:
-                _check_room()
+            if fit.status == Status.FAILED:
+                check_room_after_failure(self._recipe.method)
             scored = ScoredFit(
                 case.replicate,
                 case.name,
@@ -60,10 +57,13 @@ class Judge:
 
     def on_whole(self, trial: str, dataset: Dataset) -> dict[str, Any]:
         rng = random_stream(self._recipe.seed, "whole fit", trial, self._name)
-        return {"trial": trial, "method": self._name} | self._limited(
+        row = {"trial": trial, "method": self._name} | self._limited(
             lambda: fit_whole(self._estimator, dataset, rng),
             lambda fit, seconds: {"status": str(fit.status), "message": fit.message, "cpu_seconds": seconds},
         )
+        if row["status"] == Status.FAILED:
+            check_room_after_failure(self._recipe.method)
+        return row
 
     def _limited(self, work: Callable[[], Any], otherwise: Callable[[Fit, float], Any]) -> Any:
         start = cpu_seconds()
@@ -84,10 +84,3 @@ class Judge:
                 note = f"Not checked: the reference fit was {exact.status}. {exact.message}"
                 fit = replace(fit, message=f"{fit.message} {note}".strip())
         return fit, metrics
-
-
-def _check_room() -> None:
-    """An external program tells of a full disk as of any other failure, and a stored row would outlive it."""
-    for folder in (".", tempfile.gettempdir()):
-        if is_full(folder):
-            raise OSError(ENOSPC, f"A fit failed. {os.strerror(ENOSPC)}", folder)

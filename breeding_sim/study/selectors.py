@@ -13,6 +13,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.simulate.selection import Selector
+from breeding_sim.study.disk_space import check_room_after_failure
 from breeding_sim.study.sources import Selection
 from breeding_sim.study.time_limits import within_limit
 
@@ -41,6 +42,7 @@ def stage_selector(stage: str, selection: Selection, failures: list[str]) -> Sel
         try:
             return within_limit(method.time_limit, lambda: selector.values(data, rng))
         except InputError as reason:
+            check_room_after_failure(method)
             failures.append(f"{method.name}, selecting {stage}: {reason}")
             return data.records.response
 

@@ -15,7 +15,7 @@ from study_runs import repeatable
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.study.planner import plan_study
 from breeding_sim.study.score_files import load_scores
-from breeding_sim.study.study_files import load_study
+from breeding_sim.study.study_files import bundled_studies, load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
 pytestmark = pytest.mark.faults
@@ -61,15 +61,28 @@ class Writer:
 """
 
 
-def test_an_external_program_is_not_blamed_for_a_full_disk(study, mount, tmp_path):
+@pytest.mark.parametrize("role", ["method", "selector", "whole fit"])
+def test_an_external_program_is_not_blamed_for_a_full_disk(role, study, mount, tmp_path):
     (tmp_path / "mine.py").write_text(WRITER)
-    changes = {"methods": ["mine.py:Writer"], "metrics": [], "replicates": 1}
+    settings = read_mapping(study) | {"methods": ["phenotype"], "metrics": [], "replicates": 1}
+    wild = read_mapping(bundled_studies()["wild"])["source"] | {
+        "individuals": 90,
+        "markers": 150,
+        "chromosomes": 1,
+        "founders": {"lines": 60, "base_pairs": 10**7, "sites": 500},
+    }
+    changes = {
+        "method": {"methods": ["mine.py:Writer"]},
+        "selector": {"source": settings["source"] | {"selection": {"elite": "mine.py:Writer"}}},
+        "whole fit": {"source": wild, "methods": ["A-REML"], "whole_methods": ["mine.py:Writer"]},
+    }
     own, out = tmp_path / "study.yaml", tmp_path / "out"
-    own.write_text(as_yaml(read_mapping(study) | changes))
+    own.write_text(as_yaml(settings | changes[role]))
     small = mount("-t", "tmpfs", "-o", "size=512k", "tmpfs", at=tmp_path / "small")
     assert "is full" in start_run(own, out, TMPDIR=small).communicate(timeout=600)[1]
     finish(start_run(own, out))
     assert set(load_scores(out)["status"]) == {"ok"}
+    assert "CalledProcessError" not in (out / "report.html").read_text()
 
 
 def test_files_that_were_cut_short_are_made_again(study, clean, tmp_path):
