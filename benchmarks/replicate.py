@@ -81,7 +81,9 @@ def _time_steps(wheat: Wheat) -> tuple[Counter[str], Counter[str]]:
                     fit, _ = attempt_fit(estimator, case.dataset, wheat.rng)
                 with timed("scoring"):
                     scores = score_fit(fit, case.truth, top=wheat.study.top)
-                    scored = ScoredFit(case.replicate, case.name, method.name, fit.status, "", scores)
+                    scored = ScoredFit(
+                        case.replicate, case.name, method.name, fit.status, "", case.keys, scores
+                    )
                     results[method.name].append((scored, estimates_of(case.replicate, fit)))
         with timed("writing files"):
             for scores, estimates in (zip(*rows, strict=True) for rows in results.values()):

@@ -7,7 +7,7 @@ from breeding_sim.study.blueprint import Blueprint
 from breeding_sim.study.launcher import get_ready
 from breeding_sim.study.plan import Stage
 from breeding_sim.study.planner import plan_study
-from breeding_sim.study.score_files import gather_scores, load_scores
+from breeding_sim.study.score_files import ScenarioScores, gather_scores, load_scores
 from breeding_sim.study.shards import complete_parts
 from breeding_sim.study.store import holding_store
 
@@ -30,10 +30,12 @@ def run_jobs(study, out, *, report=False):
     with chdir(out / "store"):
         replicates = range(1, study.replicates + 1)
         parts = [
-            (scenario.name, part)
-            for scenario in Blueprint(study).summary().scenarios
-            for folder in scenario.scores
-            for part in complete_parts(folder, replicates)
+            ScenarioScores(
+                one.name,
+                one.levels,
+                [part for scores in one.scores for part in complete_parts(scores, replicates)],
+            )
+            for one in Blueprint(study).summary().scenarios
         ]
         gather_scores(parts, out / "store" / "scores.parquet")
     return load_scores(out / "store")

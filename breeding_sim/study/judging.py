@@ -49,6 +49,7 @@ class Judge:
                 self._name,
                 fit.status,
                 fit.message,
+                case.keys,
                 metrics | {"cpu_seconds": seconds},
             )
             return scored, estimates_of(case.replicate, fit)

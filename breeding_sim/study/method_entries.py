@@ -13,10 +13,13 @@ class StudyMethod(Method):
     """A method in a study. With `check_against`, each fit is also compared with that engine's."""
 
     check_against: str | None = None
+    family: str = ""  # the label of its entry, which the methods of one list of counts share
 
     def unlabelled(self) -> Method:
         """Only what decides the fits, so that a new label does not cause new ones."""
-        return Method.model_validate(self.model_dump(exclude={"check_against"}) | {"label": self.name})
+        return Method.model_validate(
+            self.model_dump(exclude={"check_against", "family"}) | {"label": self.name}
+        )
 
     def reference(self) -> Method | None:
         """The same model and prior, fitted by the other engine with that engine's default options."""
@@ -55,8 +58,9 @@ def method_of(entry: Any, *, as_published: bool, folder: Path) -> StudyMethod:
     if isinstance(file := changes.get("prior"), str):
         tree = read_tree(folder / Path(file).expanduser())
         changes = {"terms": terms_of(tree), **changes, "prior": tree}
+    family = changes.pop("family", None)
     resolved = resolve_method(changes, as_published=as_published)
-    content = resolved.model_dump() | {"check_against": check_against}
+    content = resolved.model_dump() | {"check_against": check_against, "family": family or resolved.label}
     method = StudyMethod.parse(content, origin=f"Method {resolved.name!r}").beside(folder)
     method.reference()  # raises if the other engine cannot fit this model
     return method

@@ -19,7 +19,6 @@ from breeding_sim.data.readers.table import Table
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_scheme import FoldScheme
 from breeding_sim.evaluation.folds import assign_folds, each_fold, in_natural_order
-from breeding_sim.scoring.predictions import FOLD_SEPARATOR
 from breeding_sim.seeds import random_stream
 from breeding_sim.settings import Settings
 from breeding_sim.study.case import Case
@@ -82,7 +81,8 @@ def read_folds(file: Path, replicates: range, components: Path | None = None) ->
         for trial, phenotypes in trials:
             folds = prepared.folds_of(trial, replicate, phenotypes, whole.ids)
             for fold, training, held_out in each_fold(whole, phenotypes, folds):
-                yield Case(replicate, f"{trial.name}{FOLD_SEPARATOR}{fold}", training, held_out)
+                keys: dict[str, int | str] = {"trial": trial.name, "fold": fold}
+                yield Case(replicate, f"{trial.name}, fold {fold}", keys, training, held_out)
 
 
 def read_trials_whole(file: Path, components: Path | None = None) -> Iterator[tuple[str, Dataset]]:

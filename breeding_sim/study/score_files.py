@@ -1,5 +1,6 @@
 """Scores on disk: one row per metric of each fit, in the shards of the store and in `scores.parquet`."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,22 +14,12 @@ from breeding_sim.errors import InputError
 from breeding_sim.files import atomic_path
 from breeding_sim.study.shards import Part
 
+SCORES = "scores.parquet"
+
+_FORMAT_KEY, _FORMAT = b"breeding_sim_format", b"2"
 _LABEL = pa.dictionary(pa.int32(), pa.string())
-_SCORES = pa.schema(
-    {
-        "scenario": _LABEL,
-        "replicate": pa.int32(),
-        "dataset": _LABEL,
-        "method": _LABEL,
-        "status": _LABEL,
-        "metric": _LABEL,
-        "value": pa.float64(),
-        "message": _LABEL,
-    },
-    metadata={"breeding_sim_format": "1"},
-)
-# Scenarios that come to the same settings can share their shards.
-_SHARD = _SCORES.remove(0)
+_FIT = ["scenario", "replicate", "dataset", "method"]
+_COLUMNS = (*_FIT, "status", "metric", "value", "message")  # then the source's keys, and the axes
 
 
 class ScoredFit(NamedTuple):
@@ -37,20 +28,70 @@ class ScoredFit(NamedTuple):
     method: str
     status: str
     message: str
+    keys: Mapping[str, int | str]  # of the dataset
     metrics: Mapping[str, float]
 
 
+class ScenarioScores(NamedTuple):
+    name: str
+    levels: Mapping[str, str]  # by axis
+    parts: Iterable[Part]
+
+
+def load_scores(out: Path | str, *, wide: bool = False) -> pd.DataFrame:
+    """The scores of the study that was run in the folder `out`. Text columns are categorical.
+
+    A row holds one metric of one fit. In a `wide` table it holds a fit, with a column for each metric.
+    """
+    path = Path(out) / SCORES
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Has the study finished?")
+    try:
+        # By column, because Arrow's 32-bit codes for all of them would take three times the frame's memory.
+        with pq.ParquetFile(path) as file:
+            version = (file.schema_arrow.metadata or {}).get(_FORMAT_KEY)
+            columns = {name: file.read([name]).column(0).to_pandas() for name in file.schema_arrow.names}
+    except pa.ArrowInvalid:
+        raise InputError(f"{path} is damaged. Move it away, and run the study again.") from None
+    pa.default_memory_pool().release_unused()
+    scores = pd.DataFrame(columns, copy=False)
+    if version == b"1":
+        scores = _from_format_1(scores)
+    elif version != _FORMAT:
+        raise InputError(f"{path} was written by a later version of breeding-sim, or by another program.")
+    return _widened(scores) if wide else scores
+
+
+def failed_fits(out: Path) -> list[str]:
+    """A sentence for each method that has any."""
+    fits = pq.read_table(
+        out / SCORES, columns=["method", "status", "message"], filters=[("metric", "=", "stable")]
+    ).to_pandas()
+    counts = fits["method"].value_counts()
+    return [
+        f"{method}: {len(failed):,} of {counts[method]:,} fits failed. The first: {failed['message'].iloc[0]}"
+        for method, failed in fits[fits["status"] == "failed"].groupby("method", observed=True, sort=False)
+    ]
+
+
 def write_score_shard(fits: Sequence[ScoredFit], path: Path) -> None:
-    counts = [len(fit.metrics) for fit in fits]
-    of_each_row = np.repeat(np.arange(len(fits)), counts)
-    columns = {
-        name: pa.array([getattr(fit, name) for fit in fits], _SHARD.field(name).type).take(of_each_row)
-        for name in ("replicate", "dataset", "method", "status", "message")
+    """A shard names no scenario, since those that come to the same settings share it."""
+    of_each_row = np.repeat(np.arange(len(fits)), [len(fit.metrics) for fit in fits])
+
+    def spread(values: list) -> pa.Array:
+        return pa.array(values, _LABEL if isinstance(values[0], str) else pa.int32()).take(of_each_row)
+
+    by_metric = {
+        "metric": pa.array([metric for fit in fits for metric in fit.metrics], _LABEL),
+        "value": pa.array([value for fit in fits for value in fit.metrics.values()], pa.float64()),
     }
-    columns["metric"] = [metric for fit in fits for metric in fit.metrics]
-    columns["value"] = [value for fit in fits for value in fit.metrics.values()]
+    columns = {
+        name: by_metric[name] if name in by_metric else spread([getattr(fit, name) for fit in fits])
+        for name in _COLUMNS[1:]
+    }
+    keys = {key: spread([fit.keys[key] for fit in fits]) for key in fits[0].keys}
     with atomic_path(path) as partial:
-        pq.write_table(pa.table(columns, _SHARD), partial, compression="zstd")
+        pq.write_table(pa.table(columns | keys), partial, compression="zstd")
 
 
 def metric_names(parts: Iterable[Part]) -> set[str]:
@@ -59,34 +100,66 @@ def metric_names(parts: Iterable[Part]) -> set[str]:
     }
 
 
-def gather_scores(parts: Iterable[tuple[str, Part]], path: Path) -> None:
-    """Join parts of shards, each with its scenario, holding one in memory at a time."""
-    with pq.ParquetWriter(path, _SCORES, compression="zstd") as writer:
-        for scenario, (shard, replicates) in parts:
-            wanted = [("replicate", ">=", replicates.start), ("replicate", "<", replicates.stop)]
-            table = pq.read_table(shard, filters=wanted, partitioning=None)
-            writer.write_table(table.add_column(0, "scenario", pa.repeat(scenario, len(table)).cast(_LABEL)))
+def gather_scores(scenarios: Iterable[ScenarioScores], path: Path) -> None:
+    """Join the scenarios' shards, holding one in memory at a time."""
+    tables = (_labelled(part, scenario) for scenario in scenarios for part in scenario.parts)
+    first = next(tables)
+    with pq.ParquetWriter(
+        path, first.schema.with_metadata({_FORMAT_KEY: _FORMAT}), compression="zstd"
+    ) as file:
+        file.write_table(first)
+        for table in tables:
+            file.write_table(table)
 
 
-def load_scores(out: Path | str) -> pd.DataFrame:
-    """The scores of the study that was run in the folder `out`. Text columns are categorical."""
-    path = Path(out) / "scores.parquet"
-    if not path.is_file():
-        raise InputError(f"{path} does not exist. Has the study finished?")
-    # By column, because Arrow's 32-bit codes for all of them would take three times the frame's memory.
-    with pq.ParquetFile(path) as file:
-        columns = {name: file.read([name]).column(0).to_pandas() for name in _SCORES.names}
-    pa.default_memory_pool().release_unused()
-    return pd.DataFrame(columns, copy=False)
+def axis_column(axis: str, taken: Iterable[str]) -> str:
+    return f"scenario_{axis}" if axis in taken else axis
 
 
-def failed_fits(out: Path) -> list[str]:
-    """A sentence for each method that has any."""
-    fits = pq.read_table(
-        out / "scores.parquet", columns=["method", "status", "message"], filters=[("metric", "=", "stable")]
-    ).to_pandas()
-    counts = fits["method"].value_counts()
-    return [
-        f"{method}: {len(failed):,} of {counts[method]:,} fits failed. The first: {failed['message'].iloc[0]}"
-        for method, failed in fits[fits["status"] == "failed"].groupby("method", observed=True, sort=False)
+def _labelled(part: Part, scenario: ScenarioScores) -> pa.Table:
+    wanted = [("replicate", ">=", part.replicates.start), ("replicate", "<", part.replicates.stop)]
+    table = pq.read_table(part.path, filters=wanted, partitioning=None)
+
+    def constant(label: str) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int32), [label])
+
+    table = table.add_column(0, "scenario", constant(scenario.name))
+    for axis, level in scenario.levels.items():
+        table = table.append_column(axis_column(axis, table.column_names), constant(level))
+    return table
+
+
+def _widened(scores: pd.DataFrame) -> pd.DataFrame:
+    fit = scores.groupby(_FIT, observed=True, sort=False).ngroup().to_numpy()
+    fits = scores.iloc[np.unique(fit, return_index=True)[1]].drop(columns=["metric", "value"])
+    metrics = scores["metric"].cat
+    values = np.full((len(fits), len(metrics.categories)), np.nan)
+    values[fit, metrics.codes] = scores["value"]
+    names = [f"metric_{name}" if name in fits else name for name in metrics.categories]
+    return fits.reset_index(drop=True).join(pd.DataFrame(values, columns=names))
+
+
+def _from_format_1(scores: pd.DataFrame) -> pd.DataFrame:
+    """That format had its keys only within the names of datasets and scenarios."""
+
+    def unpacked(column: str, keys: pd.DataFrame) -> pd.DataFrame:
+        return keys.iloc[scores[column].cat.codes].reset_index(drop=True)
+
+    def labels(table: pd.DataFrame) -> pd.DataFrame:
+        return table.apply(lambda column: pd.Categorical(column, column.unique()))
+
+    datasets = scores["dataset"].cat.categories
+    trials = datasets.str.extract(r"^year(?P<year>\d+)(?:-lines(?P<lines>\d+))?$")
+    if trials["year"].notna().all():
+        keys = trials.fillna("0").astype("int32")
+    else:
+        keys = labels(datasets.str.extract(r"(?s)^(?P<trial>.*), fold (?P<fold>.*)$"))
+    scores = scores.join(unpacked("dataset", keys))
+
+    levels = [
+        dict(re.findall(r"(?s)(?:^|, )([^=]+)=(.*?)(?=, [^,=]+=|$)", name))
+        for name in scores["scenario"].cat.categories
     ]
+    # A level whose own name looks like `a, b=c` makes the scenarios seem to differ in their axes.
+    axes = pd.DataFrame(levels).dropna(axis="columns").rename(columns=lambda axis: axis_column(axis, scores))
+    return scores if axes.empty else scores.join(unpacked("scenario", labels(axes)))

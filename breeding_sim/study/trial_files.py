@@ -27,6 +27,7 @@ _VECTOR = pa.list_(pa.float64())
 _SCHEMA = pa.schema(
     {
         "name": pa.string(),
+        "keys": pa.map_(pa.string(), pa.int32()),
         "ids": pa.list_(pa.string()),
         "phenotypes": _VECTOR,
         "residual_variance": pa.float64(),
@@ -43,6 +44,7 @@ class StoredTrial(NamedTuple):
     phenotypes: Floats
     dosages: NDArray[np.int8]  # lines × markers
     truth: Truth
+    keys: dict[str, int | str] = {}  # noqa: RUF012
 
 
 @contextmanager
@@ -65,7 +67,7 @@ def read_trials(folder: Path, replicates: range, *, with_markers: bool) -> Itera
                 table = file.read_row_group(parse_span(path.stem).index(replicate), use_threads=False)
                 for row in range(len(table)):
                     trial = _unpack({name: table[name][row] for name in _SCHEMA.names})
-                    yield Case(replicate, trial.name, _dataset(trial, with_markers), trial.truth)
+                    yield Case(replicate, trial.name, trial.keys, _dataset(trial, with_markers), trial.truth)
 
 
 def _dataset(trial: StoredTrial, with_markers: bool) -> Dataset:
@@ -79,6 +81,7 @@ def _pack(trial: StoredTrial) -> dict[str, Any]:
     bits = np.packbits(np.stack([trial.dosages > 0, trial.dosages > 1], axis=1), axis=2)
     return {
         "name": trial.name,
+        "keys": list(trial.keys.items()),
         "ids": trial.ids,
         "phenotypes": trial.phenotypes,
         "residual_variance": trial.truth.residual_variance,
@@ -95,7 +98,14 @@ def _unpack(row: dict[str, pa.Scalar]) -> StoredTrial:
     truth = Truth(
         {effect: _vector(row[f"true_{effect}"]) for effect in EFFECTS}, row["residual_variance"].as_py()
     )
-    return StoredTrial(row["name"].as_py(), ids, _vector(row["phenotypes"]), bits[:, 0] + bits[:, 1], truth)
+    return StoredTrial(
+        row["name"].as_py(),
+        ids,
+        _vector(row["phenotypes"]),
+        bits[:, 0] + bits[:, 1],
+        truth,
+        dict(row["keys"].as_py()),
+    )
 
 
 def _vector(cell: pa.ListScalar) -> Floats:

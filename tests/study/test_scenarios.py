@@ -78,7 +78,8 @@ def test_a_new_scenario_runs_only_what_it_changes(tiny, tmp_path):
     assert work_left(tiny(scenarios=GUESSES), tmp_path) == [("fit", "A-tree-expert")]
     scores = repeatable(run_jobs(tiny(scenarios=GUESSES), tmp_path, report=True))
     usual, bold = (
-        rows.drop(columns="scenario").reset_index(drop=True) for _, rows in scores.groupby("scenario")
+        rows.drop(columns=["scenario", "heritability"]).reset_index(drop=True)
+        for _, rows in scores.groupby("scenario")
     )
     pd.testing.assert_frame_equal(usual, base, check_exact=True)
     assert set(bold["method"][bold["value"] != usual["value"]]) == {"A-tree-expert"}

@@ -69,6 +69,8 @@ def test_a_run_writes_the_contracted_files(finished):
         "metric",
         "value",
         "message",
+        "year",
+        "lines",
     ]
     stable = scores[scores["metric"] == "stable"]
     assert list(zip(stable["method"], stable["replicate"], stable["dataset"], strict=True)) == [

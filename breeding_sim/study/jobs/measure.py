@@ -55,7 +55,7 @@ def _measured(recipe: MetricRecipe, function: Callable[..., Any], fit: Fit, case
         except InputError as error:
             where = f"{recipe.method}, replicate {case.replicate}, {case.name}"
             raise InputError(f"The metric {recipe.name} failed on {where}: {error}") from None
-    return ScoredFit(case.replicate, case.name, recipe.method, fit.status, fit.message, metrics)
+    return ScoredFit(case.replicate, case.name, recipe.method, fit.status, fit.message, case.keys, metrics)
 
 
 def _protected(dataset: Dataset) -> Dataset:

@@ -18,7 +18,14 @@ def run(span: str, folder: Path) -> None:
             years[replicate], notes[replicate] = programme.years, noted
             write_trials(
                 [
-                    StoredTrial(trial.name, trial.ids, trial.phenotypes, trial.markers.dosages, trial.truth)
+                    StoredTrial(
+                        trial.name,
+                        trial.ids,
+                        trial.phenotypes,
+                        trial.markers.dosages,
+                        trial.truth,
+                        {"year": trial.year, "lines": trial.lines if recipe.source.trials.lines else 0},
+                    )
                     for trial in programme.trials
                 ]
             )

@@ -16,7 +16,7 @@ from breeding_sim.study.note_files import remarks_on
 from breeding_sim.study.plan import Plan
 from breeding_sim.study.prepared_files import Prepared
 from breeding_sim.study.recipes import SummaryRecipe
-from breeding_sim.study.score_files import gather_scores, load_scores
+from breeding_sim.study.score_files import ScenarioScores, gather_scores, load_scores
 from breeding_sim.study.shards import complete_parts
 from breeding_sim.study.whole_files import read_whole_fits
 from breeding_sim.study.year_files import read_years
@@ -39,10 +39,12 @@ def run(_part: str, folder: Path) -> None:
     out = Plan.load(Path()).out
     replicates = range(1, recipe.study.replicates + 1)
     parts = [
-        (scenario.name, part)
-        for scenario in recipe.scenarios
-        for scores in scenario.scores
-        for part in complete_parts(scores, replicates)
+        ScenarioScores(
+            one.name,
+            one.levels,
+            [part for scores in one.scores for part in complete_parts(scores, replicates)],
+        )
+        for one in recipe.scenarios
     ]
     # If an analysis script fails, the new scores are there, and no old report stands beside them.
     with publishing(out, "scores") as staging:
@@ -60,17 +62,22 @@ def _results(recipe: SummaryRecipe, out: Path, replicates: range) -> StudyResult
     remarks = remarks_on({one.name: one.notes for one in scenarios if one.notes}, replicates)
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
     config = study.with_paths(_shown).model_dump(mode="json", exclude={"folder"})
+    scores, axes = (
+        load_scores(out),
+        pd.DataFrame([one.levels for one in scenarios], index=[one.name for one in scenarios]),
+    )
+    axes.columns = scores.columns[len(scores.columns) - len(axes.columns) :]
     return StudyResults(
         title=study.title,
         description=study.description,
-        scores=load_scores(out),
+        scores=scores,
         years=years,
         methods=study.methods,
         example=example.dataset,
         example_truth=example.truth if isinstance(example.truth, Truth) else None,
         provenance=Provenance(versions, study.seed, config),
         folded=None if of_programmes else _folded(recipe),
-        scenarios=pd.DataFrame([one.levels for one in scenarios], index=[one.name for one in scenarios]),
+        scenarios=axes,
         cautions=remarks.cautions,
         founder_notes=remarks.founders,
         own_metrics={metric.name: metric.better for metric in study.metrics},
