@@ -22,8 +22,8 @@ from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, check_tree
 from breeding_sim.model.fit import Estimator, Progress, Status, no_progress
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import build_model
-from breeding_sim.scoring.fold_summaries import COMPARED, METRICS, compare_folds, summarise_folds
-from breeding_sim.scoring.predictions import Predictions
+from breeding_sim.scoring.fold_summaries import COMPARED, compare_folds, summarise_folds
+from breeding_sim.scoring.predictions import FOLD_METRICS, Predictions
 from breeding_sim.seeds import random_stream
 
 MOST_FITS = 100_000
@@ -43,7 +43,7 @@ class CrossValidation:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return summarise_folds(self.folds, METRICS)
+        return summarise_folds(self.folds, FOLD_METRICS)
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
@@ -94,7 +94,7 @@ def cross_validate(
         held_out = np.flatnonzero(assigned.codes == assigned.levels.index(fold))
         keys = {"method": name, "repeat": repeat, "fold": fold}
         sizes = {"individuals": len(set(data.phenotypes.individual[held_out])), "records": len(held_out)}
-        rows.append(keys | dict.fromkeys(METRICS, np.nan) | sizes | _outcome(fit))
+        rows.append(keys | dict.fromkeys(FOLD_METRICS, np.nan) | sizes | _outcome(fit))
         if fit.predictions is not None:
             predictions.append(pd.DataFrame(keys | _record_columns(data, held_out, fit.predictions)))
         progress(len(rows), total)
@@ -144,6 +144,7 @@ def _record_columns(data: LoadedData, records: np.ndarray, predictions: Predicti
         "line": phenotypes.table.take(records.tolist()).lines,
         "observed": phenotypes.response[records],
         "predicted": predictions.mean,
+        "unseen_effect": predictions.level,
         "predicted_sd": predictions.sd,
         "genetic": predictions.genetic,
         "corrected": phenotypes.response[records] - predictions.correction,

@@ -57,14 +57,13 @@ def cautions(result: CrossValidation) -> list[str]:
         )
     unseen = [
         name
-        for name, factor in phenotypes.factors.items()
-        if any(_within_one_fold(factor.codes, folds).any() for folds in result.assignments)
+        for name, effect in {**phenotypes.factors, **phenotypes.random}.items()
+        if any(_within_one_fold(effect.codes, folds).any() for folds in result.assignments)
     ]
     if unseen:
         texts.append(
-            f"Some levels of {in_prose(unseen)} occur in one fold only. Held out, such a level gets the "
-            "average of the others, with no allowance for how it may differ. "
-            "A random effect would allow for it."
+            f"Some levels of {in_prose(unseen)} occur in one fold only. No fit can know their effects, so "
+            "the scores are for differences within those levels, and not for the levels' means."
         )
     if (result.folds["individuals"] < FEWEST_INDIVIDUALS).any():
         texts.append(f"Folds of fewer than {FEWEST_INDIVIDUALS} individuals have no correlation or slope.")

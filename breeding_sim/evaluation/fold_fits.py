@@ -8,7 +8,7 @@ from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.model.distributions import Distribution
 from breeding_sim.model.fit import Estimator, Fit, Status
-from breeding_sim.scoring.predictions import Predictions, predict_records, score_predictions
+from breeding_sim.scoring.predictions import HeldOut, Predictions, predict_records, score_predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,21 +19,19 @@ class FoldFit:
     predictions: Predictions | None  # None if the fit failed
 
 
-def fit_fold(estimator: Estimator, training: Dataset, held_out: Records, rng: np.random.Generator) -> FoldFit:
+def fit_fold(estimator: Estimator, training: Dataset, held_out: HeldOut, rng: np.random.Generator) -> FoldFit:
     """Whatever goes wrong with the method is a status."""
     return judge_fold(*attempt_fit(estimator, training, rng), training, held_out, rng)
 
 
 def judge_fold(
-    fit: Fit, seconds: float, training: Dataset, held_out: Records, rng: np.random.Generator
+    fit: Fit, seconds: float, training: Dataset, held_out: HeldOut, rng: np.random.Generator
 ) -> FoldFit:
     cost = {"cpu_seconds": seconds}
     if fit.status == Status.FAILED:
         return FoldFit(fit.status, fit.message, cost, None)
     try:
         predictions = predict_records(fit, training.records, held_out, rng)
-        if not np.isfinite(predictions.crps).all():
-            raise ValueError("its draws are not finite")
     except (LookupError, ValueError) as error:
         return FoldFit(Status.FAILED, f"The fit cannot predict: {type(error).__name__}: {error}", cost, None)
     metrics = score_predictions(predictions, held_out) | _medians(fit, training.records) | cost

@@ -5,8 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.linalg import eigh
 
-from breeding_sim.data.dataset import Dataset, Grouping, Records
+from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import Dataset, Grouping
 from breeding_sim.data.names import join_ids
 from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.readers.records import RecordColumns, read_table
@@ -14,6 +16,7 @@ from breeding_sim.data.readers.rows import text
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
+from breeding_sim.scoring.predictions import HeldOut
 
 
 def assign_folds(
@@ -33,11 +36,21 @@ def assign_folds(
 
 def each_fold(
     dataset: Dataset, phenotypes: Phenotypes, folds: Grouping
-) -> Iterator[tuple[str, Dataset, Records]]:
+) -> Iterator[tuple[str, Dataset, HeldOut]]:
     """Each fold's name, training data and held-out records. All folds share the dataset's matrices."""
+    design = phenotypes.records().fixed
     for code, name in enumerate(folds.levels):
-        training, held_out = phenotypes.split(folds.codes == code)
-        yield name, replace(dataset, records=training), held_out
+        inside = folds.codes == code
+        training, held_out = phenotypes.split(inside)
+        effects, unknown = [design[inside]], [_inestimable(design, inside, training.fixed.shape[1])]
+        for effect, grouping in held_out.groupings.items():
+            # The level of a single individual only adds to its noise.
+            members = np.unique([grouping.codes, held_out.individual], axis=1)[0]
+            shared = np.flatnonzero(np.bincount(members) > 1)
+            effects.append(np.equal.outer(grouping.codes, shared))
+            unknown.append(effects[-1][:, ~np.isin(shared, training.groupings[effect].codes)])
+        fold = HeldOut(**vars(held_out), effects=np.hstack(effects), unknown=np.hstack(unknown))
+        yield name, replace(dataset, records=training), fold
 
 
 def in_natural_order(grouping: Grouping) -> Grouping:
@@ -45,6 +58,22 @@ def in_natural_order(grouping: Grouping) -> Grouping:
     levels = sorted(grouping.levels, key=lambda level: (len(level) if level.isdecimal() else np.inf, level))
     place = {level: code for code, level in enumerate(levels)}
     return Grouping(tuple(levels), np.array([place[level] for level in grouping.levels])[grouping.codes])
+
+
+def _inestimable(design: Floats, held_out: np.ndarray, rank: int) -> Floats:
+    """The combinations of fixed effects that move held-out records and no training record.
+
+    They come from levels that only the fold has, and from effects that only the fold tells apart.
+    """
+    missing = design.shape[1] - rank
+    if missing <= 0:
+        return design[held_out, :0]
+    columns = design - np.r_[0, design[:, 1:].mean(axis=0)]
+    columns /= np.linalg.norm(columns, axis=0)
+    training = columns[~held_out]
+    moves = columns[held_out] @ eigh(training.T @ training, subset_by_index=(0, missing - 1))[1]
+    sizes = np.linalg.norm(moves, axis=1, keepdims=True)
+    return moves * (sizes > 1e-6 * sizes.max())
 
 
 def _random_folds(count: int, phenotypes: Phenotypes, rng: np.random.Generator) -> Grouping:

@@ -12,7 +12,7 @@ COVERAGE_LEVEL = 0.95
 SELECTED_ON = ("genetic", "additive")  # varieties, and parents
 
 # Values this close, relative to their size, differ only by rounding.
-_ROUNDING = 1e-10
+ROUNDING = 1e-10
 
 
 def score_fit(fit: Fit, truth: Truth, *, top: int) -> dict[str, float]:
@@ -33,10 +33,20 @@ def top_overlap(estimates: Floats, truth: Floats, top: int) -> float:
     return float(_chance_of_selection(estimates, top) @ _chance_of_selection(truth, top))
 
 
+def regression_on(estimates: Floats, targets: Floats) -> dict[str, float]:
+    """The `correlation` with targets that vary, and their `slope` on the estimates."""
+    if np.ptp(estimates) <= ROUNDING * np.abs(estimates).max():
+        # Equal estimates rank nobody. Leaving such fits out would flatter the method.
+        return {"correlation": 0.0}
+    (first, first_size), (second, second_size) = _standardised(estimates), _standardised(targets)
+    correlation = float(first @ second)
+    return {"correlation": correlation, "slope": correlation * second_size / first_size}
+
+
 def _chance_of_selection(values: Floats, top: int) -> Floats:
     above_cut = values - np.sort(values)[-top]
     # Clones get the same estimate only up to rounding, whose sign can follow the row order.
-    tied = np.abs(above_cut) <= _ROUNDING * np.abs(values).max()
+    tied = np.abs(above_cut) <= ROUNDING * np.abs(values).max()
     certain = (above_cut > 0) & ~tied
     return certain + tied * (top - certain.sum()) / tied.sum()
 
@@ -54,18 +64,24 @@ def _value_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:
         estimate, true = fit.values[effect], truth.values[effect]
         if not np.isfinite(estimate.mean).all():
             continue
-        if _truly_varies(truth, effect) and np.ptp(estimate.mean) > _ROUNDING * np.abs(estimate.mean).max():
-            scores[f"correlation_{effect}"] = float(_standardised(estimate.mean) @ _standardised(true))
+        if _truly_varies(truth, effect):
+            scores |= {f"{name}_{effect}": one for name, one in regression_on(estimate.mean, true).items()}
+        errors = estimate.mean - true
+        rmse, bias = np.sqrt(errors @ errors / len(errors)), errors.mean()
+        scores[f"rmse_{effect}"] = rmse
+        scores[f"bias_{effect}"] = bias if abs(bias) > ROUNDING * rmse else 0  # both sides are often centred
         scores[f"crps_{effect}"] = estimate.crps(true).mean()
         if not _is_point_estimate(estimate):
             scores[f"coverage_{effect}"] = np.mean(np.abs(estimate.cdf(true) - 0.5) <= COVERAGE_LEVEL / 2)
     return scores
 
 
-def _standardised(values: Floats) -> Floats:
-    """Centred, and of length one."""
-    deviations = (values - values.mean()) / np.ptp(values)
-    return deviations / np.linalg.norm(deviations)
+def _standardised(values: Floats) -> tuple[Floats, float]:
+    """Centred and of length one, and the length that they had."""
+    spread = np.ptp(values)
+    deviations = (values - values.mean()) / spread
+    length = np.linalg.norm(deviations)
+    return deviations / length, float(length * spread)
 
 
 def _variance_ratios(fit: Fit, truth: Truth) -> dict[str, float]:
@@ -90,7 +106,7 @@ def _sample_variance(values: Distribution) -> float:
 def _truly_varies(truth: Truth, effect: str) -> bool:
     # A trait without epistasis has true values that are the rounding left by g − a − d.
     largest = max(np.abs(values).max() for values in truth.values.values())
-    return bool(np.ptp(truth.values[effect]) > _ROUNDING * largest)
+    return bool(np.ptp(truth.values[effect]) > ROUNDING * largest)
 
 
 def _is_point_estimate(estimate: Distribution) -> bool:

@@ -1,129 +1,251 @@
-"""Predicting held-out records from a fit, and how close the predictions come."""
+"""Predicting held-out records from a fit, and how close the predictions come.
 
+No fit can know the effect of a level that its training records lack, such as a new year. So the scores are
+taken within such levels: each record against the others that share its unknown effects.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from scipy.linalg import orth
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.data.dataset import Records
+from breeding_sim.data.dataset import Grouping, Records
 from breeding_sim.model.distributions import Distribution, NormalMixture
 from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.least_squares import fixed_effects_of
-from breeding_sim.scoring.metrics import COVERAGE_LEVEL
+from breeding_sim.scoring.metrics import COVERAGE_LEVEL, ROUNDING, regression_on, top_overlap
 
 FOLD_SEPARATOR = ", fold "  # in the name of a study's dataset, between its trial and its fold
+FOLD_METRICS = (
+    "correlation",
+    "slope",
+    "crps",
+    "corrected_correlation",
+    "corrected_slope",
+    "coverage",
+    "rmse",
+    "bias",
+    "top_share",
+)
 DRAWS = 200
 FEWEST_INDIVIDUALS = 3  # two points always have a correlation of ±1
+SELECTED_SHARE = 0.2
 
 # The CRPS takes every pair of draws, which is 16 MB an array for this many records.
 _BLOCK = 100
-_ROUNDING = 1e-10
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeldOut(Records):
+    """A fold's records."""
+
+    effects: Floats  # a column for each fixed effect, and each random level that several individuals share
+    unknown: Floats  # likewise, for those effects that the training records say nothing about
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """Each array follows the held-out records."""
+    """Each array follows the held-out records. A record that cannot be scored is NaN in the last four."""
 
     genetic: Floats
     correction: Floats  # the estimated fixed effects, and random effects other than the individual's own
-    mean: Floats
-    sd: Floats  # 0 for a point prediction
+    mean: Floats  # with an unseen level at the average of the others
+    level: Floats  # how far from that its unseen levels are, by the other held-out records
+    sd: Floats  # about mean + level; 0 for a point prediction
     crps: Floats
     quantile: Floats  # where the record lies in its predictive distribution
 
 
-def predict_records(fit: Fit, training: Records, held_out: Records, rng: np.random.Generator) -> Predictions:
+class _Within:
+    """Contrasts each record with what weighted least squares on the others makes of some effects."""
+
+    def __init__(self, effects: Floats, weights: Floats) -> None:
+        self._weights, roots = weights, np.sqrt(weights)[:, np.newaxis]
+        columns = roots * effects
+        columns /= np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+        self._basis = orth(columns, rcond=1e-9) / roots  # orthonormal under the weights
+        left = 1 - weights * np.sum(self._basis**2, axis=1)
+        # The only record of a level is all that shows its effect, and so is compared with nothing.
+        self.scored = left > 1e-8
+        self.freedom = len(weights) - self._basis.shape[1]
+        self._left = np.where(self.scored, left, np.nan)
+
+    def residuals(self, values: Floats) -> Floats:
+        """Along the last axis, what the effects leave."""
+        return values - (values * self._weights) @ self._basis @ self._basis.T
+
+    def contrasts(self, values: Floats) -> Floats:
+        return self.residuals(values) / self._left
+
+    def residual_variance(self) -> Floats:
+        """Of the contrasts, for a residual variance of one."""
+        return 1 / (self._weights * self._left)
+
+    def effect_variance(self, levels: Integers, sds: Floats) -> Floats:
+        """Of the contrasts, if the records' levels have independent effects with these sds."""
+        basis, design = self._basis, sparse.csr_array((sds, (np.arange(len(levels)), levels)))
+        totals = design.T @ (self._weights[:, np.newaxis] * basis)
+        change = np.sum(basis * (basis @ (totals.T @ totals) - 2 * (design @ totals)), axis=1)
+        return np.maximum(sds**2 + change, 0) / self._left**2
+
+
+def predict_records(fit: Fit, training: Records, held_out: HeldOut, rng: np.random.Generator) -> Predictions:
     """Score the held-out records against their predictive distributions.
 
     Each is a mixture of one normal per joint draw. A fit without draws has one normal, or makes point
     predictions if its genetic values have no spread.
     """
     genetic = fit.values["genetic"].mean[held_out.individual]
-    effects = {
-        name: fit.values[name].mean[levels] * seen
-        for name, (levels, seen) in _random_levels(training, held_out).items()
-        if name in fit.values
+    effects, left = _other_effects(fit, training)
+    random = {
+        name: effects[name][levels] * seen
+        for name, levels, seen in _random_levels(training, held_out)
+        if name in effects
     }
-    own = effects.pop("individual", 0)
-    fixed = _fixed_effects(fit, training)
-    correction = held_out.fixed @ fixed + sum(effects.values())
+    own = random.pop("individual", 0)
+    correction = held_out.fixed @ effects["fixed"] + sum(random.values())
     mean = genetic + own + correction
-    no_spread: Floats = np.zeros((1, len(held_out)))
-    departures = sds = no_spread
+    within = _Within(held_out.unknown, held_out.weights)
+    errors = within.contrasts(held_out.response - mean)
+    departures = variances = np.zeros((1, len(held_out)))
     if fit.draw is not None:
-        departures, sds = _departures_and_sds(fit.draw(DRAWS, rng), training, held_out)
+        departures, variances = _spread_of_draws(fit.draw(DRAWS, rng), training, held_out, within)
     elif fit.values["genetic"].sd.any():
-        sds = _sds_without_draws(fit.values["genetic"], fixed, training, held_out)[np.newaxis]
-    weights = np.full(len(sds), 1 / len(sds))
-    scored = []
-    for start in range(0, len(held_out), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        mixture = NormalMixture(mean[block] + departures[:, block], sds[:, block], weights)
-        observed = held_out.response[block]
-        scored.append([mixture.sd, mixture.crps(observed), mixture.cdf(observed)])
-    return Predictions(genetic, correction, mean, *np.hstack(scored))
+        variances = _variances_without_draws(fit.values["genetic"], effects, left, training, held_out, within)
+    if not all(np.isfinite(part[:, within.scored]).all() for part in (departures, variances)):
+        raise ValueError("its draws are not finite")
+    weights, scores = np.full(len(variances), 1 / len(variances)), np.full((3, len(held_out)), np.nan)
+    scored = np.flatnonzero(within.scored)
+    for start in range(0, len(scored), _BLOCK):
+        block = scored[start : start + _BLOCK]
+        mixture = NormalMixture(departures[:, block], np.sqrt(variances[:, block]), weights)
+        scores[:, block] = mixture.sd, mixture.crps(errors[block]), mixture.cdf(errors[block])
+    return Predictions(genetic, correction, mean, held_out.response - mean - errors, *scores)
 
 
-def score_predictions(predictions: Predictions, held_out: Records) -> dict[str, float]:
-    """The metrics that are defined for this fold. docs/cross-validation.md defines them."""
-    individual, weights = held_out.individual, held_out.weights
-    genetic = _individual_means(predictions.genetic, individual)
-    raw = _individual_means(held_out.response, individual)
-    corrected = _individual_means(held_out.response - predictions.correction, individual, weights)
-    scores = {"crps": predictions.crps.mean()}
-    if predictions.sd.any():
-        scores["coverage"] = np.mean(np.abs(predictions.quantile - 0.5) <= COVERAGE_LEVEL / 2)
-    for prefix, observed in (("", raw), ("corrected_", corrected)):
-        if len(genetic) < FEWEST_INDIVIDUALS or not np.ptp(observed):
-            continue
-        if np.ptp(genetic) > _ROUNDING * np.ptp(observed):
-            covariance = np.cov(genetic, observed)
-            scores[f"{prefix}correlation"] = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1])
-            scores[f"{prefix}slope"] = covariance[0, 1] / covariance[0, 0]
-        else:
-            # Equal predictions rank nobody. Leaving such folds out would flatter the method.
-            scores[f"{prefix}correlation"] = 0
+def score_predictions(predictions: Predictions, held_out: HeldOut) -> dict[str, float]:
+    """Those of `FOLD_METRICS` that are defined for this fold. docs/cross-validation.md defines them."""
+    scored = np.isfinite(predictions.crps)
+    if not scored.any():
+        return {}
+    errors = (predictions.mean + predictions.level - held_out.response)[scored]
+    scores = {"crps": predictions.crps[scored].mean(), "rmse": np.sqrt(np.mean(errors**2))}
+    if (known := ~held_out.unknown.any(axis=1)).any():
+        scores["bias"] = np.mean((predictions.mean - held_out.response)[known])
+    if predictions.sd[scored].any():
+        scores["coverage"] = np.mean(np.abs(predictions.quantile[scored] - 0.5) <= COVERAGE_LEVEL / 2)
+    rounding = ROUNDING * np.ptp(held_out.response)
+    for prefix, (genetic, observed) in {
+        "": _individual_means(predictions.genetic, held_out.response, held_out, held_out.unknown, 1.0),
+        "corrected_": corrected_means(
+            predictions.genetic, held_out.response - predictions.correction, held_out
+        ),
+    }.items():
+        if len(genetic) >= FEWEST_INDIVIDUALS and np.ptp(observed) > rounding:
+            genetic = genetic * (np.ptp(genetic) > rounding)
+            scores |= {prefix + name: value for name, value in regression_on(genetic, observed).items()}
+            if prefix:
+                top = round(SELECTED_SHARE * len(genetic))
+                scores["top_share"] = top_overlap(genetic, observed, top) / top
     return {metric: float(value) for metric, value in scores.items()}
 
 
-def _random_levels(training: Records, held_out: Records) -> dict[str, tuple[Integers, np.ndarray]]:
-    """For each independent random effect, the held-out records' levels, and whether training has them."""
-    codes = {"individual": (held_out.individual, training.individual)}
+def corrected_means(genetic: Floats, corrected: Floats, held_out: HeldOut) -> tuple[Floats, Floats]:
+    """Each individual's predicted genetic value and corrected record, both within the levels of all effects.
+
+    A fit that puts too much of a level's mean into the genetic values leaves as much in the corrected
+    records, so a correlation across levels would reward it.
+    """
+    return _individual_means(genetic, corrected, held_out, held_out.effects, held_out.weights)
+
+
+def _individual_means(
+    genetic: Floats, observed: Floats, held_out: Records, effects: Floats, weights: Floats | float
+) -> tuple[Floats, Floats]:
+    """Of what these effects and an intercept leave."""
+    within = _Within(np.column_stack([np.ones(len(held_out)), effects]), held_out.weights)
+    kept = within.scored & (within.freedom >= FEWEST_INDIVIDUALS - 1)
+    codes = np.unique(held_out.individual[kept], return_inverse=True)[1]
+    weights = (weights * kept)[kept]
+    first, second = (
+        np.bincount(codes, weights * within.residuals(values)[kept]) / np.bincount(codes, weights)
+        for values in (genetic, observed)
+    )
+    return first, second
+
+
+def _random_levels(training: Records, held_out: Records) -> Iterator[tuple[str, Integers, np.ndarray]]:
+    """Each independent random effect's name, the held-out records' levels, and whether training has them."""
+    yield "individual", held_out.individual, np.isin(held_out.individual, training.individual)
     for name, grouping in held_out.groupings.items():
-        codes[name] = grouping.codes, training.groupings[name].codes
-    return {name: (levels, np.isin(levels, trained)) for name, (levels, trained) in codes.items()}
+        yield name, grouping.codes, np.isin(grouping.codes, training.groupings[name].codes)
 
 
-def _fixed_effects(fit: Fit, training: Records) -> Floats:
-    if "fixed" in fit.values:
-        return fit.values["fixed"].mean
-    # An estimator need give only genetic values. What they leave of the records then tells the rest.
-    return fixed_effects_of(training.response - fit.values["genetic"].mean[training.individual], training)
+def _other_effects(fit: Fit, training: Records) -> tuple[dict[str, Floats], Floats]:
+    """The estimates of `fixed` and of each random effect, and what the fit leaves of the training records.
+
+    An estimator need give only genetic values. What they leave of the records then tells the rest.
+    """
+    left = training.response - fit.values["genetic"].mean[training.individual]
+    effects = {name: values.mean for name, values in fit.values.items()}
+    for name, levels, _ in _random_levels(training, training):
+        if name in effects:
+            left = left - effects[name][levels]
+    if "fixed" not in effects:
+        effects["fixed"] = fixed_effects_of(left, training)
+    left = left - training.fixed @ effects["fixed"]
+    for name, grouping in training.groupings.items():
+        if name not in effects:
+            effects[name] = _shrunk_means(left, training.weights, grouping)
+            left = left - effects[name][grouping.codes]
+    return effects, left
 
 
-def _sds_without_draws(genetic: Distribution, fixed: Floats, training: Records, held_out: Records) -> Floats:
-    """As if the genetic values were all that is uncertain, and everything else were residual."""
-    left = training.response - training.fixed @ fixed - genetic.mean[training.individual]
+def _shrunk_means(values: Floats, weights: Floats, grouping: Grouping) -> Floats:
+    """The BLUP of each level, at the variances of a one-way analysis of variance."""
+    sizes, totals = (
+        np.bincount(grouping.codes, one, len(grouping.levels)) for one in (weights, weights * values)
+    )
+    means, seen = totals / np.where(sizes > 0, sizes, 1), np.count_nonzero(sizes)
+    within = weights @ (values - means[grouping.codes]) ** 2 / max(len(values) - seen, 1)
+    between = (sizes @ means**2 - seen * within) / sizes.sum()
+    return totals / (sizes + within / between) if between > 0 and within > 0 else np.zeros(len(sizes))
+
+
+def _variances_without_draws(
+    genetic: Distribution,
+    effects: Mapping[str, Floats],
+    left: Floats,
+    training: Records,
+    held_out: Records,
+    within: _Within,
+) -> Floats:
+    """As if the genetic values and unseen levels were all that is uncertain."""
     # The expected squared residual, which unlike the squares of what is left is not shrunk by the fitting.
-    residual_variance = np.mean(training.weights * (left**2 + genetic.sd[training.individual] ** 2))
-    return np.sqrt(genetic.sd[held_out.individual] ** 2 + residual_variance / held_out.weights)
+    residual = np.mean(training.weights * (left**2 + genetic.sd[training.individual] ** 2))
+    variances = residual * within.residual_variance()
+    variances += within.effect_variance(held_out.individual, genetic.sd[held_out.individual])
+    for name, levels, seen in _random_levels(training, held_out):
+        if name in effects:
+            variances += within.effect_variance(levels, effects[name].std() * ~seen)
+    return variances[np.newaxis]
 
 
-def _departures_and_sds(draws: Draws, training: Records, held_out: Records) -> tuple[Floats, Floats]:
-    """Draws × records. Departures are centred, so that the mixture has the fit's exact mean."""
+def _spread_of_draws(
+    draws: Draws, training: Records, held_out: Records, within: _Within
+) -> tuple[Floats, Floats]:
+    """Departures and variances, as draws × records. Centring gives the mixture the fit's exact mean."""
     means = draws.values["genetic"][:, held_out.individual]
     if "fixed" in draws.values:
         means = means + draws.values["fixed"] @ held_out.fixed.T
-    variances = np.outer(draws.variances["residual"], 1 / held_out.weights)
-    for name, (levels, seen) in _random_levels(training, held_out).items():
+    variances = np.outer(draws.variances["residual"], within.residual_variance())
+    for name, levels, seen in _random_levels(training, held_out):
         if name in draws.values:
             # An unseen level is independent of all else, so its variance can stand in for its draws.
             means = means + draws.values[name][:, levels] * seen
-            variances = variances + np.outer(draws.variances[name], ~seen)
-    return means - means.mean(axis=0), np.sqrt(variances)
-
-
-def _individual_means(values: Floats, individual: Integers, weights: Floats | None = None) -> Floats:
-    codes = np.unique(individual, return_inverse=True)[1]
-    weights = np.ones(len(values)) if weights is None else weights
-    return np.bincount(codes, weights * values) / np.bincount(codes, weights)
+            unseen = within.effect_variance(levels, 1.0 - seen)
+            variances = variances + np.outer(draws.variances[name], unseen)
+    return within.contrasts(means - means.mean(axis=0)), variances

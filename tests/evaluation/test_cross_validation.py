@@ -20,6 +20,7 @@ from breeding_sim.evaluation.folds import assign_folds
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import resolve_method
+from breeding_sim.scoring.predictions import FOLD_METRICS
 
 GENOTYPES, PHENOTYPES = small_experiment()
 THREE = FoldScheme(count=3)
@@ -34,44 +35,62 @@ def normal_crps(mean, sd, observed):
     return sd * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - 1 / np.sqrt(np.pi))
 
 
-@pytest.mark.parametrize(
-    "column", ["family", "pen"], ids=["new individuals", "new pens of known individuals"]
-)
+def residuals(values, columns, weights):
+    roots = np.sqrt(weights)
+    return values - columns @ np.linalg.lstsq(roots[:, None] * columns, roots * values)[0]
+
+
+@pytest.mark.parametrize("column", ["family", "pen", "year"])
 def test_predictions_are_those_of_universal_kriging(column):
+    """Of new individuals; or of known ones in a new level, each record against that level's others."""
     data = loaded(factors=["year"], random=["pen"], weights="plots")
     result = cross_validate(data, ["A-REML"], folds=FoldScheme(columns=[column]))
     records, folds = data.dataset.records, result.assignments[0]
-    out, rest = folds.codes == 0, folds.codes != 0
-    row, predicted = result.folds.iloc[0], result.predictions[result.predictions["fold"] == folds.levels[0]]
+    out, rest = folds.codes == 1, folds.codes != 1
+    row, predicted = result.folds.iloc[1], result.predictions[result.predictions["fold"] == folds.levels[1]]
 
-    who, pen = records.individual, records.groupings["pen"].codes
+    who, pen, weights = records.individual, records.groupings["pen"].codes, records.weights[out]
     genetic = row.variance_additive * data.dataset.relationships["additive"][np.ix_(who, who)]
     pens = row.variance_pen * (pen[:, None] == pen)
     own = row.variance_individual * (who[:, None] == who)
     covariance = genetic + pens + own + np.diag(row.variance_residual / records.weights)
     inverse, fixed = np.linalg.inv(covariance[np.ix_(rest, rest)]), records.fixed[rest]
-    information = fixed.T @ inverse @ fixed
-    effects = np.linalg.solve(information, fixed.T @ inverse @ records.response[rest])
-    surprise, cross = inverse @ (records.response[rest] - fixed @ effects), covariance[np.ix_(out, rest)]
-    mean = records.fixed[out] @ effects + cross @ surprise
-    leverage = records.fixed[out] - cross @ inverse @ fixed
-    added = leverage @ np.linalg.solve(information, leverage.T) - cross @ inverse @ cross.T
-    sd = np.sqrt(np.diag(covariance[np.ix_(out, out)] + added))
+    of_effects = np.linalg.pinv(fixed.T @ inverse @ fixed) @ fixed.T @ inverse
+    surprise = inverse - inverse @ fixed @ of_effects
+    kriging = records.fixed[out] @ of_effects + covariance[np.ix_(out, rest)] @ surprise
+    to_errors = np.eye(len(records))[out] - kriging @ np.eye(len(records))[rest]
+    if column != "family":
+        others = weights * (1 - np.eye(len(weights)))
+        to_errors -= others / others.sum(axis=1, keepdims=True) @ to_errors
+    errors, sd = to_errors @ records.response, np.sqrt(np.diag(to_errors @ covariance @ to_errors.T))
 
-    np.testing.assert_allclose(predicted["predicted"], mean, rtol=1e-6)
+    found = predicted["observed"] - predicted["predicted"] - predicted["unseen_effect"]
+    np.testing.assert_allclose(found, errors, atol=1e-5)
     # The sd of 200 draws has a relative error of 5%, and only part of each variance is drawn.
     np.testing.assert_allclose(predicted["predicted_sd"], sd, rtol=0.1)
-    assert row.crps == pytest.approx(normal_crps(mean, sd, records.response[out]).mean(), rel=0.02)
+    assert row.crps == pytest.approx(normal_crps(0, sd, errors).mean(), rel=0.02)
+    assert row.rmse == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-5)
+    assert row.bias == pytest.approx(-errors.mean() if column == "family" else np.nan, abs=1e-5, nan_ok=True)
 
-    corrected = records.response[out] - records.fixed[out] @ effects - pens[np.ix_(out, rest)] @ surprise
-    table = pd.DataFrame({"genetic": genetic[np.ix_(out, rest)] @ surprise, "raw": records.response[out]})
-    table = table.assign(weight=records.weights[out], total=records.weights[out] * corrected)
-    means = table.groupby(who[out]).mean()
-    raw, adjusted = (stats.linregress(means.genetic, y) for y in (means.raw, means.total / means.weight))
-    assert (row.correlation, row.slope) == pytest.approx((raw.rvalue, raw.slope), rel=1e-4)
-    assert (row.corrected_correlation, row.corrected_slope) == pytest.approx(
-        (adjusted.rvalue, adjusted.slope), rel=1e-4
-    )
+
+def test_correlations_are_those_of_regressions_on_the_held_out_records():
+    table = PHENOTYPES.assign(pen=PHENOTYPES["pen"].str[-1].astype(int) % 2)
+    data = loaded(table, factors=["year"], random=["pen"], weights="plots")
+    result = cross_validate(data, ["A-REML"], folds=FoldScheme(columns=["family"]))
+    row, out = result.folds.iloc[0], result.assignments[0].codes == 0
+    rows, records = result.predictions.query("fold == 'fam0'"), data.dataset.records
+    means = rows.groupby("id")[["genetic", "observed"]].mean()
+    raw = stats.linregress(means["genetic"], means["observed"])
+    assert (row.correlation, row.slope) == pytest.approx((raw.rvalue, raw.slope))
+
+    weights = records.weights[out]
+    effects = np.column_stack([records.fixed, records.groupings["pen"].codes])[out]
+    left = {name: weights * residuals(rows[name], effects, weights) for name in ("genetic", "observed")}
+    totals = pd.DataFrame(left).assign(weight=weights).groupby(rows["id"]).sum()
+    genetic, observed = (totals[name] / totals["weight"] for name in left)
+    within = stats.linregress(genetic, observed)
+    assert (row.corrected_correlation, row.corrected_slope) == pytest.approx((within.rvalue, within.slope))
+    assert row.top_share == len(set(genetic.nlargest(2).index) & set(observed.nlargest(2).index)) / 2
 
 
 def test_no_record_of_a_held_out_individual_reaches_its_prediction():
@@ -119,15 +138,62 @@ def test_repeats_differ_but_no_result_depends_on_cores_or_on_other_methods():
     pd.testing.assert_frame_equal(alone.predictions, same, rtol=1e-9)
 
 
-def test_a_level_that_only_a_held_out_fold_has_does_not_stop_it():
+TRIALS = PHENOTYPES.assign(trial=2 * PHENOTYPES["year"] + (PHENOTYPES["family"] < "fam2"))
+
+
+@pytest.mark.parametrize(
+    ("effects", "moved"),
+    [
+        ({"factors": ["year"]}, "year == 2021"),
+        ({"random": ["year"]}, "year == 2021"),
+        ({"factors": ["trial"]}, "trial == 4043"),
+        ({"factors": ["year"], "random": ["trial"]}, "trial == 4043"),
+        ({"factors": ["family"], "random": ["year:family", "year:plots"]}, "year == 2021 and plots == 2"),
+        ({"covariates": ["drought"]}, "drought"),
+    ],
+)
+def test_no_score_depends_on_an_effect_that_training_cannot_know(effects, moved):
+    table = TRIALS.assign(drought=(TRIALS["year"] == 2021) * TRIALS["plots"])
+    table["yield"] -= 3 * (table["year"] - 2020)
+    scores = [
+        cross_validate(
+            loaded(table.assign(**{"yield": table["yield"] + shift * table.eval(moved)}), **effects),
+            ["A-REML"],
+            folds=FoldScheme(columns=["year"]),
+        ).folds.set_index("fold")
+        for shift in (0, 50)
+    ]
+    before, after = (one.loc["2021", list(FOLD_METRICS)].drop("bias").astype(float) for one in scores)
+    assert before.notna().all()
+    np.testing.assert_allclose(after, before, rtol=1e-7)
+
+
+def test_the_report_says_which_levels_are_unseen():
     result = cross_validate(loaded(factors=["year"]), ["A-REML"], folds=FoldScheme(columns=["year"]))
     assert result.folds["fold"].tolist() == ["2020", "2021", "2022"]
-    assert (result.folds["status"] == "ok").all()
-    assert (result.folds["correlation"] > 0.3).all()
     tested, unseen = cautions(result)
     assert "records in several folds" in tested
     assert "levels of year" in unseen
     assert not cautions(cross_validate(loaded(factors=["year"]), ["A-REML"], folds=THREE))
+
+
+def test_the_only_record_of_an_unseen_fixed_level_is_not_scored():
+    table = PHENOTYPES.assign(site=["lone", *["main"] * 95])
+    result = cross_validate(loaded(table, factors=["site"]), ["A-REML"], folds=THREE)
+    assert result.predictions.loc[result.predictions["crps"].isna(), "line"].tolist() == [2]
+    assert result.folds[list(FOLD_METRICS)].notna().all(axis=None)
+
+
+class KnowsOnlyTheSite:
+    def fit(self, data, *, rng):
+        return Fit.of_estimates(genetic=100.0 * (np.arange(48) % 4 < 2))
+
+
+@pytest.mark.parametrize("kind", ["factors", "random"])
+def test_differences_between_known_levels_earn_no_corrected_correlation(kind):
+    data = loaded(PHENOTYPES.assign(site=PHENOTYPES["family"] < "fam2"), **{kind: ["site"]})
+    result = cross_validate(data, [], estimators={"site": KnowsOnlyTheSite()}, folds=THREE)
+    assert result.folds["corrected_correlation"].tolist() == [0] * 3
 
 
 def fold_table():

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from breeding_sim.data.dataset import Truth
 from breeding_sim.errors import InputError
@@ -21,6 +22,19 @@ def test_a_point_estimate_gets_its_absolute_error_and_no_coverage():
     scores = score_fit(Fit(Status.OK, {"genetic": estimate}), TRUTH, top=2)
     assert scores == pytest.approx(
         {"stable": 1, "top_genetic": 1, "top_additive": 1, "correlation_genetic": 0.9, "crps_genetic": 0.4}
+        | {"slope_genetic": 0.9, "rmse_genetic": 0.4**0.5, "bias_genetic": 0}
+    )
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([1e-6, 1, 1e6]))
+def test_error_and_slope_are_the_textbook_ones_in_any_unit(seed, unit):
+    true, noise = unit * np.random.default_rng(seed).normal(size=(2, 9))
+    estimate = 0.3 * true + noise + unit
+    scores = score_fit(Fit.of_estimates(additive=estimate), Truth({"additive": true}, 1), top=2)
+    line = stats.linregress(estimate, true)
+    found = [scores[f"{name}_additive"] for name in ("correlation", "slope", "bias", "rmse")]
+    assert found == pytest.approx(
+        [line.rvalue, line.slope, estimate.mean() - true.mean(), np.linalg.norm(estimate - true) / 3]
     )
 
 
@@ -46,18 +60,24 @@ def test_sample_variance_is_the_mean_of_each_centred_draws_variance():
     assert score_fit(fit, TRUTH, top=1)["sample_variance_ratio_additive"] == pytest.approx(expected)
 
 
-def test_a_variance_estimated_at_zero_selects_at_random_and_has_no_correlation():
+def test_a_variance_estimated_at_zero_selects_at_random_and_has_a_correlation_of_zero():
     nothing = NormalMixture.normal(np.zeros(5), np.zeros(5))
     scores = score_fit(Fit(Status.OK, {"additive": nothing}), TRUTH, top=2)
     assert scores == pytest.approx(
         {"stable": 1, "top_additive": 2 * 2 / 5, "crps_additive": 1.2, "coverage_additive": 0.2}
+        | {"correlation_additive": 0, "rmse_additive": 2**0.5, "bias_additive": 0}
     )
 
 
 def test_a_true_effect_that_is_only_rounding_has_no_correlation_or_ratio():
     truth = Truth({"genetic": TRUE, "epistasis": TRUE * 1e-16}, residual_variance=1.0)
     fit = Fit(Status.OK, {"epistasis": Sample.at_point(TRUE)}, {"epistasis": Sample.at_point(1.0)})
-    assert set(score_fit(fit, truth, top=1)) == {"stable", "crps_epistasis"}
+    assert set(score_fit(fit, truth, top=1)) == {
+        "stable",
+        "crps_epistasis",
+        "rmse_epistasis",
+        "bias_epistasis",
+    }
 
 
 @pytest.mark.parametrize("status", [Status.DIVERGENT, Status.NOT_CONVERGED, Status.INACCURATE])
