@@ -68,6 +68,7 @@ class StudyResults:
     # The user's metrics, and which way is better.
     own_metrics: OwnMetrics = field(default_factory=dict)
     cautions: Sequence[str] = ()  # about the programmes
+    generation: str = ""  # how the source makes its data, in a sentence or two
     founder_notes: Sequence[str] = ()  # on a user's own founders
 
     @cached_property
