@@ -18,7 +18,14 @@ class ChainOptions:
         int | None, option(metavar="N", help="Iterations that each BayesR chain discards; 500 unless given.")
     ] = None
     iterations: Annotated[
-        int | None, option(metavar="N", help="Further iterations of each BayesR chain; 2500 unless given.")
+        int | None,
+        option(
+            metavar="N", help="Further iterations of each BayesR chain; unless given, until they converge."
+        ),
+    ] = None
+    max_iterations: Annotated[
+        int | None,
+        option(metavar="N", help="The cap on chains that run until they converge; 20000 unless given."),
     ] = None
     response: Annotated[
         Literal["ID+res", "ID"] | None,
@@ -35,7 +42,7 @@ class ChainOptions:
                 continue
             engines = ("bayesr-two-step",) if name == "response" else MARKER_ENGINES
             if not any(method.engine in engines for method in methods):
-                raise InputError(f"--{name} is only for the method {' or '.join(engines)}.")
+                raise InputError(f"--{name.replace('_', '-')} is only for the method {' or '.join(engines)}.")
             methods = [
                 method.model_copy(update={"options": {**method.options, name: value}})
                 if method.engine in engines

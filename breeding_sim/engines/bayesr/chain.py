@@ -8,16 +8,18 @@ from breeding_sim.engines.bayesr.design import Design, IndependentTerm
 from breeding_sim.engines.bayesr.mixture import Evidence, Mixture
 from breeding_sim.engines.bayesr.options import BayesROptions
 
-_SWEEPS_PER_RESHAPE = 10  # reshaping costs about as much as a sweep
+INCLUDED_SHARE = "markers_with_effect"  # the prior's probability that a marker has an effect
 _LEAST_RESIDUAL = 1e-8  # a trait without noise would otherwise sink into rounding errors
 
 
 class Chain:
     """The state is in the design's units."""
 
-    def __init__(self, design: Design, options: BayesROptions, rng: np.random.Generator) -> None:
+    def __init__(
+        self, design: Design, options: BayesROptions, rng: np.random.Generator, *, sparseness: float
+    ) -> None:
         self._design, self._rng, self._sweeps = design, rng, 0
-        self.mixture = Mixture(design, options, rng)
+        self.mixture = Mixture(design, options, rng, sparseness)
         self.fixed = np.zeros(design.basis.shape[1])
         self.levels = {term.name: np.zeros(len(term.weights)) for term in design.terms}
         self.variances = {name: rng.uniform(0.05, 0.9) for name in [*self.levels, "residual"]}
@@ -36,16 +38,27 @@ class Chain:
         squares = design.weights @ self._residuals**2
         self.variances["residual"] = max(squares / rng.chisquare(len(design.weights) - 2), _LEAST_RESIDUAL)
 
+    def scalars(self) -> dict[str, float]:
+        additive, share = self.mixture.genetic.var(ddof=1), 1 - self.mixture.shares[0]
+        return {"additive": additive, **self.variances, INCLUDED_SHARE: share}
+
+    def values(self) -> dict[str, Floats]:
+        """The terms' effects, and how far the fixed effects are from those of least squares."""
+        fixed = self._design.to_fixed @ self.fixed
+        fixed[0] -= self._design.code_offsets @ self.mixture.effects
+        return {"fixed": fixed, **self.levels}
+
     def _draw_genetic(self, tune: bool) -> None:
         """With the intercept and the individual effects integrated out, which would hold the markers back."""
         design, mixture = self._design, self.mixture
         self._residuals += mixture.genetic[design.individual]
         evidence = self._evidence()
-        mixture.sweep(evidence)
+        if self._sweeps % 2:
+            mixture.leap(evidence, tune=tune)
+        else:
+            mixture.sweep(evidence)
         mixture.stretch(evidence)
         self._sweeps += 1
-        if self._sweeps % _SWEEPS_PER_RESHAPE == 0:
-            mixture.reshape(evidence, tune=tune)
         total = evidence.precision.sum()
         shift = evidence.precision @ (evidence.target - mixture.genetic) / total
         shift += self._rng.standard_normal() / np.sqrt(total)

@@ -4,6 +4,7 @@
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,14 @@ from breeding_sim.compiled import fused_kernel
 CODE_UNIT = 127  # code = (dosage − 1) × this: whole calls are exact, and others within 0.004
 CLASS_VARIANCES = (0.0, 1e-4, 1e-3, 1e-2)  # times the squared scale
 ROW_MULTIPLE = 32
+
+
+class Sweep(NamedTuple):
+    counts: Floats  # these two by class
+    sums_of_squares: Floats
+    scores: Floats  # each marker's product with what all other markers left unexplained at its turn
+    inclusion: Floats  # its probability of an effect at that moment
+    change: Floats  # in the genetic values
 
 
 @fused_kernel
@@ -63,19 +72,18 @@ def sweep(
     effects: Floats,
     shares: Floats,
     scale: float,
-    inclusion: Floats,
+    backwards: bool,
     normals: Floats,
     uniforms: Floats,
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     """Draw each marker's class and effect in turn, with the intercept integrated out.
 
-    `weights` are the precisions of `residuals`. `effects` are updated, and `inclusion` gets each marker's
-    conditional probability of an effect. Returns each class's size and sum of squared effects, and the
-    change in the genetic values.
+    `weights` are the precisions of `residuals`. `effects` are updated. Returns the fields of `Sweep`.
     """
     precision, before = _padded(weights, codes), _padded(weights * residuals, codes)
     weighted, equal_weights = before.copy(), weights.min() == weights.max()
     counts, sums_of_squares = np.zeros(4), np.zeros(4)
+    scores, inclusion = np.empty(len(codes)), np.empty(len(codes))
     # By class: an effect's conditional variance, and the class's odds at a score of zero.
     variances, odds = np.zeros((4, len(codes))), np.empty((4, len(codes)))
     for size in range(4):
@@ -85,8 +93,10 @@ def sweep(
             variances[size, marker], odds[size, marker] = prior * shrinkage, share * math.sqrt(shrinkage)
     total, weighted_sum = weights.sum(), weighted.astype(np.float64).sum()
     pending = np.float32(0)  # the previous marker's change, applied in the same pass as this one's product
-    for marker in range(len(codes)):
-        row, previous, product = codes[marker], codes[marker - 1], np.float32(0)
+    last = 0
+    for turn in range(len(codes)):
+        marker = len(codes) - 1 - turn if backwards else turn
+        row, previous, product = codes[marker], codes[last], np.float32(0)
         if pending == 0:
             for i in range(len(row)):
                 product += np.float32(row[i]) * weighted[i]
@@ -110,55 +120,18 @@ def sweep(
         small = none + odds[1, marker] * math.exp((variances[1, marker] - widest) * gain)
         medium = small + odds[2, marker] * math.exp((variances[2, marker] - widest) * gain)
         every = medium + odds[3, marker]
-        inclusion[marker] = 1 - none / every
+        scores[marker], inclusion[marker] = score, 1 - none / every
         point = uniforms[marker] * every
         size = (point >= none) + (point >= small) + (point >= medium)
         new = variances[size, marker] * score + math.sqrt(variances[size, marker]) * normals[marker]
         counts[size] += 1
         sums_of_squares[size] += new**2
-        effects[marker] = new
+        effects[marker], last = new, marker
         pending = np.float32((new - old) / CODE_UNIT)
         weighted_sum -= (new - old) * means[marker] * total
     for i in range(len(weighted)):
-        weighted[i] -= pending * precision[i] * np.float32(codes[-1, i])
-    return counts, sums_of_squares, (before - weighted)[: len(weights)] / weights
-
-
-@fused_kernel
-def _tail(size: float, shares: Floats) -> tuple[float, float]:
-    """P(|effect| > size) at scale 1, and the density of |effect| there."""
-    probability = density = 0.0
-    for group in range(3, 0, -1):
-        rate = 1 / math.sqrt(2 * CLASS_VARIANCES[group])
-        if group == 3 or size * rate < 7:  # beyond, a narrow class adds nothing in double precision
-            probability += shares[group] * math.erfc(size * rate)
-            density += shares[group] * rate * math.exp(-((size * rate) ** 2))
-    return probability, density * 2 / math.sqrt(math.pi)
-
-
-@fused_kernel
-def keep_quantiles(effects: Floats, shares: Floats, new_shares: Floats, rng: np.random.Generator) -> Floats:
-    """Effects at scale 1, moved to the same quantiles of another mixture; NaN past the reach of doubles."""
-    moved = np.zeros(len(effects))
-    for marker in range(len(effects)):
-        size, sign = abs(effects[marker]), effects[marker]
-        if size:
-            tail = _tail(size, shares)[0]
-        else:
-            tail, sign = 1 - shares[0] * rng.random(), rng.random() - 0.5
-        if tail < 1e-200:
-            moved[marker] = np.nan
-        elif tail < 1 - new_shares[0]:
-            # The tail probability is convex, so Newton's method converges from any start.
-            for _ in range(1000):
-                probability, density = _tail(size, new_shares)
-                step = (probability - tail) / density
-                converged = abs(step) < min(1e-5, size / 2)
-                size = max(size + step, size / 2)
-                if converged:
-                    break
-            moved[marker] = math.copysign(size, sign)
-    return moved
+        weighted[i] -= pending * precision[i] * np.float32(codes[last, i])
+    return counts, sums_of_squares, scores, inclusion, (before - weighted)[: len(weights)] / weights
 
 
 @fused_kernel

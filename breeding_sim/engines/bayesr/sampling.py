@@ -1,89 +1,116 @@
-"""Run the chains, and keep what a fit needs, in the trait's units."""
+"""Run the chains until they have converged, and pool what a fit needs, in the trait's units."""
 
-from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
-from breeding_sim.arrays import Floats, Integers
-from breeding_sim.engines.bayesr.chain import Chain
+from breeding_sim.arrays import Floats
+from breeding_sim.engines.bayesr.chain import INCLUDED_SHARE, Chain
 from breeding_sim.engines.bayesr.design import Design
+from breeding_sim.engines.bayesr.history import History
 from breeding_sim.engines.bayesr.options import BayesROptions
+from breeding_sim.engines.convergence import convergence
 from breeding_sim.model.fit import Progress
 from breeding_sim.model.marker_effects import MarkerEffects
+from breeding_sim.model.variances import with_proportions
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Variances and shares are chains × draws. Effects are kept only at the draws `kept` of each chain.
+    """Traces are chains × draws. In the kept joint draws, the chains follow one another.
 
     The draws of effects are shifted to their mean over every sweep, which is more precise than their own.
     """
 
-    variances: dict[str, Floats]
-    included_share: Floats  # the prior's probability that a marker has an effect
-    kept: Integers
+    iterations: int  # of each chain
+    variances: dict[str, Floats]  # the traces of all variances and proportions
+    watched: dict[str, Floats]  # the traces that decide on convergence
+    unconverged: dict[str, dict[str, float]]  # those of them that miss the targets, with their diagnostics
+    kept_variances: dict[str, Floats]
     values: dict[str, Floats]  # `fixed` and the independent terms
     markers: MarkerEffects
     inclusion_by_chain: Floats
 
 
 def sample(design: Design, options: BayesROptions, rng: np.random.Generator, progress: Progress) -> Samples:
-    shape, count = (options.chains, options.draws), len(design.codes)
-    each = min(options.draws, options.kept_draws // options.chains)
-    kept = np.arange(each) * options.draws // each
-    variances: dict[str, Floats] = defaultdict(lambda: np.empty(shape))
-    included_share, inclusion = np.empty(shape), np.zeros((options.chains, count))
-    sums: dict[str, Floats] = {}
-    draws: dict[str, list[Floats]] = defaultdict(list)
-    marker_draws, marker_sums = np.empty((options.chains * each, count), np.float32), np.zeros((2, count))
+    """`progress` counts towards the next check of convergence, so its total can grow."""
+    lengths, sweeps = options.lengths(), count(1)
+    length = lengths[0]
 
-    length = options.warmup + options.draws * options.thin
+    def report() -> None:
+        progress(next(sweeps), options.chains * (options.warmup + length))
+
+    histories = []
     for number, stream in enumerate(rng.spawn(options.chains)):
-        chain = Chain(design, options, stream)
-        for sweep in range(length):
-            chain.advance(tune=sweep < options.warmup)
-            progress(number * length + sweep + 1, options.chains * length)
-            if sweep < options.warmup:
-                continue
-            mixture, values = chain.mixture, _values(chain, design)
-            inclusion[number] += mixture.inclusion
-            marker_sums[0] += mixture.effects
-            marker_sums[1] += mixture.effects**2
-            sums = {name: sums.get(name, 0) + value for name, value in values.items()}
-            draw, between = divmod(sweep - options.warmup, options.thin)
-            if between:
-                continue
-            included_share[number, draw] = 1 - mixture.shares[0]
-            for name, variance in {"additive": mixture.genetic.var(ddof=1), **chain.variances}.items():
-                variances[name][number, draw] = variance * design.unit**2
-            if draw in kept:
-                marker_draws[len(draws["fixed"])] = mixture.effects
-                for name, value in values.items():
-                    draws[name].append(value)
+        chain = Chain(design, options, stream, sparseness=(number + 0.5) / options.chains)
+        for _ in range(options.warmup):
+            chain.advance(tune=True)
+            report()
+        histories.append(History(chain, options))
 
-    sweeps = options.chains * options.draws * options.thin
-    variances["residual"] *= design.weight_unit
-    inclusion *= options.chains / sweeps
-    mean, mean_square = marker_sums / sweeps
+    for length in lengths:
+        for history in histories:
+            history.extend(length, report)
+        traces = _by_name([history.trace for history in histories])
+        variances = _variances(traces, design)
+        watched = {name: variances[name] for name in [*traces, "narrow_heritability"] if name in variances}
+        watched[INCLUDED_SHARE] = traces[INCLUDED_SHARE]
+        if not (unconverged := _unconverged(watched, options)):
+            break
+
+    kept = _by_name([[draw.scalars for draw in history.draws] for history in histories])
     return Samples(
-        variances=dict(variances),
-        included_share=included_share,
-        kept=kept,
-        values={name: rows - np.mean(rows, axis=0) + sums[name] / sweeps for name, rows in draws.items()},
-        markers=MarkerEffects(
-            mean=design.unit * mean,
-            sd=design.unit * np.sqrt(np.maximum(mean_square - mean**2, 0)),
-            inclusion=inclusion.mean(axis=0),
-            deviations=(marker_draws - marker_draws.mean(axis=0)).astype(np.float16),
-            deviation_unit=design.unit,
-        ),
-        inclusion_by_chain=inclusion,
+        iterations=length,
+        variances=variances,
+        watched=watched,
+        unconverged=unconverged,
+        kept_variances={name: draws.ravel() for name, draws in _variances(kept, design).items()},
+        values=_values(histories, design),
+        markers=_marker_effects(histories, design.unit),
+        inclusion_by_chain=np.array([history.inclusion_sums for history in histories]) / length,
     )
 
 
-def _values(chain: Chain, design: Design) -> dict[str, Floats]:
-    fixed = design.to_fixed @ chain.fixed
-    fixed[0] -= design.code_offsets @ chain.mixture.effects
-    levels = {name: design.unit * effects for name, effects in chain.levels.items()}
-    return {"fixed": design.least_squares + design.unit * fixed, **levels}
+def _unconverged(watched: Mapping[str, Floats], options: BayesROptions) -> dict[str, dict[str, float]]:
+    by_trace = {name: convergence(trace[np.newaxis]) for name, trace in watched.items()}
+    return {
+        name: found
+        for name, found in by_trace.items()
+        if not (found["r_hat"] <= options.max_r_hat and found["ess_bulk"] >= options.min_ess)
+    }
+
+
+def _by_name(chains: Sequence[Sequence[Mapping[str, float]]]) -> dict[str, Floats]:
+    return {name: np.array([[draw[name] for draw in chain] for chain in chains]) for name in chains[0][0]}
+
+
+def _variances(scalars: Mapping[str, Floats], design: Design) -> dict[str, Floats]:
+    variances = {name: design.unit**2 * draws for name, draws in scalars.items() if name != INCLUDED_SHARE}
+    variances["residual"] *= design.weight_unit
+    return with_proportions(variances)
+
+
+def _values(histories: Sequence[History], design: Design) -> dict[str, Floats]:
+    values = {}
+    for name in histories[0].value_sums:
+        draws = np.array([draw.values[name] for history in histories for draw in history.draws])
+        mean = np.mean([history.value_sums[name] / history.length for history in histories], axis=0)
+        values[name] = design.unit * (draws - draws.mean(axis=0) + mean)
+    values["fixed"] += design.least_squares
+    return values
+
+
+def _marker_effects(histories: Sequence[History], unit: float) -> MarkerEffects:
+    sums = [(history.effect_sums, history.square_sums, history.inclusion_sums) for history in histories]
+    mean, mean_square, inclusion = np.mean(sums, axis=0) / histories[0].length
+    draws = [draw.effects for history in histories for draw in history.draws]
+    centre = sum(draws, np.zeros(len(mean))) / len(draws)
+    return MarkerEffects(
+        mean=unit * mean,
+        sd=unit * np.sqrt(np.maximum(mean_square - mean**2, 0)),
+        inclusion=inclusion,
+        deviations=np.array([(draw - centre).astype(np.float16) for draw in draws]),
+        deviation_unit=unit,
+    )

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from breeding_sim.data.dataset import Dataset, Grouping, Records
-from breeding_sim.engines.bayesr import kernels
+from breeding_sim.engines.bayesr.design import design_of
+from breeding_sim.engines.bayesr.mixture import Evidence, Mixture, _log_bayes_factor
 from breeding_sim.engines.bayesr.one_step import BayesR
 from breeding_sim.engines.bayesr.options import BayesROptions
 from breeding_sim.engines.convergence import convergence
@@ -84,7 +85,7 @@ def enumerated(data, incidence, options):
 @pytest.mark.parametrize(("term", "dirichlet"), [("plot", (1, 1, 1, 1)), ("individual", (3, 0.7, 1, 2))])
 def test_the_posterior_is_that_of_enumeration(term, dirichlet):
     data, incidence = tiny(term)
-    options = BayesROptions(chains=2, warmup=200, iterations=12_000, thin=2, dirichlet=dirichlet)
+    options = BayesROptions(chains=2, warmup=200, iterations=14_000, thin=2, dirichlet=dirichlet)
     exact, fit = enumerated(data, incidence, options), BayesR(options).fit(data, rng=np.random.default_rng(0))
 
     for name, trace in {
@@ -102,15 +103,48 @@ def test_the_posterior_is_that_of_enumeration(term, dirichlet):
     assert_allclose(fit.values["genetic"].mean, centred(data.markers) @ exact["effects"], atol=0.02)
 
 
-shares = st.lists(st.floats(0.001, 1), min_size=4, max_size=4).map(lambda parts: np.divide(parts, sum(parts)))
-
-
-@given(shares, shares)
-def test_effects_moved_to_other_shares_follow_that_prior(old, new):
+def test_leaps_alone_keep_the_joint_distribution_of_prior_effects_and_records():
+    """Geweke's idea: parameters that made the records are a posterior draw, and must still be one after."""
     rng = np.random.default_rng(0)
-    effects = np.sqrt(rng.choice(CLASSES, 4000, p=old)) * rng.standard_normal(4000)
-    moved = kernels.keep_quantiles(effects, old, new, rng)
-    for size in (0, 0.005, 0.02, 0.1):
-        expected = new[1:] @ stats.norm.sf(size / np.sqrt(CLASSES[1:]))
-        assert [np.mean(moved > size), np.mean(moved < -size)] == pytest.approx([expected] * 2, abs=0.03)
-    assert_allclose(kernels.keep_quantiles(moved, new, old, rng)[moved != 0], effects[moved != 0], atol=1e-6)
+    dosages = np.repeat(rng.integers(0, 3, (30, 2)), 3, axis=1).astype(float)  # linked, so that order matters
+    markers, dirichlet = markers_of(dosages), (2, 0.7, 1, 1)
+    design = design_of(Dataset(markers.genotypes.ids, {}, Records.one_each(rng.normal(size=30)), markers))
+    mixture, codes = Mixture(design, BayesROptions(dirichlet=dirichlet), rng, 0), dosages - 1
+    expected = 0.25 / (dosages.var(axis=0).sum() * CLASSES @ dirichlet / sum(dirichlet))
+
+    def state(target):
+        effects, misfit = mixture.effects, target - codes @ mixture.effects
+        sizes = [
+            np.log(mixture.scale),
+            misfit.var(),
+            np.abs(effects).sum(),
+            np.sum(effects == 0) * mixture.shares[0],
+        ]
+        return np.r_[np.log(mixture.shares), sizes, effects == 0, np.abs(effects)]
+
+    changes = []
+    for _ in range(2500):
+        mixture.shares, mixture.scale = rng.dirichlet(dirichlet), np.sqrt(2 * expected / rng.chisquare(4))
+        mixture.effects = mixture.scale * rng.normal(0, np.sqrt(rng.choice(CLASSES, 6, p=mixture.shares)))
+        mixture.genetic = codes @ mixture.effects
+        target = rng.normal(mixture.genetic, 0.1)
+        before = state(target)
+        for _ in range(8):
+            mixture.leap(Evidence(target, np.full(30, 100.0), design.means, 100 * design.squares), tune=False)
+        changes.append(state(target) - before)
+    assert_allclose(mixture.genetic, codes @ mixture.effects, atol=1e-4)
+    assert np.std(changes, axis=0)[:4].min() > 0.5
+    assert np.abs(stats.ttest_1samp(changes, 0).statistic).max() < 3.5
+
+
+@given(
+    st.lists(st.floats(0.001, 1), min_size=4, max_size=4).map(lambda parts: np.divide(parts, sum(parts))),
+    st.floats(0.01, 100),
+    st.lists(st.tuples(st.floats(-100, 100), st.floats(0.1, 1e4)), min_size=1, max_size=5),
+)
+def test_the_bayes_factor_is_a_ratio_of_densities_of_the_least_squares_effects(shares, scale, markers):
+    deviates, squares = np.transpose(markers)
+    effects = deviates / np.sqrt(squares)
+    densities = stats.norm.logpdf(effects, 0, np.sqrt(CLASSES[:, None] * scale**2 + 1 / squares))
+    expected = np.sum(special.logsumexp(densities, b=shares[:, None], axis=0) - densities[0])
+    assert _log_bayes_factor(effects * squares, squares, shares, scale) == pytest.approx(expected, abs=1e-8)

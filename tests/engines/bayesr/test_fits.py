@@ -86,7 +86,7 @@ def test_short_chains_say_so_and_report_progress(name, capsys):
     estimator = estimator_for(method, progress=lambda done, total: calls.append((done, total)))
     fit = estimator.fit(population()[0], rng=np.random.default_rng(0))
     assert fit.status == Status.NOT_CONVERGED
-    assert "Raise iterations (now 20)" in fit.message
+    assert "have not converged in 20 iterations" in fit.message
     assert calls == [(done + 1, 50) for done in range(50)]
     assert capsys.readouterr() == ("", "")
 
