@@ -179,7 +179,7 @@ def test_the_report_says_which_levels_are_unseen():
 
 def test_the_only_record_of_an_unseen_fixed_level_is_not_scored():
     table = PHENOTYPES.assign(site=["lone", *["main"] * 95])
-    result = cross_validate(loaded(table, factors=["site"]), ["A-REML"], folds=THREE)
+    result = cross_validate(loaded(table, factors=["site", "year"]), ["A-REML"], folds=THREE)
     assert result.predictions.loc[result.predictions["crps"].isna(), "id"].tolist() == ["g00"]
     assert result.folds[list(FOLD_METRICS)].notna().all(axis=None)
 
