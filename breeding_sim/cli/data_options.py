@@ -20,7 +20,8 @@ Out = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seeds whatever is drawn at random.")]
 Coding = Annotated[
-    Literal["0/1/2", "-1/0/1", "0/1"] | None, option(help="How a table codes genotypes, if not evident.")
+    Literal["0/1/2", "-1/0/1", "0/1", "dart"] | None,
+    option(help="How a table codes genotypes, if not evident."),
 ]
 MarkersIn = Annotated[
     Literal["rows", "columns"] | None, option(help="Which way round a table is, if not evident.")
@@ -36,7 +37,8 @@ class DataOptions:
     """The arguments of `load_data`."""
 
     genotypes: Annotated[
-        Path | None, option(metavar="FILE", help="PLINK bed or raw, VCF, HapMap, or a table of dosages.")
+        Path | None,
+        option(metavar="FILE", help="PLINK, VCF, HapMap, DArT, an array's report, or a table of calls."),
     ] = None
     relationships: Annotated[
         list[str] | None,
@@ -75,6 +77,27 @@ class DataOptions:
     ] = None
     decimal: Annotated[Literal[".", ","] | None, option(help="The decimal mark, if not evident.")] = None
     sheet: Annotated[str | None, option(metavar="NAME", help="The workbook's sheet of records.")] = None
+    where: Annotated[
+        list[str] | None,
+        option(
+            metavar="COL=VALUE",
+            help="Keep only these records. Repeatable; several values of one column mean any of them.",
+        ),
+    ] = None
+    id_map: Annotated[
+        Path | None, option(metavar="FILE", help="A table that pairs genotyped ids with the records' ids.")
+    ] = None
+    drop_ungenotyped: Annotated[
+        bool, option("--drop-ungenotyped", help="Leave out records without a genotype, even if most are.")
+    ] = False
+    min_marker_call_rate: Annotated[
+        float,
+        option(metavar="X", help="Drop markers that are called in less than this share of individuals."),
+    ] = 0.0
+    min_individual_call_rate: Annotated[
+        float,
+        option(metavar="X", help="Drop individuals that are called at less than this share of markers."),
+    ] = 0.0
     min_maf: Annotated[
         float, option(metavar="X", help="Drop markers whose minor allele frequency is below X.")
     ] = 0.0
@@ -90,11 +113,20 @@ class DataOptions:
         from breeding_sim.data.load import load_data
 
         given = {name: value for name, value in vars(self).items() if value is not None}
-        given.update(relationships=self._matrix_files(), terms=terms)
+        given.update(relationships=self._matrix_files(), where=self._kept_values(), terms=terms)
         with naming_flags():
             loaded = load_data(**given)
         tell(loaded.notes)
         return loaded
+
+    def _kept_values(self) -> dict[str, list[str]]:
+        values: dict[str, list[str]] = {}
+        for entry in self.where or ():
+            column, _, value = entry.partition("=")
+            if not (column and value):
+                raise InputError(f"--where takes COL=VALUE, such as year=2024, not {entry!r}.")
+            values.setdefault(column.strip(), []).append(value)
+        return values
 
     def _matrix_files(self) -> dict[str, Path]:
         files: dict[str, Path] = {}

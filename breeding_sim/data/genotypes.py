@@ -11,6 +11,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.options import Coding
 
 MARKER_COLUMNS = ["name", "position", "counted", "other"]
+MarkerRow = tuple[str, str, str, str]
 
 _BLOCK_CALLS = 4_000_000
 _FEWEST_BLOCK_MARKERS = 512  # matrix products of thinner blocks wait on memory

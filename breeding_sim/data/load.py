@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
-from breeding_sim.data.markers import MarkerSummary
+from breeding_sim.data.markers import Markers, MarkerSummary
 from breeding_sim.data.options import Coding, DecimalMark, GenotypeOptions, MarkersIn
 from breeding_sim.data.panel import Panel, build_panel
 from breeding_sim.data.phenotypes import Phenotypes, check_effects
@@ -38,6 +39,13 @@ class LoadedData:
     notes: tuple[str, ...]  # plain sentences for the user
 
 
+@dataclass(frozen=True, eq=False)
+class LoadedGenotypes:
+    panel: Panel
+    matrices: Mapping[str, Floats]  # by genetic term
+    notes: tuple[str, ...]
+
+
 def load_data(
     *,
     phenotypes: Source,
@@ -53,7 +61,12 @@ def load_data(
     real_values: Sequence[float] = (),
     decimal: DecimalMark | None = None,
     sheet: str | None = None,
+    where: Mapping[str, object] | None = None,
+    id_map: str | Path | None = None,
+    drop_ungenotyped: bool = False,
     min_maf: float = 0.0,
+    min_marker_call_rate: float = 0.0,
+    min_individual_call_rate: float = 0.0,
     coding: Coding | None = None,
     markers_in: MarkersIn | None = None,
     missing_calls: Sequence[str | float] = (),
@@ -69,8 +82,8 @@ def load_data(
         raise InputError("Give either genotypes or relationship matrices, and not both.")
     if unknown := [term for term in [*terms, *(relationships or ())] if term not in GENETIC_TERMS]:
         raise InputError(f"{listed(unknown)} is not a genetic term; they are {listed(GENETIC_TERMS)}.")
-    if relationships and min_maf:
-        raise InputError("min_maf filters markers, so it cannot apply to ready relationship matrices.")
+    if relationships and (min_maf or min_marker_call_rate or min_individual_call_rate):
+        raise InputError("min_maf and the call rates filter genotypes, not ready relationship matrices.")
     columns = RecordColumns.parse(
         {
             "trait": trait,
@@ -83,6 +96,8 @@ def load_data(
             "real_values": real_values,
             "decimal": decimal,
             "sheet": sheet,
+            "where": where or {},
+            "drop_ungenotyped": drop_ungenotyped,
         },
         origin="The choice of phenotype columns",
     )
@@ -91,49 +106,67 @@ def load_data(
             "coding": coding,
             "markers_in": markers_in,
             "missing_calls": missing_calls,
+            "id_map": id_map,
             "min_maf": min_maf,
+            "min_marker_call_rate": min_marker_call_rate,
+            "min_individual_call_rate": min_individual_call_rate,
             "inbred": inbred,
         },
         origin="The description of the genotypes",
     )
     table = read_table(phenotypes, columns)
+    known_ids = columns.possible_ids(table)
 
     panel, marker_summary = None, None
     if genotypes is not None:
-        markers, marker_summary = read_markers(
-            genotypes,
-            options,
-            known_ids=columns.possible_ids(table),
-            max_individuals=limits.MAX_INDIVIDUALS if terms else None,
-        )
-        ids, notes = markers.genotypes.ids, [*markers.genotypes.notes, *marker_summary.notes()]
+        most = limits.MAX_INDIVIDUALS if terms else None
+        markers, marker_summary = read_markers(genotypes, options, known_ids=known_ids, max_individuals=most)
+        ids = markers.genotypes.ids
     else:
         wanted = [term for term in terms if term != "dominance" or not inbred]
-        ids, matrices, divisors, notes = read_relationships(relationships or {}, wanted)
+        ids, matrices, divisors, notes = read_relationships(
+            relationships or {}, wanted, known_ids, options.id_map
+        )
     # The records are checked before the matrices are built, so that a mistake in them shows at once.
     records, record_summary, record_notes = read_records(table, columns, ids)
     record_notes += check_effects(records)
     if marker_summary is not None:
-        panel, matrices = build_panel(markers, terms, inbred=marker_summary.inbred)
+        panel, matrices, notes = _build(markers, marker_summary, terms)
         divisors = dict(panel.divisors)
-        if "dominance" in terms and "dominance" not in matrices:
-            cause = (
-                "The lines are inbred"
-                if marker_summary.inbred
-                else "Heterozygosity does not vary at any marker"
-            )
-            notes.append(f"{cause}, so there is no dominance matrix and models leave dominance out.")
-
     clones = _clones(ids, matrices["additive"]) if matrices else ()
-    if clones:
-        groups = listed((" = ".join(group) for group in clones), 20)
-        notes.append(
-            f"Found {counted(len(clones), 'group')} with identical genotypes, either clones or a sample "
-            f"mix-up: {groups}. A group shares one genetic value."
-        )
     summary = DataSummary(len(ids), record_summary, marker_summary, divisors, clones)
     dataset = Dataset(ids, matrices, records.records(), panel.markers if panel else None)
-    return LoadedData(dataset, records, panel, summary, (*notes, *record_notes))
+    return LoadedData(dataset, records, panel, summary, (*notes, *_clone_notes(clones), *record_notes))
+
+
+def load_genotypes(
+    source: Source, options: GenotypeOptions, *, known_ids: Collection[str] = ()
+) -> LoadedGenotypes:
+    """The genotypes' half of `load_data`, for records that are joined to them a trial at a time."""
+    markers, summary = read_markers(
+        source, options, known_ids=known_ids, max_individuals=limits.MAX_INDIVIDUALS
+    )
+    panel, matrices, notes = _build(markers, summary, GENETIC_TERMS)
+    return LoadedGenotypes(panel, matrices, (*notes, *_clone_notes(_clones(panel.ids, matrices["additive"]))))
+
+
+def _build(
+    markers: Markers, summary: MarkerSummary, terms: Collection[str]
+) -> tuple[Panel, dict[str, Floats], list[str]]:
+    panel, matrices = build_panel(markers, terms, inbred=summary.inbred)
+    notes = [*markers.genotypes.notes, *summary.notes()]
+    if "dominance" in terms and "dominance" not in matrices:
+        cause = "The lines are inbred" if summary.inbred else "Heterozygosity does not vary at any marker"
+        notes.append(f"{cause}, so there is no dominance matrix and models leave dominance out.")
+    return panel, matrices, notes
+
+
+def _clone_notes(clones: Sequence[Sequence[str]]) -> list[str]:
+    groups = listed((" = ".join(group) for group in clones), 20)
+    return [
+        f"Found {counted(len(clones), 'group')} with identical genotypes, either clones or a sample "
+        f"mix-up: {groups}. A group shares one genetic value."
+    ] * bool(clones)
 
 
 def _clones(ids: Sequence[str], additive: Floats) -> tuple[tuple[str, ...], ...]:

@@ -11,9 +11,19 @@ from breeding_sim.errors import InputError
 # Headings, as `heading_key` spells them, that say what a column of labels holds.
 INDIVIDUAL_HEADINGS = frozenset(
     {"id", "iid", "gid", "individual", "line", "genotype", "taxa", "sample", "sampleid", "animal"}
-    | {"accession", "variety", "hybrid", "name"}
+    | {"accession", "variety", "hybrid", "name", "samplename", "germplasmname", "accessionname"}
+    | {"subjectid", "dnaassay"}
 )
-MARKER_HEADINGS = frozenset({"marker", "markers", "markerid", "markername", "snp", "snpid", "rs", "locus"})
+MARKER_HEADINGS = frozenset(
+    {"marker", "markers", "markerid", "markername", "snp", "snpid", "snpname", "rs", "locus"}
+    | {"alleleid", "cloneid", "probesetid"}
+)
+FAMILY_HEADINGS = frozenset({"fid", "family", "familyid", "fam"})
+
+ID_REMEDY = (
+    "Write the ids alike in both files, or give a table that pairs them (option id_map). "
+    "If those individuals were not genotyped, say that their records may go (option drop_ungenotyped)."
+)
 
 
 def caseless(name: str) -> str:
@@ -23,6 +33,11 @@ def caseless(name: str) -> str:
 def heading_key(heading: str) -> str:
     """The same for `Grain Yield` and `grain_yield`."""
     return re.sub(r"[\W_]+", "", caseless(heading))
+
+
+def heading_keys(heading: str) -> set[str]:
+    """Those under which a column is found. Breedbase heads one `name|ontology id`, and either will do."""
+    return set(map(heading_key, [heading, *heading.rsplit("|", 1)])) - {""}
 
 
 def repeated(names: Iterable[str]) -> list[str]:
@@ -41,27 +56,74 @@ def check_ids(ids: Sequence[str], origin: str) -> None:
         )
 
 
-def join_ids(recorded: Iterable[str], genotyped: Sequence[str]) -> tuple[dict[str, int], list[str]]:
-    """The index in `genotyped` of each recorded id that is there, and notes on inexact matches."""
+def plink_ids(families: Sequence[str], individuals: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The IIDs or, where families share one, FID_IID as PLINK joins them; and notes."""
+    joined = tuple(f"{family}_{name}" for family, name in zip(families, individuals, strict=True))
+    if not (shared := repeated(individuals)) or repeated(joined):
+        return tuple(individuals), ()
+    return joined, (
+        f"Several families have the IID {listed(shared, 3)}, so ids are FID_IID, such as {joined[0]}.",
+    )
+
+
+def join_ids(
+    recorded: Iterable[str], genotyped: Sequence[str], *, drop_lookalikes: bool = False
+) -> tuple[dict[str, int], list[str]]:
+    """The index in `genotyped` of each recorded id that is there, and notes on inexact matches.
+
+    An id that seems to be a genotyped one, spelt otherwise, is an error unless it is to be dropped.
+    """
     index = {name: position for position, name in enumerate(genotyped)}
     wanted = set(recorded)
     joined = {name: index[name] for name in wanted if name in index}
     respelt = _lookalikes(wanted - joined.keys(), genotyped, caseless)
     joined |= {name: index[other] for name, other in respelt.items()}
-    unrecorded = index.keys() - {genotyped[position] for position in joined.values()}
-    if stripped := _lookalikes(wanted - joined.keys(), unrecorded, _without_padding):
-        pairs = listed((f"{name} and {other}" for name, other in stripped.items()), 3)
-        raise InputError(
-            f"Ids in the phenotypes and the genotypes differ only in leading zeros or a final .0 ({pairs}). "
-            "Ids are text, and spreadsheets strip such zeros: write them alike in both files."
-        )
+    if (strangers := wanted - joined.keys()) and not drop_lookalikes:
+        _check_spellings(strangers, index.keys() - {genotyped[position] for position in joined.values()})
     pairs = listed(f"{name} as {other}" for name, other in respelt.items())
     note = f"Matched {counted(len(respelt), 'id')} by ignoring letter case: {pairs}."
     return joined, [note] if respelt else []
 
 
+def as_r_name(name: str) -> str:
+    """What R's make.names, and so read.csv, makes of a heading."""
+    return re.sub(r"[^\w.]", ".", re.sub(r"^(?![^\W\d_]|\.(?!\d))", "X", name))
+
+
 def _without_padding(name: str) -> str:
     return name.removesuffix(".0").lstrip("0")
+
+
+def _without_punctuation(name: str) -> str:
+    """`1-12` and `11-2` stay apart."""
+    return " ".join(re.findall(r"\d+|[^\W\d_]+", caseless(name)))
+
+
+def _without_run(name: str) -> str:
+    return name.partition(":")[0]
+
+
+_RESPELLINGS: dict[str, Callable[[str], str]] = {
+    "leading zeros or a final .0, which spreadsheets strip or add": _without_padding,
+    "spaces or punctuation": _without_punctuation,
+    "the X and the dots that R puts in headings, unless read.csv has check.names = FALSE": as_r_name,
+    "a suffix after a colon, such as a sequencing run's": _without_run,
+}
+
+
+def _check_spellings(strangers: set[str], unrecorded: set[str]) -> None:
+    for difference, key in _RESPELLINGS.items():
+        others = {key(other): other for other in sorted(unrecorded)}
+        if pairs := [
+            f"{name} and {other}"
+            for name in sorted(strangers)
+            # Two runs or two plots with one prefix are not the same individual.
+            if (other := others.get(key(name))) and (key is not _without_run or key(name) in (name, other))
+        ]:
+            raise InputError(
+                f"Ids in the phenotypes and the genotypes differ only in {difference}: {listed(pairs, 3)}. "
+                f"{ID_REMEDY}"
+            )
 
 
 def _lookalikes(names: Iterable[str], others: Iterable[str], key: Callable[[str], str]) -> dict[str, str]:

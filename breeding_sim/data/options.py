@@ -3,16 +3,18 @@
 docs/input-files.md explains each option. None means: tell from the contents.
 """
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from breeding_sim.settings import Settings
 
-Coding = Literal["0/1/2", "-1/0/1", "0/1"]
+Coding = Literal["0/1/2", "-1/0/1", "0/1", "dart"]
 MarkersIn = Literal["columns", "rows"]
 DecimalMark = Literal[".", ","]
+MapUnit = Literal["cM", "M", "Mb"]
 
 PLINK_SUFFIXES = (".bed", ".bim", ".fam")
 
@@ -33,9 +35,12 @@ class TableOptions(Settings):
 
 
 class GenotypeOptions(TableOptions):
-    """How to read genotypes, which markers to keep, and whether to leave dominance out."""
+    """How to read genotypes, what to call and keep of them, and whether to leave dominance out."""
 
+    id_map: Path | None = None
     min_maf: float = Field(default=0.0, ge=0, le=0.5)
+    min_marker_call_rate: float = Field(default=0.0, ge=0, le=1)
+    min_individual_call_rate: float = Field(default=0.0, ge=0, le=1)
     inbred: bool | None = None
 
 
@@ -51,3 +56,18 @@ class RecordOptions(Settings):
     real_values: tuple[float, ...] = ()
     decimal: DecimalMark | None = None
     sheet: str | None = None
+    where: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by column, the values to keep
+    drop_ungenotyped: bool = False
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _values_as_text(cls, where: Any) -> Any:
+        """A lone value needs no list, and a year or a date no quotes."""
+        if not isinstance(where, Mapping):
+            return where
+        return {
+            column: [str(values)]
+            if isinstance(values, str) or not isinstance(values, Iterable)
+            else [*map(str, values)]
+            for column, values in where.items()
+        }

@@ -19,16 +19,18 @@ def write_trial(trial: Trial, folder: Path) -> None:
             raise InputError(f"{folder / name} exists already. Move it, or choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     markers, ids = trial.markers, pd.Index(trial.ids, name="id")
-    properties = {
-        "fid": trial.ids,
-        "iid": trial.ids,
-        "sid": markers.names,
-        "chromosome": markers.chromosomes.astype(str),
-        "cm_position": markers.centimorgans,
-        "bp_position": markers.base_pairs,
-        "allele_1": ["T"] * len(markers.numbers),  # derived, and the one that is counted
-        "allele_2": ["A"] * len(markers.numbers),
-    }
-    to_bed(folder / "genotypes.bed", markers.dosages, properties=properties, num_threads=1)
+    to_bed(folder / "genotypes.bed", markers.dosages, {"fid": trial.ids, "iid": trial.ids}, num_threads=1)
+    # bed-reader holds positions in 32 bits, so the .bim file is written anew. T is derived, and counted.
+    sites = [
+        markers.chromosomes,
+        markers.names,
+        markers.centimorgans.astype("float32"),
+        markers.base_pairs,
+        "T",
+        "A",
+    ]
+    pd.DataFrame(dict(enumerate(sites))).to_csv(
+        folder / "genotypes.bim", sep="\t", header=False, index=False, lineterminator="\n"
+    )
     pd.DataFrame({"yield": trial.phenotypes}, index=ids).to_csv(folder / "phenotypes.csv")
     pd.DataFrame(dict(trial.truth.values), index=ids).to_csv(folder / "truth.csv")

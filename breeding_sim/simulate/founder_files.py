@@ -1,13 +1,11 @@
 """Founders from a user's genotypes and genetic map."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.data.genotypes import Genotypes, numbered_genotypes
+from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.readers.genetic_map import GeneticMap, read_genetic_map
 from breeding_sim.data.readers.genotypes import read_genotypes
 from breeding_sim.data.readers.numbers import MissingCodes
@@ -34,11 +32,15 @@ _GAP = 1e-6  # Morgans after a chromosome's last site, which must lie before the
 def read_founders(files: FounderFiles) -> FounderPanel:
     """Neither the order of the files' rows nor that of their founders matters."""
     genetic_map = read_genetic_map(
-        files.map, unit=files.map_unit, decimal=files.decimal, missing=MissingCodes(files.missing_codes)
+        files.map,
+        unit=files.map_unit,
+        cm_per_mb=files.cm_per_mb,
+        decimal=files.decimal,
+        missing=MissingCodes(files.missing_codes),
     )
     samples = vcf_samples(files.genotypes)
     _check_size(files, len(samples), 0)
-    genotypes = read_genotypes(files.genotypes, files, like=_as_genotypes(genetic_map))
+    genotypes = read_genotypes(files.genotypes, files, known_markers=genetic_map.markers.index.tolist())
     sites, unmapped = _mapped_sites(files, genotypes, genetic_map)
     _check_size(files, len(genotypes.ids), len(sites))
     calls = _unphased_calls(genotypes.of_markers(sites.index.to_numpy()))
@@ -71,12 +73,6 @@ def read_founders(files: FounderFiles) -> FounderPanel:
     )
     notes = (summary, *filled, *genotypes.notes, *genetic_map.notes)
     return FounderPanel(tuple(ids.tolist()), alleles.compress(varies, axis=2), loci, boundaries, notes)
-
-
-def _as_genotypes(genetic_map: GeneticMap) -> Genotypes:
-    """The map's names tell which way round a table is. One of 0 and 1 alone holds inbred lines."""
-    nobody = numbered_genotypes((), np.empty((0, 0)))
-    return replace(nobody, markers=genetic_map.markers.reset_index(), coding="0/1")
 
 
 def _check_size(files: FounderFiles, founders: int, sites: int) -> None:

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from breeding_sim.data.options import DecimalMark, TableOptions, genotype_files
+from breeding_sim.data.options import DecimalMark, MapUnit, TableOptions, genotype_files
 from breeding_sim.settings import Settings
 
 AtLeastTwo = Annotated[int, Field(ge=2)]
@@ -61,7 +61,8 @@ class FounderFiles(TableOptions):
 
     genotypes: Path
     map: Path
-    map_unit: Literal["cM", "M"] | None = None  # None: cM, unless the map is so short that it may not be
+    map_unit: MapUnit | None = None  # None: as the map's heading says
+    cm_per_mb: PositiveFloat | None = None  # for a map in megabases
     decimal: DecimalMark | None = None  # of the map
     missing_codes: tuple[str | float, ...] = ()  # of the map
 

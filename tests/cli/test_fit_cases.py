@@ -7,6 +7,8 @@ from data.input_files import CASES
 from own_data import read_result, run_fit
 
 ROWS = pd.read_csv(CASES / "cases.csv", keep_default_na=False, index_col="case")
+EXPORTS = CASES / "exports"
+EXPORTED = pd.read_csv(EXPORTS / "cases.csv", keep_default_na=False, index_col="case")
 DRAWN = ["genetic_top_probability", "additive_top_probability"]
 
 
@@ -14,14 +16,31 @@ DRAWN = ["genetic_top_probability", "additive_top_probability"]
 def fitted(tmp_path_factory):
     done = {}
 
-    def fit(case):
-        if case not in done:
-            out, row = tmp_path_factory.mktemp("case") / "out", ROWS.loc[case]
-            options = ("--method", "A-tree-expert", "--no-sensitivity")
-            done[case] = out, run_fit(out, *options, genotypes=row.genotypes, phenotypes=row.phenotypes)
-        return done[case]
+    def fit(case, *options):
+        if (case, options) not in done:
+            folder, row = (CASES, ROWS.loc[case]) if case in ROWS.index else (EXPORTS, EXPORTED.loc[case])
+            out, files = tmp_path_factory.mktemp("case") / "out", {"phenotypes": folder / row.phenotypes}
+            matrix = (
+                ["--relationship", f"additive={folder / row.genotypes}"]
+                if "/kinship" in row.genotypes
+                else []
+            )
+            files["genotypes"] = None if matrix else folder / row.genotypes
+            model = ("--trait", row.trait, "--method", "A-tree-expert", "--no-sensitivity")
+            done[case, options] = out, run_fit(out, *model, *matrix, *options, **files)
+        return done[case, options]
 
     return fit
+
+
+def assert_same_results(out, expected):
+    """Apart from what comes of random draws, which the least change to a matrix moves."""
+    found, wanted = (read_result(folder, "values").drop(columns=DRAWN) for folder in (out, expected))
+    pd.testing.assert_frame_equal(found, wanted, rtol=0, atol=1e-5)
+    found, wanted = (
+        read_result(folder, "variances").loc[["additive", "residual"], :"upper"] for folder in (out, expected)
+    )
+    pd.testing.assert_frame_equal(found, wanted, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("case", ROWS.index)
@@ -40,6 +59,38 @@ def test_a_case_behaves_as_listed(case, fitted):
         for name in ("values", "variances"):
             expected = read_result(fitted("base")[0], name)
             pd.testing.assert_frame_equal(read_result(out, name), expected, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("case", EXPORTED.index)
+def test_an_export_behaves_as_listed(case, fitted):
+    (out, ending), row = fitted(case), EXPORTED.loc[case]
+    refused = row.expect == "error" or case in ("dart_one_row_trimmed", "plink_ped", "r_mangled_ids")
+    assert ending.succeeded != refused, ending.messages
+    assert out.exists() != refused
+    if refused or row.expect == "same_as_base":
+        assert row.must_mention.lower() in ending.messages.replace(str(EXPORTS / case), "").lower()
+    if not refused:
+        assert_same_results(out, fitted("base")[0])
+
+
+@pytest.mark.parametrize(
+    ("case", "remedy"),
+    [
+        ("dart_one_row_trimmed", ("--coding", "dart")),
+        ("zero_for_missing", ("--missing-code", "0")),
+        ("long_traits", ("--where", "trait=yield")),
+    ],
+)
+def test_the_remedy_of_a_refused_export_gives_the_base(case, remedy, fitted):
+    assert remedy[0].strip("-") in fitted(case)[1].messages
+    assert_same_results(fitted(case, *remedy)[0], fitted("base")[0])
+
+
+def test_several_values_of_one_column_are_alternatives(fitted):
+    out, _ = fitted("base", "--where", "site=east", "--where", "site=West")
+    records = pd.read_csv(CASES / "base/phenotypes.csv").query("site != 'north'")
+    assert set(read_result(out, "values").query("records > 0").index) == set(records["id"])
+    assert "COL=VALUE" in fitted("base", "--where", "east")[1].messages
 
 
 def test_other_units_scale_the_values_and_keep_the_heritability(fitted):

@@ -127,7 +127,8 @@ def test_numbered_ids_and_markers_need_the_orientation():
         ("id,m1,m2\n", "no genotypes"),
         ("id,m1,m2\na,0,1\nb,2\n", "Line 3 .* 2 cells"),
         ('id,m1,m2\n"a,0,1\nb,2,1\n', "quotation mark"),
-        ("id,m1,m2\na,AA,AB\n", "a has 'AA' under m1"),
+        ("id,m1,m2\na,AA,AB\nb,AAB,BB\n", "b has 'AAB' under m1"),
+        ("id,m1,m2\na,0,1\nb,AB,2\n", "b has 'AB' under m1"),
         ("a,0,1,2,0\nb,1,1,2,2\n", "no header"),
         ("m1,m2\n0,1\n1,2\n2,0\n1,1\n", "no names"),
         ("id,m1,m2\na,2,1\nb,2,1\n", "None of the 2"),
@@ -160,3 +161,35 @@ def test_other_limits(monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(InputError, match="limit"):
         load_base()
+
+
+def test_a_haploid_dosage_counts_twice(tmp_path):
+    np.testing.assert_array_equal(dosages(read_genotypes(CASES / "faults/haploid_ds.vcf")).T, [[2, 0, 1, 2]])
+    sites = [
+        "GT:DS 1:1 .:0.5 ./.:0.5",
+        "GT:DS 1:2 0:0.25 0/1:1",
+    ]  # the second is on the diploid scale already
+    np.testing.assert_array_equal(
+        dosages(read_genotypes(vcf(tmp_path, *sites))).T, [[2, 1, 0.5], [2, 0.25, 1]]
+    )
+
+
+def test_calls_without_reads_are_missing_unless_imputed(tmp_path):
+    sites = {
+        "GT:AD:DP 0/0:0,0:0 0/0:10,0:10 1/1": [np.nan, 0, 2],
+        "GT:AD 0/0:0,0 1/1:0,5 ./.:0,0": [np.nan, 2, np.nan],
+        "GT:DP:FT 0/1:9:LowGQ 0/1:9:PASS 0|1:0:.": [np.nan, 1, 1],
+        "GT:DP:DS 0/0:0:0.25 1/1:0:2 0/1:.:1": [0.25, 2, 1],
+    }
+    genotypes = read_genotypes(vcf(tmp_path, *sites))
+    np.testing.assert_array_equal(dosages(genotypes).T, list(sites.values()))
+    assert "Took 3 calls" in " ".join(genotypes.notes)
+
+
+def test_sites_that_failed_their_filter_are_left_out(tmp_path):
+    path = vcf(tmp_path, *["GT 0/0 0/1 1/1"] * 3)
+    path.write_text(path.read_text().replace("PASS", "q10;s50", 1).replace("PASS", ".", 1))
+    assert read_genotypes(path).markers["name"].tolist() == ["1:2", "1:3"]
+    path.write_text(path.read_text().replace("PASS", "q10").replace("\t.\t.\t.\t", "\t.\tq10\t.\t"))
+    with pytest.raises(InputError, match="bcftools annotate -x FILTER"):
+        read_genotypes(path)

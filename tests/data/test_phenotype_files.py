@@ -64,9 +64,18 @@ def test_the_encoding_of_a_long_file_is_told_wherever_the_sample_ends(tmp_path, 
     assert "not UTF-8" not in " ".join(loaded.notes)
 
 
-@pytest.mark.parametrize(("padding", "encoding"), [(2**20, "cp1252"), (0, "utf-16-le"), (0, "utf-32")])
-def test_text_that_cannot_be_decoded_is_refused(tmp_path, padding, encoding):
-    content = f"## {'x' * padding}\n{BASE.replace('west', 'Zürich')}"
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("place", [2**20 - 1, 2**20, 3 * 2**20 + 5])
+def test_a_late_first_accent_is_read_right(tmp_path, place, encoding):
+    content = BASE.replace("west", "Zürich")
+    comment = f"##{'x' * (place - content.index('ü') - 3)}\n"
+    loaded = load_base(phenotypes=written(tmp_path, "trial.csv", comment + content, encoding))
+    assert "Zürich" in loaded.phenotypes.factors["site"].levels
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-32"])
+def test_text_that_cannot_be_decoded_is_refused(tmp_path, encoding):
+    content = BASE.replace("west", "Zürich")
     with pytest.raises(InputError, match="not text in a known encoding"):
         load_base(phenotypes=written(tmp_path, "trial.csv", content, encoding))
 

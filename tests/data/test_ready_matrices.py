@@ -1,7 +1,9 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from data.input_files import assert_same_dataset, load_base
+from data.input_files import assert_same_dataset, load_base, written
 
 from breeding_sim.errors import InputError
 
@@ -78,3 +80,56 @@ def test_lines_declared_inbred_lose_a_ready_dominance_matrix():
 def test_matrices_must_cover_the_same_individuals():
     with pytest.raises(InputError, match="only one has W101"):
         load(additive=frame(), dominance=frame("dominance").iloc[1:, 1:])
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+@pytest.mark.parametrize(
+    "opening",
+    ["", "##Matrix_Type=Centered_IBS\n40\n", "taxa," + ",".join(f"V{n + 1}" for n in range(40)) + "\n"],
+)
+def test_the_matrices_of_gapit_and_tassel(tmp_path, opening, separator):
+    content = opening + frame().iloc[::-1, ::-1].to_csv(header=False)
+    loaded = load(additive=written(tmp_path, "kinship.txt", content.replace(",", separator)))
+    assert_same_dataset(loaded.dataset, load(additive=frame()).dataset)
+
+
+def packed(folder, name, matrix):
+    values, lower = matrix.to_numpy(), np.tril_indices(len(matrix))
+    stem = re.sub(r"\.(bin|gz)$", "", name)
+    written(
+        folder,
+        f"{stem}.id",
+        "#FID\tIID\n" * ("rel" in name) + "".join(f"0\t{line}\n" for line in matrix.index),
+    )
+    match name:
+        case "a.grm.bin":
+            values[lower].astype("<f4").tofile(folder / name)
+        case "a.grm.gz":
+            np.savetxt(folder / name, np.c_[*np.add(lower, 1), np.full(820, 60), values[lower]])
+        case "a.rel.bin":
+            np.ascontiguousarray(values).tofile(folder / name)
+        case "a.rel":
+            written(
+                folder,
+                name,
+                "".join("\t".join(map(str, row[: at + 1])) + "\n" for at, row in enumerate(values)),
+            )
+    return folder / f"{stem}.id"
+
+
+@pytest.mark.parametrize("name", ["a.grm.bin", "a.grm.gz", "a.rel.bin", "a.rel"])
+def test_the_matrices_of_gcta_and_plink(tmp_path, name):
+    order = np.random.default_rng(0).permutation(40)
+    ids = packed(tmp_path, name, frame().iloc[order, order])
+    for path in (tmp_path / name, ids):
+        assert_same_dataset(load(additive=path).dataset, load(additive=frame()).dataset, tolerance=1e-5)
+    ids.write_text(ids.read_text() + "0\tW141\n")
+    with pytest.raises(InputError, match="41 individuals"):
+        load(additive=ids)
+
+
+def test_gctas_missing_calls_excuse_small_negative_eigenvalues_only(tmp_path):
+    loaded = load(additive=packed(tmp_path, "a.grm.bin", frame() - 0.02 * np.eye(40)))
+    assert np.linalg.eigvalsh(loaded.dataset.relationships["additive"])[0] > -1e-9
+    with pytest.raises(InputError, match="not positive semi-definite"):
+        load(additive=packed(tmp_path, "a.grm.bin", frame() - 0.5 * np.eye(40)))

@@ -102,10 +102,30 @@ def test_maps_as_people_save_them():
     MAP.assign(
         chromosome=np.where(MAP.index % 2, "chr0" + MAP["chromosome"].str.lower(), MAP["chromosome"])
     ).to_csv("mixed.csv")
-    for name in ("semicolons.csv", "book.xlsx", "r.txt", "r.csv", "mixed.csv"):
+    for name in ("semicolons.csv", "book.xlsx", "mixed.csv"):
         assert_panel(read(map=name), INBRED)
+    for name in ("r.txt", "r.csv"):
+        assert_panel(read(map=name, map_unit="cM"), INBRED)
     MAP.assign(cM=MAP["cM"] / 100).to_csv("morgans.csv")
     assert_panel(read(map="morgans.csv", map_unit="M"), INBRED)
+    MAP.assign(cM=MAP["cM"] / 100).rename(columns={"cM": "Morgans"}).to_csv("morgans.csv")
+    assert_panel(read(map="morgans.csv"), INBRED)
+
+
+@pytest.mark.parametrize(("heading", "unit"), [("pos", "Mb"), ("Position (Mb)", None)])
+def test_megabases_need_their_unit_and_a_recombination_rate(heading, unit):
+    MAP.assign(cM=10 * MAP["cM"]).rename(columns={"cM": heading}).to_csv("map.csv")
+    with pytest.raises(InputError, match="map_unit"):
+        read()
+    with pytest.raises(InputError, match="cm_per_mb"):
+        read(map_unit=unit)
+    assert_panel(read(map_unit=unit, cm_per_mb=0.1), INBRED)
+
+
+def test_sites_that_failed_their_filter_do_not_shift_the_phases():
+    path = Path(write_vcf(calls(OUTBRED)))
+    path.write_text(path.read_text().replace("C,T\t.\t.", "C\t.\tLowQual").replace("1|2", "1|0"))
+    assert_panel(read(path), OUTBRED)
 
 
 @pytest.mark.parametrize("names", [MAP["marker"], ["."] * 60])
@@ -157,7 +177,7 @@ def test_a_phased_founders_stray_unphased_call_stays_heterozygous():
         (lambda markers: markers[:0], "places no marker"),
         (lambda markers: markers.assign(chromosome=["1A"] + [""] * 59), "chromosome on line 3 is empty"),
         (lambda markers: markers.assign(male_cM=1), "could be the position: cM, male_cM"),
-        (lambda markers: markers.rename(columns={"cM": "Mb"}), "no header"),
+        (lambda markers: markers.rename(columns={"cM": "bp"}), "no header"),
         (lambda markers: markers.assign(marker="x" + markers["marker"]), "No marker of lines.csv"),
     ],
 )

@@ -4,15 +4,14 @@ import re
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 
 from breeding_sim.data.genotypes import position_name
 from breeding_sim.data.names import MARKER_HEADINGS, caseless, heading_key
-from breeding_sim.data.options import DecimalMark
+from breeding_sim.data.options import DecimalMark, MapUnit
 from breeding_sim.data.readers.numbers import MissingCodes
-from breeding_sim.data.readers.rows import HEAD_ROWS, Row, Sheet, open_sheets, text, under_header
+from breeding_sim.data.readers.rows import Row, Sheet, open_sheets, text, under_header
 from breeding_sim.data.readers.table import Table
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
@@ -21,13 +20,16 @@ MAX_MARKERS = 1_000_000
 _LONGEST_CM = 1000  # a chromosome that spans more is in base pairs
 _SHORTEST_CM = 10  # a map none of whose chromosomes spans this may be in Morgans
 _UNPLACED = frozenset({"0", "u", "un", "unk", "unknown", "unmapped", "unplaced"})
+_UNITS: tuple[MapUnit | None, ...] = ("cM", "M", None, "Mb")  # that each pattern of the position states
 # Patterns of `heading_key`. A later one counts only if no column has an earlier one.
 _HEADINGS = {
     "marker": (f"({'|'.join(MARKER_HEADINGS)})(name|id)?", "name|id", ""),
     "chromosome": ("(chr|chrom|chromosome|lg|linkagegroup)(name|id|no|number)?", "group"),
     "position": (
         ".*(cm|centimorgans?)|cmpos(ition)?|genetic(pos(ition)?|map)",
-        "(map)?pos(ition)?|location|morgans?",
+        "(map)?(pos(ition)?)?(m|morgans?)",
+        "(map)?pos(ition)?|location",
+        "(physical)?(pos(ition)?)?(mbp?|megabases?)",
     ),
 }
 
@@ -43,7 +45,8 @@ class GeneticMap:
 def read_genetic_map(
     path: Path,
     *,
-    unit: Literal["cM", "M"] | None = None,
+    unit: MapUnit | None = None,
+    cm_per_mb: float | None = None,
     decimal: DecimalMark | None = None,
     missing: MissingCodes | None = None,
 ) -> GeneticMap:
@@ -73,9 +76,11 @@ def read_genetic_map(
     order = {key: number for number, key in enumerate(sorted(set(markers["chromosome"]), key=_natural))}
     markers["position"] -= markers.groupby("chromosome")["position"].transform("min")
     farthest = markers.loc[markers["position"].idxmax()]
-    _check_unit(f"{columns['position']} in {table.origin}", farthest["label"], farthest["position"], unit)
+    per_morgan = _per_morgan(
+        columns["position"], table.origin, farthest["label"], farthest["position"], unit, cm_per_mb
+    )
     markers["chromosome"] = markers["chromosome"].map(order)
-    markers["morgans"] = markers["position"] / (1 if unit == "M" else 100)
+    markers["morgans"] = markers["position"] / per_morgan
     markers = markers.sort_values(["chromosome", "morgans", "name"]).set_index("name")
     return GeneticMap(markers[["chromosome", "morgans"]], tuple(notes))
 
@@ -85,7 +90,7 @@ def _read_table(
 ) -> tuple[Table, dict[str, str]]:
     """The map's rows, and the heading of the column that plays each role."""
     with open_sheets(path, "map") as sheets:
-        heads = {sheet: list(islice(sheet.rows, HEAD_ROWS)) for sheet in sheets}
+        heads = {sheet: sheet.head() for sheet in sheets}
         headers = {sheet: at for sheet, head in heads.items() if (at := _header_row(head)) is not None}
         if len(headers) > 1:
             names = listed(sheet.name for sheet in headers)
@@ -157,19 +162,39 @@ def _natural(key: str) -> list[str | int]:
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", key))]
 
 
-def _check_unit(column: str, chromosome: str, span: float, unit: str | None) -> None:
-    start = f"By {column}, chromosome {chromosome} is the longest and spans {span:,.10g}"
+def _per_morgan(
+    heading: str, origin: str, chromosome: str, span: float, unit: MapUnit | None, cm_per_mb: float | None
+) -> float:
+    """How many of the map's units make a Morgan, by the user's word or else the heading."""
+    start = f"By {heading} in {origin}, chromosome {chromosome} is the longest and spans {span:,.10g}"
     if not span:
-        raise InputError(f"{column} does not differ within any chromosome, so it is no genetic map.")
-    if span * (100 if unit == "M" else 1) > _LONGEST_CM:
         raise InputError(
-            f"{start} {unit or 'cM'}, and the limit is {_LONGEST_CM:,} cM. The map needs genetic positions, "
-            "not base pairs. If a number stands for no position, declare it (option missing_codes)."
+            f"{heading} in {origin} does not differ within any chromosome, so it is no genetic map."
         )
-    if unit is None and span < _SHORTEST_CM:
+    headed = zip(_UNITS, _HEADINGS["position"], strict=True)
+    stated = unit or next(each for each, pattern in headed if re.fullmatch(pattern, heading_key(heading)))
+    if stated is None and span <= _LONGEST_CM:
+        raise InputError(
+            f"{start}, but nothing says in which unit. Say whether it is cM, M or Mb (option map_unit), or "
+            "head the column so."
+        )
+    if (stated == "Mb") != (cm_per_mb is not None):
+        raise InputError(
+            f"{start} {stated or 'units'}. A map in megabases (map_unit: Mb), and no other, needs the "
+            "recombination rate in cM for each (option cm_per_mb)."
+        )
+    per_morgan = 100 / cm_per_mb if cm_per_mb else 1 if stated == "M" else 100
+    if 100 * span / per_morgan > _LONGEST_CM:
+        raise InputError(
+            f"{start} {stated or 'cM'}, and the limit is {_LONGEST_CM:,} cM. The map needs genetic positions "
+            "or megabases, not base pairs. If a number stands for no position, declare it (option "
+            "missing_codes)."
+        )
+    if unit is None and stated == "cM" and span < _SHORTEST_CM:
         raise InputError(
             f"{start}, which looks like Morgans. Say whether it is in M or cM (option map_unit)."
         )
+    return per_morgan
 
 
 def _left_out(unplaced: int, twice: list[str]) -> list[str]:

@@ -1,26 +1,82 @@
 """Tables whose headings are not known beforehand: genotypes and relationship matrices."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
+from typing import Self
 
-from breeding_sim.data.readers.rows import HEAD_ROWS, Row, Sheet, Source, open_sheets, text, under_header
+from breeding_sim.data.names import INDIVIDUAL_HEADINGS, MARKER_HEADINGS, heading_key
+from breeding_sim.data.readers.rows import Row, Sheet, Source, is_comment, open_sheets, text, under_header
 from breeding_sim.errors import InputError
 
 _SAMPLED_CELLS = 200
+_FIRST_ROWS = 20
+_CORNERS = INDIVIDUAL_HEADINGS | MARKER_HEADINGS | {"chrom"}
+# Illumina's and LGC's reports open so, and their calls follow a row that says Data.
+_SECTIONED = re.compile(r"\[Header\]|(KBiosciences?|LGC.*) genotyping report", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    origin: str
+    headings: list[str]
+    first: list[Row]  # may be looked at freely
+    rest: Iterator[Row]
+    above: list[Row]  # the titles
+    notes: tuple[str, ...]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return list(map(heading_key, self.headings))
+
+    def rows(self) -> Iterator[Row]:
+        """To be read once."""
+        return chain(self.first, self.rest)
+
+    def reshaped(self, headings: list[str], rows: Iterable[Row], *notes: str) -> Self:
+        rest = iter(rows)
+        first = list(islice(rest, _FIRST_ROWS))
+        return replace(self, headings=headings, first=first, rest=rest, notes=(*self.notes, *notes))
 
 
 @contextmanager
-def open_grid(source: Source, role: str) -> Iterator[tuple[Sheet, list[str], Iterator[Row]]]:
-    """The widest sheet with its headings and rows. Titles, which fill few cells, are skipped."""
+def open_grid(source: Source, role: str) -> Iterator[Grid]:
+    """The widest sheet, under its header."""
     with open_sheets(source, role) as sheets:
-        heads = {sheet: list(islice(sheet.rows, HEAD_ROWS)) for sheet in sheets}
-        filled = {
-            sheet: [sum(bool(text(cell)) for cell in cells[:_SAMPLED_CELLS]) for _, cells in head]
-            for sheet, head in heads.items()
-        }
-        sheet = max(sheets, key=lambda sheet: max(filled[sheet], default=0))
-        if not filled[sheet]:
+        heads = {sheet: _head(sheet) for sheet in sheets}
+        sheet = max(sheets, key=lambda sheet: max(map(_filled_cells, heads[sheet]), default=0))
+        if not (head := heads.pop(sheet)):
             raise InputError(f"{sheet.origin} is empty.")
-        at = next(row for row, count in enumerate(filled[sheet]) if count > max(filled[sheet]) / 2)
-        yield sheet, *under_header(sheet, heads.pop(sheet), at)
+        at = _header_row(head)
+        yield Grid(sheet.origin, [], [], iter(()), head[:at], sheet.notes).reshaped(
+            *under_header(sheet, head, at)
+        )
+
+
+def _head(sheet: Sheet) -> list[Row]:
+    head = sheet.head()
+    if head and _SECTIONED.fullmatch(text(head[0][1][0])):
+        rows = chain(head, sheet.rows)
+        if any(heading_key(text(cells[0])) == "data" for _, cells in rows):
+            return list(islice(rows, len(head)))
+    return head
+
+
+def _filled_cells(row: Row) -> int:
+    return sum(bool(text(cell)) for cell in row[1][:_SAMPLED_CELLS])
+
+
+def _header_row(head: list[Row]) -> int:
+    """Titles fill few cells. Rows of plates and wells fill many, but lack a heading such as marker or id."""
+    most = max(map(_filled_cells, [row for row in head if not is_comment(row)] or head))
+    wide = [
+        at
+        for at, row in enumerate(head)
+        if _filled_cells(row) > most / 2 and not (is_comment(row) and len(row[1]) < len(head[-1][1]) - 1)
+    ]
+    corners = {at: next(filter(None, map(text, head[at][1]))) for at in wide}
+    headed = [at for at in wide if heading_key(corners[at]) in _CORNERS]
+    return (headed or [at for at in wide if corners[at] != "*"] or [0])[0]

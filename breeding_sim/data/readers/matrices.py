@@ -1,6 +1,8 @@
-"""Ready relationship matrices: square tables with ids in the header and the first column."""
+"""Ready relationship matrices: square tables with ids in the first column, or GCTA's and PLINK's files."""
 
 from collections.abc import Collection, Mapping
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,23 +11,28 @@ from scipy import linalg
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
 from breeding_sim.data.dataset import GENETIC_TERMS
-from breeding_sim.data.names import caseless, check_ids
-from breeding_sim.data.readers.grid import open_grid
-from breeding_sim.data.readers.numbers import MissingCodes, plain_number
+from breeding_sim.data.names import as_r_name, caseless, check_ids
+from breeding_sim.data.readers.grid import Grid, open_grid
+from breeding_sim.data.readers.id_map import as_recorded
+from breeding_sim.data.readers.numbers import MissingCodes, plain_number, readings
+from breeding_sim.data.readers.packed_matrices import is_packed, read_packed
 from breeding_sim.data.readers.rows import Source, text
 from breeding_sim.data.relationships import double_centre, typical_variance
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 
+_MOST_NEGATIVE = 0.05  # the sum of such eigenvalues, as a share of the trace
+
 
 def read_relationships(
-    sources: Mapping[str, Source], terms: Collection[str] = GENETIC_TERMS
+    sources: Mapping[str, Source], terms: Collection[str], known_ids: Collection[str], id_map: Path | None
 ) -> tuple[tuple[str, ...], dict[str, Floats], dict[str, float], list[str]]:
     """Sorted ids, the scaled matrices of `terms` and additive, their divisors, and notes."""
     if "additive" not in sources:
         raise InputError("Ready relationship matrices must include the additive one.")
     ids, additive, notes = read_matrix(sources["additive"], "additive")
-    matrices, divisors = {}, {}
+    names, renaming = as_recorded(ids, known_ids, id_map)
+    matrices, divisors, order = {}, {}, np.argsort(names)
     for term in GENETIC_TERMS:
         if term == "additive":
             matrix = additive
@@ -53,20 +60,53 @@ def read_relationships(
             raise InputError("The additive relationship matrix is zero throughout.")
         else:
             notes.append(f"The {term} matrix is zero throughout, so models leave {term} out.")
-    return ids, matrices, divisors, notes
+    if renaming:
+        matrices = {term: matrix[np.ix_(order, order)] for term, matrix in matrices.items()}
+    return tuple(sorted(names)), matrices, divisors, notes + renaming
 
 
 def read_matrix(source: Source, term: str) -> tuple[tuple[str, ...], Floats, list[str]]:
     """Sorted ids, their symmetric positive semi-definite matrix on the file's scale, and notes."""
-    with open_grid(source, f"{term} relationship") as (sheet, headings, rows):
-        label = next((column for column, heading in enumerate(headings) if caseless(heading) == "id"), 0)
-        origin, across = sheet.origin, headings[:label] + headings[label + 1 :]
-        limits.check_individuals(len(across), limits.MAX_INDIVIDUALS, origin)
-        check_ids(across, origin)
-        named = ((text(cells.pop(label)), cells) for _, cells in rows)
-        lines = [(name, _numbers(name, cells, across, origin)) for name, cells in named]
+    if packed := is_packed(source):
+        origin = str(source)
+        ids, matrix, notes = read_packed(Path(origin))
+    else:
+        with open_grid(source, f"{term} relationship") as grid:
+            origin, notes = grid.origin, list(grid.notes)
+            ids, matrix = _read_square(grid)
+    np.copyto(matrix, matrix.T, where=np.isnan(matrix))  # one triangle is enough
+    if np.isnan(matrix).any():
+        first, second = np.argwhere(np.isnan(matrix))[0]
+        raise InputError(f"{origin} has no value for {ids[first]} with {ids[second]}.")
+    rounding = _rounding(matrix)
+    first, second = np.unravel_index(np.abs(matrix - matrix.T).argmax(), matrix.shape)
+    if abs(matrix[first, second] - matrix[second, first]) > 2.001 * rounding:
+        raise InputError(
+            f"{origin} is not symmetric: {ids[first]} with {ids[second]} is {matrix[first, second]:g} one "
+            f"way and {matrix[second, first]:g} the other."
+        )
+    matrix += matrix.T
+    matrix /= 2
+    return ids, matrix, notes + _make_semidefinite(matrix, rounding, origin, term, pairwise=packed)
+
+
+def _read_square(grid: Grid) -> tuple[tuple[str, ...], Floats]:
+    label = next((column for column, heading in enumerate(grid.headings) if caseless(heading) == "id"), 0)
+    origin, across = grid.origin, grid.headings[:label] + grid.headings[label + 1 :]
+    limits.check_individuals(len(across), limits.MAX_INDIVIDUALS, origin)
+    lines = []
+    for _, cells in islice(grid.rows(), limits.MAX_INDIVIDUALS + 1):
+        name = text(cells.pop(label))
+        lines.append((name, _numbers(name, cells, across, origin)))
     down = [name for name, _ in lines]
+    if len(down) == len(across) - 1 and not set(down) <= set(across) and all(map(readings, across)):
+        # GAPIT and TASSEL write no header.
+        lines.insert(0, (grid.headings[label], _numbers(grid.headings[label], across, across, origin)))
+        across = down = [grid.headings[label], *down]
+    elif across in (list(map(as_r_name, down)), [f"V{column + 1}" for column in range(len(down))]):
+        across = down
     check_ids(down, origin)
+    check_ids(across, origin)
     if set(down) != set(across) and {*map(caseless, down)} == {*map(caseless, across)}:
         spelling = {caseless(name): name for name in down}
         across = [spelling[caseless(name)] for name in across]
@@ -81,21 +121,7 @@ def read_matrix(source: Source, term: str) -> tuple[tuple[str, ...], Floats, lis
     matrix = np.empty((len(ids), len(ids)))
     for row in matrix:
         row[:] = lines.pop()[1][columns]
-
-    np.copyto(matrix, matrix.T, where=np.isnan(matrix))  # one triangle is enough
-    if np.isnan(matrix).any():
-        first, second = np.argwhere(np.isnan(matrix))[0]
-        raise InputError(f"{origin} has no value for {ids[first]} with {ids[second]}.")
-    rounding = _rounding(matrix)
-    first, second = np.unravel_index(np.abs(matrix - matrix.T).argmax(), matrix.shape)
-    if abs(matrix[first, second] - matrix[second, first]) > 2.001 * rounding:
-        raise InputError(
-            f"{origin} is not symmetric: {ids[first]} with {ids[second]} is {matrix[first, second]:g} one "
-            f"way and {matrix[second, first]:g} the other."
-        )
-    matrix += matrix.T
-    matrix /= 2
-    return ids, matrix, [*sheet.notes, *_make_semidefinite(matrix, rounding, origin, term)]
+    return ids, matrix
 
 
 def _numbers(name: str, cells: list[Any], across: list[str], origin: str) -> Floats:
@@ -127,8 +153,13 @@ def _rounding(matrix: Floats) -> float:
     return float(step * powers.max() / 2)
 
 
-def _make_semidefinite(matrix: Floats, rounding: float, origin: str, term: str) -> list[str]:
-    """Raise to zero the negative eigenvalues that rounding can explain, and refuse any others."""
+def _make_semidefinite(
+    matrix: Floats, rounding: float, origin: str, term: str, *, pairwise: bool
+) -> list[str]:
+    """Raise to zero the negative eigenvalues that rounding can explain, and refuse any others.
+
+    GCTA and PLINK work `pairwise`, on the markers called in both individuals, which explains small ones too.
+    """
     shifted = matrix.copy()
     shifted[np.diag_indices_from(shifted)] += 1e-10 * np.abs(matrix).max()
     if not matrix.any() or linalg.lapack.dpotrf(shifted.T, overwrite_a=True)[1] == 0:
@@ -137,11 +168,13 @@ def _make_semidefinite(matrix: Floats, rounding: float, origin: str, term: str) 
     values, vectors = linalg.eigh(matrix)
     values, vectors = values[values < 0], vectors[:, values < 0]
     # Entries that are off by at most e move the quadratic form of a vector v by at most e (Σ|v|)².
-    if (values < -rounding * np.abs(vectors).sum(axis=0) ** 2).any():
+    rounded = (values >= -rounding * np.abs(vectors).sum(axis=0) ** 2).all()
+    if not rounded and not (pairwise and -values.sum() < _MOST_NEGATIVE * np.trace(matrix)):
         raise InputError(
             f"{origin} is not positive semi-definite: it has the eigenvalue {values[0]:.3g}, more than "
             "rounding explains. Distances do this, and relationships computed pairwise around missing calls."
         )
     negative = vectors * np.sqrt(-values)
     matrix += negative @ negative.T
-    return [f"Rounding gave the {term} matrix eigenvalues down to {values[0]:.2g}; they were set to zero."]
+    cause = "Rounding" if rounded else "Missing calls"
+    return [f"{cause} gave the {term} matrix eigenvalues down to {values[0]:.2g}; they were set to zero."]

@@ -10,7 +10,7 @@ from breeding_sim.arrays import Integers
 from breeding_sim.data.options import PLINK_SUFFIXES
 from breeding_sim.data.readers.grid import open_grid
 from breeding_sim.data.readers.rows import text
-from breeding_sim.data.readers.vcf import ANNOTATION_COLUMNS
+from breeding_sim.data.readers.vcf import ANNOTATION_COLUMNS, is_vcf, why_unused
 
 UNPHASED = -1
 _CODES = {"0|0": 0, "0|1": 1, "1|0": 2, "1|1": 3}
@@ -20,19 +20,19 @@ def vcf_samples(path: Path) -> list[str]:
     """From the header alone. Other formats have none."""
     if path.suffix.lower() in PLINK_SUFFIXES:
         return []
-    with open_grid(path, "genotype") as (_, headings, _):
-        return headings[ANNOTATION_COLUMNS:] if headings[5:ANNOTATION_COLUMNS:3] == ["QUAL", "FORMAT"] else []
+    with open_grid(path, "genotype") as grid:
+        return grid.headings[ANNOTATION_COLUMNS:] if is_vcf(grid) else []
 
 
 def phased_calls(path: Path, sites: Integers) -> Iterator[tuple[int, NDArray[np.int8]]]:
     """For each of `sites` that has GT: its place in `sites`, and every sample's call.
 
-    `sites` count the biallelic rows, as `read_genotypes` does, which must have accepted the file. A call is
+    `sites` count the rows that `read_genotypes` keeps, which must have accepted the file. A call is
     twice the first allele plus the second, or `UNPHASED`.
     """
     places = {site: place for place, site in enumerate(sites.tolist())}
-    with open_grid(path, "genotype") as (_, _, rows):
-        for site, cells in enumerate(cells for _, cells in rows if "," not in text(cells[4])):
+    with open_grid(path, "genotype") as grid:
+        for site, cells in enumerate(cells for _, cells in grid.rows() if not why_unused(cells)):
             # The standard puts GT first wherever it is present.
             if site in places and text(cells[ANNOTATION_COLUMNS - 1]).partition(":")[0] == "GT":
                 calls = cells[ANNOTATION_COLUMNS:]

@@ -8,6 +8,7 @@ from bed_reader import open_bed
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.genotypes import Genotypes, marker_table, position_name
 from breeding_sim.data.limits import check_individuals
+from breeding_sim.data.names import plink_ids
 from breeding_sim.data.options import genotype_files
 from breeding_sim.data.readers.rows import text
 from breeding_sim.data.readers.text_files import open_text, reading
@@ -19,7 +20,8 @@ _MAGIC = b"\x6c\x1b\x01"
 def read_plink(path: Path, max_individuals: int | None) -> Genotypes:
     """From any file of the set. The first allele of the .bim file is counted."""
     bed, bim, fam = genotype_files(path)
-    ids = tuple(text(fields[1]) for fields in _six_columns(fam))
+    samples = _six_columns(fam)
+    ids, notes = plink_ids([text(fields[0]) for fields in samples], [text(fields[1]) for fields in samples])
     check_individuals(len(ids), max_individuals, str(fam))
     markers = marker_table(
         [
@@ -34,7 +36,7 @@ def read_plink(path: Path, max_individuals: int | None) -> Genotypes:
     def read(columns: Integers) -> Floats:
         return file.read(np.s_[:, columns], dtype="float32")
 
-    return Genotypes(ids, markers, read)
+    return Genotypes(ids, markers, read, notes=notes)
 
 
 def _six_columns(path: Path) -> list[list[str]]:

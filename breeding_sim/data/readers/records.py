@@ -1,26 +1,32 @@
 """Reading phenotypes, and joining them to the genotyped individuals."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Self
 
 import numpy as np
 from pydantic import model_validator
 
-from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
 from breeding_sim.data.dataset import Grouping
-from breeding_sim.data.names import INDIVIDUAL_HEADINGS, heading_key, join_ids
+from breeding_sim.data.names import FAMILY_HEADINGS, INDIVIDUAL_HEADINGS, heading_key, heading_keys, join_ids
 from breeding_sim.data.options import RecordOptions
 from breeding_sim.data.phenotypes import RESERVED_NAMES, Phenotypes
-from breeding_sim.data.readers.numbers import MissingCodes
-from breeding_sim.data.readers.rows import HEAD_ROWS, Source, open_sheets, text, under_header
+from breeding_sim.data.readers.numbers import MissingCodes, readings
+from breeding_sim.data.readers.record_checks import (
+    MOST_LOST,
+    TRAIT_HEADINGS,
+    VALUE_HEADINGS,
+    check_copies,
+    check_losses,
+    check_one_trait,
+    check_sentinels,
+)
+from breeding_sim.data.readers.rows import Source, open_sheets, text, under_header
 from breeding_sim.data.readers.table import Table
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
-
-_SENTINELS = (-9, -99, -999, -9999, -99999, -9.99, -99.9, -99.99, -999.9, 99, 999, 9999, 99999, 999.9)
 
 
 class RecordColumns(RecordOptions):
@@ -67,8 +73,8 @@ class RecordSummary:
 
 
 def read_table(source: Source, columns: RecordColumns) -> Table:
-    """The table under the row that names the most of `columns`, in whichever sheet that is."""
-    names = [*columns.numeric, *columns.factors, *columns.random, columns.id_column or "id"]
+    """The records that `where` keeps, under the row that names the most of `columns`, in whichever sheet."""
+    names = [*columns.numeric, *columns.factors, *columns.random, *columns.where, columns.id_column or "id"]
     wanted = {heading_key(part) for name in names for part in [name, *name.split(":")]} - {""}
     with open_sheets(source, "phenotype") as sheets:
         chosen = [sheet for sheet in sheets if columns.sheet is None or sheet.name == columns.sheet]
@@ -77,9 +83,13 @@ def read_table(source: Source, columns: RecordColumns) -> Table:
             raise InputError(f"The phenotypes have no sheet {columns.sheet}. Their sheets are: {present}.")
         headers = []
         for sheet in chosen:
-            head = list(islice(sheet.rows, HEAD_ROWS))
-            keys = [{heading_key(text(cell)) for cell in cells} - {""} for _, cells in head]
-            scores = [(len(row & wanted), len(row) > 1) for row in keys]
+            head = sheet.head()
+            keys = [{key for cell in cells for key in heading_keys(text(cell))} for _, cells in head]
+            # In a table with a row for each trait, the trait's name is among the records.
+            long = [bool(row & TRAIT_HEADINGS and row & VALUE_HEADINGS) for row in keys]
+            scores = [
+                (len(row & wanted) + is_long, len(row) > 1) for row, is_long in zip(keys, long, strict=True)
+            ]
             if scores:
                 headers.append((max(scores), scores.index(max(scores)), sheet, head))
         if not headers:
@@ -87,16 +97,51 @@ def read_table(source: Source, columns: RecordColumns) -> Table:
         score, at, sheet, head = max(headers, key=lambda header: header[0])
         if score[0] and len(rivals := [header[2].name for header in headers if header[0] == score]) > 1:
             raise InputError(f"Several sheets have these columns: {listed(rivals)}. Name one (option sheet).")
+        if not score[0] and any(readings(cell) for cell in head[at][1]):
+            raise InputError(
+                f"{sheet.origin} seems to have no header: its first row is "
+                f"{listed(map(text, head[at][1]), 6)}. Add a row that names the columns, among them "
+                f"{columns.trait}."
+            )
         headings, below = under_header(sheet, head, at)
         rows = list(islice(below, limits.MAX_RECORDS + 1))
     if len(rows) > limits.MAX_RECORDS:
         raise InputError(f"{sheet.origin} has more than {limits.MAX_RECORDS:,} records, which is the limit.")
     missing = MissingCodes(columns.missing_codes)
     table = Table(sheet.origin, headings, rows, missing, sheet.separator, columns.decimal, sheet.notes)
-    _check_parts(table, columns)
     if not rows:
         raise InputError(f"{sheet.origin} has a header but no records.")
+    table = _rows_of_trait(table, columns.trait)
+    _check_parts(table, columns)
+    return _kept_rows(table, columns.where)
+
+
+def _rows_of_trait(table: Table, trait: str) -> Table:
+    """A trait that is no column may be a level of one, as in Field Book's database export."""
+    traits, values = (
+        [heading for heading in table.headings if heading_key(heading) in keys]
+        for keys in (TRAIT_HEADINGS, VALUE_HEADINGS)
+    )
+    if table.columns(trait) or len(values) != 1:
+        return table
+    for column in traits:
+        names = [name for name in table.spellings(column) if heading_key(trait) in heading_keys(name)]
+        if len(set(map(heading_key, names))) == 1:
+            headings = [trait if heading == values[0] else heading for heading in table.headings]
+            return replace(_kept_rows(table, {column: names}), headings=headings)
     return table
+
+
+def _kept_rows(table: Table, where: Mapping[str, Sequence[str]]) -> Table:
+    if not where:
+        return table
+    # Each condition is tried on the whole table, so that a misspelt value is told from an empty overlap.
+    lines = set.intersection(*(set(table.keep(name, values).lines) for name, values in where.items()))
+    conditions = " and ".join(f"{name} is {' or '.join(values)}" for name, values in where.items())
+    if not lines:
+        raise InputError(f"{table.origin} has no record in which {conditions}.")
+    note = f"Kept {len(lines):,} of {counted(len(table.rows), 'row')}, in which {conditions}."
+    return replace(table, rows=[row for row in table.rows if row[0] in lines], notes=(*table.notes, note))
 
 
 def read_records(
@@ -104,24 +149,22 @@ def read_records(
 ) -> tuple[Phenotypes, RecordSummary, list[str]]:
     """The records that have the trait, a genotype and every effect; with a summary and notes."""
     total, notes = len(table.rows), list(table.notes)
-    id_column = _id_column(table, columns, ids)
+    table, id_column = _with_family_ids(table, _id_column(table, columns, ids), ids)
     id_name = table.headings[id_column] or "the unnamed column"
     table = table.take(np.flatnonzero(~table.is_missing(columns.trait)).tolist())
     measured = len(table.rows)
     if not measured:
         raise InputError(f"{table.origin} has no value of {columns.trait}.")
 
-    names = [text(cell) for cell in table.cells(id_column)]
+    check_one_trait(table, columns.trait, chosen=list(columns.where), effects=columns.labels(table))
+    names = [text(cell) for cell in table.stored_cells(id_column)]
     if "" in names:
         row = names.index("")
         value = text(table.rows[row][1][table.column(columns.trait)])
         raise InputError(f"{table.where(columns.trait, row)} is '{value}', but there is no id in {id_name}.")
-    index, joining = join_ids(names, ids)
-    if not index:
-        raise InputError(
-            f"No id in {id_name} of {table.origin} ({listed(sorted(set(names)), 3)}) is among the genotyped "
-            f"individuals ({listed(ids, 3)}). If the ids are in another column, name it."
-        )
+    index, joining = join_ids(names, ids, drop_lookalikes=columns.drop_ungenotyped)
+    if not index or not columns.drop_ungenotyped:
+        check_losses(f"{id_name} of {table.origin}", names, index, ids)
     strangers = tuple(sorted(set(names) - index.keys()))
     table = table.take(row for row, name in enumerate(names) if name in index)
     genotyped = len(table.rows)
@@ -132,6 +175,12 @@ def read_records(
     if incomplete.all():
         raise InputError(f"Every record of {columns.trait} in {table.origin} lacks {lacking}.")
     incomplete_lines = np.array(table.lines)[incomplete]
+    if incomplete.mean() > MOST_LOST:
+        raise InputError(
+            f"{incomplete.sum():,} of {counted(genotyped, 'record')} of {columns.trait} in {table.origin} "
+            f"lack {lacking}, on lines {listed(incomplete_lines, 5)}. Fill it in, leave it out of the model, "
+            "or keep only the trials that have it (option where)."
+        )
     table = table.take(np.flatnonzero(~incomplete).tolist())
 
     phenotypes = _parse(table, columns, np.array([index[text(cell)] for cell in table.cells(id_column)]))
@@ -151,10 +200,7 @@ def read_records(
             f"Left out {counted(summary.incomplete, 'record')} with {lacking} missing, "
             f"on lines {listed(incomplete_lines)}."
         )
-    if copies := len(table.rows) - len({tuple(map(text, cells)) for _, cells in table.rows}):
-        notes.append(
-            f"Kept {counted(copies, 'record')} equal to another in every column; check for double entry."
-        )
+    notes += check_copies(table, columns.trait, repeats=summary.used - summary.recorded_individuals)
     for name in columns.labels(table):
         if merged := [
             f"{label} as {level}" for label, level in table.spellings(name).items() if label != level
@@ -199,10 +245,27 @@ def _id_column(table: Table, columns: RecordColumns, ids: Sequence[str]) -> int:
     return best[0]
 
 
+def _with_family_ids(table: Table, id_column: int, ids: Sequence[str]) -> tuple[Table, int]:
+    """With a further column of FID_IID as the ids, if that is how the genotypes name their individuals."""
+    known, names = set(ids), list(map(text, table.cells(id_column)))
+    for column, heading in enumerate(table.headings):
+        if heading_key(heading) in FAMILY_HEADINGS:
+            joined = [
+                f"{text(family)}_{name}" for family, name in zip(table.cells(column), names, strict=True)
+            ]
+            if len(known.intersection(joined)) > len(known.intersection(names)):
+                rows = [
+                    (line, [*cells, name]) for (line, cells), name in zip(table.rows, joined, strict=True)
+                ]
+                headings = [*table.headings, f"{heading} and {table.headings[id_column]}"]
+                return replace(table, headings=headings, rows=rows), len(table.headings)
+    return table, id_column
+
+
 def _parse(table: Table, columns: RecordColumns, individual: np.ndarray) -> Phenotypes:
     numbers = {name: table.numbers(name) for name in columns.numeric}
     for name in [columns.trait, *columns.covariates]:
-        _check_sentinels(table, name, numbers[name], columns.real_values)
+        check_sentinels(table, name, numbers[name], columns.real_values)
     weights = numbers[columns.weights] if columns.weights else np.ones(len(individual))
     if columns.weights and weights.min() <= 0:
         where = table.where(columns.weights, int(weights.argmin()))
@@ -223,23 +286,6 @@ def _parse(table: Table, columns: RecordColumns, individual: np.ndarray) -> Phen
         covariates={name: numbers[name][order] for name in columns.covariates},
         random={term: groupings[term] for term in columns.random},
     )
-
-
-def _check_sentinels(table: Table, name: str, values: Floats, real_values: Sequence[float]) -> None:
-    """Stop at a customary missing-value code that stands apart from the other values."""
-    others = values[~np.isin(values, _SENTINELS)]
-    if not others.size:
-        return
-    low, high = others.min(), others.max()
-    for code in _SENTINELS:
-        apart = code < 0 <= low or max(low - code, code - high) > high - low
-        if apart and code not in real_values and (found := values == code).any():
-            raise InputError(
-                f"{table.where(name, int(found.argmax()))} is {code:g}, far from the other values "
-                f"({low:g} to {high:g}). If {code:g} means no value, "
-                "declare it as a missing-value code (option missing_codes); if it was measured, list it in "
-                "the option real_values."
-            )
 
 
 def _summary_notes(summary: RecordSummary, trait: str, id_name: str, genotyped: int) -> list[str]:

@@ -4,25 +4,30 @@ import csv
 import os
 import re
 import unicodedata
-import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 
-from breeding_sim.data.readers.text_files import open_text, reading
+from breeding_sim.data.readers.text_files import check_format, open_text
+from breeding_sim.data.readers.workbooks import open_workbook
 from breeding_sim.data.wording import counted
 from breeding_sim.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Row = tuple[int, list[Any]]  # line number and cells; a workbook's or frame's cells keep their types
 
-HEAD_ROWS = 30  # the header is among this many rows
+_Line = TypeVar("_Line")
+
+_HEAD_ROWS = 30  # the header is among this many rows that are no comments
+_MOST_COMMENTS = 1000
+_LONG_ROW = 20  # cells; such a row would have more than one decimal comma
+_METADATA = ("##", "#%")  # lines of VCF, TASSEL and Axiom that are never a header
 _SEPARATORS = ("\t", ";", ",", " ")  # on a tie the first wins, as decimal commas need
 
 
@@ -35,6 +40,15 @@ class Sheet:
     separator: str = ""
     name: str = ""  # in its workbook
     notes: tuple[str, ...] = ()
+    may_split_numbers: bool = False  # at a decimal comma
+
+    def head(self) -> list[Row]:
+        """Take the rows among which the header is."""
+        return _head(self.rows, is_comment)
+
+
+def is_comment(row: Row) -> bool:
+    return text(row[1][0]).startswith("#")
 
 
 def text(cell: Any) -> str:
@@ -53,24 +67,27 @@ def open_sheets(source: Source, role: str) -> Iterator[list[Sheet]]:
         yield [Sheet(f"The {role} data frame", _filled(_frame_rows(source)))]
         return
     path = Path(source)
-    if path.suffix.lower() in (".xls", ".ods", ".zip", ".rds", ".rdata", ".bcf", ".pgen"):
-        raise InputError(
-            f"{path}: {path.suffix} files are not read. Convert it to a format that is, such as CSV."
-        )
+    check_format(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        with _open_workbook(path) as sheets:
-            yield sheets
+        with open_workbook(path) as pages:
+            yield [
+                Sheet(f"{path} (sheet {name})", _filled(enumerate(rows, 1)), name=name)
+                for name, rows in pages.items()
+            ]
         return
     with open_text(path) as file:
-        head = list(islice(file, HEAD_ROWS))
+        head = _head(file, lambda line: line.startswith("#") or not line.strip())
         if any("\0" in line for line in head):
             raise UnicodeError
-        separator = max(_SEPARATORS, key=lambda candidate: _regular_lines(head, candidate))
+        separator = _separator(head)
         notes = [
             f"{path.name} is not UTF-8 and was read as Western European text. "
             "If names look wrong, save it as CSV UTF-8."
         ] * (file.encoding == "cp1252")
-        yield [Sheet(str(path), _filled(_split(chain(head, file), separator)), separator, notes=tuple(notes))]
+        rows = _filled(_split(chain(head, file), separator))
+        # Nobody who writes decimal points, or quotes as R does, leaves a decimal comma bare.
+        bare = separator == "," and not re.search(r'^"|\d\.\d', "".join(head[-2:]))
+        yield [Sheet(str(path), rows, separator, notes=tuple(notes), may_split_numbers=bare)]
 
 
 def under_header(sheet: Sheet, head: list[Row], at: int) -> tuple[list[str], Iterator[Row]]:
@@ -78,7 +95,7 @@ def under_header(sheet: Sheet, head: list[Row], at: int) -> tuple[list[str], Ite
     headings, below = [text(cell) for cell in head[at][1]], head[at + 1 :]
     # R's write.table gives the column of row names no heading.
     longer = [cells for _, cells in below if len(cells) == len(headings) + 1]
-    if sheet.separator in ("\t", " ") and len(longer) == len(below) and any(cells[-1] for cells in longer):
+    if sheet.separator and len(longer) == len(below) and _has_row_names(longer, sheet):
         headings.insert(0, "")
     width = len(headings)
     while width > 1 and not headings[width - 1]:
@@ -88,8 +105,10 @@ def under_header(sheet: Sheet, head: list[Row], at: int) -> tuple[list[str], Ite
         for line, cells in chain(below, sheet.rows):
             if not sheet.separator:
                 cells += [None] * (width - len(cells))
-            if len(cells) < width and text(cells[0]).startswith("#"):
-                continue
+            if (len(cells) < width and is_comment((line, cells))) or (
+                sheet.separator and cells == head[at][1]
+            ):
+                continue  # a header comes again where files were joined
             if len(cells) < width or (sheet.separator and any(map(text, cells[len(headings) :]))):
                 raise InputError(
                     f"Line {line} of {sheet.origin} has {counted(len(cells), 'cell')}, not {width:,}. "
@@ -105,18 +124,42 @@ def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     return (row for row in rows if any(map(text, row[1])))
 
 
-def _regular_lines(lines: list[str], separator: str) -> int:
-    """How many lines have the most usual number of this separator, if that is any."""
-    bare = (re.sub(r'"[^"]*"', "x", line) for line in lines if not line.startswith("##"))
-    counts = Counter(len(line.split()) - 1 if separator == " " else line.count(separator) for line in bare)
-    return max((lines for count, lines in counts.items() if count > 0), default=0)
+def _head(lines: Iterator[_Line], is_aside: Callable[[_Line], bool]) -> list[_Line]:
+    head, asides = [], 0
+    for line in lines:
+        head.append(line)
+        asides += is_aside(line)
+        if len(head) - asides == _HEAD_ROWS or asides == _MOST_COMMENTS:
+            break
+    return head
+
+
+def _has_row_names(rows: list[list[Any]], sheet: Sheet) -> bool:
+    """Whether a cell too many in each row is its name, and not a last separator or a decimal comma."""
+    if not any(cells[-1] for cells in rows):
+        return False
+    return not sheet.may_split_numbers or len(rows[0]) > _LONG_ROW
+
+
+def _separator(head: list[str]) -> str:
+    """The one of which the most lines have the same number."""
+    table = [line for line in head if not line.startswith("#")]
+    lines = [re.sub(r'"[^"]*"', "x", line) for line in table or head if not line.startswith(_METADATA)]
+
+    def regular_lines(separator: str) -> int:
+        counts = Counter(
+            len(line.split()) - 1 if separator == " " else line.count(separator) for line in lines
+        )
+        return max((number for count, number in counts.items() if count > 0), default=0)
+
+    return max(_SEPARATORS, key=regular_lines)
 
 
 def _split(lines: Iterator[str], separator: str) -> Iterator[Row]:
     number = 0
     for line in lines:
         number += 1
-        if line.startswith("##"):
+        if line.startswith(_METADATA):
             continue
         if '"' in line:
             first = line.strip() if separator == " " else line
@@ -140,21 +183,3 @@ def _frame_rows(frame: pd.DataFrame) -> Iterator[Row]:
     step = max(1, 4_000_000 // max(1, frame.shape[1]))
     for start in range(0, len(frame), step):
         yield from enumerate(frame.iloc[start : start + step].to_numpy(dtype=object).tolist(), start + 1)
-
-
-@contextmanager
-def _open_workbook(path: Path) -> Iterator[list[Sheet]]:
-    import openpyxl  # takes 0.2 s, which users of text files need not wait
-
-    with reading(path), path.open("rb") as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and drawings, which are not read
-        try:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        except KeyError:
-            raise InputError(f"{path} is not an Excel workbook.") from None
-        sheets = []
-        for page in book.worksheets:
-            page.reset_dimensions()  # some programs write a wrong size, which would cut the table short
-            rows = _filled(enumerate(map(list, page.iter_rows(values_only=True)), 1))
-            sheets.append(Sheet(f"{path} (sheet {page.title})", rows, name=page.title))
-        yield sheets

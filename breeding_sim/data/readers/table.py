@@ -11,10 +11,11 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Grouping
-from breeding_sim.data.names import caseless, heading_key
+from breeding_sim.data.names import caseless, heading_key, heading_keys
 from breeding_sim.data.options import DecimalMark
 from breeding_sim.data.readers.numbers import MissingCodes, readings
 from breeding_sim.data.readers.rows import Row, text
+from breeding_sim.data.readers.workbooks import UNCOMPUTED
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 
@@ -38,7 +39,7 @@ class Table:
 
     def column(self, name: str) -> int:
         """The column of exactly this name or, failing that, of this name in another case or punctuation."""
-        found = self._columns(name)
+        found = self.columns(name)
         if len(found) > 1:
             raise InputError(f"{self.origin} has {len(found)} columns called {name}. Rename all but one.")
         if not found:
@@ -57,7 +58,32 @@ class Table:
         return [cells[column] for _, cells in self.rows]
 
     def is_missing(self, name: str) -> np.ndarray:
-        return np.array([cell in self.missing for cell in self.cells(self.column(name))], dtype=bool)
+        return np.array([cell in self.missing for cell in self.stored_cells(self.column(name))], dtype=bool)
+
+    def stored_cells(self, column: int) -> list[Any]:
+        """The cells of a column that is used, which must not wait for Excel to calculate them."""
+        cells = self.cells(column)
+        if any(cell is UNCOMPUTED for cell in cells):
+            row = [cell is UNCOMPUTED for cell in cells].index(True)
+            raise InputError(
+                f"{self.where(self.headings[column], row)} is {UNCOMPUTED}. Open the workbook in Excel or "
+                "LibreOffice, recalculate and save it."
+            )
+        return cells
+
+    def keep(self, name: str, values: Sequence[str]) -> Self:
+        """The rows with any of these values, in any letter case. 2020 is also 2020.0."""
+        cells, spellings = self.stored_cells(self.column(name)), self.spellings(name)
+        kept: set[str] = set()
+        for value in map(text, values):
+            same = {value} & spellings.keys() or {label for label in spellings if _is_alike(label, value)}
+            if not same:
+                raise InputError(
+                    f"No record of {self.origin} has {value} under {name}. "
+                    f"The values there are: {listed(sorted(set(spellings.values()) - {''}), 20)}."
+                )
+            kept |= {spellings[label] for label in same}
+        return self.take(row for row, cell in enumerate(cells) if spellings[text(cell)] in kept)
 
     def spellings(self, name: str) -> dict[str, str]:
         """Each label of a column, with the level it stands for.
@@ -112,12 +138,10 @@ class Table:
     def where(self, name: str, row: int) -> str:
         return f"In {self.origin}, {name} on {'line' if self.separator else 'row'} {self.rows[row][0]}"
 
-    def _columns(self, name: str) -> list[int]:
+    def columns(self, name: str) -> list[int]:
         exact = [index for index, heading in enumerate(self.headings) if heading == text(name)]
         key = heading_key(name)
-        return exact or [
-            index for index, heading in enumerate(self.headings) if key and heading_key(heading) == key
-        ]
+        return exact or [index for index, heading in enumerate(self.headings) if key in heading_keys(heading)]
 
     def _decimal_mark(self, column: list[Any]) -> str | None:
         """As the column's other cells show, else the table's, else the separator."""
@@ -126,3 +150,11 @@ class Table:
             if marks:
                 return marks.pop() if len(marks) == 1 else None
         return "," if self.separator == ";" else "."
+
+
+def _is_alike(label: str, value: str) -> bool:
+    def key(written: str) -> str:
+        # A workbook's dates come with a time.
+        return re.sub(r"(?<=\d)[.,]0+$| 00:00:00$|\.$", "", caseless(written))
+
+    return key(label) == key(value)
