@@ -9,14 +9,13 @@ from itertools import combinations
 import pandas as pd
 from matplotlib.figure import Figure
 
-from breeding_sim.report.axes import other_levels
-from breeding_sim.report.differences import PLANNING_RULE, difference_columns
+from breeding_sim.report.comparison.pairs import difference_columns, planning_note
+from breeding_sim.report.comparison.verdict import error_note
 from breeding_sim.report.facets import folded_if_many, group_column
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
 from breeding_sim.report.style import MUTED, PALETTE
 from breeding_sim.report.trends import trend_plot
-from breeding_sim.report.verdict import basis
 from breeding_sim.report.wording import in_prose, replicates_needed, with_error
 from breeding_sim.report.years import means_by_year, stage_columns, years_by_scenario
 from breeding_sim.scoring.summaries import paired_differences
@@ -47,9 +46,9 @@ def sections(results: StudyResults) -> list[Section]:
             Section(TITLE, [Text(f"This needs programmes, and an axis “{AXIS}” with several levels.", True)])
         ]
     burn_in = results.provenance.config.get("source", {}).get("burn_in", 0)
-    settings = results.scenarios[AXIS].groupby(other_levels(results, AXIS), sort=False)
+    settings = results.scenarios[AXIS].groupby(results.other_levels(AXIS), sort=False)
     comparisons = [
-        Comparison(
+        Selections(
             {level: years[scenario] for scenario, level in levels.items()},
             int(results.scenarios.loc[levels.index[0]].get("burn_in", burn_in)),  # an axis may set it
             setting,
@@ -71,7 +70,7 @@ def sections(results: StudyResults) -> list[Section]:
     blocks: list[Block] = [
         *(block for one in comparisons for block in one.answers()),
         *short_span(results, min(one.start for one in comparisons)),
-        basis(results.years["replicate"].nunique()),
+        error_note(results),
         Text(MEANINGS),
         *(charts if len(comparisons) < 3 else folded_if_many(charts)),
         Table("genetic_gain", "Gain and remaining variance in the last year.", final, shown_means(final)),
@@ -81,7 +80,7 @@ def sections(results: StudyResults) -> list[Section]:
             final_pairs,
             shown_pairs(final_pairs),
         ),
-        Text(PLANNING_RULE),
+        planning_note(results.errors),
         Table("genetic_gain_by_year", "The means in every year.", means, folded=True),
         Table("genetic_gain_differences_by_year", "The differences in every year.", pairs, folded=True),
     ]
@@ -99,7 +98,7 @@ def short_span(results: StudyResults, start: int) -> list[Text]:
     return [Text(text, caution=True)]
 
 
-class Comparison:
+class Selections:
     """The ways of selecting, in one setting of the other axes. `years` is by way of selecting."""
 
     def __init__(self, years: dict[str, pd.DataFrame], burn_in: int, setting: str) -> None:

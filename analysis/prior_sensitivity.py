@@ -16,9 +16,8 @@ from matplotlib.figure import Figure
 
 from breeding_sim.data.wording import counted
 from breeding_sim.model.beliefs import DefaultTree, ExpertTree, Guesses
-from breeding_sim.report.axes import other_levels
+from breeding_sim.report.comparison.pairs import difference_columns
 from breeding_sim.report.contrasts import Score, extra_bias, lead, scores_by_scenario
-from breeding_sim.report.differences import difference_columns
 from breeding_sim.report.facets import folded_if_many, group_column
 from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.method_styles import method_lines
@@ -28,7 +27,7 @@ from breeding_sim.report.style import INK, panels
 from breeding_sim.report.wording import in_prose, replicates_needed, with_error
 from breeding_sim.report.years import years_by_scenario
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL
-from breeding_sim.scoring.summaries import ERROR_RATE, mean_over_programmes, paired_differences
+from breeding_sim.scoring.summaries import ERROR_RATE, column_means, paired_differences
 
 TITLE = "How wrong can the expert be?"
 AXIS = "guess"
@@ -59,7 +58,7 @@ def sections(results: StudyResults) -> list[Section]:
     scores = scores_by_scenario(results)
     settings = {
         setting: {level: scores[scenario] for scenario, level in levels.items()}
-        for setting, levels in results.scenarios[AXIS].groupby(other_levels(results, AXIS), sort=False)
+        for setting, levels in results.scenarios[AXIS].groupby(results.other_levels(AXIS), sort=False)
     }
     return [replace(make(results, settings), first=True) for make in (harm_section, split_section)]
 
@@ -199,16 +198,18 @@ def true_shares(results: StudyResults) -> pd.DataFrame:
     """Ratios of each programme's mean variances over the analysed years. Only advanced trials have them."""
     trials = results.provenance.config.get("source", {}).get("trials", {})
     years, parts = years_by_scenario(results), []
-    for scenario, setting in other_levels(results, AXIS).drop_duplicates().items():
+    for scenario, setting in results.other_levels(AXIS).drop_duplicates().items():
         if trials.get("stage") == "advanced" and "ayt_var_x" in years.get(scenario, ()):
             analysed = years[scenario][years[scenario].index.isin(trials["years"], level="year")]
             g, y, a, d, x = (analysed[f"ayt_var_{part}"].groupby("replicate").mean() for part in "gyadx")
             shares = {"heritability": g / y, "additive": a / (a + d + x), "dominance": d / (d + x)}
-            parts.append(mean_over_programmes(pd.DataFrame(shares)).assign(setting=setting))
+            parts.append(
+                column_means(pd.DataFrame(shares)).reset_index(names="share").assign(setting=setting)
+            )
     columns = ["setting", "share", "mean", "se", "programmes"]
     if not parts:
         return pd.DataFrame(columns=columns)
-    return pd.concat(parts, ignore_index=True).rename(columns={"method": "share"})[columns]
+    return pd.concat(parts, ignore_index=True)[columns]
 
 
 def sensitivity_plot(results: StudyResults, rows: pd.DataFrame, truth: Mapping[str, float]) -> Figure:

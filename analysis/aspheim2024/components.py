@@ -2,10 +2,17 @@
 
 import numpy as np
 import pandas as pd
+from component_grids import (
+    add_legend,
+    draw_boxes,
+    family_colours,
+    fold_scores,
+    trial_panels,
+    unstable_note,
+    whole_fits,
+)
 from matplotlib.figure import Figure
 
-from breeding_sim.report.component_grids import fold_scores, unstable_note, whole_fits
-from breeding_sim.report.component_plots import add_legend, draw_boxes, family_colours, trial_panels
 from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section

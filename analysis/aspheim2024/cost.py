@@ -1,7 +1,7 @@
 """Figure 4 of Aspheim et al. (2024): CPU time by number of components."""
 
-from breeding_sim.report.component_grids import unstable_note, whole_fits
-from breeding_sim.report.component_plots import add_legend, family_colours, trial_panels
+from component_grids import add_legend, family_colours, trial_panels, unstable_note, whole_fits
+
 from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section

@@ -1,17 +1,16 @@
 """Figure 3 of Aspheim et al. (2024): each method's accuracy and slope, and how far it is from GBLUP."""
 
 import pandas as pd
+from component_grids import add_legend, draw_boxes, family_colours, fold_scores, unstable_note
 from matplotlib.figure import Figure
 
 from breeding_sim.model.fit import Status
-from breeding_sim.report.component_grids import fold_scores, unstable_note
-from breeding_sim.report.component_plots import add_legend, draw_boxes, family_colours
 from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Section, Table
 from breeding_sim.report.style import MUTED, panels
 from breeding_sim.report.wording import with_error
-from breeding_sim.scoring.fold_summaries import compare_folds, summarise_folds
+from breeding_sim.scoring.summaries import column_means
 
 METRICS = {"correlation": "Accuracy (correlation)", "slope": "Slope"}
 FIGURE = (
@@ -58,7 +57,7 @@ def _boxes(scores: pd.DataFrame, results: StudyResults) -> Figure:
 def _table(scores: pd.DataFrame) -> Table:
     trials = {trial: _summary(rows) for trial, rows in scores.groupby("trial", sort=False)}
     rows = pd.concat(trials, names=["trial"]).reset_index()
-    shown = pd.DataFrame({"Trial": rows["trial"], "Method": rows["label"]})
+    shown = pd.DataFrame({"Trial": rows["trial"], "Method": rows["label"], "Folds": rows["folds"]})
     for column, heading in (METRICS | {"gain": "Gain over the animal model"}).items():
         cells = pd.Series(map(with_error, rows[column], rows[f"{column}_se"]))
         shown[heading] = cells.where(rows[column].notna())
@@ -69,12 +68,15 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     summary = (
         rows.assign(unstable=rows["status"] != Status.OK)
         .groupby("method", sort=False)
-        .agg(label=("label", "first"), k=("k", "first"), unstable=("unstable", "sum"))
+        .agg(label=("label", "first"), k=("k", "first"), folds=("fold", "size"), unstable=("unstable", "sum"))
     )
-    counted = rows.assign(status=Status.OK)
-    for metric in METRICS:
-        means = summarise_folds(counted, [metric]).set_index("method")
-        summary[metric], summary[f"{metric}_se"] = means["mean"], means["se"]
-    pairs = compare_folds(counted, ["correlation"])
-    gains = pairs[pairs["other"].isin(rows.loc[rows["vanraden"], "method"].head(1))].set_index("method")
-    return summary.assign(gain=gains["difference"], gain_se=gains["se"])
+    values = {
+        metric: rows.pivot(index=["repeat", "fold"], columns="method", values=metric) for metric in METRICS
+    }
+    animal = rows.loc[rows["vanraden"], "method"].head(1)
+    baseline = values["correlation"][animal].sum(axis="columns", min_count=1)
+    values["gain"] = values["correlation"].sub(baseline, axis="index").drop(columns=animal)
+    for name, by_method in values.items():
+        means = column_means(by_method.rename_axis(["replicate", "fold"]))
+        summary[name], summary[f"{name}_se"] = means["mean"], means["se"]
+    return summary

@@ -1,9 +1,9 @@
 """Figures S2 and S5 of Aspheim et al. (2024): BayesR's chains."""
 
 import pandas as pd
+from component_grids import whole_fits
 from matplotlib.figure import Figure
 
-from breeding_sim.report.component_grids import whole_fits
 from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section

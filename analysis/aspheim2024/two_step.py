@@ -1,9 +1,8 @@
 """Figure S1 of Aspheim et al. (2024): BayesR in two steps, with either response."""
 
 import seaborn as sns
+from component_grids import add_legend, draw_boxes, family_colours, fold_scores, unstable_note, whole_fits
 
-from breeding_sim.report.component_grids import fold_scores, unstable_note, whole_fits
-from breeding_sim.report.component_plots import add_legend, draw_boxes, family_colours
 from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section

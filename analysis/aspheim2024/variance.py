@@ -1,10 +1,9 @@
 """Figures 1 and S3 of Aspheim et al. (2024): the additive variance as principal components are added."""
 
 import pandas as pd
+from component_grids import add_legend, family_colours, trial_panels, unstable_note, whole_fits
 from matplotlib.figure import Figure
 
-from breeding_sim.report.component_grids import unstable_note, whole_fits
-from breeding_sim.report.component_plots import add_legend, family_colours, trial_panels
 from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section

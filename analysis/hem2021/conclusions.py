@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from paper_claims import Claim, Conclusion, conclusion_blocks
 
-from breeding_sim.report.claims import Claim, Conclusion, conclusion_blocks
 from breeding_sim.report.contrasts import Score, extra_bias, extra_sd, lead, scores_by_scenario, sd_terms
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Section, Table, Text

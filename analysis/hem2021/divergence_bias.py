@@ -9,7 +9,7 @@ from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import with_error
 from breeding_sim.scoring.agreement import HIGH_HERITABILITY
-from breeding_sim.scoring.summaries import mean_over_programmes
+from breeding_sim.scoring.summaries import column_means
 
 POOLED = "All settings"
 HEADINGS = {
@@ -33,7 +33,7 @@ INTRODUCTION = (
 
 
 def sections(results: StudyResults) -> list[Section]:
-    scores = results.grouped_scores
+    scores = results.scores
     checked = scores[scores["metric"].str.startswith("exact_")]
     if checked.empty:
         return []
@@ -62,22 +62,21 @@ def sections(results: StudyResults) -> list[Section]:
 
 
 def means_by_stability(results: StudyResults, rows: pd.DataFrame) -> pd.DataFrame:
-    """Columns: setting, fits (stable, unstable or all), metric, and those of `mean_over_programmes`."""
+    """Columns: setting, fits (stable, unstable or all), metric, and those of `column_means`."""
     values = rows.pivot_table("value", ["method", "status", "replicate", "dataset"], "metric", observed=True)
     method, stable = values.index.get_level_values("method"), values.index.get_level_values("status") == "ok"
     settings = {POOLED: method.notna()} | {label: method == name for name, label in results.labels.items()}
     subsets = {"Stable": stable, "Unstable": ~stable, "All": stable | ~stable}
     means = pd.concat(
         {
-            (setting, fits): mean_over_programmes(values[chosen & kept])
+            (setting, fits): column_means(values[chosen & kept])
             for setting, chosen in settings.items()
             for fits, kept in subsets.items()
             if (chosen & kept).any()
         },
         names=["setting", "fits"],
     )
-    means = means.rename(columns={"method": "metric", "datasets": "count"})
-    means = means.reset_index(["setting", "fits"]).reset_index(drop=True)
+    means = means.rename(columns={"datasets": "count"}).reset_index()
     # An interval from one or two programmes would set the scale of the whole figure.
     means.loc[means["programmes"] < 3, ["lower", "upper"]] = float("nan")
     return means

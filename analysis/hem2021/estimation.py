@@ -6,8 +6,9 @@ from breeding_sim.report.sections import Section, Text
 
 VALUES = (
     "Correlation judges the estimates alone. The continuous ranked probability score (CRPS) judges the whole "
-    "distribution, so it punishes both error and false confidence; for a point estimate it is the mean "
-    "absolute error. A method appears only for the effects that it estimates."
+    "distribution, so it punishes both error and false confidence; for a point estimate, such as the "
+    "phenotype, it is the mean absolute error, which is higher than good intervals would make it. "
+    "A method appears only for the effects that it estimates."
 )
 VARIANCES = (
     "A variance has two meanings here: the model's parameter, and the variance among the values of the lines "

@@ -10,9 +10,16 @@ INTRODUCTION = (
     "its additive value, which is what it passes on. Models with additive effects alone (A) are blue, with "
     "dominance (AD) green, and with epistasis too (ADX) red. A star marks a prior with expert knowledge."
 )
+NOT_TABLE_2 = (
+    "The count of stable fits here is not Table 2 of Hem et al. (2021), which counts divergences when Stan "
+    "samples the genetic effects (engine stan-latent). Quadrature and the engine stan integrate those out, "
+    "so their stability says nothing about that sampler. The study wheat-stability measures it."
+)
 
 
 def sections(results: StudyResults) -> list[Section]:
     blocks = mean_blocks(results, "top", "Accuracy of selection (as Figure 5 of Hem et al.).")
     introduction = [Text(INTRODUCTION), Text(RULES_EXPLAINED)] if blocks else []
+    if blocks and any(method.engine in ("quadrature", "stan") for method in results.methods):
+        introduction.append(Text(NOT_TABLE_2, caution=True))
     return [Section("Selecting the best lines", [*introduction, *blocks])]

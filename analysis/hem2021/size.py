@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 import pandas as pd
+from paper_claims import Claim, Conclusion, conclusion_blocks
 
 from breeding_sim.data.dataset import GENETIC_TERMS
-from breeding_sim.report.claims import Claim, Conclusion, conclusion_blocks
+from breeding_sim.report.comparison.scores import WHOLE_TRIAL
 from breeding_sim.report.contrasts import Score, extra_bias, extra_sd, lead
 from breeding_sim.report.facets import folded_if_many
 from breeding_sim.report.method_styles import model_lines
-from breeding_sim.report.metric_names import FAMILIES, Family, panel_title
-from breeding_sim.report.results import WHOLE_TRIAL, StudyResults
-from breeding_sim.report.score_blocks import family_metrics, in_method_order, wide_table
+from breeding_sim.report.results import StudyResults
+from breeding_sim.report.score_blocks import FAMILIES, Scale, panel_titles, wide_table
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.trends import trend_plot
 from breeding_sim.report.wording import intervals_note
@@ -33,31 +33,30 @@ CAPTIONS = {
 def sections(results: StudyResults) -> list[Section]:
     if "lines" not in results.by:
         return [Section(TITLE, [Text("This study has trials of one size, so there is no trend to draw.")])]
-    scores, by = results.grouped_scores, results.by
+    scores, by = results.scores, results.by
     blocks = [Text(INTRODUCTION)]
     for family, caption in CAPTIONS.items():
-        means = in_method_order(results, summarise(scores, family_metrics(results, family), by=by))
+        titles = panel_titles(results, family)
+        means = results.in_order(summarise(scores, list(titles), by=by))
         if means.empty:
             continue
         stable = means[means["rule"] == "stable"]
         bands = intervals_note(means["se"], "Bands")
         points = stable.assign(estimate=stable["mean"])
         blocks += charts(results, points, family, f"size_{family}", f"{caption} {bands}")
-        shown = wide_table(results, stable, stable["metric"].map(panel_title))
+        shown = wide_table(results, stable, titles)
         blocks.append(Table(f"size_{family}", "The means, with standard errors.", means, shown, folded=True))
 
-    spread = spread_over_datasets(scores, family_metrics(results, "variance_ratio"), by=by)
+    spread = spread_over_datasets(scores, list(panel_titles(results, "variance_ratio")), by=by)
     if not spread.empty:
-        spread, name = in_method_order(results, spread), "size_variance_ratio_spread"
+        spread, name = results.in_order(spread), "size_variance_ratio_spread"
         caption = "How single estimates of the variances scatter: medians, and the middle 80% of the fits."
         blocks += charts(results, spread.assign(estimate=spread["median"]), "variance_ratio", name, caption)
         blocks.append(Table(name, "The medians and quantiles.", spread, folded=True))
-    stability = in_method_order(results, summarise(scores, ["stable"], rules=[Rule.ALL], by=by))
-    points = stability.assign(
-        estimate=stability["mean"], panel="", **stability[["lower", "upper"]].clip(0, 1)
-    )
+    stability = results.in_order(summarise(scores, ["stable"], rules=[Rule.ALL], by=by))
+    points = stability.assign(estimate=stability["mean"], panel="")
     caption = "The share of stable fits. Bands are 95% intervals."
-    blocks += scenario_charts(results, points, Family("Share of stable fits"), "size_stability", caption)
+    blocks += scenario_charts(results, points, Scale("Share of stable fits"), "size_stability", caption)
     conclusions = conclusion_blocks(
         results, lambda score: size_conclusions(score, results), "size_conclusions"
     )
@@ -65,15 +64,13 @@ def sections(results: StudyResults) -> list[Section]:
 
 
 def charts(results: StudyResults, points: pd.DataFrame, family: str, name: str, caption: str) -> list[Block]:
-    points = points.sort_values(
-        "metric", key=lambda column: column.map(family_metrics(results, family).index), kind="stable"
-    )
-    points = points.assign(panel=points["metric"].map(panel_title))
+    titles = panel_titles(results, family)
+    points = pd.concat(points[points["metric"] == one].assign(panel=title) for one, title in titles.items())
     return scenario_charts(results, points, FAMILIES[family], name, caption)
 
 
 def scenario_charts(
-    results: StudyResults, points: pd.DataFrame, scale: Family, name: str, caption: str
+    results: StudyResults, points: pd.DataFrame, scale: Scale, name: str, caption: str
 ) -> list[Block]:
     points = points[points["lines"] != WHOLE_TRIAL]
     points = points.assign(x=points["lines"], series=points["method"].map(results.labels))
@@ -104,11 +101,12 @@ def size_conclusions(score: Score, results: StudyResults) -> Iterator[Conclusion
     if small == large:
         return
 
+    years = results.scores.drop_duplicates("dataset").astype({"dataset": str}).set_index("dataset")["year"]
+
     def at(lines: int, metric: str, method: str) -> pd.Series:
-        # Without its size, a dataset's name is that of the trial that it samples.
+        # The samples of one year's trial are paired.
         scores = score(metric, method).xs(lines, level="lines").reset_index(name="value")
-        trials = scores["dataset"].astype(str).str.removesuffix(f"-lines{lines}")
-        return scores.set_index(["replicate", trials])["value"]
+        return scores.set_index(["replicate", scores["dataset"].astype(str).map(years)])["value"]
 
     def advantage(lines: int, metric: str, tree: str, ml: str) -> pd.Series:
         return lead(metric, at(lines, metric, tree), at(lines, metric, ml))

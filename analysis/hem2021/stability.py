@@ -12,7 +12,7 @@ from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import with_error
-from breeding_sim.scoring.summaries import summarise
+from breeding_sim.scoring.summaries import Rule, summarise
 
 PUBLISHED = Path(__file__).with_name("table2.csv")  # doi:10.1093/genetics/iyab002, by the paper's labels
 AS_IN_THE_PAPER = ("stan-latent", "ml-lbfgs", "phenotype")
@@ -38,8 +38,8 @@ def sections(results: StudyResults) -> list[Section]:
     ).sort_values("published", ascending=False, kind="stable")
     if settings.empty:
         return []
-    scores = results.grouped_scores
-    table = settings.merge(summarise(scores, ["stable"], by=results.by).query("rule == 'stable'"))
+    scores = results.scores
+    table = settings.merge(summarise(scores, ["stable"], rules=[Rule.ALL], by=results.by))
     blocks: list[Block] = [Text(INTRODUCTION)]
     for name, title, rows in numbered_groups(results, table, "table2"):
         fits = scores[scores["metric"] == "stable"].merge(rows[[*results.by, "method"]])
@@ -64,7 +64,7 @@ def shown(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def comparison_plot(results: StudyResults, rows: pd.DataFrame):
-    ours = rows.assign(estimate=rows["mean"], series="This study", **rows[["lower", "upper"]].clip(0, 1))
+    ours = rows.assign(estimate=rows["mean"], series="This study")
     theirs = rows.assign(estimate=rows["published"], series="Published", lower=np.nan, upper=np.nan)
     points = pd.concat([ours, theirs]).assign(row=lambda frame: frame["setting"], panel="")
     return forest_plot(points, axis_label="Share of stable fits", colours=model_colours(results))

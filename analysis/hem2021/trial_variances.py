@@ -1,7 +1,8 @@
 """Figure 7 of Hem et al. (2021): the variances that each method estimates, trial by trial."""
 
+from fold_boxes import TRIALS_PER_FIGURE, box_grid, stable_folds
+
 from breeding_sim.report.facets import folded_if_many, in_pages
-from breeding_sim.report.fold_plots import TRIALS_PER_FIGURE, box_grid
 from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Chart, Section, Table
@@ -15,7 +16,7 @@ CAPTION = (
 
 
 def sections(results: StudyResults) -> list[Section]:
-    points = results.stable_folds(TERMS)
+    points = stable_folds(results, TERMS)
     if points.empty:
         return []
     charts = [

@@ -56,7 +56,7 @@ def cv(
         --trait yield --method ADX-tree-expert --method A-REML --out yield-cv
     """
     from breeding_sim.evaluation.cross_validation import cross_validate
-    from breeding_sim.evaluation.cross_validation_report import cautions, write_cross_validation
+    from breeding_sim.evaluation.cross_validation_report import cautions
     from breeding_sim.evaluation.fold_scheme import FoldScheme
     from breeding_sim.evaluation.method_choice import choose_methods
     from breeding_sim.evaluation.result_files import check_folder
@@ -74,4 +74,4 @@ def cv(
             loaded, chosen, folds=scheme, repeats=repeats, seed=seed, cores=cores, progress=progress
         )
     tell(cautions(result))
-    print(write_cross_validation(result, out).resolve())
+    print(result.save(out).resolve())

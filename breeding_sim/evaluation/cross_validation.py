@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from breeding_sim.data.dataset import Dataset, Grouping, Records
+from breeding_sim.data.dataset import Dataset, Grouping
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.names import repeated
-from breeding_sim.data.wording import listed
+from breeding_sim.data.wording import counted, listed
 from breeding_sim.engines.estimators import estimator_for, prepare
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_fits import FoldFit, fit_fold
@@ -22,14 +23,15 @@ from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, check_tree
 from breeding_sim.model.fit import Estimator, Progress, Status, no_progress
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import build_model
-from breeding_sim.scoring.fold_summaries import COMPARED, compare_folds, summarise_folds
-from breeding_sim.scoring.predictions import FOLD_METRICS, Predictions
+from breeding_sim.scoring.metrics import RANKING_FAMILIES
+from breeding_sim.scoring.predictions import FOLD_METRICS, HeldOut, Predictions
+from breeding_sim.scoring.summaries import Rule, compare_pairs, summarise
 from breeding_sim.seeds import random_stream
 
 MOST_FITS = 100_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation:
     """docs/cross-validation.md lists the columns of the tables."""
 
@@ -42,12 +44,56 @@ class CrossValidation:
     predictions: pd.DataFrame  # a row for each method, repeat and record
 
     @cached_property
+    def scores(self) -> pd.DataFrame:
+        """`folds` in the form of a study's scores, with the trait as its only trial."""
+        fits = self.folds.rename(columns={"repeat": "replicate"}).assign(
+            scenario="base",
+            trial=self.data.phenotypes.trait,
+            dataset="fold " + self.folds["fold"],
+            stable=(self.folds["status"] == Status.OK).astype(float),
+        )
+        keys = ["scenario", "replicate", "dataset", "method", "status", "message", "trial", "fold"]
+        scores = fits.melt(keys, ["stable", "cpu_seconds", *FOLD_METRICS], var_name="metric")
+        methods = pd.Categorical(scores["method"], fits["method"].unique())
+        return scores.assign(method=methods).dropna(subset="value")
+
+    @cached_property
     def summary(self) -> pd.DataFrame:
-        return summarise_folds(self.folds, FOLD_METRICS)
+        means = summarise(self.scores, FOLD_METRICS, rules=[Rule.STABLE])
+        return means.drop(columns=["scenario", "trial", "rule"])
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        return compare_folds(self.folds, COMPARED)
+        pairs = compare_pairs(self.scores, [metric for metric in FOLD_METRICS if metric in RANKING_FAMILIES])
+        return pairs.drop(columns=["scenario", "trial"])
+
+    @property
+    def design(self) -> str:
+        """The records and their folds, in words."""
+        scheme, records, repeats = self.scheme, self.data.summary.records, len(self.assignments)
+        folds = (
+            f"{counted(repeats, 'repeat')} of {len(self.assignments[0].levels)} random folds of individuals"
+        )
+        if scheme.columns:
+            folds = f"the folds of {listed(scheme.columns[:repeats])}"
+            folds += f" in {scheme.file.name}" if scheme.file else ""
+        individuals = counted(records.recorded_individuals, "individual")
+        return f"{counted(records.used, 'record')} of {individuals}, in {folds}"
+
+    def save(self, out: Path | str) -> Path:
+        """Write the tables and the report in the folder `out`, and return the report's path."""
+        from breeding_sim.evaluation.cross_validation_report import write_cross_validation
+
+        return write_cross_validation(self, out)
+
+    def __repr__(self) -> str:
+        methods = listed(self.folds["method"].unique())
+        return f"<CrossValidation of {self.data.phenotypes.trait} by {methods}: {self.design}>"
+
+    def _repr_html_(self) -> str:
+        from breeding_sim.evaluation.cross_validation_report import notebook_html
+
+        return notebook_html(self)
 
 
 def cross_validate(
@@ -126,7 +172,7 @@ def _tasks(
 
 
 def _run(
-    key: tuple[str, int, str], estimator: Estimator, training: Dataset, held_out: Records, seed: int
+    key: tuple[str, int, str], estimator: Estimator, training: Dataset, held_out: HeldOut, seed: int
 ) -> tuple[tuple[str, int, str], FoldFit]:
     # The number of threads changes the order of sums, and with it the last digits.
     with threadpool_limits(1):

@@ -1,5 +1,6 @@
 """The files of a cross-validation: folds.csv, predictions.csv and the report."""
 
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 
@@ -7,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.data.dataset import Grouping
-from breeding_sim.data.wording import counted
 from breeding_sim.evaluation.cross_validation import CrossValidation
 from breeding_sim.publishing import publishing
-from breeding_sim.report.fold_sections import endings_section, pairs_section, scores_section
-from breeding_sim.report.fold_verdict import verdict_section
+from breeding_sim.report.comparison.means import scores_section, standard_table
+from breeding_sim.report.comparison.pairs import pairs_section, planning_section
+from breeding_sim.report.comparison.scores import Comparison
+from breeding_sim.report.comparison.stability import failure_caution, stability_section
+from breeding_sim.report.comparison.verdict import verdict_section
 from breeding_sim.report.page import write_page
 from breeding_sim.report.sections import Block, Chart, Listing, Section, Text
 from breeding_sim.report.spreadsheet import write_csv
@@ -26,25 +29,35 @@ def write_cross_validation(result: CrossValidation, out: Path | str) -> Path:
 
     Only unedited files of an earlier cross-validation are replaced.
     """
-    trait = result.data.phenotypes.trait
-    folds = result.folds.assign(trial=trait)
-    labels = {name: name for name in folds["method"].unique()}
+    trait, compared = result.data.phenotypes.trait, Comparison(scores=result.scores)
     with figure_style():
-        verdict = verdict_section(folds, labels)
         sections = [
-            Section(verdict.title, [*verdict.blocks, *(Text(text, True) for text in cautions(result))]),
-            scores_section(folds, labels),
-            pairs_section(folds, labels),
-            _predictions_section(result.predictions, trait),
-            endings_section(folds, labels),
+            verdict_section(compared, cautions(result)),
+            scores_section(compared),
+            pairs_section(compared),
+            planning_section(compared),
+            _predictions_section(result),
+            stability_section(compared),
             Section("The data", [Text(note) for note in result.data.notes]),
             _settings_section(result),
         ]
     with publishing(Path(out), "cross-validation") as staging:
         write_csv(result.folds, staging / "folds.csv")
         write_csv(result.predictions, staging / "predictions.csv")
-        write_page(sections, staging, title=f"Cross-validation of {trait}", description=_design(result))
+        description = f"{result.design}. Each fold is predicted from the others."
+        write_page(
+            sections, staging, title=f"Cross-validation of {trait}", description=description, for_paper=True
+        )
     return Path(out) / "report.html"
+
+
+def notebook_html(result: CrossValidation) -> str:
+    """The report's table of scores, under a line on the folds and above any cautions."""
+    compared = Comparison(scores=result.scores)
+    heading = f"Cross-validation of {result.data.phenotypes.trait}: {result.design}."
+    texts = [*cautions(result), *(caution.text for caution in failure_caution(compared))]
+    table = standard_table(compared).to_html(index=False, na_rep="–")
+    return f"<p>{escape(heading)}</p>{table}" + "".join(f"<p>{escape(text)}</p>" for text in texts)
 
 
 def cautions(result: CrossValidation) -> list[str]:
@@ -74,35 +87,27 @@ def _within_one_fold(codes: np.ndarray, folds: Grouping) -> pd.Series:
     return pd.Series(folds.codes).groupby(codes).nunique() == 1
 
 
-def _design(result: CrossValidation) -> str:
-    scheme, summary, repeats = result.scheme, result.data.summary.records, len(result.assignments)
-    if scheme.columns:
-        folds = f"the folds of {in_prose(scheme.columns[:repeats])}"
-        folds += f" in {scheme.file.name}" if scheme.file else ""
-    else:
-        folds = (
-            f"{counted(repeats, 'repeat')} of {len(result.assignments[0].levels)} random folds of individuals"
-        )
-    return (
-        f"{counted(summary.used, 'record')} of {counted(summary.recorded_individuals, 'individual')}, "
-        f"in {folds}. Each fold is predicted from the others."
-    )
-
-
-def _predictions_section(predictions: pd.DataFrame, trait: str) -> Section:
-    first = predictions[predictions["repeat"] == predictions["repeat"].min()]
+def _predictions_section(result: CrossValidation) -> Section:
+    phenotypes, first = result.data.phenotypes, result.predictions.query("repeat == 1")
     by_method = first.groupby("method", sort=False)
+    if not len(by_method):
+        return Section("Out-of-fold predictions", [])
     figure, axes = panels(len(by_method), columns=3, height=3.4, share_x=True, share_y=True)
     for axis, (method, rows) in zip(axes, by_method, strict=True):
-        means = rows.groupby("id")[["genetic", "corrected"]].mean()
+        records = pd.Index(phenotypes.table.lines).get_indexer(rows["line"])
+        values = rows[["genetic", "corrected"]]
+        for effect in {**phenotypes.factors, **phenotypes.random}.values():
+            shared = rows["id"].groupby(effect.codes[records]).transform("nunique") > 1
+            values = values - values.groupby(effect.codes[records]).transform("mean").mul(shared, axis=0)
+        means = values.groupby(rows["id"]).mean()
         axis.scatter(means["genetic"], means["corrected"], 9, alpha=0.45, linewidths=0, rasterized=True)
         axis.axline((0, 0), slope=1, color=MUTED, linestyle="--", linewidth=1)
         axis.set_title(method)
     figure.supxlabel("Predicted genetic value", fontsize="medium")
-    figure.supylabel(f"Mean corrected {trait}", fontsize="medium")
+    figure.supylabel(f"Mean corrected {phenotypes.trait}", fontsize="medium")
     caption = (
-        "Each individual when it was held out, in the first repeat. The dashed line has slope 1. "
-        "predictions.csv has every record."
+        "Each individual when it was held out, in the first repeat, within the levels of any effects. The "
+        "dashed line has slope 1. predictions.csv has every record."
     )
     return Section("Out-of-fold predictions", [Chart("predictions", caption, figure)])
 

@@ -18,7 +18,7 @@ def scores_by_scenario(results: StudyResults) -> dict[str, Score]:
 
     @cache
     def grid(metric: str) -> pd.DataFrame:
-        return stable_scores(results.grouped_scores, metric, by=results.by)
+        return stable_scores(results.scores, metric, by=results.by)
 
     def score(scenario: str, metric: str, method: str) -> pd.Series:
         return grid(metric).reindex(columns=[method])[method].xs(scenario, level="scenario")

@@ -1,4 +1,4 @@
-"""Keeping scenarios, and sizes of trial, apart on the page."""
+"""Keeping scenarios, trials and sizes of trial apart on the page."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from functools import wraps
 
 import pandas as pd
 
+from breeding_sim.report.comparison.scores import Comparison
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Section, Text
 
@@ -16,18 +17,13 @@ _MOST_UNFOLDED = 3
 
 
 def numbered_groups(
-    results: StudyResults, summary: pd.DataFrame, name: str
+    results: Comparison, summary: pd.DataFrame, name: str
 ) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """For each group of a summary: a file name, the opening of a caption, and its rows."""
     numbers = {scenario: number for number, scenario in enumerate(results.scenario_names, start=1)}
     for place, (title, rows) in enumerate(results.groups(summary), start=1):
-        number = place if "lines" in results.by else numbers[rows["scenario"].iloc[0]]
+        number = place if len(results.by) > 1 else numbers[rows["scenario"].iloc[0]]
         yield (f"{name}_{number}", f"{title}. ", rows) if title else (name, "", rows)
-
-
-def with_groups(results: StudyResults, summary: pd.DataFrame) -> pd.DataFrame:
-    """A summary that has rows, in the study's order, with each row's title in a column `group`."""
-    return pd.concat([rows.assign(group=title) for title, rows in results.groups(summary)], ignore_index=True)
 
 
 def group_column(groups: pd.Series) -> dict[str, pd.Series]:

@@ -18,13 +18,14 @@ def forest_plot(
     *,
     axis_label: str,
     colours: Mapping[str, str] | None = None,
-    reference: float | None = None,
+    reference: float | Mapping[str, float] | None = None,
     columns: int = 4,
 ) -> Figure:
     """Plot the columns `estimate`, `lower` and `upper` for each `row`, in one panel per `panel`.
 
     An optional column `series` gives a row several markers. All appear in the order of the frame, except
-    that categorical panels follow their categories. `colours` is by row; `reference` gets a dashed line.
+    that categorical panels follow their categories. `colours` is by row. `reference`, which can be by panel,
+    gets a dashed line.
     """
     estimates = estimates if "series" in estimates else estimates.assign(series="")
     position = {row: index for index, row in enumerate(estimates["row"].unique())}
@@ -44,8 +45,8 @@ def forest_plot(
             axis.scatter(
                 points["estimate"], y, 24, marker=_marker(index), facecolors=face, edgecolors=colour, zorder=3
             )
-        if reference is not None:
-            axis.axvline(reference, color=MUTED, linestyle="--", linewidth=1)
+        if (line := reference.get(title) if isinstance(reference, Mapping) else reference) is not None:
+            axis.axvline(line, color=MUTED, linestyle="--", linewidth=1)
         axis.set_title(title)
         axis.xaxis.set_major_locator(
             MaxNLocator(7 if len(axes) < 3 else 4 if len(axes) < 5 else 3, steps=[1, 2, 5, 10])

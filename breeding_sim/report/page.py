@@ -1,29 +1,36 @@
 """One self-contained HTML page, with its tables and figures also saved as files."""
 
 import base64
-import io
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import jinja2
 import pandas as pd
+from matplotlib.figure import Figure
 
 from breeding_sim.errors import InputError
 from breeding_sim.files import atomic_path, write_text
+from breeding_sim.report.latex import latex_table
 from breeding_sim.report.sections import Chart, Section, Table
 from breeding_sim.report.spreadsheet import write_csv
 from breeding_sim.report.style import figure_style
 
 MOST_ROWS_SHOWN = 200
 _PNG_WIDTH = 1400  # pixels
+# Without these, the same figure gives the same bytes.
+_STAMPS = {".svg": ["Date", "Creator"], ".pdf": ["CreationDate", "Creator", "Producer"], ".png": ["Software"]}
 
 
-def write_page(sections: Sequence[Section], out: Path, *, title: str, description: str) -> list[Path]:
-    """Write report.html, tables/*.csv and figures/* in `out`, and return their paths, the page first.
+def write_page(
+    sections: Sequence[Section], out: Path, *, title: str, description: str, for_paper: bool = False
+) -> list[Path]:
+    """Write report.html, tables/*.csv and figures/*.svg in `out`, and return their paths, the page first.
 
-    Files of those names are replaced: the caller makes sure that `out` is its own.
+    `for_paper` adds each table as LaTeX, and each figure as PDF. Files of those names are replaced: the
+    caller makes sure that `out` is its own.
     """
     sections = [section for section in sections if section.blocks]
     blocks = [block for section in sections for block in section.blocks]
@@ -32,24 +39,44 @@ def write_page(sections: Sequence[Section], out: Path, *, title: str, descriptio
     _refuse_repeats("table", [table.name for table in tables])
     _refuse_repeats("figure", [chart.name for chart in charts])
 
-    drawings = {chart.name: _svg(chart) for chart in charts}
-    html = _template().render(
-        title=title, description=description, sections=sections, drawings=drawings, most_rows=MOST_ROWS_SHOWN
-    )
-    written = []
+    # The page and LaTeX show the same text.
+    cells = {table.name: _cells(table) for table in tables}
+    table_files = {table.name: [f"tables/{table.name}.csv"] for table in tables}
+    chart_files = {
+        chart.name: [
+            f"figures/{chart.name}.{kind}" for kind in ["svg", *["pdf"] * for_paper, *["png"] * chart.png]
+        ]
+        for chart in charts
+    }
     for table in tables:
-        written.append(out / "tables" / f"{table.name}.csv")
-        write_csv(table.rows, written[-1])
-    for name, drawing in drawings.items():
-        written.append(out / "figures" / f"{name}.svg")
-        write_text(written[-1], drawing)
+        write_csv(table.rows, out / table_files[table.name][0])
+        if for_paper:
+            table_files[table.name].append(f"tables/{table.name}.tex")
+            headings, rows, cut = cells[table.name]
+            write_text(
+                out / table_files[table.name][1],
+                latex_table(table.name, f"{table.caption} {cut}", headings, rows),
+            )
     for chart in charts:
-        if chart.png:
-            written.append(out / "figures" / f"{chart.name}.png")
-            _write_png(chart, written[-1])
+        _save(chart.figure, [out / file for file in chart_files[chart.name]])
+    html = _template().render(
+        title=title,
+        description=description,
+        sections=sections,
+        cells=cells,
+        table_files=table_files,
+        chart_files=chart_files,
+        drawings={
+            name: base64.b64encode((out / files[0]).read_bytes()).decode()
+            for name, files in chart_files.items()
+        },
+    )
     # Last, so that a page is never there without its files.
     write_text(out / "report.html", html)
-    return [out / "report.html", *written]
+    return [
+        out / "report.html",
+        *(out / file for file in chain(*table_files.values(), *chart_files.values())),
+    ]
 
 
 def _refuse_repeats(kind: str, names: list[str]) -> None:
@@ -58,18 +85,35 @@ def _refuse_repeats(kind: str, names: list[str]) -> None:
             raise InputError(f"The report has {uses} {kind}s named {name!r}; each needs its own name.")
 
 
-def _svg(chart: Chart) -> str:
-    drawing = io.StringIO()
+def _cells(table: Table) -> tuple[list[str], list[list[str]], str]:
+    """The headings, the rows that are shown, and a sentence if they are not all."""
+    frame = table.rows if table.shown is None else table.shown
+    rows = [list(map(_cell, row)) for row in frame.head(MOST_ROWS_SHOWN).itertuples(index=False, name=None)]
+    return (
+        list(map(str, frame.columns)),
+        rows,
+        f"The first {len(rows)} of {len(frame)} rows." * (len(rows) < len(frame)),
+    )
+
+
+def _save(figure: Figure, files: Sequence[Path]) -> None:
     with figure_style(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # the browser draws the text
-        chart.figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    return drawing.getvalue()
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # the browser draws an SVG's text
+        _lay_out(figure)
+        for file in files:
+            dpi = _PNG_WIDTH / figure.get_figwidth() if file.suffix == ".png" else 150
+            with atomic_path(file) as partial:
+                figure.savefig(partial, dpi=dpi, metadata=dict.fromkeys(_STAMPS[file.suffix]))
 
 
-def _write_png(chart: Chart, target: Path) -> None:
-    dpi = _PNG_WIDTH / chart.figure.get_figwidth()
-    with figure_style(), atomic_path(target) as partial:
-        chart.figure.savefig(partial, format="png", dpi=dpi, metadata={"Software": None})
+def _lay_out(figure: Figure) -> None:
+    """Once for all formats. Measuring ticks is slow, so an empty label is not placed by them."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if not axis.get_label_text():
+            axis.set_label_coords(0.5, 0.5)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
 
 
 def _template() -> jinja2.Template:
@@ -80,11 +124,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "base64": lambda text: base64.b64encode(text.encode()).decode(),
-        "cell": _cell,
-        "kind": lambda block: type(block).__name__,
-    }
+    environment.filters["kind"] = lambda block: type(block).__name__
     return environment.get_template("page.html")
 
 

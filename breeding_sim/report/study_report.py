@@ -1,24 +1,22 @@
 """The report of a study: the verdict, the study's own analyses, and what every study must disclose."""
 
 from collections.abc import Sequence
+from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
-from breeding_sim.report import fold_sections, fold_verdict
-from breeding_sim.report.analyses import run_analysis
-from breeding_sim.report.metric_sections import lone_method_section, own_metrics_section
+from breeding_sim.errors import InputError
+from breeding_sim.report.comparison.means import own_metrics_section, scores_section
+from breeding_sim.report.comparison.pairs import pairs_section, planning_section
+from breeding_sim.report.comparison.scenarios import scenario_section
+from breeding_sim.report.comparison.stability import stability_section
+from breeding_sim.report.comparison.verdict import verdict_section
 from breeding_sim.report.page import write_page
-from breeding_sim.report.pairs import pairs_section, planning_section
-from breeding_sim.report.reasons import failure_caution
-from breeding_sim.report.results import FoldedData, Provenance, StudyResults
-from breeding_sim.report.scenario_sections import scenario_section
-from breeding_sim.report.sections import Listing, Section, Table, Text
-from breeding_sim.report.stability import fit_endings, stability_section
+from breeding_sim.report.results import StudyResults
+from breeding_sim.report.sections import Block, Chart, Section, Table, Text
+from breeding_sim.report.study_methods import data_section, methods_section, whole_fits_section
 from breeding_sim.report.style import figure_style
-from breeding_sim.report.verdict import verdict_section
-from breeding_sim.report.whole_fits import whole_fits_section
-from breeding_sim.yaml_files import as_yaml
+from breeding_sim.user_code import failing_line, load_module
 
 
 def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Path) -> list[Path]:
@@ -26,62 +24,66 @@ def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Pat
 
     Nothing is written unless every analysis succeeds.
     """
-    with figure_style():
-        own = [section for script in analyses for section in run_analysis(script, results)]
-        opening, closing = (
-            _fold_sections(results, results.folded) if results.folded else _truth_sections(results)
-        )
-    cautions = Section("Caution", [Text(caution, caution=True) for caution in results.cautions])
-    founders = Section("The founders", [Text(note) for note in results.founder_notes])
+    own = [section for script in analyses for section in run_analysis(script, results)]
     first, later = ([section for section in own if section.first == early] for early in (True, False))
-    sections = [
-        cautions,
-        *first,
-        *opening,
-        *later,
-        *closing,
-        founders,
-        _provenance_section(results.provenance),
+    about_data = [results.folded.caution] if results.folded and results.folded.caution else []
+    cautions = Section("Caution", [Text(text, caution=True) for text in (*results.cautions, *about_data)])
+    closing = [
+        own_metrics_section,
+        scenario_section,
+        pairs_section,
+        planning_section,
+        stability_section,
+        whole_fits_section,
+        data_section,
+        methods_section,
     ]
-    return write_page(sections, out, title=results.title, description=results.description)
+    with figure_style():
+        verdict, scores, *rest = (
+            _apart_from(own, make(results)) for make in (verdict_section, scores_section, *closing)
+        )
+    # With one method nothing can win, so the analyses hold the study's point.
+    middle = [scores, *later] if len(results.labels) > 1 else [*later, scores]
+    sections = [cautions, *first, verdict, *middle, *rest]
+    return write_page(sections, out, title=results.title, description=results.description, for_paper=True)
 
 
-def _truth_sections(results: StudyResults) -> tuple[list[Section], list[Section]]:
-    scores = [own_metrics_section(results), scenario_section(results)]
-    failures = failure_caution(fit_endings(results), results.labels)
-    if len(results.labels) == 1:
-        # Nothing can win, so the study's own analyses come first.
-        lone = lone_method_section(results)
-        return [], [Section(lone.title, [*failures, *lone.blocks]), *scores, stability_section(results)]
-    verdict = verdict_section(results)
-    closing = [*scores, pairs_section(results), planning_section(results), stability_section(results)]
-    return [Section(verdict.title, [*verdict.blocks, *failures])], closing
-
-
-def _fold_sections(results: StudyResults, data: FoldedData) -> tuple[list[Section], list[Section]]:
-    """Repeats share their records, so errors over replicates would be far too small here."""
-    scored = results.folds, results.labels, results.own_metrics
-    verdict = fold_verdict.verdict_section(*scored)
-    cautions = [Text(data.caution, caution=True)] if data.caution else []
-    failures = failure_caution(results.folds, results.labels)
-    return [Section(verdict.title, [*cautions, *verdict.blocks, *failures])], [
-        fold_sections.scores_section(*scored),
-        scenario_section(results),
-        fold_sections.pairs_section(*scored),
-        fold_sections.endings_section(results.folds, results.labels),
-        whole_fits_section(data),
-        Section("The data", [Text(note) for note in data.notes]),
+def _apart_from(own: Sequence[Section], section: Section) -> Section:
+    """An analysis may give its tables and figures any name, so the built-in ones give way."""
+    taken = {(type(one), one.name) for mine in own for one in mine.blocks if isinstance(one, Table | Chart)}
+    blocks = [
+        replace(one, name=f"built_in_{one.name}")
+        if isinstance(one, Table | Chart) and (type(one), one.name) in taken
+        else one
+        for one in section.blocks
     ]
+    return replace(section, blocks=blocks)
 
 
-def _provenance_section(provenance: Provenance) -> Section:
-    versions = pd.DataFrame(provenance.versions.items(), columns=["package", "version"])
-    config = as_yaml(dict(provenance.config))
-    return Section(
-        "How this was made",
-        [
-            Text(f"Every random number derives from the seed {provenance.seed}."),
-            Table("versions", "The versions of the software.", versions, folded=True),
-            Listing("The study's settings, with every default filled in.", config),
-        ],
+def run_analysis(script: Path, results: StudyResults) -> list[Section]:
+    """Run the file and call its `sections(results)`, in its folder and with the report's figure style."""
+    if not script.is_file():
+        raise InputError(f"There is no analysis script {script}.")
+    script = script.absolute()
+    try:
+        with figure_style(), chdir(script.parent):
+            make_sections = getattr(load_module(script), "sections", None)
+            sections = make_sections(results) if callable(make_sections) else None
+    except (Exception, SystemExit) as error:
+        line = failing_line(error, script)
+        where = f"{script}, line {line}," if line else str(script)
+        raise InputError(f"The analysis {where} stopped with {type(error).__name__}: {error}") from error
+    if not isinstance(sections, list) or not all(map(_is_section, sections)):
+        raise InputError(
+            f"{script} must define sections(results), returning a list of Section whose blocks are "
+            "Text, Answer, Listing, Table or Chart (all in breeding_sim.report.sections)."
+        )
+    return sections
+
+
+def _is_section(section: object) -> bool:
+    return (
+        isinstance(section, Section)
+        and isinstance(section.blocks, list | tuple)
+        and all(isinstance(block, Block) for block in section.blocks)
     )

@@ -28,6 +28,7 @@ def figure_style() -> Iterator[None]:
         "axes.spines.top": False,
         "axes.titlesize": 10.5,
         "axes.titleweight": "bold",
+        "axes.titley": 1.0,  # finding room for each title is slow, and no figure has ticks on top
         "figure.constrained_layout.h_pad": 0.08,
         "figure.constrained_layout.w_pad": 0.08,
         "font.family": "sans-serif",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from breeding_sim.scoring.power import MOST_REPLICATES
+from breeding_sim.scoring.error_rules import Clusters
 
 _LEAST_PLAIN_EXPONENT = -5
 
@@ -25,10 +25,10 @@ def intervals_note(errors: pd.Series, marks: str) -> str:
     return f"{marks} are 95% intervals." if errors.notna().any() else "One programme gives no intervals."
 
 
-def replicates_needed(count: float) -> str:
+def replicates_needed(count: float, most: int = Clusters.most_needed) -> str:
     """`about 1,300`: rounded up to two digits, as it is only a guide. Empty if there is no count."""
     if not math.isfinite(count):
-        return "" if math.isnan(count) else f"over {MOST_REPLICATES:,}"
+        return "" if math.isnan(count) else f"over {most:,}"
     unit = 10 ** max(math.floor(math.log10(count)) - 1, 0)
     return f"about {math.ceil(count / unit) * unit:,}"
 

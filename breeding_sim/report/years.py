@@ -3,7 +3,7 @@
 import pandas as pd
 
 from breeding_sim.report.results import StudyResults
-from breeding_sim.scoring.summaries import mean_over_programmes
+from breeding_sim.scoring.summaries import column_means
 
 _STAGES = {
     "parents": "Parents",
@@ -39,8 +39,7 @@ def stage_columns(years: pd.DataFrame, statistic: str) -> dict[str, str]:
 
 def means_by_year(years: pd.DataFrame) -> pd.DataFrame:
     """Columns: year, statistic, mean, se, lower, upper (95%), programmes."""
-    wide = years.unstack("year")
-    means = mean_over_programmes(wide)
-    statistics, year = zip(*means["method"], strict=True)
-    columns = ["year", "statistic", "mean", "se", "lower", "upper", "programmes"]
-    return means.assign(year=year, statistic=statistics)[columns].sort_values("year", kind="stable")
+    means = column_means(years.rename_axis(columns="statistic").unstack("year")).reset_index()
+    return means[["year", "statistic", "mean", "se", "lower", "upper", "programmes"]].sort_values(
+        "year", kind="stable"
+    )

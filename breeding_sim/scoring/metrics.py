@@ -1,5 +1,7 @@
 """How close one fit is to the truth."""
 
+import math
+
 import numpy as np
 
 from breeding_sim.arrays import Floats
@@ -11,8 +13,13 @@ from breeding_sim.model.fit import Fit, Status
 COVERAGE_LEVEL = 0.95
 SELECTED_ON = ("genetic", "additive")  # varieties, and parents
 
+# The families of metrics that are better higher, or lower, and so can rank methods.
+RANKING_FAMILIES = ("top", "top_share", "correlation", "corrected_correlation", "rmse", "crps")
+
 # Values this close, relative to their size, differ only by rounding.
 ROUNDING = 1e-10
+# Of estimates, against their targets'. A variance of nearly zero gives a slope in the millions.
+_LEAST_SPREAD = 0.01
 
 
 def score_fit(fit: Fit, truth: Truth, *, top: int) -> dict[str, float]:
@@ -24,6 +31,12 @@ def score_fit(fit: Fit, truth: Truth, *, top: int) -> dict[str, float]:
     if fit.status != Status.FAILED:
         scores |= _value_scores(fit, truth, top) | _variance_ratios(fit, truth)
     return {metric: float(value) for metric, value in scores.items() if np.isfinite(value)}
+
+
+def family_of(metric: str) -> str:
+    """`crps` for `crps_additive`, and for `crps` itself."""
+    family, _, effect = metric.rpartition("_")
+    return family if effect in EFFECTS else metric
 
 
 def top_overlap(estimates: Floats, truth: Floats, top: int) -> float:
@@ -40,6 +53,8 @@ def regression_on(estimates: Floats, targets: Floats) -> dict[str, float]:
         return {"correlation": 0.0}
     (first, first_size), (second, second_size) = _standardised(estimates), _standardised(targets)
     correlation = float(first @ second)
+    if first_size < _LEAST_SPREAD * second_size:
+        return {"correlation": correlation}
     return {"correlation": correlation, "slope": correlation * second_size / first_size}
 
 
@@ -67,9 +82,11 @@ def _value_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:
         if _truly_varies(truth, effect):
             scores |= {f"{name}_{effect}": one for name, one in regression_on(estimate.mean, true).items()}
         errors = estimate.mean - true
-        rmse, bias = np.sqrt(errors @ errors / len(errors)), errors.mean()
+        rmse, bias = math.sqrt(errors @ errors / len(errors)), float(errors.mean())
         scores[f"rmse_{effect}"] = rmse
-        scores[f"bias_{effect}"] = bias if abs(bias) > ROUNDING * rmse else 0  # both sides are often centred
+        scores[f"bias_{effect}"] = (
+            bias if abs(bias) > ROUNDING * rmse else 0.0
+        )  # both sides are often centred
         scores[f"crps_{effect}"] = estimate.crps(true).mean()
         if not _is_point_estimate(estimate):
             scores[f"coverage_{effect}"] = np.mean(np.abs(estimate.cdf(true) - 0.5) <= COVERAGE_LEVEL / 2)

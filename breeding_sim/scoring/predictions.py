@@ -18,7 +18,6 @@ from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.least_squares import fixed_effects_of
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL, ROUNDING, regression_on, top_overlap
 
-FOLD_SEPARATOR = ", fold "  # in the name of a study's dataset, between its trial and its fold
 FOLD_METRICS = (
     "correlation",
     "slope",
@@ -110,7 +109,8 @@ def predict_records(fit: Fit, training: Records, held_out: HeldOut, rng: np.rand
     mean = genetic + own + correction
     within = _Within(held_out.unknown, held_out.weights)
     errors = within.contrasts(held_out.response - mean)
-    departures = variances = np.zeros((1, len(held_out)))
+    no_spread: Floats = np.zeros((1, len(held_out)))
+    departures = variances = no_spread
     if fit.draw is not None:
         departures, variances = _spread_of_draws(fit.draw(DRAWS, rng), training, held_out, within)
     elif fit.values["genetic"].sd.any():
@@ -138,12 +138,12 @@ def score_predictions(predictions: Predictions, held_out: HeldOut) -> dict[str, 
     if predictions.sd[scored].any():
         scores["coverage"] = np.mean(np.abs(predictions.quantile[scored] - 0.5) <= COVERAGE_LEVEL / 2)
     rounding = ROUNDING * np.ptp(held_out.response)
-    for prefix, (genetic, observed) in {
-        "": _individual_means(predictions.genetic, held_out.response, held_out, held_out.unknown, 1.0),
-        "corrected_": corrected_means(
-            predictions.genetic, held_out.response - predictions.correction, held_out
-        ),
-    }.items():
+    raw = _individual_means(predictions.genetic, held_out.response, held_out, held_out.unknown, 1.0)
+    # A fit that puts too much of a level's mean into the genetic values leaves as much in the corrected
+    # records. A correlation across levels would reward that, so this one is within known levels too.
+    records = held_out.response - predictions.correction
+    corrected = _individual_means(predictions.genetic, records, held_out, held_out.effects, held_out.weights)
+    for prefix, (genetic, observed) in {"": raw, "corrected_": corrected}.items():
         if len(genetic) >= FEWEST_INDIVIDUALS and np.ptp(observed) > rounding:
             genetic = genetic * (np.ptp(genetic) > rounding)
             scores |= {prefix + name: value for name, value in regression_on(genetic, observed).items()}
@@ -153,19 +153,10 @@ def score_predictions(predictions: Predictions, held_out: HeldOut) -> dict[str, 
     return {metric: float(value) for metric, value in scores.items()}
 
 
-def corrected_means(genetic: Floats, corrected: Floats, held_out: HeldOut) -> tuple[Floats, Floats]:
-    """Each individual's predicted genetic value and corrected record, both within the levels of all effects.
-
-    A fit that puts too much of a level's mean into the genetic values leaves as much in the corrected
-    records, so a correlation across levels would reward it.
-    """
-    return _individual_means(genetic, corrected, held_out, held_out.effects, held_out.weights)
-
-
 def _individual_means(
     genetic: Floats, observed: Floats, held_out: Records, effects: Floats, weights: Floats | float
 ) -> tuple[Floats, Floats]:
-    """Of what these effects and an intercept leave."""
+    """Each individual's means of what these effects, and an intercept, leave of the two."""
     within = _Within(np.column_stack([np.ones(len(held_out)), effects]), held_out.weights)
     kept = within.scored & (within.freedom >= FEWEST_INDIVIDUALS - 1)
     codes = np.unique(held_out.individual[kept], return_inverse=True)[1]
@@ -209,7 +200,7 @@ def _shrunk_means(values: Floats, weights: Floats, grouping: Grouping) -> Floats
     sizes, totals = (
         np.bincount(grouping.codes, one, len(grouping.levels)) for one in (weights, weights * values)
     )
-    means, seen = totals / np.where(sizes > 0, sizes, 1), np.count_nonzero(sizes)
+    means, seen = totals / np.where(sizes > 0, sizes, 1), int(np.count_nonzero(sizes))
     within = weights @ (values - means[grouping.codes]) ** 2 / max(len(values) - seen, 1)
     between = (sizes @ means**2 - seen * within) / sizes.sum()
     return totals / (sizes + within / between) if between > 0 and within > 0 else np.zeros(len(sizes))

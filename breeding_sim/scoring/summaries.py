@@ -1,29 +1,36 @@
-"""Means and paired differences of scores, with Monte Carlo errors over programmes.
+"""Means and paired differences of scores, with their errors.
 
-Scores are a long frame: scenario, replicate, dataset, method, status, metric, value. A programme is a
-replicate; its datasets are correlated, so it is the unit of every standard error. Each function works on one
-metric at a time, and so needs little memory beyond the scores. `by` names the columns that are kept apart.
+Scores are a long frame, as in `scores.parquet`. Those with a column `fold` get the errors of overlapping
+folds, and others those of programmes. `by` names the columns that are kept apart, which are by default those
+of `kept_apart`. Each function works on one metric at a time, and so needs little memory beyond the scores.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from breeding_sim.model.fit import Status
-from breeding_sim.scoring.power import MOST_REPLICATES, detectable_difference, programmes_needed
+from breeding_sim.scoring.error_rules import ErrorRule, detectable_difference, error_rule
+from breeding_sim.scoring.metrics import family_of
 
 # Hem et al. present no method with this share of stable fits, or less.
 MINIMUM_STABILITY = 0.8
 ERROR_RATE = 0.05
 
+By = Sequence[str] | None
+
 # These describe the attempt to fit, so no rule drops any of them.
 _OF_EVERY_FIT = ("stable", "cpu_seconds")
-_ESTIMATE = ["se", "lower", "upper", "datasets", "programmes"]
-_DIFFERENCE = ["difference", *_ESTIMATE, "p_value", "resolved", "detectable", "replicates_needed"]
+_RANGES = {
+    **dict.fromkeys(["correlation", "corrected_correlation"], (-1, 1)),
+    **dict.fromkeys(["coverage", "stable", "top_share"], (0, 1)),
+    **dict.fromkeys(["crps", "rmse"], (0, np.inf)),
+}
+_ROUNDING = 1e-9
 _CELLS_AT_ONCE = 2_000_000  # of datasets × pairs of methods
 
 
@@ -35,189 +42,237 @@ class Rule(StrEnum):
     ALL = "all"  # unstable fits too
 
 
+class Exclusion(StrEnum):
+    """Why a method is not ranked on a metric."""
+
+    UNSTABLE = "too few stable fits with this score"
+    UNSCORED = "giving no such score"
+    POINT = "giving no uncertainty"
+
+
+class _Grid(NamedTuple):
+    """One metric in one group. `values` and `counted` are datasets × methods."""
+
+    keys: dict[str, Any]  # the group's, and `metric`
+    values: pd.DataFrame
+    counted: np.ndarray  # whether the fit is stable, or counts all the same
+    points: np.ndarray  # by method, whether this is a CRPS that is only the absolute error of point estimates
+
+    def kept(self, rule: Rule = Rule.STABLE) -> pd.DataFrame:
+        if rule == Rule.ALL:
+            return self.values
+        kept = self.values.where(self.counted)
+        if rule == Rule.STABLE:
+            return kept
+        # One method that nearly always fails would otherwise leave no dataset for the rest.
+        kept = kept.loc[:, self.reliable()]
+        return kept + 0 * kept.to_numpy().sum(axis=1, keepdims=True)  # NaN where any is
+
+    def reliable(self) -> np.ndarray:
+        """By method. A dataset on which no stable fit has the score, such as a tiny fold, is no fault."""
+        scored = self.counted & self.values.notna().to_numpy()
+        possible = scored.any(axis=1) | ~self.counted.any(axis=1)
+        return scored.sum(axis=0) > MINIMUM_STABILITY * possible.sum()
+
+
+def kept_apart(scores: pd.DataFrame) -> tuple[str, ...]:
+    """Scenarios, a cross-validation's trials, and sizes of trial where a scenario has several."""
+    if "fold" in scores:
+        return ("scenario", "trial")
+    sizes = scores.groupby("scenario", observed=True)["lines"].nunique().max() if "lines" in scores else 1
+    return ("scenario", "lines") if sizes > 1 else ("scenario",)
+
+
 def summarise(
     scores: pd.DataFrame,
     metrics: Sequence[str] | None = None,
     *,
     rules: Sequence[Rule] = (Rule.STABLE, Rule.COMMON),
-    by: Sequence[str] = ("scenario",),
+    by: By = None,
 ) -> pd.DataFrame:
-    """Columns: `by`, metric, rule, method, mean, se, lower, upper (95%), datasets, programmes.
+    """Columns: `by`, metric, rule, method, and those of `column_means`. A method without scores has no row.
 
-    A method with nothing to average has no row. With one programme, the error and the limits are missing.
+    The limits are cut to the range that the metric can have.
     """
+    by = by or kept_apart(scores)
     parts = [
-        mean_over_programmes(_kept(rule, values, stable)).assign(**group, rule=rule.value)
-        for group, values, stable in _grids(scores, metrics, by)
+        column_means(grid.kept(rule), _RANGES.get(family_of(grid.keys["metric"])))
+        .reset_index()
+        .assign(**grid.keys, rule=rule.value)
+        for grid in _grids(scores, metrics, by)
         for rule in rules
     ]
-    return _stacked(parts, [*by, "metric", "rule", "method", "mean", *_ESTIMATE])
+    return _stacked(parts, [*by, "metric", "rule", "method", "mean", *_error_columns(error_rule(scores))])
 
 
 def compare_pairs(
-    scores: pd.DataFrame, metrics: Sequence[str] | None = None, *, by: Sequence[str] = ("scenario",)
+    scores: pd.DataFrame, metrics: Sequence[str] | None = None, *, by: By = None
 ) -> pd.DataFrame:
     """`method` minus `other`, in both orders, on the datasets where both are stable.
 
     Columns: `by`, metric, method, other, and those of `paired_differences`. All other methods count as
-    rivals, so that a method is wrongly shown to be beaten at most `ERROR_RATE` of the time.
+    rivals, so that a method is wrongly shown to be beaten at most `ERROR_RATE` of the time. The CRPS of a
+    distribution is not set against that of a point estimate, which is higher for the very same estimate.
     """
-    parts = []
-    for group, values, stable in _grids(scores, metrics, by):
-        kept = _kept(Rule.STABLE, values, stable).dropna(axis="columns", how="all")
-        grid, names = kept.to_numpy(), kept.columns.to_numpy()
-        pairs, step = np.argwhere(~np.eye(len(names), dtype=bool)), max(_CELLS_AT_ONCE // len(grid), 1)
-        for start in range(0, len(pairs), step):
-            first, second = pairs[start : start + step].T
-            columns = pd.MultiIndex.from_arrays([names[first], names[second]], names=["method", "other"])
-            differences = pd.DataFrame(grid[:, first] - grid[:, second], kept.index, columns)
-            parts.append(paired_differences(differences, rivals=len(names) - 1).reset_index().assign(**group))
-    return _stacked(parts, [*by, "metric", "method", "other", *_DIFFERENCE])
+    by, parts = by or kept_apart(scores), []
+    for grid in _grids(scores, metrics, by):
+        kept = grid.kept()
+        for alike in (~grid.points, grid.points):
+            rivals = kept.loc[:, alike & kept.notna().any().to_numpy()]
+            parts += [tests.reset_index().assign(**grid.keys) for tests in _each_pair(rivals)]
+    return _stacked(parts, [*by, "metric", "method", "other", *_test_columns(error_rule(scores))])
 
 
 def compare_scenarios(
-    scores: pd.DataFrame,
-    metrics: Sequence[str],
-    baselines: Mapping[str, str],
-    *,
-    by: Sequence[str] = ("scenario",),
+    scores: pd.DataFrame, metrics: Sequence[str], baselines: Mapping[str, str], *, by: By = None
 ) -> pd.DataFrame:
     """Each method's score in a scenario minus that in its baseline, as `baselines` names it.
 
     Columns: `by`, baseline, metric, method, and those of `paired_differences`. Scenarios need not have the
-    same datasets, so programmes' means are paired. Scenarios with one baseline are each other's rivals.
+    same datasets, so a programme's mean is paired. Scenarios with one baseline are each other's rivals.
     """
+    by, errors = by or kept_apart(scores), error_rule(scores)
+    means = {
+        tuple(grid.keys.items()): grid.kept().groupby(list(errors.keys), observed=True).mean()
+        for grid in _grids(scores, metrics, by)
+    }
     rivals, parts = pd.Series(baselines).value_counts(), []
-    rest = [name for name in by if name != "scenario"]
-    for metric in metrics:
-        programmes = stable_scores(scores, metric, by=by).groupby([*by, "replicate"], observed=True).mean()
-        means = {
-            name: rows.droplevel("scenario").unstack(rest) if rest else rows.droplevel("scenario")
-            for name, rows in programmes.groupby("scenario", observed=True)
+    for group, own in means.items():
+        keys = dict(group)
+        baseline = baselines.get(keys["scenario"])
+        if (other := means.get(tuple((keys | {"scenario": baseline}).items()))) is not None:
+            tests = paired_differences(own - other, rivals=rivals[baseline])
+            parts.append(tests.reset_index().assign(**keys, baseline=baseline))
+    return _stacked(parts, [*by, "baseline", "metric", "method", *_test_columns(errors)])
+
+
+def exclusions(scores: pd.DataFrame, metrics: Sequence[str], *, by: By = None) -> pd.DataFrame:
+    """The methods that cannot be ranked. Columns: `by`, metric, method, and `reason`, an `Exclusion`."""
+    by, rows = by or kept_apart(scores), []
+    for grid in _grids(scores, metrics, by):
+        unscored = grid.kept().isna().all() & grid.counted.any(axis=0)
+        reasons = {
+            Exclusion.UNSCORED: unscored,
+            Exclusion.POINT: grid.points,
+            Exclusion.UNSTABLE: ~grid.reliable(),
         }
-        for scenario, baseline in baselines.items():
-            tests = paired_differences(means[scenario] - means[baseline], rivals=rivals[baseline])
-            parts.append(tests.reset_index().assign(scenario=scenario, baseline=baseline, metric=metric))
-    return _stacked(parts, [*by, "baseline", "metric", "method", *_DIFFERENCE])
+        first = np.select(list(reasons.values()), list(map(str, reasons)), "")
+        rows += [(*grid.keys.values(), *row) for row in zip(grid.values, first, strict=True) if row[1]]
+    return pd.DataFrame(rows, columns=[*by, "metric", "method", "reason"])
+
+
+def column_means(values: pd.DataFrame, bounds: tuple[float, float] | None = None) -> pd.DataFrame:
+    """A row for each column that has values, named as the column was. `values` is as in `error_rules`.
+
+    Columns: mean, se, lower, upper (95%), then datasets and programmes, or folds. One gives no error.
+    """
+    errors, values = error_rule(values.index.names), values.loc[:, values.notna().any().to_numpy()]
+    means = errors.means(values)
+    margin = means["se"] * stdtrit(means[errors.counts[-1]] - 1, 1 - ERROR_RATE / 2)
+    means["lower"], means["upper"] = np.clip(
+        [means["mean"] - margin, means["mean"] + margin], *bounds or (None, None)
+    )
+    return pd.DataFrame({name: means[name] for name in ("mean", *_error_columns(errors))}, values.columns)
 
 
 def paired_differences(differences: pd.DataFrame, *, rivals: int = 1) -> pd.DataFrame:
-    """Test each column that has values against zero. `differences` has `replicate` in its index.
+    """As `column_means`, with `difference` for the mean, and a test of each against zero.
 
-    The rows are named as the columns were. Columns: difference, se, lower, upper, datasets, programmes and
-    p_value, which are for one comparison; then resolved, detectable and replicates_needed, which allow for
-    `rivals` of them (Bonferroni). The last is missing once a difference is resolved, and infinite beyond
-    `MOST_REPLICATES`.
+    Further columns: p_value, which is for one comparison; then resolved, detectable and replicates_needed (or
+    repeats_needed), which allow for `rivals` of them (Bonferroni). The last is missing once a difference is
+    resolved, and infinite if no practical number would do.
     """
-    tests = mean_over_programmes(differences).drop(columns="method").rename(columns={"mean": "difference"})
-    tests.index = differences.columns[differences.notna().any()]
-    size, se, programmes = (np.abs(tests[name].to_numpy()) for name in ("difference", "se", "programmes"))
-    level = ERROR_RATE / rivals
+    errors, level = error_rule(differences.index.names), ERROR_RATE / rivals
+    tests = column_means(differences).rename(columns={"mean": "difference"})
+    size, se, units = (np.abs(tests[name].to_numpy()) for name in ("difference", "se", errors.counts[-1]))
     # Counts can differ by the same amount in each of a few programmes. That is a run of signs, not certainty.
-    run_of_signs = (size > 0) & (se <= 1e-9 * size)
+    run_of_signs = (size > 0) & (se <= _ROUNDING * size)
     t = np.divide(size, se, out=np.zeros_like(size), where=se != 0)
-    p_value = np.where(run_of_signs, 0.5 ** (programmes - 1), 2 * stdtr(programmes - 1, -t))
-    needed = np.where(
-        run_of_signs, np.floor(2 - np.log2(level)), programmes_needed(size, se * np.sqrt(programmes), level)
+    p_value = np.where(run_of_signs, 0.5 ** (units - 1), 2 * stdtr(units - 1, -t))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        needed = errors.units_needed(differences, size, se, units, level)
+    needed = np.select(
+        [np.isnan(se), size == 0, run_of_signs], [np.nan, np.inf, np.floor(2 - np.log2(level))], needed
     )
-    # A programme in which either side never gave a score is a replicate all the same.
+    # A replicate in which either side never gave a score has to be run all the same.
     replicates = len(differences.index.unique("replicate"))
-    needed = np.maximum(np.ceil(needed * replicates / programmes), replicates + 1)
-    needed[needed > MOST_REPLICATES] = np.inf
+    needed = np.maximum(np.ceil(needed * replicates / units - _ROUNDING), replicates + 1)
+    needed[needed > errors.most_needed] = np.inf
     return tests.assign(
         p_value=p_value,
         resolved=p_value < level,
-        detectable=detectable_difference(np.where(run_of_signs, np.nan, se), programmes - 1, level),
-        replicates_needed=np.where(p_value < level, np.nan, needed),
+        detectable=detectable_difference(np.where(run_of_signs, np.nan, se), units - 1, level),
+        **{errors.needed: np.where(p_value < level, np.nan, needed)},
     )
 
 
-def stable_scores(scores: pd.DataFrame, metric: str, *, by: Sequence[str] = ("scenario",)) -> pd.DataFrame:
+def stable_scores(scores: pd.DataFrame, metric: str, *, by: By = None) -> pd.DataFrame:
     """One metric as datasets × methods, missing unless the fit is stable. Index: `by`, replicate, dataset."""
-    stable = _grid(scores, "stable", by)
-    return _grid(scores, metric, by).reindex_like(stable).where(_counted(metric, stable))
+    return pd.concat(grid.kept() for grid in _grids(scores, [metric], by or kept_apart(scores)))
 
 
-def spread_over_datasets(
-    scores: pd.DataFrame, metrics: Sequence[str], *, by: Sequence[str] = ("scenario",)
-) -> pd.DataFrame:
+def spread_over_datasets(scores: pd.DataFrame, metrics: Sequence[str], *, by: By = None) -> pd.DataFrame:
     """Columns: `by`, metric, method, and the median, lower (10%) and upper (90%) quantile of stable fits."""
-    parts = []
-    for group, values, stable in _grids(scores, metrics, by):
-        quantiles = values.where(stable).quantile([0.5, 0.1, 0.9]).set_axis(["median", "lower", "upper"])
-        parts.append(quantiles.T.dropna().reset_index().assign(**group))
+    by, parts = by or kept_apart(scores), []
+    for grid in _grids(scores, metrics, by):
+        quantiles = grid.kept().quantile([0.5, 0.1, 0.9]).set_axis(["median", "lower", "upper"])
+        parts.append(quantiles.T.dropna().reset_index().assign(**grid.keys))
     return _stacked(parts, [*by, "metric", "method", "median", "lower", "upper"])
 
 
-def count_statuses(scores: pd.DataFrame, *, by: Sequence[str] = ("scenario",)) -> pd.DataFrame:
+def count_statuses(scores: pd.DataFrame, *, by: By = None) -> pd.DataFrame:
     """Columns: `by`, method, fits, and the number of fits that ended with each `Status`."""
-    fits = scores.loc[scores["metric"] == "stable", [*by, "method", "status"]]
-    counts = fits.groupby([*by, "method", "status"], observed=True).size().unstack("status", fill_value=0)
+    keys = [*(by or kept_apart(scores)), "method", "status"]
+    fits = scores.loc[scores["metric"] == "stable", keys]
+    counts = fits.groupby(keys, observed=True).size().unstack("status", fill_value=0)
     counts = counts.rename(columns=str).reindex(columns=[status.value for status in Status], fill_value=0)
     counts.insert(0, "fits", counts.sum(axis="columns"))
     return counts.rename_axis(columns=None).reset_index().astype({"method": str})
 
 
-def mean_over_programmes(values: pd.DataFrame) -> pd.DataFrame:
-    """One row for each column (`method`) that has values. `values` has `replicate` in its index.
-
-    Every dataset weighs the same. The error is the cluster-robust one of a ratio of sums, which for equal
-    numbers of datasets is the standard error of the programmes' means.
-    """
-    programmes = values.groupby("replicate", observed=True)
-    sums, counts = programmes.sum().to_numpy(float), programmes.count().to_numpy(int)
-    present = counts.any(axis=0)
-    sums, counts = sums[:, present], counts[:, present]
-    datasets, clusters = counts.sum(axis=0), np.count_nonzero(counts, axis=0)
-    mean = sums.sum(axis=0) / datasets
-    freedom = np.where(clusters > 1, clusters - 1, np.nan)
-    se = np.sqrt(np.sum((sums - mean * counts) ** 2, axis=0) * clusters / freedom) / datasets
-    margin = se * stdtrit(freedom, 1 - ERROR_RATE / 2)
-    return pd.DataFrame(
-        {
-            "method": list(values.columns[present]),
-            "mean": mean,
-            "se": se,
-            "lower": mean - margin,
-            "upper": mean + margin,
-            "datasets": datasets,
-            "programmes": clusters,
-        }
-    )
+def _each_pair(values: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    grid, names = values.to_numpy(), values.columns.to_numpy()
+    pairs, step = np.argwhere(~np.eye(len(names), dtype=bool)), max(_CELLS_AT_ONCE // len(grid), 1)
+    for start in range(0, len(pairs), step):
+        first, second = pairs[start : start + step].T
+        differences = grid[:, first] - grid[:, second]
+        # Two routes to one estimate differ only by rounding, however regular that is.
+        differences[np.abs(differences) <= _ROUNDING * np.nanmean(np.abs(grid), axis=0)[first]] = 0
+        columns = pd.MultiIndex.from_arrays([names[first], names[second]], names=["method", "other"])
+        yield paired_differences(pd.DataFrame(differences, values.index, columns), rivals=len(names) - 1)
 
 
-def _grids(
-    scores: pd.DataFrame, metrics: Sequence[str] | None, by: Sequence[str]
-) -> Iterator[tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]]:
-    """For each group and metric, two frames of datasets × methods: the values, and which of them count."""
-    stable = _grid(scores, "stable", by)
+def _grids(scores: pd.DataFrame, metrics: Sequence[str] | None, by: Sequence[str]) -> Iterator[_Grid]:
+    index = list(dict.fromkeys([*by, "scenario", "replicate", "dataset", *error_rule(scores).keys]))
+
+    def table(metric: str) -> pd.DataFrame:
+        rows = scores.loc[scores["metric"] == metric, [*index, "method", "value"]]
+        return rows.set_index([*index, "method"])["value"].unstack("method").rename(columns=str)
+
+    stable = table("stable")
+    endings, groups = stable.to_numpy(), stable.groupby(list(by), observed=True).indices
     for metric in scores["metric"].unique() if metrics is None else metrics:
-        values, counted = _grid(scores, metric, by).reindex_like(stable), _counted(metric, stable)
-        for key, rows in values.groupby(list(by), observed=True).indices.items():
-            group = dict(zip(by, key if len(by) > 1 else [key], strict=True))
-            yield {**group, "metric": metric}, values.iloc[rows], counted.iloc[rows]
+        values = table(metric).reindex_like(stable)
+        counted = ~np.isnan(endings) if metric in _OF_EVERY_FIT else endings == 1
+        points = np.zeros_like(counted)
+        if family_of(metric) == "crps":
+            coverage = table(metric.replace("crps", "coverage")).reindex_like(stable)
+            points = (values.notna() & coverage.isna()).to_numpy()
+        for key, rows in groups.items():
+            keys = dict(zip(by, key if len(by) > 1 else [key], strict=True)) | {"metric": metric}
+            methods = np.flatnonzero(~np.isnan(endings[rows]).all(axis=0))  # an axis can change them
+            cells = np.ix_(rows, methods)
+            yield _Grid(keys, values.iloc[rows, methods], counted[cells], points[cells].any(axis=0))
 
 
-def _grid(scores: pd.DataFrame, metric: str, by: Sequence[str]) -> pd.DataFrame:
-    keys = list(dict.fromkeys([*by, "scenario", "replicate", "dataset", "method"]))
-    rows = scores.loc[scores["metric"] == metric, [*keys, "value"]]
-    return rows.set_index(keys)["value"].unstack("method").rename(columns=str)
+def _error_columns(errors: ErrorRule) -> list[str]:
+    return ["se", "lower", "upper", *errors.counts]
 
 
-def _counted(metric: str, stable: pd.DataFrame) -> pd.DataFrame:
-    return stable.notna() if metric in _OF_EVERY_FIT else stable == 1
-
-
-def _kept(rule: Rule, values: pd.DataFrame, stable: pd.DataFrame) -> pd.DataFrame:
-    if rule == Rule.ALL:
-        return values
-    kept = values.where(stable)
-    if rule == Rule.STABLE:
-        return kept
-    # One method that nearly always fails would otherwise leave no dataset for the rest.
-    return kept.loc[:, kept.notna().mean() > MINIMUM_STABILITY].dropna()
+def _test_columns(errors: ErrorRule) -> list[str]:
+    return ["difference", *_error_columns(errors), "p_value", "resolved", "detectable", errors.needed]
 
 
 def _stacked(parts: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    filled = [part[columns] for part in parts if len(part)]
-    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=columns)
+    filled = [part for part in parts if len(part)]
+    return pd.concat(filled, ignore_index=True)[columns] if filled else pd.DataFrame(columns=columns)

@@ -20,6 +20,7 @@ from breeding_sim.evaluation.folds import assign_folds
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import resolve_method
+from breeding_sim.report.wording import with_error
 from breeding_sim.scoring.predictions import FOLD_METRICS
 
 GENOTYPES, PHENOTYPES = small_experiment()
@@ -292,6 +293,25 @@ def test_the_same_folds_give_rrblups_scores_and_the_posterior_does_as_well(refer
     np.testing.assert_allclose(folds.loc["A-REML", "correlation"], peer["cor_by_fold"], rtol=1e-3)
     np.testing.assert_allclose(folds.loc["A-REML", "slope"], peer["slope_by_fold"], rtol=1e-3)
     assert folds.loc["A-tree-expert", "correlation"].mean() > peer["cor_mean"] - 0.005
+
+
+class BareReml:
+    def fit(self, data, *, rng):
+        fit = estimator_for(resolve_method("A-REML")).fit(data, rng=rng)
+        return Fit.of_estimates(genetic=fit.values["genetic"].mean)
+
+
+def test_the_same_estimates_tie_and_the_result_shows_and_saves_itself(tmp_path):
+    data = loaded(PHENOTYPES.drop_duplicates("id"), factors=["year"])
+    result = cross_validate(data, ["A-REML"], estimators={"<bare>": BareReml()}, folds=THREE)
+    assert set(result.pairs["metric"]) == {"correlation", "corrected_correlation", "rmse", "top_share"}
+    assert (result.pairs["difference"] == 0).all()
+    assert repr(result).startswith("<CrossValidation of yield by A-REML") and len(repr(result)) < 130
+    rmse = result.summary.query("metric == 'rmse'").iloc[0]
+    assert f"<td>{with_error(rmse['mean'], rmse['se'])}</td>" in result._repr_html_()
+    assert "<bare>" not in result._repr_html_()
+    assert result.save(tmp_path).read_text().count("A-REML and &lt;bare&gt; tie for first.") == 2
+    assert {"scores.tex", "pairs.pdf"} <= {file.name for file in tmp_path.glob("*/*")}
 
 
 def test_one_method_and_a_number_of_folds_need_no_wrapping():

@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.bundle import BUNDLE
-from breeding_sim.data.dataset import EFFECTS, Dataset
+from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.relationships import relationships_from_dosages
-from breeding_sim.model.methods import resolve_method
-from breeding_sim.report.analyses import run_analysis
+from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.report.results import FoldedData, Provenance, StudyResults
 from breeding_sim.report.sections import Chart, Table
+from breeding_sim.report.study_report import run_analysis
+from breeding_sim.scoring.predictions import FOLD_METRICS
 
-FAMILIES = {"correlation": 0.5, "crps": 0.4, "coverage": 0.9, "variance_ratio": 1, "sample_variance_ratio": 1}
+OF_POINTS = {"correlation": 0.5, "rmse": 0.6, "bias": 0, "slope": 1, "crps": 0.4}
+FAMILIES = OF_POINTS | {"coverage": 0.9, "variance_ratio": 1, "sample_variance_ratio": 1}
 METHODS = {
     "ADX-PCM": {"like": "ADX-tree-expert"},
     "ADX-PC0": {"like": "ADX-tree-expert", "prior": {"nonadditive_split": "pc0"}},
@@ -22,11 +24,17 @@ METHODS = {
 STATISTICS = ["parents_mean_g", "parents_var_g", "ayt_mean_g", *(f"ayt_var_{part}" for part in "gadxy")]
 
 
+class MethodOfStudy(Method):
+    family: str = "one family"
+
+
 def made_up_results(
     skills,
     *,
     replicates=12,
-    datasets=("year21", "year22"),
+    years=(21, 22),
+    lines=(0,),
+    trials=("yield",),
     axes=None,
     failing=None,
     own_metrics=None,
@@ -36,9 +44,14 @@ def made_up_results(
     """`skills` is each method's true advantage, or a function that gives it from a scenario's levels.
 
     `failing` is the chance that a method's fit fails. A trial's luck is the same in every scenario.
+    A `folded` study has five folds of each of its `trials`, and any other has `years` at sizes of `lines`.
     """
     rng = np.random.default_rng(1)
-    methods = [resolve_method({"name": name, **METHODS.get(name, {})}) for name in skills]
+    methods = [
+        MethodOfStudy(**dict(resolve_method({"name": name, **METHODS.get(name, {})}))) for name in skills
+    ]
+    keys = {"trial": trials, "fold": "12345"} if folded else {"year": years, "lines": lines}
+    datasets = {f"set {number}": values for number, values in enumerate(product(*keys.values()))}
     grid = [dict(zip(axes or {}, levels, strict=True)) for levels in product(*(axes or {}).values())]
     scenarios = {", ".join(map("=".join, levels.items())) or "base": levels for levels in grid}
     rows = []
@@ -54,9 +67,9 @@ def made_up_results(
                 values |= dict.fromkeys(own_metrics or (), -merit)
             status, message = ("failed", f"=1+1 <b>singular</b> in row {replicate}") if failed else ("ok", "")
             key = scenario, replicate, dataset, method.name, status
-            rows += [(*key, *score, message) for score in values.items()]
-    columns = ["scenario", "replicate", "dataset", "method", "status", "metric", "value", "message"]
-    labels = dict.fromkeys(set(columns) - {"replicate", "value"}, "category")
+            rows += [(*key, *score, message, *datasets[dataset]) for score in values.items()]
+    columns = ["scenario", "replicate", "dataset", "method", "status", "metric", "value", "message", *keys]
+    labels = dict.fromkeys(set(columns) - {"replicate", "value", "year", "lines"}, "category")
     dosages = rng.integers(0, 3, (30, 200))
     return StudyResults(
         title="Made up",
@@ -88,19 +101,23 @@ def blocks_by_name(sections):
 
 
 def _scores(method, merit):
-    if method.engine == "own":
-        return {"top_genetic": 5 + merit, "crps_genetic": 0.4 - 0.02 * merit}
-    scores = {"top_genetic": 5 + merit, "top_additive": 5 + merit}
-    effects = ["genetic", *(method.terms or ["additive"])]
-    for (family, centre), effect in product(FAMILIES.items(), EFFECTS):
-        if effect in effects and (method.terms or family in ("correlation", "crps")):
-            scores[f"{family}_{effect}"] = centre + (-0.02 if family == "crps" else 0.02) * merit
+    scores = {"top_genetic": 5 + merit} | ({} if method.estimator else {"top_additive": 5 + merit})
+    effects = ["genetic", *(method.terms or ["additive"] * (not method.estimator))]
+    for (family, centre), effect in product((FAMILIES if method.terms else OF_POINTS).items(), effects):
+        scores[f"{family}_{effect}"] = centre + (-0.02 if family in ("crps", "rmse") else 0.02) * merit
     return scores
 
 
 def _fold_scores(method, merit):
-    scores = dict.fromkeys(["correlation", "corrected_correlation"], 0.5 + 0.02 * merit)
-    return scores if method.engine == "own" else scores | {"crps": 0.4 - 0.02 * merit, "variance_additive": 1}
+    scores = {name.removesuffix("_genetic"): value for name, value in _scores(method, merit).items()}
+    kept = {name: value for name, value in scores.items() if name in FOLD_METRICS}
+    corrected = {f"corrected_{name}": kept[name] for name in ("correlation", "slope")}
+    return (
+        kept
+        | corrected
+        | {"top_share": 0.5 + 0.02 * merit}
+        | ({"variance_additive": 1} if method.terms else {})
+    )
 
 
 def _years(scenarios, replicates, rng):

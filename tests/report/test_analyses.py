@@ -6,6 +6,7 @@ import pytest
 from report.made_up_study import made_up_results, script_blocks, script_sections
 from scipy import stats
 
+from breeding_sim.bundle import BUNDLE
 from breeding_sim.report.contrasts import extra_bias, extra_sd
 
 
@@ -101,6 +102,43 @@ def test_gain_is_from_the_burn_in_and_paired(stage):
     )
     pair = tables["genetic_gain_differences"].iloc[0]
     assert pair["difference"] / pair["se"] == pytest.approx(stats.ttest_rel(new[:, 3], old[:, 3]).statistic)
+
+
+def sampled_with_stan(diverging):
+    """That many of each method's 20 fits diverge, and their heritability is then 0.1 too high."""
+    results = made_up_results(dict.fromkeys(diverging, 0), replicates=10)
+    fits = results.scores.query("metric == 'stable'")
+    diverged = fits.groupby("method", observed=True).cumcount() < fits["method"].map(diverging).astype(int)
+    fits = fits.assign(status=np.where(diverged, "divergent", "ok"), value=1.0 - diverged)
+    bias = fits.assign(metric="exact_bias_heritability", value=0.1 * diverged)
+    methods = [method.model_copy(update={"engine": "stan-latent"}) for method in results.methods]
+    return replace(results, methods=methods, scores=pd.concat([fits, bias], ignore_index=True))
+
+
+def test_stability_is_set_beside_the_published_table():
+    published = pd.read_csv(BUNDLE / "analysis/hem2021/table2.csv", index_col="setting")["stability"]
+    published = published[["A-tree", "AD-tree", "ADX-comp"]]
+    assert published.is_monotonic_decreasing and published.is_unique
+    charts, tables = script_blocks(
+        "hem2021/stability", sampled_with_stan({"A-tree": 0, "AD-tree": 15, "ADX-comp": 5})
+    )
+    assert list(charts) == ["table2"]
+    ours = [1, 0.25, 0.75]
+    assert tables["table2"].rows[["published", "mean"]].to_numpy().T.tolist() == [published.tolist(), ours]
+    closeness = tables["table2_closeness"].rows.iloc[0]
+    assert closeness["spearman"] == pytest.approx(0.5)
+    assert closeness["mean_absolute_error"] == pytest.approx((published - ours).abs().mean())
+    assert closeness["mean_absolute_error_se"] > 0
+
+
+def test_the_bias_of_divergent_fits_is_told_from_that_of_stable_ones():
+    charts, tables = script_blocks("hem2021/divergence_bias", sampled_with_stan({"A-tree": 0, "AD-tree": 8}))
+    assert list(charts) == ["divergence_bias"]
+    means = tables["divergence_bias"].rows.set_index(["setting", "fits"])
+    assert means.loc["All settings", "count"].to_dict() == {"Stable": 32, "Unstable": 8, "All": 40}
+    assert means.loc["AD-tree", "mean"].tolist() == pytest.approx([0, 0.1, 0.04])
+    assert list(means.loc["A-tree"].index) == ["Stable", "All"]
+    assert not script_sections("hem2021/divergence_bias", made_up_results({"A-tree": 0}))
 
 
 @pytest.mark.parametrize("script", ["genetic_gain", "prior_sensitivity"])

@@ -1,5 +1,10 @@
 import csv
+import re
+import shutil
+import string
+import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -22,6 +27,36 @@ def test_users_text_stays_text(tmp_path):
     page, _, figure = write_page([Section(MARKUP, blocks)], tmp_path, title=MARKUP, description=MARKUP)
     assert "&lt;script&gt;" in page.read_text(encoding="utf-8")
     assert "<script" not in page.read_text(encoding="utf-8") + figure.read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs")
+def test_tables_compile_in_latex_and_users_text_stays_text(tmp_path):
+    texts = [
+        r"\unknown{",
+        "[2em] a",
+        "*x",
+        "50% & $5_a#^~",
+        "a--b <|>",
+        "Pérez α\n\nσ²",
+        string.punctuation,
+    ]
+    rows = pd.DataFrame(
+        {"line_id": texts * 7, "Slope": "-0.52 ± 0.11† (7)", "note": "long " * 30, "x": np.nan}
+    )
+    tables = [Table("odd_names", "100% {odd}\n\n− names", rows), Table("empty", "", rows[:0])]
+    write_page([Section("", tables)], tmp_path, title="", description="", for_paper=True)
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\showoutput\begin{document}"
+        r"\input{tables/odd_names}\input{tables/empty}\end{document}"
+    )
+    command = ["pdflatex", "-no-shell-escape", "-interaction=batchmode", "-halt-on-error", "paper"]
+    ending = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    log = (tmp_path / "paper.log").read_text(encoding="latin-1")
+    assert ending.returncode == 0, log[-2000:]
+    assert "Overfull" not in log and "Float too large" not in log
+    # \showoutput logs each character that is set, after its font.
+    typeset = "".join(re.findall(r"\\(?:OT1|TS1)/\S+ (.)$", log, re.MULTILINE))
+    assert [typeset.count(text) for text in ("unknown", "[2em]a", "*x", "50%&", "a--b")] == [7] * 5
 
 
 @pytest.mark.parametrize("dtype", ["str", "category", object])

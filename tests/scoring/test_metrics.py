@@ -69,6 +69,12 @@ def test_a_variance_estimated_at_zero_selects_at_random_and_has_a_correlation_of
     )
 
 
+def test_estimates_shrunk_to_almost_nothing_keep_their_correlation_but_have_no_slope():
+    scores = score_fit(Fit.of_estimates(genetic=1e-6 * TRUE), TRUTH, top=2)
+    assert scores["correlation_genetic"] == pytest.approx(1)
+    assert "slope_genetic" not in scores
+
+
 def test_a_true_effect_that_is_only_rounding_has_no_correlation_or_ratio():
     truth = Truth({"genetic": TRUE, "epistasis": TRUE * 1e-16}, residual_variance=1.0)
     fit = Fit(Status.OK, {"epistasis": Sample.at_point(TRUE)}, {"epistasis": Sample.at_point(1.0)})

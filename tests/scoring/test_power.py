@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from breeding_sim.scoring.fold_summaries import compare_folds
-from breeding_sim.scoring.power import detectable_difference, programmes_needed
+from breeding_sim.scoring.error_rules import Clusters, detectable_difference
 from breeding_sim.scoring.summaries import paired_differences
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -27,7 +26,7 @@ def differences_of(values, rivals=1):
 @pytest.mark.parametrize("level", [0.05, 0.05 / 16])
 @pytest.mark.parametrize("effect", [0.05, 0.2, 0.5, 1, 2])
 def test_the_number_is_that_of_the_noncentral_t_distribution(effect, level):
-    needed = programmes_needed(np.array(3 * effect), np.array(3), level)
+    needed = Clusters().units_needed(None, size=3 * effect, se=1, units=9, level=level)
     assert exact_power(effect, needed - 2, level) < 0.8 < exact_power(effect, needed + 1, level)
     detectable = detectable_difference(1 / np.sqrt(needed), needed - 1, level)
     assert exact_power(detectable, needed, level) == pytest.approx(0.8)
@@ -85,9 +84,7 @@ def test_exactly_the_unresolved_differences_need_more_replicates(seed, programme
 def test_repeats_help_only_above_the_floor_that_shared_records_set(lead, needed):
     # With sd 1 and five folds, one repeat resolves above 1.86; two detect 1.86, three 1.70, and none 1.40.
     noise = np.array([-2, -1, 0, 1, 2]) / np.sqrt(2.5)
-    folds = pd.DataFrame(
-        {"method": method, "repeat": 1, "fold": fold, "status": "ok", "crps": value}
-        for method, values in {"a": lead + noise, "b": 0 * noise}.items()
-        for fold, value in enumerate(values)
+    folds = pd.MultiIndex.from_product([[1], range(5)], names=["replicate", "fold"])
+    np.testing.assert_equal(
+        paired_differences(pd.DataFrame(lead + noise, folds))["repeats_needed"].tolist(), [needed]
     )
-    np.testing.assert_equal(compare_folds(folds, ["crps"], against="b")["repeats_needed"].tolist(), [needed])

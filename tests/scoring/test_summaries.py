@@ -7,10 +7,10 @@ from scipy import stats
 
 from breeding_sim.scoring.summaries import (
     Rule,
+    column_means,
     compare_pairs,
     compare_scenarios,
     count_statuses,
-    mean_over_programmes,
     spread_over_datasets,
     summarise,
 )
@@ -50,7 +50,7 @@ def test_intervals_cover_with_correlated_years_and_dropped_fits():
     values = rng.normal(size=(programmes, 1, studies)) + rng.normal(size=(programmes, years, studies))
     values[rng.random(values.shape) < rng.random((programmes, 1, studies))] = np.nan
     index = pd.Index(np.repeat(range(programmes), years), name="replicate")
-    means = mean_over_programmes(pd.DataFrame(values.reshape(-1, studies), index))
+    means = column_means(pd.DataFrame(values.reshape(-1, studies), index))
     assert ((means["lower"] < 0) & (means["upper"] > 0)).mean() == pytest.approx(0.95, abs=0.015)
 
 

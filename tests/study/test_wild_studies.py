@@ -58,7 +58,7 @@ def test_the_study_draws_every_figure_from_one_decomposition(tmp_path, monkeypat
     assert {f"figure_{number}.svg" for number in numbers} <= {file.name for file in out.glob("figures/*")}
     page = (out / "report.html").read_text()
     assert "They stand in for the house sparrows" in page
-    assert "so left out of some answers: BayesR and BayesR two-step" in page
+    assert "are stable and have the score: BayesR and BayesR two-step" in page
     assert "did not end stable: 4 of 4 of BayesR" in page
 
     scores = load_scores(out).query("metric == 'correlation' and dataset.str.startswith('mass')")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from breeding_sim.report.comparison.pairs import difference_columns
 from breeding_sim.report.contrasts import Score, scores_by_scenario
-from breeding_sim.report.differences import difference_columns
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Table, Text
 from breeding_sim.scoring.summaries import ERROR_RATE, paired_differences

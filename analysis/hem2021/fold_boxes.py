@@ -7,9 +7,19 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
+from breeding_sim.model.fit import Status
+from breeding_sim.report.results import StudyResults
 from breeding_sim.report.style import INK, panels
 
 TRIALS_PER_FIGURE = 4
+
+
+def stable_folds(results: StudyResults, metrics: Mapping[str, str]) -> pd.DataFrame:
+    """Columns trial, method, metric and value, to plot: methods by label, and metrics renamed."""
+    stable = results.folds[results.folds["status"] == Status.OK].rename(columns=metrics)
+    present = [name for name in metrics.values() if name in stable]
+    points = stable.melt(["trial", "method"], present, var_name="metric").dropna()
+    return points.assign(method=points["method"].map(results.labels))
 
 
 def box_grid(points: pd.DataFrame, colours: Mapping[str, str], *, from_zero: bool = False) -> Figure:

@@ -1,15 +1,19 @@
-"""A study's scores laid out by family of method and number of principal components."""
+"""Shared by the scripts here: scores by family of method and number of components, and their drawing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from breeding_sim.model.additive_forms import chosen_components
 from breeding_sim.model.beliefs import Ridge
 from breeding_sim.model.fit import Status
-from breeding_sim.model.methods import COUNT_SEPARATOR, Method
+from breeding_sim.model.methods import Method
 from breeding_sim.report.results import StudyResults
+from breeding_sim.report.style import INK, MUTED, PALETTE, panels
 from breeding_sim.report.wording import in_prose
 
 _KINDS = ["method", "label", "family", "engine", "k", "share", "best", "fixed", "unit", "vanraden"]
@@ -51,7 +55,7 @@ def _kinds(method: Method, results: StudyResults) -> dict[str, object]:
     return {
         "method": method.name,
         "label": method.label,
-        "family": family_of(method),
+        "family": method.family,
         "engine": method.engine,
         "k": len(used) if used else np.nan,
         "share": used.cumulative_share[-1] if used else np.nan,
@@ -62,5 +66,44 @@ def _kinds(method: Method, results: StudyResults) -> dict[str, object]:
     }
 
 
-def family_of(method: Method) -> str:
-    return method.label.partition(COUNT_SEPARATOR)[0]
+def family_colours(results: StudyResults) -> dict[str, str]:
+    methods = [*results.methods, *(results.folded.whole_methods if results.folded else ())]
+    return dict(
+        zip(dict.fromkeys(method.family for method in methods), cycle([*PALETTE, MUTED]), strict=False)
+    )
+
+
+def trial_panels(rows: pd.DataFrame) -> tuple[Figure, Iterator[tuple[Axes, str, pd.DataFrame]]]:
+    """A figure, and each trial's titled axes, name and rows."""
+    trials = rows.groupby("trial", sort=False)
+    figure, axes = panels(len(trials), columns=2, height=3.8)
+    for axis, (trial, _) in zip(axes, trials, strict=True):
+        axis.set_title(str(trial))
+    return figure, ((axis, str(trial), own) for axis, (trial, own) in zip(axes, trials, strict=True))
+
+
+def add_legend(figure: Figure) -> None:
+    """One below all the panels, with each label once."""
+    entries = {
+        label: handle
+        for axis in figure.axes
+        for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=3)
+
+
+def draw_boxes(
+    axis: Axes, values: Mapping[float, pd.Series], *, width: float, colour: str, label: str | None = None
+) -> None:
+    """A box at each position."""
+    axis.boxplot(
+        [np.asarray(one.dropna()) for one in values.values()],
+        positions=list(values),
+        widths=width,
+        manage_ticks=False,
+        patch_artist=True,
+        boxprops={"facecolor": colour, "edgecolor": INK, "linewidth": 0.8},
+        medianprops={"color": INK},
+        flierprops={"markersize": 2.5},
+        label=label,
+    )
