@@ -7,8 +7,8 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from breeding_sim.study.snakefile_plan import plan_for_snakefile
-from breeding_sim.study.store import STORE
+from breeding_sim.study.running.snakefile import plan_for_snakefile
+from breeding_sim.study.store.layout import STORE
 
 plan = plan_for_snakefile(
     config, is_main_process=workflow.is_main_process, dry_run=workflow.output_settings.dryrun

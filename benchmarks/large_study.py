@@ -13,10 +13,9 @@ from machine import COMMAND, usage_of
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.study.launcher import run_study
-from breeding_sim.study.planner import plan_study
-from breeding_sim.study.shards import parse_span
-from breeding_sim.study.spec import Study
-from breeding_sim.study.store import STORE
+from breeding_sim.study.planning.planner import plan_study
+from breeding_sim.study.spec.study import Study
+from breeding_sim.study.store.layout import NOTES, STORE, YEARS, parse_span
 from breeding_sim.study.study_files import load_study
 
 SMALL_GENOME = {"founders": {"base_pairs": 200_000_000}, "bank_size": 2, "genome": {"chromosomes": 2}}
@@ -51,9 +50,7 @@ def summary(out: Path) -> None:
     *batches, last = (job for job in work.plan.jobs if job.stage != "founders")
     for job in batches:
         # Of the trials, the summary reads only the first.
-        for folder in (
-            [job.folder / "years", job.folder / "notes"] if job.stage == "simulate" else job.folders
-        ):
+        for folder in [job.folder / YEARS, job.folder / NOTES] if job.stage == "simulate" else job.folders:
             repeat_shard(store / folder / "1-1.parquet", store / folder / job.output.name, rng)
     summarise = ["-m", "breeding_sim.study.jobs", last.stage, last.part, str(last.folder)]
     print(f"Scores and report, 40,000 trials × 17 methods: {usage_of(summarise, store)}")

@@ -17,10 +17,11 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.methods import Method
 from breeding_sim.scoring.metrics import score_fit
 from breeding_sim.simulate.wheat import run_programme
-from breeding_sim.study.estimate_files import estimates_of, write_estimates
 from breeding_sim.study.score_files import ScoredFit, write_score_shard
+from breeding_sim.study.sources.base import Needs
+from breeding_sim.study.store.estimates import estimates_of, write_estimates
+from breeding_sim.study.store.programmes import Notes, read_trials, writing_programmes
 from breeding_sim.study.study_files import load_study
-from breeding_sim.study.trial_files import StoredTrial, read_trials, writing_trials
 
 REPLICATES = 4
 STAN_TRIALS = 2
@@ -64,17 +65,15 @@ def _time_steps(wheat: Wheat) -> tuple[Counter[str], Counter[str]]:
     estimators = [(method, estimator_for(method)) for method in wheat.study.methods]
     results = {method.name: [] for method in wheat.study.methods}
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        with writing_trials(folder / f"1-{REPLICATES}.parquet") as write:
-            for _ in range(REPLICATES):
+        folder, replicates = Path(scratch), range(1, REPLICATES + 1)
+        with writing_programmes(folder, replicates, sampled=False) as write:
+            for _ in replicates:
                 with timed(PROGRAMME):
-                    trials = run_programme(wheat.study.source, wheat.bank, wheat.rng).trials
+                    run = run_programme(wheat.study.source, wheat.bank, wheat.rng)
                 with timed("writing files"):
-                    write(
-                        [StoredTrial(t.name, t.ids, t.phenotypes, t.markers.dosages, t.truth) for t in trials]
-                    )
+                    write(run, Notes((), ()))
         with timed("reading trials, and matrices"):
-            cases = list(read_trials(folder, range(1, REPLICATES + 1), with_markers=False))
+            cases = list(read_trials(folder, replicates, Needs.of(wheat.study.methods)))
         for case in cases:
             for method, estimator in estimators:
                 with timed(BAYESIAN if method.prior else "3 ML settings, and phenotype", method):

@@ -21,7 +21,7 @@ from breeding_sim.scoring.metrics import score_fit
 from breeding_sim.seeds import random_stream
 from breeding_sim.simulate.founders import Chromosome, simulate_chromosome
 from breeding_sim.simulate.wheat import run_programme
-from breeding_sim.study.sources import ProgrammeSource
+from breeding_sim.study.sources.programme import ProgrammeSource
 
 SOURCE, SEED = ProgrammeSource(), 1
 METHODS = ("phenotype", "A-tree-expert", "ADX-tree-expert")

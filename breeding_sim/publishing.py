@@ -17,7 +17,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.files import PARTIAL_PREFIX, checksum, write_text
 from breeding_sim.settings import Settings
 
-RECORDS = ".breeding-sim"
+MANIFESTS = ".breeding-sim"
 
 Checksums = dict[str, list[str]]  # by relative path; several while a publication is under way
 
@@ -30,8 +30,8 @@ class _Manifest(Settings):
 @contextmanager
 def publishing(out: Path, name: str) -> Iterator[Path]:
     """Yield an empty folder. What is written there replaces the earlier results called `name` in `out`."""
-    (out / RECORDS).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=out / RECORDS) as staging:
+    (out / MANIFESTS).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=out / MANIFESTS) as staging:
         yield Path(staging)
         _publish(Path(staging), out, name)
 
@@ -87,7 +87,7 @@ def _is_unchanged(file: Path, checksums: list[str]) -> bool:
 
 
 def _read_manifest(out: Path, name: str) -> Checksums:
-    manifest = out / RECORDS / f"{name}.json"
+    manifest = out / MANIFESTS / f"{name}.json"
     try:
         return _Manifest.model_validate_json(manifest.read_bytes()).files if manifest.exists() else {}
     except ValidationError:
@@ -98,4 +98,4 @@ def _read_manifest(out: Path, name: str) -> Checksums:
 
 
 def _write_manifest(out: Path, name: str, checksums: Checksums) -> None:
-    write_text(out / RECORDS / f"{name}.json", _Manifest(files=checksums).model_dump_json(indent=1))
+    write_text(out / MANIFESTS / f"{name}.json", _Manifest(files=checksums).model_dump_json(indent=1))

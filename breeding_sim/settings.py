@@ -46,6 +46,17 @@ class Settings(BaseModel):
         """With every path changed, at any depth."""
         return self.model_copy(update={key: _with_paths(value, change) for key, value in self})
 
+    def paths(self) -> list[Path]:
+        """All of them, at any depth."""
+        found: list[Path] = []
+
+        def note(path: Path) -> Path:
+            found.append(path)
+            return path
+
+        self.with_paths(note)
+        return found
+
     def beside(self, folder: Path) -> Self:
         """With relative paths taken from `folder`."""
         return self.with_paths(lambda path: (folder / path.expanduser()).absolute())

@@ -41,27 +41,28 @@ source:
 # A tolerance of 0.02 posterior sd is far below what a correlation can show.
 methods:
   - {name: bpcrr-fixed, components: {count: &grid [50, best, 400, 800]}, options: &rough {tolerance: 0.02}}
-  - {name: bpcrr, components: {count: *grid}, options: *rough}
+  - {name: bpcrr, label: BPCRR default, prior: {additive: gamma}, components: {count: *grid}, options: *rough}
   # With every component, unit scaling would make all individuals unrelated.
   - name: bpcrr-unit
     like: bpcrr
     label: BPCRR unit scaling
+    prior: {additive: gamma}
     components: {count: [50, best, 400, 600], scaling: unit}
     options: *rough
   - {name: animal, options: *rough}
   # Short chains: predictions settle sooner than variances. The report counts the fits that did not converge.
   - {name: bayesr, options: {chains: 2, warmup: 150, iterations: 1000}}
   - {name: two-step-id, like: bayesr-two-step, label: Two-step ID, options: {response: ID, chains: 2, warmup: 100, iterations: 500}}
-  - {name: bayesr-two-step, label: Two-step ID+res, options: {chains: 2, warmup: 100, iterations: 500}}
+  - {name: bayesr-two-step, label: Two-step ID+res, options: {response: ID+res, chains: 2, warmup: 100, iterations: 500}}
 
 # Fitted once to all records, for the variances, the times and the traces.
 whole_methods:
   - {name: bpcrr-fixed, components: {count: &fine [25, 50, 100, best, 400, 600, 800]}, options: *rough}
-  - {name: bpcrr, components: {count: *fine}, options: *rough}
+  - {name: bpcrr, label: BPCRR default, prior: {additive: gamma}, components: {count: *fine}, options: *rough}
   - {name: animal, options: *rough}
   - bayesr
-  - {name: two-step-id, like: bayesr-two-step, label: Two-step ID, options: {response: ID, warmup: 250, iterations: 1250}}
-  - {name: bayesr-two-step, label: Two-step ID+res, options: {warmup: 250, iterations: 1250}}
+  - {name: two-step-id, like: bayesr-two-step, label: Two-step ID, options: {response: ID}}
+  - {name: bayesr-two-step, label: Two-step ID+res, options: {response: ID+res}}
 
 # Scripts that add sections to the report, looked for beside this file and then in the package.
 analyses:

@@ -1,15 +1,17 @@
 """Running a study's jobs in this process, which spares tests the start of Snakemake and of each job."""
 
 from contextlib import chdir
-from importlib import import_module
+from pathlib import Path
 
-from breeding_sim.study.blueprint import Blueprint
+from breeding_sim.study.jobs.__main__ import runner_of
+from breeding_sim.study.jobs.summarise import write_scores
 from breeding_sim.study.launcher import get_ready
-from breeding_sim.study.plan import Stage
-from breeding_sim.study.planner import plan_study
-from breeding_sim.study.score_files import ScenarioScores, gather_scores, load_scores
-from breeding_sim.study.shards import complete_parts
-from breeding_sim.study.store import holding_store
+from breeding_sim.study.planning.plan import Stage
+from breeding_sim.study.planning.planner import plan_study
+from breeding_sim.study.planning.recipes import StudyRecipes
+from breeding_sim.study.score_files import load_scores
+from breeding_sim.study.sources.base import Needs
+from breeding_sim.study.store.holding import holding_store
 
 
 def run_stages(study, out, stages=tuple(Stage)):
@@ -19,7 +21,7 @@ def run_stages(study, out, stages=tuple(Stage)):
     with chdir(out / "store"):
         for job in (job for job in work.plan.jobs if job.stage in stages):
             assert all(path.exists() for path in job.after)
-            import_module(f"breeding_sim.study.jobs.{job.stage}").run(job.part, *job.folders)
+            runner_of(job.stage)(job.part, *job.folders)
 
 
 def run_jobs(study, out, *, report=False):
@@ -28,21 +30,19 @@ def run_jobs(study, out, *, report=False):
     if report:
         return load_scores(out)
     with chdir(out / "store"):
-        replicates = range(1, study.replicates + 1)
-        parts = [
-            ScenarioScores(
-                one.name,
-                one.levels,
-                [part for scores in one.scores for part in complete_parts(scores, replicates)],
-            )
-            for one in Blueprint(study).summary().scenarios
-        ]
-        gather_scores(parts, out / "store" / "scores.parquet")
+        write_scores(StudyRecipes(study).summary(), Path())
     return load_scores(out / "store")
 
 
 def source_of(study):
-    return Blueprint(study).scenarios["base"].source
+    return StudyRecipes(study).scenarios["base"].source
+
+
+def cases_of(study, out, replicates=range(1, 2), needs=None):
+    """Store the source's data, and return its cases. By default they suit the study's methods."""
+    run_stages(study, out, [Stage.FOUNDERS, Stage.SIMULATE, Stage.PREPARE, Stage.DECOMPOSE])
+    with chdir(out / "store"):
+        return list(study.source.cases(source_of(study).place, replicates, needs or Needs.of(study.methods)))
 
 
 def work_left(study, out):

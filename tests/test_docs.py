@@ -18,7 +18,7 @@ from own_data import run_command
 from breeding_sim.cli.app import app
 from breeding_sim.evaluation.method_choice import choose_methods
 from breeding_sim.model.methods import catalogue
-from breeding_sim.study.spec import Study
+from breeding_sim.study.spec.study import Study
 from breeding_sim.study.study_files import load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
 

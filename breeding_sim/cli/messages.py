@@ -19,7 +19,9 @@ def naming_flags() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        keywords = "missing_codes|missing_calls|real_values|markers_in|decimal|sheet"
+        from breeding_sim.data.options import GenotypeOptions, RecordOptions
+
+        keywords = "|".join([*GenotypeOptions.model_fields, *RecordOptions.model_fields])
         raise InputError(re.sub(rf"option ({keywords})\b", flag, str(error))) from None
 
 

@@ -34,10 +34,10 @@ def run(
     Finished work in DIR is reused, so the same command resumes an interrupted study, and more replicates or
     a new method run only what is new.
     """
-    from breeding_sim.study.dry_run import describe
     from breeding_sim.study.launcher import run_study
-    from breeding_sim.study.planner import plan_study
-    from breeding_sim.study.profiles import choose_profile
+    from breeding_sim.study.planning.plan import describe
+    from breeding_sim.study.planning.planner import plan_study
+    from breeding_sim.study.running.profiles import choose_profile
     from breeding_sim.study.study_files import default_out, load_study
 
     loaded = load_study(study, replicates=replicates, seed=seed)

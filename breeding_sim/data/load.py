@@ -43,6 +43,7 @@ class LoadedData:
 class LoadedGenotypes:
     panel: Panel
     matrices: Mapping[str, Floats]  # by genetic term
+    inbred: bool
     notes: tuple[str, ...]
 
 
@@ -140,14 +141,14 @@ def load_data(
 
 
 def load_genotypes(
-    source: Source, options: GenotypeOptions, *, known_ids: Collection[str] = ()
+    source: Source, options: GenotypeOptions, terms: Collection[str], *, known_ids: Collection[str] = ()
 ) -> LoadedGenotypes:
     """The genotypes' half of `load_data`, for records that are joined to them a trial at a time."""
-    markers, summary = read_markers(
-        source, options, known_ids=known_ids, max_individuals=limits.MAX_INDIVIDUALS
-    )
-    panel, matrices, notes = _build(markers, summary, GENETIC_TERMS)
-    return LoadedGenotypes(panel, matrices, (*notes, *_clone_notes(_clones(panel.ids, matrices["additive"]))))
+    most = limits.MAX_INDIVIDUALS if terms else None
+    markers, summary = read_markers(source, options, known_ids=known_ids, max_individuals=most)
+    panel, matrices, notes = _build(markers, summary, terms)
+    clones = _clones(panel.ids, matrices["additive"]) if matrices else ()
+    return LoadedGenotypes(panel, matrices, summary.inbred, (*notes, *_clone_notes(clones)))
 
 
 def _build(

@@ -50,11 +50,15 @@ class Engine:
         return max(self.seconds) < 0.1
 
 
+_QUADRATURE_WARM_UP = EntryPoint("quadrature.tridiagonal", "prepare")
+
+
 def _likelihood(module: str, fit: str, options: str) -> Engine:
     return Engine(
         takes="model",
         fit=EntryPoint(module, fit),
         options=EntryPoint(module, options),
+        warm_up=_QUADRATURE_WARM_UP,  # their intervals come from it
         seconds=(0.005, 0.014, 0.022),
     )
 
@@ -84,7 +88,7 @@ ENGINES = {
         takes="model",
         fit=EntryPoint("quadrature.engine", "fit"),
         options=EntryPoint("quadrature.options", "QuadratureOptions"),
-        warm_up=EntryPoint("quadrature.tridiagonal", "prepare"),
+        warm_up=_QUADRATURE_WARM_UP,
         takes_prior=True,
         takes_scores=True,
         seconds=(0.003, 0.007, 0.025),

@@ -10,7 +10,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.simulate.founder_panel import FounderPanel
 from breeding_sim.simulate.founders import Chromosome
 from breeding_sim.simulate.genome import Genome, Loci
-from breeding_sim.simulate.genotypes import Genotypes, pack
+from breeding_sim.simulate.genotypes import PackedGenotypes, pack
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.settings import GenomeSettings, TraitSettings
 from breeding_sim.simulate.streams import Streams, named_streams
@@ -34,7 +34,7 @@ def draw_founders(
         if isinstance(bank, FounderPanel)
         else _from_bank(genome, bank, stream)
     )
-    effects = draw_trait(trait, Genotypes.from_haplotypes(pack(qtl), len(layout.qtl)), stream("trait"))
+    effects = draw_trait(trait, PackedGenotypes.from_haplotypes(pack(qtl), len(layout.qtl)), stream("trait"))
     return Population.from_alleles(layout, effects, qtl=qtl, markers=markers)
 
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
 
-Panel = Literal["qtl", "markers"]
-PANELS: tuple[Panel, ...] = ("qtl", "markers")
+LocusKind = Literal["qtl", "markers"]
+LOCUS_KINDS: tuple[LocusKind, ...] = ("qtl", "markers")
 
 _CELLS_PER_LOCUS = 2
 
@@ -43,5 +43,5 @@ class Genome:
     markers: Loci
     interference: float = 1.0
 
-    def loci(self, panel: Panel) -> Loci:
+    def loci(self, panel: LocusKind) -> Loci:
         return self.qtl if panel == "qtl" else self.markers

@@ -27,7 +27,7 @@ def unpack(haplotypes: Words, loci: int) -> NDArray[np.int8]:
 
 
 @dataclass(frozen=True, eq=False)
-class Genotypes:
+class PackedGenotypes:
     """Who is homozygous at each locus. Individual k is bit k % 64 of row k // 64; columns are loci."""
 
     high: Words  # dosage 2

@@ -9,7 +9,7 @@ import pandas as pd
 from breeding_sim.arrays import Integers
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.founders import Chromosome
-from breeding_sim.simulate.genome import Panel
+from breeding_sim.simulate.genome import LocusKind
 from breeding_sim.simulate.hybrid_settings import HybridDesign
 from breeding_sim.simulate.population import Population
 
@@ -19,6 +19,7 @@ class HybridTrials:
     ids: tuple[str, ...]  # sorted
     entries: Population  # parents and hybrids, in the order of ids
     records: pd.DataFrame  # columns id, female, male, trial and yield; a parent is its own female and male
+    residual_variances: dict[str, float]  # by trial
 
 
 def simulate_hybrids(
@@ -37,15 +38,16 @@ def simulate_hybrids(
 
     table = pd.DataFrame({"id": ids, "female": names[pedigree[:, 0]], "male": names[pedigree[:, 1]]})
     values, trials = entries.genetic_values, []
+    variances = {trial.name: float(values.var() * (1 / trial.heritability - 1)) for trial in design.trials}
     for trial in design.trials:
-        residual_sd = np.sqrt(values.var() * (1 / trial.heritability - 1))
+        residual_sd = np.sqrt(variances[trial.name])
         plots = table.assign(trial=trial.name, **{"yield": rng.normal(values, residual_sd)})
         trials.append(plots.iloc[np.sort(rng.permutation(len(ids))[: trial.records])])
-    return HybridTrials(tuple(ids.tolist()), entries, pd.concat(trials, ignore_index=True))
+    return HybridTrials(tuple(ids.tolist()), entries, pd.concat(trials, ignore_index=True), variances)
 
 
 def _single_crosses(parents: Population, pedigree: Integers) -> Population:
-    def alleles(panel: Panel) -> np.ndarray:
+    def alleles(panel: LocusKind) -> np.ndarray:
         # An inbred parent has only one gamete to give, so there is no meiosis to simulate.
         return (parents.dosages(panel) == 2)[pedigree]
 

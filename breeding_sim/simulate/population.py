@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.simulate.genome import PANELS, Genome, Panel
-from breeding_sim.simulate.genotypes import Genotypes, Words, pack, unpack
+from breeding_sim.simulate.genome import LOCUS_KINDS, Genome, LocusKind
+from breeding_sim.simulate.genotypes import PackedGenotypes, Words, pack, unpack
 from breeding_sim.simulate.meiosis import Meioses
 from breeding_sim.simulate.selfing import selfed_values
 from breeding_sim.simulate.trait import Trait
@@ -26,7 +26,7 @@ _SIBS_WORTH_SHARING = 4  # smaller selfed families are quicker to build than to 
 class Cohort(Protocol):
     """Individuals that were made together."""
 
-    def haplotypes(self, panel: Panel, rows: Integers) -> Words: ...
+    def haplotypes(self, panel: LocusKind, rows: Integers) -> Words: ...
 
     @property
     def genetic_values(self) -> Floats: ...
@@ -53,7 +53,7 @@ class Population:
     @classmethod
     def from_alleles(cls, genome: Genome, trait: Trait, *, qtl: np.ndarray, markers: np.ndarray) -> Self:
         """A population from phased 0/1 alleles, each individuals × 2 × loci."""
-        for panel, alleles in zip(PANELS, (qtl, markers), strict=True):
+        for panel, alleles in zip(LOCUS_KINDS, (qtl, markers), strict=True):
             if alleles.shape != (expected := (len(qtl), 2, len(genome.loci(panel)))):
                 raise ValueError(f"{panel} has shape {alleles.shape}, not {expected}.")
         if len(trait.additive) != len(genome.qtl):
@@ -76,13 +76,13 @@ class Population:
     def genetic_values(self) -> Floats:
         return self.cohort.genetic_values[self.rows]
 
-    def haplotypes(self, panel: Panel) -> Words:
+    def haplotypes(self, panel: LocusKind) -> Words:
         return self.cohort.haplotypes(panel, self.rows)
 
-    def genotypes(self, panel: Panel) -> Genotypes:
-        return Genotypes.from_haplotypes(self.haplotypes(panel), len(self.genome.loci(panel)))
+    def genotypes(self, panel: LocusKind) -> PackedGenotypes:
+        return PackedGenotypes.from_haplotypes(self.haplotypes(panel), len(self.genome.loci(panel)))
 
-    def dosages(self, panel: Panel) -> NDArray[np.int8]:
+    def dosages(self, panel: LocusKind) -> NDArray[np.int8]:
         """Copies of allele 1, individuals × loci."""
         alleles = unpack(self.haplotypes(panel), len(self.genome.loci(panel)))
         return alleles[:, 0] + alleles[:, 1]
@@ -90,7 +90,7 @@ class Population:
     def stored(self) -> Self:
         """The same individuals with their alleles written out, so that their ancestors can be forgotten."""
         values = None if self.plots is None else self.genetic_values  # phenotyping has worked them out
-        cohort = Stored(self.trait, {panel: self.haplotypes(panel) for panel in PANELS}, values)
+        cohort = Stored(self.trait, {panel: self.haplotypes(panel) for panel in LOCUS_KINDS}, values)
         return replace(self, cohort=cohort, rows=np.arange(len(self)))
 
 
@@ -99,10 +99,10 @@ class Stored:
     """Individuals held as their packed alleles."""
 
     trait: Trait
-    packed: Mapping[Panel, Words]
+    packed: Mapping[LocusKind, Words]
     known_values: Floats | None = None
 
-    def haplotypes(self, panel: Panel, rows: Integers) -> Words:
+    def haplotypes(self, panel: LocusKind, rows: Integers) -> Words:
         return self.packed[panel][rows]
 
     @cached_property
@@ -120,7 +120,7 @@ class Progeny:
     donors: Integers  # individuals × 2: the parent that made each gamete
     selfed_sibs: int = 0  # if every parent in turn was selfed, how many progeny each has
 
-    def haplotypes(self, panel: Panel, rows: Integers) -> Words:
+    def haplotypes(self, panel: LocusKind, rows: Integers) -> Words:
         parents, donors = self.parents, self.donors[rows].ravel()
         needed = np.flatnonzero(np.bincount(donors))
         parental = parents.cohort.haplotypes(panel, parents.rows[needed])
@@ -150,7 +150,7 @@ class Pooled:
 
     parts: tuple[Population, ...]
 
-    def haplotypes(self, panel: Panel, rows: Integers) -> Words:
+    def haplotypes(self, panel: LocusKind, rows: Integers) -> Words:
         starts = np.cumsum([0, *map(len, self.parts)])
         part_of = np.searchsorted(starts, rows, side="right") - 1
         by_part = [
@@ -165,7 +165,7 @@ class Pooled:
 
 
 def _values(trait: Trait, haplotypes: Words) -> Floats:
-    return trait.values(Genotypes.from_haplotypes(haplotypes, len(trait.additive)))
+    return trait.values(PackedGenotypes.from_haplotypes(haplotypes, len(trait.additive)))
 
 
 def _batches(count: int) -> list[Integers]:

@@ -8,7 +8,13 @@ from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.errors import InputError
-from breeding_sim.simulate.genotypes import Genotypes, Words, across_individuals, sum_where, unlike_pairs
+from breeding_sim.simulate.genotypes import (
+    PackedGenotypes,
+    Words,
+    across_individuals,
+    sum_where,
+    unlike_pairs,
+)
 from breeding_sim.simulate.settings import TraitSettings
 from breeding_sim.simulate.streams import named_streams
 
@@ -42,14 +48,14 @@ class Trait:
         sums = sum_where(ones, self.additive) - sum_where(unlike_pairs(ones, self.pairs), self.epistatic)
         return without_ones + 2 * sums[: len(haplotypes)]
 
-    def values(self, qtl: Genotypes) -> Floats:
+    def values(self, qtl: PackedGenotypes) -> Floats:
         return (
             self.intercept
             + qtl.locus_sums(self.additive, self.dominance)
             + qtl.pair_sums(self.pairs, self.epistatic)
         )
 
-    def decompose(self, qtl: Genotypes, values: Floats | None = None) -> dict[str, Floats]:
+    def decompose(self, qtl: PackedGenotypes, values: Floats | None = None) -> dict[str, Floats]:
         """Genetic, additive, dominance and epistatic values, centred on these individuals.
 
         The parts refer to these individuals' own genotype frequencies, as in AlphaSimR. They add up to the
@@ -69,19 +75,19 @@ class Trait:
         epistasis = genetic - additive - dominance if self.epistatic.any() else np.zeros_like(genetic)
         return {"genetic": genetic, "additive": additive, "dominance": dominance, "epistasis": epistasis}
 
-    def genic_variance(self, qtl: Genotypes) -> float:
+    def genic_variance(self, qtl: PackedGenotypes) -> float:
         """Σ 2pqα²: the additive variance at these allele frequencies, without inbreeding or linkage."""
         mean_u = qtl.allele_counts / qtl.individuals - 1
         partner, epistatic = self.partners
         substitution = self.additive - mean_u * self.dominance + epistatic * mean_u[partner]
         return float(np.sum(qtl.expected_heterozygosity * substitution**2))
 
-    def random_mating_dominance_variance(self, qtl: Genotypes) -> float:
+    def random_mating_dominance_variance(self, qtl: PackedGenotypes) -> float:
         """Σ(2pqd)²: the dominance variance at these allele frequencies, without inbreeding or linkage."""
         return float(np.sum((qtl.expected_heterozygosity * self.dominance) ** 2))
 
 
-def draw_trait(settings: TraitSettings, founders: Genotypes, rng: np.random.Generator) -> Trait:
+def draw_trait(settings: TraitSettings, founders: PackedGenotypes, rng: np.random.Generator) -> Trait:
     """Draw normal effects, and scale them to the founders' mean and variances."""
     loci = len(founders.allele_counts)
     stream = named_streams(rng)
@@ -107,7 +113,7 @@ def draw_trait(settings: TraitSettings, founders: Genotypes, rng: np.random.Gene
     return replace(trait, intercept=settings.mean - float(trait.values(founders).mean()))
 
 
-def _with_additive_variance(trait: Trait, founders: Genotypes, variance: float) -> Trait:
+def _with_additive_variance(trait: Trait, founders: PackedGenotypes, variance: float) -> Trait:
     """Rescale a and e alone. Among heterozygous founders, d gives a part of the additive values too."""
     whole = trait.decompose(founders)["additive"]
     scalable = replace(trait, dominance=np.zeros_like(trait.dominance)).decompose(founders)["additive"]

@@ -1,14 +1,16 @@
 """A yield trial as a dataset to analyse, with the truth behind it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.data.dataset import Dataset, Truth
+from breeding_sim.data.dataset import Dataset, Records, Truth
+from breeding_sim.data.genotypes import numbered_genotypes
+from breeding_sim.data.markers import select_markers
 from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.population import Population
@@ -46,9 +48,12 @@ class Trial:
 
     @cached_property
     def dataset(self) -> Dataset:
-        return Dataset.one_record_each(
-            self.phenotypes, relationships_from_dosages(self.markers.dosages), self.ids
-        )
+        """What a method may see of it."""
+        dosages = self.markers.dosages
+        genotypes = numbered_genotypes(self.ids, dosages)
+        named = replace(genotypes, markers=genotypes.markers.assign(name=self.markers.names))
+        records = Records.one_each(self.phenotypes)
+        return Dataset(self.ids, relationships_from_dosages(dosages), records, select_markers(named)[0])
 
 
 def analysed_trials(

@@ -12,7 +12,7 @@ from breeding_sim.arrays import Integers
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.founders import Chromosome
 from breeding_sim.simulate.genome import Genome, Loci
-from breeding_sim.simulate.genotypes import Genotypes, Words, pack, unpack
+from breeding_sim.simulate.genotypes import PackedGenotypes, Words, pack, unpack
 from breeding_sim.simulate.meiosis import draw_meioses
 from breeding_sim.simulate.wild_settings import Metapopulation
 
@@ -88,7 +88,7 @@ def _ids(settings: Metapopulation, year: int, adults: Integers) -> list[str]:
 def _genotype(
     settings: Metapopulation, haplotypes: Words, sites: int, rng: np.random.Generator
 ) -> NDArray[np.int8]:
-    common = np.flatnonzero(Genotypes.from_haplotypes(haplotypes, sites).segregating(settings.min_maf))
+    common = np.flatnonzero(PackedGenotypes.from_haplotypes(haplotypes, sites).segregating(settings.min_maf))
     if len(common) < settings.markers:
         raise _too_few_sites(len(common), settings)
     markers = np.sort(rng.choice(common, settings.markers, replace=False))

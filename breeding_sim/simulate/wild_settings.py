@@ -5,7 +5,6 @@ from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from breeding_sim.data import limits
 from breeding_sim.settings import Settings
 from breeding_sim.simulate.settings import AtLeastTwo, FounderSettings
 
@@ -34,7 +33,7 @@ class Metapopulation(Settings):
     migration: Annotated[float, Field(ge=0, le=1)] = 0.1  # the chance of having hatched on another island
     years: PositiveInt = 15
     sampled_years: PositiveInt = 4  # the last ones
-    individuals: Annotated[int, Field(ge=3, le=limits.MAX_INDIVIDUALS)] = 800  # genotyped and recorded
+    individuals: Annotated[int, Field(ge=3)] = 800  # genotyped and recorded
     markers: PositiveInt = 5000
     min_maf: Annotated[float, Field(ge=0, lt=0.5)] = 0.01  # among the genotyped
 

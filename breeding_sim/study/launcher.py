@@ -13,17 +13,16 @@ from rich.console import Console
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import NO_SPACE
-from breeding_sim.study.caches import writable_caches
-from breeding_sim.study.failures import RESUMES, disk_full, failure
-from breeding_sim.study.plan import Plan, Stage
-from breeding_sim.study.planner import Work, plan_simulation, plan_study
-from breeding_sim.study.profiles import Profile, choose_profile
-from breeding_sim.study.progress import watch
-from breeding_sim.study.recipes import FitRecipe, MetricRecipe, SourceRecipe
-from breeding_sim.study.slurm import Submission, cancel_jobs, check_cluster
-from breeding_sim.study.spec import Study
-from breeding_sim.study.store import LOGS, STORE, clear_partial_files, holding_store
-from breeding_sim.study.supervisor import kill_session
+from breeding_sim.study.planning.plan import Plan
+from breeding_sim.study.planning.planner import Work, plan_simulation, plan_study
+from breeding_sim.study.planning.recipes import FitRecipe, MetricRecipe, SourceRecipe
+from breeding_sim.study.running.profiles import Profile, choose_profile
+from breeding_sim.study.running.slurm import Submission, cancel_jobs, check_cluster
+from breeding_sim.study.running.supervisor import kill_session
+from breeding_sim.study.running.watching import RESUMES, disk_full, failure, watch
+from breeding_sim.study.spec.study import Study
+from breeding_sim.study.store.holding import clear_partial_files, holding_store, writable_caches
+from breeding_sim.study.store.layout import LOGS, REPORT, STORE, YEARS_TABLE
 from breeding_sim.user_code import check_signature
 
 _LATENCY_SECONDS = 120  # before a shared file system shows what another machine wrote
@@ -41,7 +40,7 @@ def run_study(
 ) -> Path:
     """Run what is left of a study in the folder `out`, and return the path of its report."""
     chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
-    report = _launch(partial(plan_study, study), Path(out) / "report.html", chosen, progress)
+    report = _launch(partial(plan_study, study), Path(out) / REPORT, chosen, progress)
     if progress:
         from breeding_sim.study.score_files import failed_fits
 
@@ -64,32 +63,27 @@ def simulate_study(
     """Simulate a study's programmes without fitting anything, and return the path of `years.csv`."""
     chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
     make_work = partial(plan_simulation, study, with_trials=with_trials)
-    return _launch(make_work, Path(out) / "years.csv", chosen, progress)
+    return _launch(make_work, Path(out) / YEARS_TABLE, chosen, progress)
 
 
 def get_ready(work: Work) -> None:
     """Compile once what parallel jobs would each compile, and freeze the settings that they read."""
-    # Imported here, because planning alone must stay quick.
-    fitted = [method for recipe in work.recipes if isinstance(recipe, FitRecipe) for method in recipe.methods]
-    sources = [recipe.source for recipe in work.recipes if isinstance(recipe, SourceRecipe)]
-    if methods := [*fitted, *(choice.method for source in sources for choice in source.selection.values())]:
-        from breeding_sim.engines.estimators import prepare
+    recipes = [
+        work.recipes[folder] for folder in dict.fromkeys(one for job in work.plan.jobs for one in job.folders)
+    ]
+    if methods := [
+        method for recipe in recipes if isinstance(recipe, FitRecipe) for method in recipe.methods
+    ]:
+        from breeding_sim.engines.estimators import prepare  # only here, as planning alone must stay quick
 
         prepare(methods)
     # A misspelt name should show now, and not after hours of other work.
-    for metric in {
-        recipe.name: recipe for recipe in work.recipes if isinstance(recipe, MetricRecipe)
-    }.values():
+    for metric in {recipe.name: recipe for recipe in recipes if isinstance(recipe, MetricRecipe)}.values():
         complaint = f"{metric.function} must take (fit, truth, data) and its options"
         check_signature(metric.function.load(), complaint, ["fit", "truth", "data"], metric.options)
-    for source in sources:
-        if source.programme:
-            complaint = f"{source.programme} must take (founders, rng) and its options"
-            check_signature(source.programme.load(), complaint, ["founders", "rng"], source.options)
-    if any(job.stage == Stage.SIMULATE for job in work.plan.jobs):
-        from breeding_sim.simulate.warm_up import warm_up
-
-        warm_up()
+    for recipe in recipes:
+        if isinstance(recipe, SourceRecipe):
+            recipe.source.get_ready()
     work.save()
 
 
@@ -138,8 +132,8 @@ def _run_snakemake(plan: Plan, options: list[str], lock: BinaryIO, console: Cons
     log = store / LOGS / "snakemake.log"
     their_end, our_end = os.pipe()
     command = [
-        *(sys.executable, "-P", "-m", "breeding_sim.study.supervisor", str(their_end)),
-        *(sys.executable, "-P", "-m", "breeding_sim.study.scheduler"),
+        *(sys.executable, "-P", "-m", "breeding_sim.study.running.supervisor", str(their_end)),
+        *(sys.executable, "-P", "-m", "breeding_sim.study.running.scheduler"),
         *options,
     ]
     with os.fdopen(our_end, "wb") as lifeline:

@@ -1,23 +1,17 @@
 """Finding and removing what a store holds for settings or code that a study no longer has."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from breeding_sim.errors import InputError
-from breeding_sim.study.blueprint import Blueprint
-from breeding_sim.study.recipes import RECIPE
-from breeding_sim.study.spec import Study
-from breeding_sim.study.store import KEYED, STORE, check_store, holding_store
+from breeding_sim.study.planning.recipes import StudyRecipes
+from breeding_sim.study.spec.study import Study
+from breeding_sim.study.store.holding import check_store, holding_store
+from breeding_sim.study.store.layout import FITS, KEYED, METRICS, RECIPE, SHARD_FOLDERS, STORE, is_ours
 
-_ENTRIES = (KEYED, f"{KEYED}/fits/{KEYED}", f"{KEYED}/fits/{KEYED}/metrics/{KEYED}")
-# Every name that a job writes in a recipe's folder. Anything else there is the user's, and stays.
-_OURS = re.compile(
-    r"(recipe|cost|data)\.json|all\.done|(\d+|panel|components)\.npz|(additive|dominance|epistasis)\.npy"
-    r"|(phenotypes|folds)(\.\w+)*|((trials|years|notes|estimates)/)?\d+-\d+\.parquet"
-)
+_ENTRIES = (KEYED, f"{KEYED}/{FITS}/{KEYED}", f"{KEYED}/{FITS}/{KEYED}/{METRICS}/{KEYED}")
 
 
 @dataclass(frozen=True)
@@ -44,7 +38,7 @@ def prune(studies: Iterable[Study], out: Path | str) -> list[StaleEntry]:
         for entry in reversed(entries):  # inner folders first
             for file in entry.files:
                 file.unlink(missing_ok=True)
-            for inner in ("trials", "years", "notes", "estimates", "metrics", "fits", ""):
+            for inner in (*SHARD_FOLDERS, METRICS, FITS, ""):
                 with suppress(OSError):  # absent, or not empty
                     (entry.folder / inner).rmdir()
     return entries
@@ -57,9 +51,9 @@ def _check_run(out: Path) -> None:
 
 
 def _folders_of(study: Study) -> Iterator[Path]:
-    blueprint = Blueprint(study)
-    yield from (recipe.folder for scenario in blueprint.scenarios.values() for recipe in scenario)
-    yield blueprint.summary().folder
+    recipes = StudyRecipes(study)
+    yield from (recipe.folder for scenario in recipes.scenarios.values() for recipe in scenario)
+    yield recipes.summary().folder
 
 
 def _is_linked(path: Path, within: Path) -> bool:
@@ -69,8 +63,6 @@ def _is_linked(path: Path, within: Path) -> bool:
 
 def _entry(folder: Path) -> StaleEntry:
     found = [file for file in (*folder.glob("*"), *folder.glob("*/*")) if not _is_linked(file, folder)]
-    files = [
-        file for file in found if file.is_file() and _OURS.fullmatch(file.relative_to(folder).as_posix())
-    ]
+    files = [file for file in found if file.is_file() and is_ours(file.relative_to(folder).as_posix())]
     files.sort(key=lambda file: file.name == RECIPE)  # last, so that an interrupted pruning can go on
     return StaleEntry(folder, tuple(files), sum(file.stat().st_size for file in files))

@@ -12,9 +12,7 @@ import pyarrow.parquet as pq
 
 from breeding_sim.errors import InputError
 from breeding_sim.files import atomic_path
-from breeding_sim.study.shards import Part
-
-SCORES = "scores.parquet"
+from breeding_sim.study.store.layout import SCORES, ShardSlice
 
 _FORMAT_KEY, _FORMAT = b"breeding_sim_format", b"2"
 _LABEL = pa.dictionary(pa.int32(), pa.string())
@@ -35,7 +33,7 @@ class ScoredFit(NamedTuple):
 class ScenarioScores(NamedTuple):
     name: str
     levels: Mapping[str, str]  # by axis
-    parts: Iterable[Part]
+    shards: Iterable[ShardSlice]
 
 
 def load_scores(out: Path | str, *, wide: bool = False) -> pd.DataFrame:
@@ -94,15 +92,17 @@ def write_score_shard(fits: Sequence[ScoredFit], path: Path) -> None:
         pq.write_table(pa.table(columns | keys), partial, compression="zstd")
 
 
-def metric_names(parts: Iterable[Part]) -> set[str]:
+def metric_names(shards: Iterable[ShardSlice]) -> set[str]:
     return {
-        name for part in parts for name in pq.ParquetFile(part.path).read(["metric"])[0].unique().to_pylist()
+        name
+        for shard in shards
+        for name in pq.ParquetFile(shard.path).read(["metric"])[0].unique().to_pylist()
     }
 
 
 def gather_scores(scenarios: Iterable[ScenarioScores], path: Path) -> None:
     """Join the scenarios' shards, holding one in memory at a time."""
-    tables = (_labelled(part, scenario) for scenario in scenarios for part in scenario.parts)
+    tables = (_labelled(shard, scenario) for scenario in scenarios for shard in scenario.shards)
     first = next(tables)
     with pq.ParquetWriter(
         path, first.schema.with_metadata({_FORMAT_KEY: _FORMAT}), compression="zstd"
@@ -112,20 +112,20 @@ def gather_scores(scenarios: Iterable[ScenarioScores], path: Path) -> None:
             file.write_table(table)
 
 
-def axis_column(axis: str, taken: Iterable[str]) -> str:
+def _axis_column(axis: str, taken: Iterable[str]) -> str:
     return f"scenario_{axis}" if axis in taken else axis
 
 
-def _labelled(part: Part, scenario: ScenarioScores) -> pa.Table:
-    wanted = [("replicate", ">=", part.replicates.start), ("replicate", "<", part.replicates.stop)]
-    table = pq.read_table(part.path, filters=wanted, partitioning=None)
+def _labelled(shard: ShardSlice, scenario: ScenarioScores) -> pa.Table:
+    wanted = [("replicate", ">=", shard.replicates.start), ("replicate", "<", shard.replicates.stop)]
+    table = pq.read_table(shard.path, filters=wanted, partitioning=None)
 
     def constant(label: str) -> pa.Array:
         return pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int32), [label])
 
     table = table.add_column(0, "scenario", constant(scenario.name))
     for axis, level in scenario.levels.items():
-        table = table.append_column(axis_column(axis, table.column_names), constant(level))
+        table = table.append_column(_axis_column(axis, table.column_names), constant(level))
     return table
 
 
@@ -161,5 +161,5 @@ def _from_format_1(scores: pd.DataFrame) -> pd.DataFrame:
         for name in scores["scenario"].cat.categories
     ]
     # A level whose own name looks like `a, b=c` makes the scenarios seem to differ in their axes.
-    axes = pd.DataFrame(levels).dropna(axis="columns").rename(columns=lambda axis: axis_column(axis, scores))
+    axes = pd.DataFrame(levels).dropna(axis="columns").rename(columns=lambda axis: _axis_column(axis, scores))
     return scores if axes.empty else scores.join(unpacked("scenario", labels(axes)))

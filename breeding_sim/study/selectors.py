@@ -13,9 +13,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.simulate.selection import Selector
-from breeding_sim.study.disk_space import check_room_after_failure
-from breeding_sim.study.sources import Selection
-from breeding_sim.study.time_limits import within_limit
+from breeding_sim.study.jobs.guards import check_room_after_failure, within_limit
 
 
 def selector_for(method: str | Mapping[str, Any] | Method, effect: str = "genetic") -> Selector:
@@ -33,10 +31,9 @@ def selector_for(method: str | Mapping[str, Any] | Method, effect: str = "geneti
     return Selector(values, resolved.matrices)
 
 
-def stage_selector(stage: str, selection: Selection, failures: list[str]) -> Selector:
+def stage_selector(stage: str, method: Method, effect: str | None, failures: list[str]) -> Selector:
     """If a fit fails, the breeder falls back on the phenotypes, and the reason is added to `failures`."""
-    method = selection.method
-    selector = selector_for(method, selection.effect or ("additive" if stage == "parents" else "genetic"))
+    selector = selector_for(method, effect or ("additive" if stage == "parents" else "genetic"))
 
     def values(data: Dataset, rng: np.random.Generator) -> Floats:
         try:

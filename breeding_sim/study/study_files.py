@@ -5,7 +5,7 @@ from pathlib import Path
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
-from breeding_sim.study.spec import Study
+from breeding_sim.study.spec.study import Study
 from breeding_sim.yaml_files import read_mapping
 
 _CODE_FILE = re.compile(r"[\w/]+\.(?:py|R)\b")

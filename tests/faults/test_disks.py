@@ -13,7 +13,7 @@ from live_runs import finish, processes_in, start_run
 from study_runs import repeatable
 
 from breeding_sim.bundle import BUNDLE
-from breeding_sim.study.planner import plan_study
+from breeding_sim.study.planning.planner import plan_study
 from breeding_sim.study.score_files import load_scores
 from breeding_sim.study.study_files import bundled_studies, load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping

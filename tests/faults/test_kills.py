@@ -66,8 +66,8 @@ def family_of(launcher):
         with suppress(psutil.NoSuchProcess):
             command = [*process.cmdline(), *[""] * 5]
             roles = {
-                "breeding_sim.study.supervisor": ["supervisor"],
-                "breeding_sim.study.scheduler": ["snakemake"],
+                "breeding_sim.study.running.supervisor": ["supervisor"],
+                "breeding_sim.study.running.scheduler": ["snakemake"],
                 JOBS: ["job", command[4]],
             }
             for role in roles.get(command[3], ["other"]):

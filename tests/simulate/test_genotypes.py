@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from simulate import plain
 
-from breeding_sim.simulate.genotypes import Genotypes, pack, unpack
+from breeding_sim.simulate.genotypes import PackedGenotypes, pack, unpack
 
 around_a_word = st.sampled_from([1, 2, 7, 63, 64, 65, 128, 150])
 
@@ -14,7 +14,7 @@ def test_packed_sums_and_counts_match_the_plain_ones(individuals, loci, seed):
     rng = np.random.default_rng(seed)
     alleles = rng.random((individuals, 2, loci)) < rng.beta(0.3, 0.3, loci)
     dosages, trait = alleles.sum(axis=1), plain.random_trait(loci, rng)
-    genotypes = Genotypes.from_haplotypes(pack(alleles), loci)
+    genotypes = PackedGenotypes.from_haplotypes(pack(alleles), loci)
 
     assert_array_equal(unpack(pack(alleles), loci), alleles)
     assert_array_equal(genotypes.allele_counts, dosages.sum(axis=0))
@@ -28,6 +28,6 @@ def test_packed_sums_and_counts_match_the_plain_ones(individuals, loci, seed):
 
 def test_a_marker_exactly_at_the_frequency_limit_is_kept():
     counts = np.array([0, 9, 10, 100, 190, 191, 200])
-    genotypes = Genotypes.from_haplotypes(pack(np.arange(200).reshape(100, 2, 1) < counts), len(counts))
+    genotypes = PackedGenotypes.from_haplotypes(pack(np.arange(200).reshape(100, 2, 1) < counts), len(counts))
     assert counts[genotypes.segregating(0.05)].tolist() == [10, 100, 190]
     assert counts[genotypes.segregating()].tolist() == [9, 10, 100, 190, 191]

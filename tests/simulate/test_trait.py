@@ -7,13 +7,15 @@ from numpy.testing import assert_allclose
 from simulate import plain
 
 from breeding_sim.errors import InputError
-from breeding_sim.simulate.genotypes import Genotypes, pack
+from breeding_sim.simulate.genotypes import PackedGenotypes, pack
 from breeding_sim.simulate.settings import TraitSettings
 from breeding_sim.simulate.trait import Trait, draw_trait
 
 
 def genotypes_of(dosages):
-    return Genotypes.from_haplotypes(pack(np.stack([dosages > 0, dosages > 1], axis=1)), dosages.shape[1])
+    return PackedGenotypes.from_haplotypes(
+        pack(np.stack([dosages > 0, dosages > 1], axis=1)), dosages.shape[1]
+    )
 
 
 @pytest.fixture

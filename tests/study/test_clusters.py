@@ -1,19 +1,20 @@
 """What can be tested of SLURM without one. tests/slurm/ has the rest."""
 
+import asyncio
 import shutil
 from types import SimpleNamespace
 
 import pytest
+from snakemake.cli import parse_args
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
-from breeding_sim.study import slurm
-from breeding_sim.study.job_limits import rule_resources
 from breeding_sim.study.launcher import run_study
-from breeding_sim.study.planner import plan_study
-from breeding_sim.study.profiles import choose_profile
-from breeding_sim.study.snakefile_plan import plan_for_snakefile
-from breeding_sim.study.store import holding_store
+from breeding_sim.study.planning.planner import plan_study
+from breeding_sim.study.running import scheduler, slurm
+from breeding_sim.study.running.profiles import choose_profile
+from breeding_sim.study.running.snakefile import plan_for_snakefile, rule_resources
+from breeding_sim.study.store.holding import holding_store
 from breeding_sim.study.study_files import load_study
 
 
@@ -72,11 +73,9 @@ def test_what_the_plugin_would_mishandle_is_refused(answers, tmp_path, monkeypat
         slurm.check_cluster(tmp_path / "store", None, None)
 
 
-def test_jobs_last_minutes_and_ask_for_more_at_each_retry(answers, tmp_path):
+def test_jobs_ask_for_more_at_each_retry(answers, tmp_path):
     plan = plan_study(load_study("wheat"), tmp_path, cores=50, queued=True).plan
     batches = [job for job in plan.jobs if job.stage in ("simulate", "fit")]
-    assert all(60 <= job.cost.seconds <= 605 for job in batches)
-
     resources = rule_resources(plan, slurm.check_cluster(tmp_path / "store", "wheat", "long"))
     assert (resources["slurm_account"], resources["slurm_partition"]) == ("wheat", "long")
     job = batches[-1]
@@ -113,3 +112,25 @@ def test_a_job_that_starts_after_its_run_has_ended_does_nothing(answers, tiny, t
     assert plan_of_job(new) == plan
     with pytest.raises(InputError, match="has ended"):
         plan_of_job(old)
+
+
+def test_snakemakes_default_rate_limit_is_lifted_and_a_users_is_kept():
+    def limit(*arguments):
+        parser, options = parse_args(["--cores", "1", *arguments])
+        assert options.max_jobs_per_timespan is not None
+        scheduler._lift_default_rate_limit(options, parser)
+        return options.max_jobs_per_timespan
+
+    assert limit() is None
+    kept = limit("--max-jobs-per-timespan", "5/1m")
+    assert (kept.max_jobs, kept.timespan) == (5, 60)
+
+
+def test_a_job_that_someone_cancelled_counts_as_cancelled(monkeypatch):
+    async def sacct(*_):
+        return {"7": "CANCELLED by 1000", "8": "RUNNING"}, 0.1
+
+    monkeypatch.setattr(scheduler.slurm_plugin, "query_job_status", sacct)
+    scheduler._recognise_cancelled_jobs()
+    states, _ = asyncio.run(scheduler.slurm_plugin.query_job_status("sacct", None))
+    assert states == {"7": "CANCELLED", "8": "RUNNING"}

@@ -5,17 +5,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from fold_data import small_experiment
-from study_runs import run_jobs, run_stages, source_of, work_left
+from study_runs import cases_of, run_jobs, run_stages, source_of, work_left
 
 from breeding_sim.data.load import load_data
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.cross_validation import cross_validate
 from breeding_sim.evaluation.fold_scheme import FoldScheme
-from breeding_sim.study.jobs import prepare
 from breeding_sim.study.launcher import run_study, simulate_study
-from breeding_sim.study.planner import plan_study
-from breeding_sim.study.prepared_files import read_folds
+from breeding_sim.study.planning.planner import plan_study
 from breeding_sim.study.score_files import load_scores
+from breeding_sim.study.sources.base import Needs
 from breeding_sim.study.study_files import bundled_studies, load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
@@ -34,17 +33,9 @@ def study_in(folder, source, **changes):
 
 
 @pytest.fixture
-def prepared(tmp_path, monkeypatch):
-    """Run the job that prepares some files, and return the folds of two replicates."""
-
-    def run(**source):
-        recipe = source_of(study_in(tmp_path, FILES | source))
-        recipe.save(tmp_path / "store")
-        monkeypatch.chdir(tmp_path / "store")
-        prepare.run("data", recipe.folder)
-        return list(read_folds(recipe.datasets.path, range(1, 3)))
-
-    return run
+def prepared(tmp_path):
+    """The folds of two replicates of some files."""
+    return lambda **source: cases_of(study_in(tmp_path, FILES | source), tmp_path, range(1, 3))
 
 
 def test_a_study_of_files_agrees_with_cv_and_follows_the_files_content(tmp_path):
@@ -90,16 +81,67 @@ def test_the_bundled_study_runs_on_a_small_design_and_says_that_it_is_simulated(
     assert len(list((tmp_path / "out/store").rglob("*.npy"))) == 3
 
 
+def test_one_seed_gives_the_folds_of_cv(tmp_path):
+    source = FILES | {"traits": ["height", "yield"], "folds": {"count": 3}}
+    cases = cases_of(study_in(tmp_path, source, seed=11), tmp_path, range(1, 3))
+    data = load_data(genotypes=GENOTYPES, phenotypes=PHENOTYPES, trait="yield")
+    predicted = cross_validate(data, "phenotype", folds=3, repeats=2, seed=11).predictions
+    assert {
+        (case.replicate, case.keys["fold"]): {case.dataset.ids[one] for one in case.held_out.individual}
+        for case in cases
+        if case.keys["trial"] == "yield"
+    } == predicted.groupby(["repeat", "fold"])["id"].agg(set).to_dict()
+
+
+def test_a_source_takes_the_readers_options_and_follows_the_id_maps_content(tmp_path):
+    GENOTYPES.assign(id="lab-" + GENOTYPES["id"]).to_csv(tmp_path / "geno.csv", index=False)
+    pairs = GENOTYPES[["id"]].assign(sample="lab-" + GENOTYPES["id"])[["sample", "id"]]
+    pairs.to_csv(tmp_path / "ids.csv", index=False)
+    study = study_in(tmp_path, FILES | {"id_map": "ids.csv", "where": {"year": 2021}})
+    responses = np.concatenate([case.held_out.response for case in cases_of(study, tmp_path)])
+    np.testing.assert_allclose(np.sort(responses), np.sort(PHENOTYPES.query("year == 2021")["yield"]))
+    assert ("prepare", "source") not in work_left(study, tmp_path)
+    pairs.assign(id=np.roll(pairs["id"], 1)).to_csv(tmp_path / "ids.csv", index=False)
+    assert ("prepare", "source") in work_left(study, tmp_path)
+
+
+def test_folds_from_a_file_are_kept_in_the_store(tmp_path):
+    listed = GENOTYPES[["id"]].assign(half=np.arange(len(GENOTYPES)) % 2 + 9)
+    listed.to_csv(tmp_path / "halves.csv", index=False)
+    study = study_in(tmp_path, FILES | {"folds": {"file": "halves.csv", "columns": ["half"]}})
+    cases_of(study, tmp_path)
+    place = source_of(study).place
+    for name in ("halves.csv", "geno.csv", "my pheno.csv"):
+        (tmp_path / name).unlink()
+    cases = study.source.cases(place._replace(path=tmp_path / "store" / place.path), range(1, 2), Needs())
+    found = {case.keys["fold"]: {case.dataset.ids[one] for one in case.held_out.individual} for case in cases}
+    assert list(found) == ["9", "10"]
+    assert found["9"] == set(listed["id"][::2]) & set(PHENOTYPES["id"])
+
+
+def test_matrices_are_stored_only_for_the_methods_that_need_them(tmp_path):
+    def stored(*methods):
+        scores = run_jobs(study_in(tmp_path, FILES, methods=list(methods)), tmp_path)
+        assert set(scores["status"]) == {"ok"}
+        return {file.stem for file in tmp_path.glob("store/source-*/*.npy")}
+
+    assert stored("phenotype") == set()
+    assert stored("phenotype", "A-REML") == {"additive"}
+    grown = study_in(tmp_path, FILES, methods=["phenotype", "A-REML", "AD-REML"])
+    assert work_left(grown, tmp_path) == [("fit", "AD-REML"), ("prepare", "source")]
+    assert stored("phenotype", "A-REML", "AD-REML") == {"additive", "dominance"}
+
+
 def test_trials_are_traits_by_levels_and_folds_share_one_matrix(prepared):
     folds = prepared(
         traits=["yield", "height"], trial_column="year", only_trials=[2020, 2022], folds={"count": 2}
     )
     trials = [f"{trait} in {year}" for trait in ("yield", "height") for year in (2020, 2022)]
     assert [fold.name for fold in folds] == 2 * [f"{trial}, fold {fold}" for trial in trials for fold in "12"]
-    heights = np.r_[folds[4].dataset.records.response, folds[4].truth.response]
+    heights = np.r_[folds[4].dataset.records.response, folds[4].held_out.response]
     np.testing.assert_allclose(np.sort(heights), np.sort(PHENOTYPES.query("year == 2020")["height"]))
-    assert set(folds[0].truth.individual) == set(folds[1].dataset.records.individual)
-    assert set(folds[0].truth.individual) != set(folds[8].truth.individual)
+    assert set(folds[0].held_out.individual) == set(folds[1].dataset.records.individual)
+    assert set(folds[0].held_out.individual) != set(folds[8].held_out.individual)
     assert len({id(fold.dataset.relationships["additive"]) for fold in folds}) == 1
     assert folds[0].dataset.markers.genotypes.ids == tuple(GENOTYPES["id"])
 

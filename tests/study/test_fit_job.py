@@ -1,38 +1,35 @@
 import numpy as np
 import pandas as pd
 import pytest
-from study_runs import repeatable, run_jobs, work_left
+from study_runs import cases_of, repeatable, run_jobs, source_of, work_left
 
-from breeding_sim.data.dataset import Truth
-from breeding_sim.data.relationships import relationships_from_dosages
-from breeding_sim.study.shards import shard_path
-from breeding_sim.study.trial_files import StoredTrial, read_trials, writing_trials
-
-
-def made_up_trial(name, *, seed, dosages):
-    rng = np.random.default_rng(seed)
-    parts = dict(zip(("additive", "dominance", "epistasis"), rng.normal(size=(3, 20)), strict=True))
-    truth = Truth({"genetic": sum(parts.values()), **parts}, 1.0)
-    calls = rng.choice(dosages, size=(20, 51)).astype(np.int8)
-    return StoredTrial(name, [f"0{n}" for n in range(20)], rng.normal(size=20), calls, truth)
+from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.model.methods import resolve_method
+from breeding_sim.seeds import random_stream
+from breeding_sim.simulate.wheat import run_programme
+from breeding_sim.study.sources.base import Needs
 
 
-@pytest.mark.parametrize("dosages", [(0, 1, 2), (0, 2)], ids=["outbred", "inbred"])
-def test_trials_come_back_as_they_were_stored(tmp_path, dosages):
-    trials = {r: [made_up_trial(name, seed=r, dosages=dosages) for name in "ab"] for r in range(1, 6)}
-    for span in (range(1, 4), range(3, 6)):
-        with writing_trials(shard_path(tmp_path, span)) as write:
-            for replicate in span:
-                write(trials[replicate])
-
-    expected = [(replicate, trial) for replicate in (2, 3, 4) for trial in trials[replicate]]
-    cases = read_trials(tmp_path, range(2, 5), with_markers=True)
-    for read, (replicate, trial) in zip(cases, expected, strict=True):
-        assert (read.replicate, read.name, list(read.dataset.ids)) == (replicate, trial.name, trial.ids)
-        np.testing.assert_equal(read.dataset.records.response, trial.phenotypes)
-        np.testing.assert_equal(read.truth.values, trial.truth.values)
-        np.testing.assert_equal(read.dataset.relationships, relationships_from_dosages(trial.dosages))
-        np.testing.assert_allclose(read.dataset.markers.matrix(), trial.dosages - trial.dosages.mean(axis=0))
+def test_trials_come_back_as_they_were_simulated(tiny, tmp_path, monkeypatch):
+    study = tiny(replicates=4, batch_size=2)
+    cases = cases_of(study, tmp_path, range(2, 4), Needs.of([], everything=True))
+    monkeypatch.chdir(tmp_path / "store")
+    bank = source_of(study).place.load_chromosomes([1, 2])
+    expected = [
+        (replicate, trial)
+        for replicate in (2, 3)
+        for trial in run_programme(study.source, bank, random_stream(5, "programme", replicate)).trials
+    ]
+    for case, (replicate, trial) in zip(cases, expected, strict=True):
+        assert case[:3] == (replicate, trial.name, {"year": trial.year, "lines": 0})
+        assert case.dataset.ids == trial.ids
+        np.testing.assert_equal(case.dataset.records.response, trial.phenotypes)
+        np.testing.assert_equal(case.truth.values, trial.truth.values)
+        np.testing.assert_equal(case.dataset.relationships, trial.dataset.relationships)
+        centred = trial.markers.dosages - trial.markers.dosages.mean(axis=0)
+        for dataset in (case.dataset, trial.dataset):
+            np.testing.assert_allclose(dataset.markers.matrix(), centred)
+        assert trial.dataset.markers.genotypes.markers["name"].tolist() == trial.markers.names
 
 
 def test_checking_against_an_engine_adds_metrics_and_changes_none(tiny, tmp_path):
@@ -44,6 +41,20 @@ def test_checking_against_an_engine_adds_metrics_and_changes_none(tiny, tmp_path
     )
     assert set(plain.index) < set(checked.index)
     assert checked.loc[plain.index, "value"].tolist() == plain["value"].tolist()
+    assert checked.xs("exact_distance_genetic", level="metric")["value"].tolist() == [0] * 4
+
+
+def test_the_distance_is_from_the_other_engines_fit_of_the_same_trial(tiny, tmp_path):
+    study = tiny(methods=[{"name": "A-REML", "check_against": "ml"}], replicates=1)
+    found = run_jobs(study, tmp_path).query("metric == 'exact_distance_genetic'")["value"]
+    for case, distance in zip(cases_of(study, tmp_path), found, strict=True):
+        reml, ml = (
+            estimator_for(resolve_method(name))
+            .fit(case.dataset, rng=np.random.default_rng(1))
+            .values["genetic"]
+            for name in ("A-REML", {"name": "A-REML", "engine": "ml"})
+        )
+        assert 0 < distance == pytest.approx(np.linalg.norm(reml.mean - ml.mean) / np.linalg.norm(ml.sd))
 
 
 def test_a_method_scores_the_same_whichever_others_share_its_job(tiny, tmp_path):

@@ -14,7 +14,7 @@ from study_runs import repeatable, run_jobs, work_left
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
-from breeding_sim.study.blueprint import Blueprint
+from breeding_sim.study.planning.recipes import StudyRecipes
 from breeding_sim.study.study_files import load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
@@ -139,8 +139,8 @@ def test_code_that_is_named_in_a_string_and_listed_files_count_too(project, tiny
     study = project(files, source=source, metrics=[{"function": "my.py:metric", "files": ["b"]}])
 
     def keys():
-        recipes = Blueprint(load_study(study)).scenarios["base"]
-        return recipes.source.code, recipes.metrics[0].code
+        recipes = StudyRecipes(load_study(study)).scenarios["base"]
+        return recipes.source.stamp, recipes.metrics[0].stamp
 
     for name, changes in {"other.py": [True, False], "a": [True, False], "b": [False, True]}.items():
         before = keys()
@@ -283,6 +283,17 @@ def test_a_tree_in_its_own_file_is_the_prior(project, shared_out):
     np.testing.assert_equal(*(values_of(scores, name, "crps_genetic") for name in ("mine", "A-tree-expert")))
     (study.parent / "tree.yaml").write_text(tree.replace("0.25", "0.5"))
     assert work_left(load_study(study), shared_out) == [("fit", "mine")]
+
+
+def test_a_tree_within_the_study_decides_the_terms_as_a_file_does(project):
+    root = {"split": "dirichlet", "children": ["additive", "dominance", "residual"]}
+    stated = [{"kind": "tree", "root": root}, {"root": root}, "tree.yaml"]
+    files = {"tree.yaml": as_yaml({"root": root})}
+    [method] = {
+        load_study(project(files, methods=[{"name": "mine", "prior": one}])).methods[0].model_dump_json()
+        for one in stated
+    }
+    assert '"terms":["additive","dominance"]' in method
 
 
 def test_a_programme_of_ones_own_gives_the_trials(project, tiny, shared_out):

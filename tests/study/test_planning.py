@@ -9,10 +9,11 @@ from study_runs import source_of
 
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import random_stream
-from breeding_sim.study.batches import split
-from breeding_sim.study.planner import plan_study
-from breeding_sim.study.recipes import BankRecipe
-from breeding_sim.study.shards import missing_spans, parse_span, shard_path, stored_parts
+from breeding_sim.study.planning.costs import Cost
+from breeding_sim.study.planning.planner import plan_study, split
+from breeding_sim.study.planning.recipes import BankRecipe
+from breeding_sim.study.store.holding import holding_store
+from breeding_sim.study.store.layout import missing_spans, parse_span, shard_path, stored_slices
 from breeding_sim.study.study_files import load_study
 
 spans = st.builds(lambda first, length: range(first, first + length), st.integers(1, 30), st.integers(1, 12))
@@ -27,7 +28,7 @@ def test_each_replicate_is_either_stored_once_or_missing(tmp_path_factory, shard
     (folder / ".partial-0123.parquet").touch()
     held = {replicate for span in shards for replicate in span}
 
-    parts = stored_parts(folder, wanted)
+    parts = stored_slices(folder, wanted)
     assert [r for part in parts for r in part.replicates] == [r for r in wanted if r in held]
     assert all(set(part.replicates) <= set(parse_span(part.path.stem)) for part in parts)
     assert [r for gap in missing_spans([folder], wanted) for r in gap] == [r for r in wanted if r not in held]
@@ -40,14 +41,13 @@ def test_batches_partition_the_replicates(replicates, size, cores):
     assert all(1 <= len(batch) <= size for batch in batches)
 
 
-def test_a_large_study_has_jobs_of_minutes_that_wait_for_exactly_their_data(tmp_path):
+def test_a_large_study_has_jobs_that_wait_for_exactly_their_data(tmp_path):
     jobs = plan_study(load_study("wheat"), tmp_path / "out", cores=2).plan.jobs
     simulated_by = {r: job.output for job in jobs if job.stage == "simulate" for r in parse_span(job.part)}
     fits = [job for job in jobs if job.stage == "fit"]
     assert list(simulated_by) == list(range(1, 4001))
     assert sum(len(parse_span(job.part)) * len(job.folders) for job in fits) == 17 * 4000
     assert all(set(job.after) == {simulated_by[r] for r in parse_span(job.part)} for job in fits)
-    assert all(60 <= job.cost.seconds <= 125 for job in jobs if job.stage in ("simulate", "fit"))
     assert not (tmp_path / "out").exists()
 
     chromosomes = {
@@ -60,6 +60,15 @@ def test_a_large_study_has_jobs_of_minutes_that_wait_for_exactly_their_data(tmp_
     assert chromosomes[500] >= set(range(1, 43))
     assert chromosomes[501] >= set(range(43, 85))
     assert chromosomes[4000] == set(range(295, 337))
+
+
+@pytest.mark.parametrize(("seconds", "queued", "size"), [(6, False, 20), (6, True, 100), (500, False, 1)])
+def test_a_measured_cost_sets_the_size_of_the_batches(tiny, tmp_path, seconds, queued, size):
+    study = tiny(replicates=400)
+    with holding_store(tmp_path):
+        Cost(seconds=seconds, basis="measured").save(tmp_path / "store" / source_of(study).folder)
+    jobs = plan_study(study, tmp_path, cores=2, queued=queued).plan.jobs
+    assert {len(parse_span(job.part)) for job in jobs if job.stage == "simulate"} == {size}
 
 
 def test_a_small_study_keeps_every_core_busy(tmp_path):
@@ -79,7 +88,7 @@ def test_the_bank_depends_on_the_founders_and_seed_alone():
 
 
 def test_a_job_refuses_a_recipe_that_was_planned_for_other_code(tiny, tmp_path):
-    recipe = source_of(tiny()).bank.model_copy(update={"code": "of yesterday"})
+    recipe = source_of(tiny()).bank.model_copy(update={"stamp": "of yesterday"})
     recipe.save(tmp_path)
     with pytest.raises(InputError, match="changed while"):
         BankRecipe.load(tmp_path / recipe.folder)
@@ -95,7 +104,7 @@ def test_a_folder_with_other_files_under_our_names_is_refused(tiny, tmp_path, na
 
 def test_planning_imports_no_heavy_library(tmp_path):
     program = (
-        "import sys; from breeding_sim.study.snakefile_plan import plan_for_snakefile;"
+        "import sys; from breeding_sim.study.running.snakefile import plan_for_snakefile;"
         "assert plan_for_snakefile({}, is_main_process=True, dry_run=True).jobs;"
         "print({'numba', 'scipy', 'pandas', 'pyarrow', 'matplotlib'} & set(sys.modules))"
     )

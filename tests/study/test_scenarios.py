@@ -4,14 +4,25 @@ import pytest
 from study_runs import repeatable, run_jobs, work_left
 
 from breeding_sim.errors import InputError
-from breeding_sim.study.blueprint import Blueprint
+from breeding_sim.study.planning.recipes import StudyRecipes
 from breeding_sim.study.pruning import prune, stale_entries
-from breeding_sim.study.scenarios import scenarios_of
 from breeding_sim.study.score_files import failed_fits
+from breeding_sim.study.spec.scenarios import scenarios_of
+from breeding_sim.study.store.programmes import read_years
 from breeding_sim.study.study_files import bundled_studies, load_study
-from breeding_sim.study.year_files import read_years
 
 GUESSES = {"methods.prior.heritability": [0.25, 0.6]}
+OWN = {"programme": "my.py:scheme"}
+SCALED = """
+from breeding_sim.model.fit import Fit
+
+class Scaled:
+    def __init__(self, scale, ignored):
+        self.scale = scale
+
+    def fit(self, data, *, rng):
+        return Fit.of_estimates(genetic=self.scale * data.records.response)
+"""
 
 
 def test_a_grid_is_every_combination_of_its_levels(tiny):
@@ -61,11 +72,82 @@ def test_a_mistake_in_the_grid_is_named(tiny, axes, said):
         scenarios_of(tiny(scenarios=axes))
 
 
+@pytest.mark.parametrize(
+    ("source", "axes", "idle"),
+    [
+        (OWN, {"source.trait.heritability": [0.05, 0.9]}, "source.trait.heritability"),
+        (OWN, {"size": {"usual": {}, "small": {"source.stages": {"crosses": 200}}}}, "source.stages.crosses"),
+        (
+            OWN,
+            {"source.trait.residual_variance": [1], "source.years": [3, 4]},
+            "source.trait.residual_variance",
+        ),
+        (
+            {},
+            {"source.programme": [None, "my.py:scheme"], "source.stages.parents": [8, 9]},
+            "source.stages.parents",
+        ),
+        (
+            {"trait": {"heritability": 0.2}},
+            {"source.trait.residual_variance": [1, 2]},
+            "source.trait.residual_variance",
+        ),
+        ({}, {"source.burn_in": [0, 1], "source.years": [3, 4]}, "source.burn_in"),
+        (
+            {"trait": {"dominance_variance": 0}},
+            {"source.trait.dominance_by": ["degree", "variance"]},
+            "dominance_by",
+        ),
+        (
+            {"founders": {"genotypes": "a.vcf", "map": "a.map"}},
+            {"source.bank_size": [2, 3]},
+            "source.bank_size",
+        ),
+        ({}, {"methods.prior.additive_share": [0.1, 0.9]}, "methods.A-tree-expert.prior.additive_share"),
+        ({}, {"methods.components.heritability": [0.1, 0.9]}, "methods.bpcrr.components.heritability"),
+        (
+            {},
+            {
+                "guess": {
+                    "usual": {},
+                    "h2": {"methods.prior.heritability": 0.5},
+                    "d": {"methods.prior.dominance_share": 0.5},
+                }
+            },
+            "usual and d of guess .* methods.A-tree-expert.prior.dominance_share",
+        ),
+    ],
+)
+def test_a_key_that_would_change_only_the_label_is_refused(tiny, source, axes, idle):
+    source = tiny().source.model_dump(mode="json") | source
+    with pytest.raises(InputError, match=f"{idle} has no effect"):
+        scenarios_of(tiny(source=source, methods=["A-tree-expert", "bpcrr"], scenarios=axes))
+
+
+def test_a_key_may_act_in_only_some_scenarios_or_methods(tiny):
+    axes = {
+        "source.burn_in": [0, 1],
+        "by": {"eye": {}, "model": {"source.selection.parents": "A-REML"}},
+        "methods.prior.additive_share": [0.1, 0.9],
+    }
+    assert len(scenarios_of(tiny(methods=["A-tree-expert", "AD-tree-expert"], scenarios=axes))) == 8
+
+
+def test_the_report_says_so_if_a_users_code_ignores_an_axis(write_study, tmp_path):
+    axes = {"methods.options.ignored": [1, 2], "methods.options.scale": [1, 2]}
+    method = {"estimator": "my.py:Scaled", "options": {"ignored": 1, "scale": 1}}
+    file = write_study(methods=[method], scenarios=axes, replicates=1)
+    file.with_name("my.py").write_text(SCALED)
+    run_jobs(load_study(file), tmp_path, report=True)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.count("exactly the same results") == page.count("The levels 1 and 2 of ignored gave") == 1
+
+
 @pytest.mark.parametrize("name", bundled_studies())
 def test_a_scenario_that_changes_nothing_has_the_studys_own_keys(name):
     study = load_study(name).model_copy(update={"scenarios": {}})
     [plain], [same] = (
-        Blueprint(study.model_copy(update={"scenarios": axes})).scenarios.values()
+        StudyRecipes(study.model_copy(update={"scenarios": axes})).scenarios.values()
         for axes in ({}, {"a": {"b": {}}})
     )
     assert [recipe.folder for recipe in plain] == [recipe.folder for recipe in same]
@@ -106,11 +188,18 @@ def test_selection_on_a_model_starts_from_the_same_burn_in(write_study, tmp_path
     file = write_study(methods=["phenotype", "my.py:Failing"], scenarios={"source.burn_in": [1], "way": ways})
     file.with_name("my.py").write_text("class Failing:\n    def fit(self, data, *, rng):\n        1 / 0")
     run_jobs(study := load_study(file), tmp_path, report=True)
-    folders = {
-        one.levels["way"]: tmp_path / "store" / one.source.years
-        for one in Blueprint(study).scenarios.values()
-    }
-    years = read_years(folders, range(1, 3)).set_index(["scenario", "year", "replicate"]).sort_index()
+    years = (
+        pd.concat(
+            {
+                one.levels["way"]: read_years(tmp_path / "store" / one.source.folder, range(1, 3))
+                for one in StudyRecipes(study).scenarios.values()
+            },
+            names=["scenario"],
+        )
+        .reset_index("scenario")
+        .set_index(["scenario", "year", "replicate"])
+        .sort_index()
+    )
     merit = years["parents_mean_g"].unstack("scenario")
     assert merit.loc[1, "REML"].equals(merit.loc[1, "phenotype"])
     assert (merit.loc[3, "REML"] != merit.loc[3, "phenotype"]).all()

@@ -1,11 +1,17 @@
 import pytest
 
 from breeding_sim.errors import InputError
-from breeding_sim.study.blueprint import Blueprint
-from breeding_sim.study.sources import ProgrammeSource
-from breeding_sim.study.spec import Study
+from breeding_sim.study.planning.recipes import StudyRecipes
+from breeding_sim.study.sources.programme import ProgrammeSource
+from breeding_sim.study.spec.study import Study
 from breeding_sim.study.study_files import bundled_studies, copy_study, load_study
 from breeding_sim.yaml_files import read_mapping
+
+
+def nested_aliases(form):
+    """Nine lines that stand for a billion values."""
+    lines = [f"a{n + 1}: &a{n + 1} {form.format(', '.join([f'*a{n}'] * 10))}" for n in range(9)]
+    return "\n".join(["a0: &a0 {x: 1}", *lines]).encode()
 
 
 @pytest.mark.parametrize("name", bundled_studies())
@@ -13,7 +19,7 @@ def test_a_bundled_study_survives_being_copied_and_being_frozen(name, tmp_path):
     study = load_study(name)
     copy_study(name, tmp_path / "mine.yaml")
     copy = load_study(tmp_path / "mine.yaml")
-    assert Blueprint(copy).summary().folder == Blueprint(study).summary().folder
+    assert StudyRecipes(copy).summary().folder == StudyRecipes(study).summary().folder
     assert Study.model_validate_json(study.model_dump_json()) == study
 
 
@@ -71,9 +77,17 @@ def test_a_mistake_is_named(tiny, changes, named):
         (b"- a list", "does not describe a study"),
         (b"replicates: [", "not valid YAML"),
         (b"seed: 1\nseed: 2", 'duplicate key "seed"'),
+        (b"title: 2020-13-45", "not valid YAML"),
+        (b"methods:\n  - &m {name: x, options: {a: *m}}", "line 2 holds an alias of itself"),
+        (nested_aliases("[{}]"), "aliases repeat more than 100,000"),
+        (nested_aliases("{{<<: [{}]}}"), "aliases repeat more than 100,000"),
+        (b"a: &a " + b"x" * 2000 + b"\nb: [" + b"*a," * 60 + b"]", "aliases repeat more than 100,000"),
+        (b"title: " + b"[" * 70 + b"]" * 70, "levels deep"),
+        (b"title: " + b"[" * 700 + b"]" * 700, "levels deep"),
         (b"title: caf\xe9", "not valid YAML"),
         (b"title: !!python/name:os.getcwd", "not valid YAML"),
     ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_a_file_that_is_no_study_is_refused(tmp_path, content, named):
     (tmp_path / "study.yaml").write_bytes(content)

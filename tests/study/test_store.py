@@ -10,10 +10,9 @@ import pytest
 
 from breeding_sim.errors import InputError
 from breeding_sim.study import launcher
-from breeding_sim.study.failures import StudyFailed, failure
-from breeding_sim.study.locking import HEARTBEAT
-from breeding_sim.study.planner import plan_study
-from breeding_sim.study.store import holding_store
+from breeding_sim.study.planning.planner import plan_study
+from breeding_sim.study.running.watching import StudyFailed, failure
+from breeding_sim.study.store.holding import HEARTBEAT, holding_store
 
 KEY = "source-0123456789ab"
 

@@ -6,19 +6,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from study_runs import run_jobs, run_stages, source_of
+from study_runs import cases_of, run_jobs, run_stages, source_of
 
-from breeding_sim.data import components_cache
+from breeding_sim.data import components_cache, limits
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.whole_fits import fit_whole
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.study.launcher import run_study
-from breeding_sim.study.plan import Stage
-from breeding_sim.study.planner import plan_study
-from breeding_sim.study.prepared_files import Prepared, read_trials_whole
+from breeding_sim.study.planning.plan import Stage
+from breeding_sim.study.planning.planner import plan_study
 from breeding_sim.study.score_files import load_scores
+from breeding_sim.study.sources.base import Needs
 from breeding_sim.study.study_files import bundled_studies, load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
@@ -49,7 +49,7 @@ def test_the_study_draws_every_figure_from_one_decomposition(tmp_path, monkeypat
         {"name": "bpcrr", "components": {"count": [5, 1000]}} | rough,
         {"name": "animal"} | rough,
         {"name": "bayesr", "options": SHORT},
-        {"name": "bayesr-two-step", "options": SHORT},
+        {"name": "bayesr-two-step", "options": SHORT | {"response": "ID+res"}},
     ]
     out = tmp_path / "out"
     run_here(study_in(tmp_path, source=SMALL, methods=methods, whole_methods=methods), out, monkeypatch)
@@ -87,17 +87,50 @@ def test_traits_on_a_users_genotypes_run_through_the_workflow(tmp_path):
 
 def test_models_get_the_simulated_effects_and_a_trait_does_not_depend_on_the_others(tmp_path, monkeypatch):
     def prepared(traits, out):
-        study = study_in(tmp_path, source=SMALL | {"traits": traits})
+        study = study_in(tmp_path, source=SMALL | {"traits": traits}, methods=["phenotype"], whole_methods=[])
         run_here(study, tmp_path / out, monkeypatch, stages=(Stage.FOUNDERS, Stage.PREPARE))
-        file = source_of(study).datasets.path
-        assert Prepared.load(file).trials[-1].true_variance == 0.3
-        return {name: dataset.records for name, dataset in read_trials_whole(file)}
+        place = source_of(study).place
+        assert study.source.account(place, range(1, 2)).true_variances["mass"] == pytest.approx(0.3)
+        return {name: dataset.records for name, dataset in study.source.whole_trials(place, Needs())}
 
     both, alone = prepared(SMALL["traits"], "both"), prepared(SMALL["traits"][1:], "alone")
     assert np.array_equal(both["mass"].response, alone["mass"].response)
     assert (len(both["simulated"]), both["simulated"].fixed_names) == (90, ("intercept",))
     assert not both["simulated"].groupings
     assert len(both["mass"].fixed_names) == 3 and list(both["mass"].groupings) == ["island", "year"]
+
+
+def test_simulated_folds_are_also_scored_against_the_held_out_individuals_true_values(tmp_path):
+    source = SMALL | {"traits": SMALL["traits"][1:], "folds": {"columns": ["sex"]}}
+    study = study_in(tmp_path, source=source, methods=["A-REML"], whole_methods=[])
+    scores = run_jobs(study, tmp_path).pivot_table("value", "fold", "metric", observed=True)
+    written = pd.read_csv(next(tmp_path.glob("store/source-*/phenotypes.csv"))).drop_duplicates("id")
+    for case in cases_of(study, tmp_path):
+        true = written.set_index("id").query("sex == @case.keys['fold']")["breeding_value"]
+        fit = estimator_for(study.methods[0]).fit(case.dataset, rng=np.random.default_rng(0))
+        estimated = pd.Series(fit.values["genetic"].mean, case.dataset.ids)[true.index]
+        found = scores.loc[case.keys["fold"]]
+        assert found["correlation_genetic"] == pytest.approx(np.nan_to_num(estimated.corr(true)), abs=1e-6)
+        assert found["rmse_genetic"] == pytest.approx(np.sqrt(np.mean((estimated - true) ** 2)))
+
+
+def test_components_need_no_matrix_and_so_run_above_the_dense_limit(tmp_path, monkeypatch):
+    (tmp_path / "my.py").write_text("def matrices(fit, truth, data):\n    return len(data.relationships)")
+    keys = {
+        "source": SMALL | {"traits": SMALL["traits"][:1]},
+        "whole_methods": [],
+        "metrics": ["my.py:matrices"],
+    }
+    study = study_in(tmp_path, **keys, methods=[{"name": "bpcrr", "components": {"count": 10}}])
+    below = run_jobs(study, tmp_path / "below").groupby("metric", observed=True)["value"].mean()
+    monkeypatch.setattr(limits, "MAX_INDIVIDUALS", 89)
+    monkeypatch.setattr(limits, "MAX_COMPONENT_CELLS", 90 * 80)
+    above = run_jobs(study, tmp_path / "above").groupby("metric", observed=True)["value"].mean()
+    assert (below["matrices"], above["matrices"], above["stable"]) == (3, 0, 1)
+    assert above["crps"] == pytest.approx(below["crps"], rel=1e-3)
+    for out in ("above", "fresh"):
+        with pytest.raises(InputError, match="90 individuals, and the limit for methods with relationship"):
+            run_jobs(study_in(tmp_path, **keys, methods=["A-REML"]), tmp_path / out)
 
 
 def test_the_variance_of_a_whole_fit_is_that_of_the_exact_posterior():

@@ -1,8 +1,8 @@
 # Every job is one part of some folders of the store, and finds its settings in their recipe.json.
 import sys
 
-from breeding_sim.study.job_limits import rule_resources
-from breeding_sim.study.slurm import Submission
+from breeding_sim.study.running.snakefile import rule_resources
+from breeding_sim.study.running.slurm import Submission
 
 PYTHON = sys.executable
 LOG = "logs/{folder}/{part}.log"

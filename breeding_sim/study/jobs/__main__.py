@@ -6,7 +6,10 @@ import resource
 import signal
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from breeding_sim.errors import InputError
@@ -39,16 +42,23 @@ def main(stage: str, part: str, folders: list[Path]) -> None:
     # The job's log gets the tracebacks of failed fits.
     logging.getLogger("breeding_sim").addHandler(logging.StreamHandler())
     logging.getLogger("breeding_sim").setLevel(logging.INFO)
-    job = import_module(f"breeding_sim.study.jobs.{stage}")
+    run = runner_of(stage)
     start = time.monotonic()
-    job.run(part, *folders)
+    run(part, *folders)
     if "-" in part:
         _record_cost(part, folders, time.monotonic() - start)
 
 
+def runner_of(stage: str) -> Callable[..., None]:
+    """A stage without a module of its name is a source's."""
+    if find_spec(module := f"{__package__}.{stage}"):
+        return import_module(module).run
+    return partial(import_module(f"{__package__}.datasets").run, stage)
+
+
 def _record_cost(span: str, folders: list[Path], seconds: float) -> None:
-    from breeding_sim.study.costs import Cost
-    from breeding_sim.study.shards import parse_span
+    from breeding_sim.study.planning.costs import Cost
+    from breeding_sim.study.store.layout import parse_span
 
     replicates = len(parse_span(span))
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))

@@ -1,31 +1,135 @@
 """Fit some methods to every dataset of a batch of replicates, and score the fits."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from breeding_sim.study.cases import read_cases
-from breeding_sim.study.estimate_files import write_estimates
-from breeding_sim.study.judging import Judge
-from breeding_sim.study.prepared_files import read_trials_whole
-from breeding_sim.study.recipes import FitRecipe, check_unchanged
-from breeding_sim.study.score_files import write_score_shard
-from breeding_sim.study.shards import ESTIMATES, parse_span, shard_path
-from breeding_sim.study.whole_files import write_whole_fits
+import numpy as np
+
+from breeding_sim.arrays import Integers
+from breeding_sim.data.dataset import Dataset, Truth
+from breeding_sim.engines.attempts import attempt_fit
+from breeding_sim.engines.cpu_time import cpu_seconds
+from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation.fold_fits import judge_fold
+from breeding_sim.evaluation.whole_fits import fit_whole
+from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
+from breeding_sim.model.fit import Fit, Status
+from breeding_sim.scoring.agreement import score_agreement
+from breeding_sim.scoring.metrics import score_fit
+from breeding_sim.seeds import random_stream
+from breeding_sim.study.jobs.guards import check_room_after_failure, within_limit
+from breeding_sim.study.planning.recipes import FitRecipe, SourceRecipe, check_unchanged
+from breeding_sim.study.score_files import ScoredFit, write_score_shard
+from breeding_sim.study.sources.base import Case, Needs
+from breeding_sim.study.store.estimates import Estimates, estimates_of, write_estimates, write_whole_fits
+from breeding_sim.study.store.layout import ESTIMATES, parse_span, shard_path
+
+_MESSAGE_LENGTH = 300
 
 
 def run(span: str, *folders: Path) -> None:
-    """Methods share a job only if they need the same datasets."""
-    recipes, replicates = FitRecipe.load_all(folders), parse_span(span)
-    judges, datasets = [Judge(recipe) for recipe in recipes], recipes[0].datasets
-    if datasets.layout == "whole":
-        rows = [judges[0].on_whole(*trial) for trial in read_trials_whole(datasets.path, datasets.components)]
+    """Methods share a job only if they are fitted to the same datasets."""
+    recipes, replicates = FitRecipe.load(*folders), parse_span(span)
+    fitters, stored = list(map(_Fitter, recipes)), SourceRecipe.read(recipes[0].source)
+    needs = Needs.of([method for recipe in recipes for method in recipe.methods])
+    if recipes[0].whole:
+        rows = [fitters[0].on_whole(*trial) for trial in stored.source.whole_trials(stored.place, needs)]
         check_unchanged(recipes)
         write_whole_fits(rows, folders[0])
         return
     # Dataset by dataset, because the engines keep what a dataset's fits have in common.
-    cases = read_cases(datasets, replicates, with_markers=recipes[0].method.needs_markers)
-    by_case = [[judge.on_case(case) for judge in judges] for case in cases]
+    cases = stored.source.cases(stored.place, replicates, needs)
+    by_case = [[fitter.on_case(case) for fitter in fitters] for case in cases]
     check_unchanged(recipes)
     for folder, results in zip(folders, zip(*by_case, strict=True), strict=True):
         scores, estimates = zip(*results, strict=True)
         write_estimates(estimates, shard_path(folder / ESTIMATES, replicates))
         write_score_shard(scores, shard_path(folder, replicates))
+
+
+class _Fitter:
+    """One method. Whatever goes wrong with it becomes a failed row."""
+
+    def __init__(self, recipe: FitRecipe) -> None:
+        self._recipe, self._name = recipe, recipe.method.name
+        self._estimator, *self._references = map(estimator_for, recipe.methods)
+
+    def on_case(self, case: Case) -> tuple[ScoredFit, Estimates]:
+        rng = self._stream("fit", case.replicate, case.name)
+
+        def scored(fit: Fit, seconds: float) -> tuple[ScoredFit, Estimates]:
+            fit, metrics = (
+                self._against_truth(fit, case) if case.held_out is None else self._on_fold(fit, case, rng)
+            )
+            fit = replace(fit, message=fit.message[:_MESSAGE_LENGTH])
+            metrics |= {"stable": float(fit.status == Status.OK), "cpu_seconds": seconds}
+            row = ScoredFit(
+                case.replicate, case.name, self._name, fit.status, fit.message, case.keys, metrics
+            )
+            return row, estimates_of(case.replicate, fit)
+
+        row, estimates = self._limited(
+            lambda: scored(*attempt_fit(self._estimator, case.dataset, rng)), scored
+        )
+        if row.status == Status.FAILED:
+            check_room_after_failure(self._recipe.method)
+        return row, estimates
+
+    def on_whole(self, trial: str, dataset: Dataset) -> dict[str, Any]:
+        row = {"trial": trial, "method": self._name} | self._limited(
+            lambda: fit_whole(self._estimator, dataset, self._stream("whole fit", trial)),
+            lambda fit, seconds: {"status": str(fit.status), "message": fit.message, "cpu_seconds": seconds},
+        )
+        if row["status"] == Status.FAILED:
+            check_room_after_failure(self._recipe.method)
+        return row
+
+    def _stream(self, *names: str | int) -> np.random.Generator:
+        return random_stream(self._recipe.seed, *names, self._name)
+
+    def _limited(self, work: Callable[[], Any], otherwise: Callable[[Fit, float], Any]) -> Any:
+        start = cpu_seconds()
+        try:
+            return within_limit(self._recipe.method.time_limit, work)
+        except InputError as reason:
+            return otherwise(Fit(Status.FAILED, message=str(reason)), cpu_seconds() - start)
+
+    def _against_truth(self, fit: Fit, case: Case) -> tuple[Fit, dict[str, float]]:
+        assert case.truth is not None
+        top = self._recipe.top
+        metrics = score_fit(fit, case.truth, top=top)
+        for reference in self._references if fit.status != Status.FAILED else ():
+            exact, _ = attempt_fit(reference, case.dataset, self._stream("check", case.replicate, case.name))
+            if exact.status == Status.OK:
+                metrics |= score_agreement(fit, exact, top=top)
+            else:
+                note = f"Not checked: the reference fit was {exact.status}. {exact.message}"
+                fit = replace(fit, message=f"{fit.message} {note}".strip())
+        return fit, metrics
+
+    def _on_fold(self, fit: Fit, case: Case, rng: np.random.Generator) -> tuple[Fit, dict[str, float]]:
+        assert case.held_out is not None
+        fold = judge_fold(fit, 0.0, case.dataset, case.held_out, rng)
+        fit, metrics = replace(fit, status=fold.status, message=fold.message), dict(fold.metrics)
+        if case.truth and fit.status != Status.FAILED:
+            metrics |= _scores_among(np.unique(case.held_out.individual), fit, case.truth, self._recipe.top)
+        return fit, metrics
+
+
+def _scores_among(individuals: Integers, fit: Fit, truth: Truth, top: int) -> dict[str, float]:
+    """Of their values alone. Among no more than `top`, there is no selection to score."""
+
+    def theirs(values: Distribution) -> Distribution:
+        if isinstance(values, Sample):
+            return Sample(values.points[:, individuals], values.weights)
+        return NormalMixture(values.means[:, individuals], values.sds[:, individuals], values.weights)
+
+    estimated = {effect: theirs(fit.values[effect]) for effect in truth.values if effect in fit.values}
+    true = replace(truth, values={effect: values[individuals] for effect, values in truth.values.items()})
+    scores = score_fit(Fit(fit.status, estimated), true, top=min(top, len(individuals)))
+    return {
+        name: value for name, value in scores.items() if top < len(individuals) or not name.startswith("top_")
+    }

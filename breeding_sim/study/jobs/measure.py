@@ -13,25 +13,25 @@ from breeding_sim.data.dataset import Dataset
 from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.seeds import random_stream
-from breeding_sim.study.case import Case
-from breeding_sim.study.cases import read_cases
-from breeding_sim.study.estimate_files import read_estimates
-from breeding_sim.study.recipes import MetricRecipe, check_unchanged
+from breeding_sim.study.planning.recipes import MetricRecipe, SourceRecipe, check_unchanged
 from breeding_sim.study.score_files import ScoredFit, metric_names, write_score_shard
-from breeding_sim.study.shards import ESTIMATES, complete_parts, parse_span, shard_path
+from breeding_sim.study.sources.base import Case, Needs
+from breeding_sim.study.store.estimates import read_estimates
+from breeding_sim.study.store.layout import ESTIMATES, complete_slices, parse_span, shard_path
 from breeding_sim.user_code import seed_global_generators
 
 
 def run(span: str, *folders: Path) -> None:
-    recipes, replicates = MetricRecipe.load_all(folders), parse_span(span)
+    recipes, replicates = MetricRecipe.load(*folders), parse_span(span)
     for recipe in recipes:
-        if recipe.name in metric_names(complete_parts(recipe.fits, replicates)):
+        if recipe.name in metric_names(complete_slices(recipe.fits, replicates)):
             raise InputError(f"{recipe.name} is a built-in metric. Give yours another name.")
     functions = [recipe.function.load() for recipe in recipes]
     fits = [read_estimates(recipe.fits / ESTIMATES, replicates) for recipe in recipes]
+    stored = SourceRecipe.read(recipes[0].source)
     by_case = [
         [_measured(*each, case) for each in zip(recipes, functions, map(next, fits), strict=True)]
-        for case in read_cases(recipes[0].datasets, replicates, with_markers=True)
+        for case in stored.source.cases(stored.place, replicates, Needs.of([], everything=True))
     ]
     check_unchanged(recipes)
     for folder, scores in zip(folders, zip(*by_case, strict=True), strict=True):
@@ -44,7 +44,10 @@ def _measured(recipe: MetricRecipe, function: Callable[..., Any], fit: Fit, case
     if fit.status != Status.FAILED:
         seed_global_generators(random_stream(0, case.replicate, case.name, recipe.method))
         # Other methods and metrics are given the same case.
-        truth, dataset = copy.deepcopy(case.truth), _protected(case.dataset)
+        truth, dataset = (
+            copy.deepcopy(case.truth if case.held_out is None else case.held_out),
+            _protected(case.dataset),
+        )
         try:
             with recipe.function.running():
                 value = function(fit, truth, dataset, **copy.deepcopy(recipe.options))

@@ -1,5 +1,6 @@
 """Join the shards into `scores.parquet`, and write the report."""
 
+import hashlib
 import platform
 from importlib.metadata import version
 from pathlib import Path
@@ -7,21 +8,18 @@ from pathlib import Path
 import pandas as pd
 
 from breeding_sim.bundle import BUNDLE
-from breeding_sim.data.dataset import Truth
 from breeding_sim.publishing import publishing, withdraw
 from breeding_sim.report.results import FoldedData, Provenance, StudyResults
 from breeding_sim.report.study_report import write_study_report
-from breeding_sim.study.cases import read_cases
-from breeding_sim.study.note_files import remarks_on
-from breeding_sim.study.plan import Plan
-from breeding_sim.study.prepared_files import Prepared
-from breeding_sim.study.recipes import SummaryRecipe
+from breeding_sim.study.planning.plan import Plan
+from breeding_sim.study.planning.recipes import SourceRecipe, SummaryRecipe
 from breeding_sim.study.score_files import ScenarioScores, gather_scores, load_scores
-from breeding_sim.study.shards import complete_parts
-from breeding_sim.study.whole_files import read_whole_fits
-from breeding_sim.study.year_files import read_years
+from breeding_sim.study.sources.base import Account
+from breeding_sim.study.spec.scenarios import twin_levels
+from breeding_sim.study.store.estimates import read_whole_fits
+from breeding_sim.study.store.layout import SCORES, complete_slices
 
-_PACKAGES = (
+_PACKAGES = [
     "breeding-sim",
     "cmdstanpy",
     "msprime",
@@ -31,42 +29,53 @@ _PACKAGES = (
     "scipy",
     "seaborn",
     "snakemake",
-)
+]
 
 
 def run(_part: str, folder: Path) -> None:
-    recipe = SummaryRecipe.load(folder)
+    [recipe] = SummaryRecipe.load(folder)
     out = Plan.load(Path()).out
+    # If an analysis script fails, the new scores are there, and no old report stands beside them.
+    with publishing(out, "scores") as staging:
+        write_scores(recipe, staging)
+        withdraw(out, "report")
+    with publishing(out, "report") as staging:
+        write_study_report(_results(recipe, load_scores(out)), recipe.study.analyses, staging)
+
+
+def write_scores(recipe: SummaryRecipe, folder: Path) -> None:
     replicates = range(1, recipe.study.replicates + 1)
-    parts = [
+    scenarios = [
         ScenarioScores(
             one.name,
             one.levels,
-            [part for scores in one.scores for part in complete_parts(scores, replicates)],
+            [shard for scores in one.scores for shard in complete_slices(scores, replicates)],
         )
         for one in recipe.scenarios
     ]
-    # If an analysis script fails, the new scores are there, and no old report stands beside them.
-    with publishing(out, "scores") as staging:
-        gather_scores(parts, staging / "scores.parquet")
-        withdraw(out, "report")
-    with publishing(out, "report") as staging:
-        write_study_report(_results(recipe, out, replicates), recipe.study.analyses, staging)
+    gather_scores(scenarios, folder / SCORES)
 
 
-def _results(recipe: SummaryRecipe, out: Path, replicates: range) -> StudyResults:
+def _results(recipe: SummaryRecipe, scores: pd.DataFrame) -> StudyResults:
     study, scenarios = recipe.study, recipe.scenarios
-    example = next(read_cases(scenarios[0].datasets, replicates[:1], with_markers=True))
-    of_programmes = {scenario.name: scenario.years for scenario in scenarios if scenario.years}
-    years = read_years(of_programmes, replicates) if of_programmes else pd.DataFrame()
-    remarks = remarks_on({one.name: one.notes for one in scenarios if one.notes}, replicates)
+    sources = {path: SourceRecipe.read(path) for path in dict.fromkeys(one.source for one in scenarios)}
+    accounts = {
+        path: one.source.account(one.place, range(1, study.replicates + 1)) for path, one in sources.items()
+    }
+    account = Account.of_scenarios({one.name: accounts[one.source] for one in scenarios})
+    years = pd.DataFrame() if account.years is None else account.years
+    first = sources[scenarios[0].source]
+    example = first.source.example(first.place, first.needs)
+    levels = pd.DataFrame([one.levels for one in scenarios], index=[one.name for one in scenarios])
+    levels.columns = scores.columns[len(scores.columns) - len(levels.columns) :]
+    folded = None
+    if example.held_out is not None:
+        whole_fits = read_whole_fits({one.name: one.whole_fits for one in scenarios})
+        folded = FoldedData(
+            account.notes, account.disclaimer, study.whole_methods, whole_fits, account.true_variances
+        )
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
     config = study.with_paths(_shown).model_dump(mode="json", exclude={"folder"})
-    scores, axes = (
-        load_scores(out),
-        pd.DataFrame([one.levels for one in scenarios], index=[one.name for one in scenarios]),
-    )
-    axes.columns = scores.columns[len(scores.columns) - len(axes.columns) :]
     return StudyResults(
         title=study.title,
         description=study.description,
@@ -74,25 +83,33 @@ def _results(recipe: SummaryRecipe, out: Path, replicates: range) -> StudyResult
         years=years,
         methods=study.methods,
         example=example.dataset,
-        example_truth=example.truth if isinstance(example.truth, Truth) else None,
+        example_truth=example.truth,
         provenance=Provenance(versions, study.seed, config),
-        folded=None if of_programmes else _folded(recipe),
-        scenarios=axes,
-        cautions=remarks.cautions,
-        founder_notes=remarks.founders,
+        generation=first.source.generation(),
+        folded=folded,
+        scenarios=levels,
+        cautions=[*account.cautions, *_identical_levels(recipe, scores, years)],
+        founder_notes=() if folded else account.notes,
         own_metrics={metric.name: metric.better for metric in study.metrics},
     )
 
 
-def _folded(recipe: SummaryRecipe) -> FoldedData:
-    prepared = [Prepared.load(scenario.datasets.path) for scenario in recipe.scenarios]
-    return FoldedData(
-        tuple(dict.fromkeys(note for one in prepared for note in one.notes)),
-        prepared[0].caution,
-        recipe.study.whole_methods,
-        read_whole_fits({scenario.name: scenario.whole_fits for scenario in recipe.scenarios}),
-        {trial.name: trial.true_variance for trial in prepared[0].trials if trial.true_variance},
-    )
+def _identical_levels(recipe: SummaryRecipe, scores: pd.DataFrame, years: pd.DataFrame) -> list[str]:
+    """Only running them shows that a setting did nothing, as when a user's code ignores an option."""
+    if len(recipe.scenarios) < 2 or recipe.study.whole_methods:
+        return []
+    outcomes = {one.name: hashlib.sha256() for one in recipe.scenarios}
+    repeatable = scores.loc[scores["metric"] != "cpu_seconds", ["scenario", "value"]]
+    for table in [repeatable, *[years] * (not years.empty)]:
+        for name, rows in table.groupby("scenario", observed=True):
+            outcomes[str(name)].update(rows.drop(columns="scenario").to_numpy(float).tobytes())
+    return [
+        f"The levels {first} and {second} of {axis} gave exactly the same results, so what sets them apart "
+        "had no effect."
+        for axis, first, second in twin_levels(
+            [(one.levels, outcomes[one.name].digest()) for one in recipe.scenarios]
+        )
+    ]
 
 
 def _shown(file: Path) -> Path:

@@ -1,0 +1,136 @@
+"""The jobs that a command still has to run.
+
+Snakemake is shown only these. Its own test of what is out of date goes by modification times, which a
+copied folder loses, and which say nothing of settings or code.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from rich.filesize import decimal
+
+from breeding_sim.data.wording import counted, listed
+from breeding_sim.files import write_text
+from breeding_sim.settings import Settings
+from breeding_sim.study.planning.costs import START_SECONDS, Cost
+from breeding_sim.study.store.layout import LOGS, PLAN, parse_span
+
+
+class Stage(StrEnum):
+    """Each is a Snakemake rule."""
+
+    FOUNDERS = "founders"
+    SIMULATE = "simulate"
+    PREPARE = "prepare"
+    DECOMPOSE = "decompose"
+    FIT = "fit"
+    MEASURE = "measure"
+    SUMMARISE = "summarise"
+    EXPORT = "export"
+
+
+TITLES = {
+    Stage.FOUNDERS: "Founder chromosomes",
+    Stage.SIMULATE: "Breeding programmes",
+    Stage.PREPARE: "Genotypes and phenotypes",
+    Stage.DECOMPOSE: "Principal components",
+    Stage.FIT: "Fits",
+    Stage.MEASURE: "Your metrics",
+    Stage.SUMMARISE: "Scores and report",
+    Stage.EXPORT: "Output files",
+}
+
+
+class Job(Settings):
+    """Paths are relative to the store."""
+
+    stage: Stage
+    folders: tuple[Path, ...]  # each holds a recipe; several methods can share a job
+    part: str  # a chromosome's number, a span of replicates, "data", "components" or "all"
+    output: Path  # the last file that the job writes
+    after: tuple[Path, ...] = ()  # outputs of the jobs that must end first
+    cost: Cost
+
+    @property
+    def folder(self) -> Path:
+        """The one that Snakemake knows the job by."""
+        return self.folders[-1]
+
+    @property
+    def log(self) -> Path:
+        return Path(LOGS, self.folder, f"{self.part}.log")
+
+
+class Plan(Settings):
+    out: Path
+    jobs: tuple[Job, ...]
+
+    def outputs(self) -> list[str]:
+        return [str(job.output) for job in self.jobs]
+
+    def by_stage(self) -> dict[Stage, list[Job]]:
+        jobs = {stage: [job for job in self.jobs if job.stage == stage] for stage in Stage}
+        return {stage: jobs[stage] for stage in Stage if jobs[stage]}
+
+    def job_of(self, wildcards: Any) -> Job:
+        return self._by_wildcards[wildcards.folder, wildcards.part]
+
+    def inputs_of(self, wildcards: Any) -> list[str]:
+        """The input function of every Snakemake rule."""
+        return [str(path) for path in self.job_of(wildcards).after]
+
+    def folders_of(self, wildcards: Any) -> list[str]:
+        return [str(folder) for folder in self.job_of(wildcards).folders]
+
+    def save(self, store: Path) -> None:
+        write_text(store / PLAN, self.model_dump_json())
+
+    @classmethod
+    def load(cls, store: Path) -> Self:
+        return cls.model_validate_json((store / PLAN).read_bytes())
+
+    @cached_property
+    def _by_wildcards(self) -> dict[tuple[str, str], Job]:
+        return {(str(job.folder), job.part): job for job in self.jobs}
+
+
+def describe(plan: Plan) -> str:
+    """For a dry run: what would run, and what that would cost."""
+    if not plan.jobs:
+        return "Nothing to run: the results are up to date."
+    lines = []
+    for stage, jobs in plan.by_stage().items():
+        lines.append(f"{TITLES[stage]}: {counted(len(jobs), 'job')} ({_cost_of(jobs)})")
+        if stage in (Stage.SIMULATE, Stage.FIT, Stage.MEASURE):
+            lines += _replicates_by_name(jobs)
+    lines.append(f"In all: about {_cost_of(plan.jobs)} of disk.")
+    if guessed := dict.fromkeys(TITLES[job.stage].lower() for job in plan.jobs if job.cost.basis == "guess"):
+        lines.append(
+            f"That holds guesses for {listed(guessed)}, since planning neither runs your code nor reads your "
+            "data. Work that has run in this folder, even for one replicate, is counted as measured."
+        )
+    return "\n".join(lines)
+
+
+def _replicates_by_name(jobs: Sequence[Job]) -> list[str]:
+    """A name has a variant for each scenario that changes it, and a metric one for each method too."""
+    by_name = defaultdict[str, Counter[Path]](Counter)
+    for job in jobs:
+        for folder in job.folders:
+            by_name[folder.name.rpartition("-")[0]][folder] += len(parse_span(job.part))
+    return [
+        f"  {name}: {counted(variants.total(), 'replicate')}"
+        + f" over {len(variants)} variants" * (len(variants) > 1)
+        for name, variants in by_name.items()
+    ]
+
+
+def _cost_of(jobs: Sequence[Job]) -> str:
+    cost = Cost.together([job.cost for job in jobs])
+    hours = (cost.seconds + START_SECONDS * len(jobs)) / 3600
+    shown = f"{hours:,.1f}" if hours >= 1 else f"{hours:.2g}"
+    return f"{shown} CPU-hours, {decimal(round(cost.disk_bytes))}"

@@ -1,0 +1,262 @@
+"""Comparing a study with its store, to find the work that is left and cut it into jobs."""
+
+import itertools
+import math
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from breeding_sim.model.engines import ENGINES
+from breeding_sim.model.methods import Method
+from breeding_sim.publishing import check_replaceable, is_intact
+from breeding_sim.study.planning import costs
+from breeding_sim.study.planning.costs import Cost
+from breeding_sim.study.planning.plan import Job, Plan, Stage
+from breeding_sim.study.planning.recipes import FitRecipe, Recipe, SourceRecipe, StudyRecipes
+from breeding_sim.study.sources.base import Needs
+from breeding_sim.study.spec.study import Study
+from breeding_sim.study.store.holding import check_store
+from breeding_sim.study.store.layout import (
+    ESTIMATES,
+    ONCE,
+    RECEIPT,
+    REPORT,
+    SCORES,
+    STORE,
+    YEARS_TABLE,
+    chromosome_path,
+    is_whole,
+    missing_spans,
+    shard_path,
+)
+
+# Starting a job takes over a second, and killing one loses its work.
+_JOB_SECONDS = (5.0, 120.0)
+# In a cluster's queue, it takes ten seconds at best.
+_QUEUED_JOB_SECONDS = (120.0, 600.0)
+_MOST_IN_A_JOB = 64
+
+
+@dataclass(frozen=True)
+class Work:
+    """A plan, and the recipes that its jobs will read."""
+
+    plan: Plan
+    recipes: dict[Path, Recipe]  # by folder
+
+    def save(self) -> None:
+        """Freeze the settings for the jobs. The caller holds the store."""
+        store = self.plan.out / STORE
+        for recipe in self.recipes.values():
+            recipe.save(store)
+        self.plan.save(store)
+        for job in self.plan.jobs:
+            # Snakemake would take a damaged file for a finished job.
+            (store / job.output).unlink(missing_ok=True)
+            # A receipt says that its results are the published ones, which is about to change.
+            if job.output.name == RECEIPT:
+                for receipt in store.glob(f"{job.folder.name.partition('-')[0]}-*/{RECEIPT}"):
+                    receipt.unlink()
+
+
+def plan_study(study: Study, out: Path, *, cores: int, queued: bool = False) -> Work:
+    """The work of `breeding-sim run`. Jobs that are `queued` on a cluster are longer."""
+    planner = _Planner(study, out, cores, queued, {"scores": SCORES, "report": REPORT})
+    recipes = StudyRecipes(study)
+    scenarios = recipes.scenarios.values()
+    fits = {fit.folder: fit for one in scenarios for fit in one.fits}
+    metrics = {metric.folder: metric for one in scenarios for metric in one.metrics}
+    planner.add_sources((one.source for one in scenarios), fits.values(), everything=bool(metrics))
+    planner.add_batches(Stage.FIT, map(planner.fit_gap, fits.values()))
+    planner.add_batches(
+        Stage.MEASURE,
+        (
+            planner.gap(
+                metric,
+                [folder],
+                costs.METRIC,
+                inputs=[metric.fits, *planner.data_of(metric.source, Needs())],
+                company=metric.source,
+            )
+            for folder, metric in metrics.items()
+        ),
+    )
+    count = study.replicates * sum(len(one.fits) * one.source.source.cases_per_replicate for one in scenarios)
+    return planner.finish(Stage.SUMMARISE, recipes.summary(), costs.of_summary(count))
+
+
+def plan_simulation(study: Study, out: Path, *, cores: int, with_trials: bool, queued: bool = False) -> Work:
+    """The work of `breeding-sim simulate`."""
+    planner = _Planner(study, out, cores, queued, {"simulation": YEARS_TABLE})
+    recipes = StudyRecipes(study)
+    sources = [one.source for one in recipes.scenarios.values()]
+    trials = Cost.together([recipe.source.cost_of_export() for recipe in sources], times=study.replicates)
+    planner.add_sources(sources, [], everything=False)
+    for source in sources if with_trials else ():
+        planner.add_chromosomes(source, planner.replicates)
+    cost = Cost.together([Cost(seconds=5), *[trials] * with_trials])
+    return planner.finish(Stage.EXPORT, recipes.export(with_trials=with_trials), cost)
+
+
+def split(replicates: range, size: int, *, multiple_of: int = 1) -> list[range]:
+    """Batches of at most `size`, as equal as possible. Several come in whole rounds of `multiple_of`."""
+    count = math.ceil(len(replicates) / size)
+    if count > 1:
+        count = min(multiple_of * math.ceil(count / multiple_of), len(replicates), 2 * count)
+    edges = [len(replicates) * batch // count for batch in range(count + 1)]
+    return [replicates[start:stop] for start, stop in itertools.pairwise(edges)]
+
+
+@dataclass(frozen=True)
+class _Gap:
+    """The replicates that a recipe lacks. Gaps with the same `company` and spans share their jobs."""
+
+    recipe: Recipe
+    folder: Path
+    shards: Path  # the folder of the last file that a job writes
+    spans: tuple[range, ...]
+    cost: Cost  # of one replicate
+    inputs: Sequence[Path]  # files, and folders of shards
+    company: Hashable
+
+
+class _Planner:
+    def __init__(self, study: Study, out: Path, cores: int, queued: bool, results: dict[str, str]) -> None:
+        check_store(out)
+        for name, file in results.items():
+            check_replaceable(out, name, [file])
+        self.out, self.cores, self.queued, self.results = out.resolve(), cores, queued, results
+        self.store, self.batch_size = self.out / STORE, study.batch_size
+        self.replicates = range(1, study.replicates + 1)
+        self.jobs: dict[Path, Job] = {}
+        self.recipes: dict[Path, Recipe] = {}
+        self.sources: dict[Path, SourceRecipe] = {}
+        # By folder of shards: each planned batch, in order, with the output of its job.
+        self.batches: dict[Path, list[tuple[range, Path]]] = defaultdict(list)
+
+    def add_sources(
+        self, sources: Iterable[SourceRecipe], fits: Iterable[FitRecipe], *, everything: bool
+    ) -> None:
+        methods, gaps = defaultdict[Path, list[Method]](list), defaultdict(list)
+        for fit in fits:
+            methods[fit.source] += fit.methods
+        for folder, unaware in {source.folder: source for source in sources}.items():
+            needs = Needs.of(methods[folder], everything=everything)
+            recipe = self.sources[folder] = unaware.model_copy(update={"needs": needs})
+            earlier: list[Path] = []
+            for step in recipe.source.steps(needs):
+                outputs = [folder / name for name in step.outputs]
+                if step.by_replicate:
+                    gaps[step.stage].append(self.gap(recipe, outputs, step.cost, inputs=earlier))
+                elif not all(is_whole(self.store / output) for output in outputs):
+                    after = self._awaited(recipe, earlier, self.replicates)
+                    self._add_job(step.stage, recipe, outputs[-1], after, step.cost)
+                earlier = outputs[-1:]
+        for stage, of_stage in gaps.items():
+            self.add_batches(stage, of_stage)
+
+    def add_chromosomes(self, recipe: SourceRecipe, replicates: range) -> list[Path]:
+        """Plan those that are missing, and return them."""
+        if not (bank := recipe.bank):
+            return []
+        folder = bank.folder
+        files = [chromosome_path(folder, number) for number in recipe.source.bank_numbers(replicates)]
+        for file in files:
+            if file not in self.jobs and not is_whole(self.store / file):
+                self._add_job(Stage.FOUNDERS, bank, file, (), costs.of_chromosome(bank.founders))
+        return [file for file in files if file in self.jobs]
+
+    def data_of(self, source: Path, needs: Needs) -> list[Path]:
+        return [source / step.outputs[-1] for step in self.sources[source].source.steps(needs)]
+
+    def fit_gap(self, fit: FitRecipe) -> _Gap:
+        folder, source, needs = fit.folder, self.sources[fit.source].source, Needs.of(fit.methods)
+        quick = source.small_datasets and all(ENGINES[method.engine].is_quick for method in fit.methods)
+        return self.gap(
+            fit,
+            [folder] if fit.whole else [folder / ESTIMATES, folder],
+            source.cost_of_fits(fit.methods),
+            inputs=self.data_of(fit.source, needs),
+            company=(fit.source, needs.markers) if quick else None,
+            replicates=ONCE if fit.whole else None,
+        )
+
+    def gap(
+        self,
+        recipe: Recipe,
+        shards: Sequence[Path],
+        cost: Cost,
+        *,
+        inputs: Sequence[Path],
+        company: Hashable = None,
+        replicates: range | None = None,
+    ) -> _Gap:
+        folder = recipe.folder
+        spans = tuple(missing_spans((self.store / one for one in shards), replicates or self.replicates))
+        measured = cost.unless_measured(self.store / folder)
+        return _Gap(recipe, folder, shards[-1], spans, measured, inputs, company or folder)
+
+    def add_batches(self, stage: Stage, gaps: Iterable[_Gap]) -> None:
+        groups, stage_seconds = defaultdict(list), 0.0
+        for gap in gaps:
+            if gap.spans:
+                self.recipes[gap.folder] = gap.recipe
+                groups[gap.company, gap.spans].append(gap)
+                stage_seconds += gap.cost.seconds * sum(map(len, gap.spans))
+        # Some minutes' worth, or less if that would leave a core idle. No result depends on it.
+        shortest, longest = _QUEUED_JOB_SECONDS if self.queued else _JOB_SECONDS
+        job_seconds = min(max(stage_seconds / self.cores, shortest), longest)
+        for group in groups.values():
+            for start in range(0, len(group), _MOST_IN_A_JOB):
+                self._add_group(stage, group[start : start + _MOST_IN_A_JOB], job_seconds)
+
+    def finish(self, stage: Stage, recipe: Recipe, cost: Cost) -> Work:
+        """Add the job that publishes the results, unless they are published already."""
+        receipt = recipe.folder / RECEIPT
+        published = (self.store / receipt).exists() and all(
+            is_intact(self.out, name) for name in self.results
+        )
+        if self.jobs or not published:
+            self._add_job(stage, recipe, receipt, tuple(self.jobs), cost)
+            self.recipes |= self.sources  # through which later jobs read the data
+        return Work(Plan(out=self.out, jobs=tuple(self.jobs.values())), self.recipes)
+
+    def _add_job(
+        self, stage: Stage, recipe: Recipe, output: Path, after: tuple[Path, ...], cost: Cost
+    ) -> None:
+        self.recipes[output.parent] = recipe
+        self.jobs[output] = Job(
+            stage=stage, folders=(output.parent,), part=output.stem, output=output, after=after, cost=cost
+        )
+
+    def _add_group(self, stage: Stage, gaps: Sequence[_Gap], job_seconds: float) -> None:
+        last, cost = gaps[-1], Cost.together([gap.cost for gap in gaps])
+        size = self.batch_size or math.ceil(job_seconds / cost.seconds - 1e-9)
+        rounds = 1 if self.batch_size else self.cores
+        folders = tuple(gap.folder for gap in gaps)
+        inputs = list(dict.fromkeys(path for gap in gaps for path in gap.inputs))
+        for span in (span for lacking in last.spans for span in split(lacking, size, multiple_of=rounds)):
+            output = shard_path(last.shards, span)
+            self.jobs[output] = Job(
+                stage=stage,
+                folders=folders,
+                part=output.stem,
+                output=output,
+                after=self._awaited(last.recipe, inputs, span),
+                cost=Cost.together([cost], times=len(span)),
+            )
+            for gap in gaps:
+                self.batches[gap.shards].append((span, output))
+
+    def _awaited(self, recipe: Recipe, inputs: Sequence[Path], span: range) -> tuple[Path, ...]:
+        """The outputs of the planned jobs that make these files, or these replicates of these folders."""
+        if isinstance(recipe, SourceRecipe) and not inputs:
+            return tuple(self.add_chromosomes(recipe, span))
+        outputs = [path for path in inputs if path in self.jobs]
+        for planned in (self.batches.get(path, []) for path in inputs):
+            first = bisect_right(planned, span.start, key=lambda batch: batch[0].stop)
+            stop = bisect_left(planned, span.stop, key=lambda batch: batch[0].start)
+            outputs += [output for _, output in planned[first:stop]]
+        return tuple(dict.fromkeys(outputs))

@@ -1,0 +1,1 @@
+"""The processes that run a plan, on this machine or on a cluster."""

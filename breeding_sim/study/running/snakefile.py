@@ -1,0 +1,83 @@
+"""What the Snakefile takes from the package: the plan, and what each job asks of a cluster."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from breeding_sim.settings import Settings
+from breeding_sim.study.launcher import get_ready
+from breeding_sim.study.planning.costs import Cost
+from breeding_sim.study.planning.plan import Plan
+from breeding_sim.study.planning.planner import plan_study
+from breeding_sim.study.running.profiles import available_cores
+from breeding_sim.study.running.slurm import Submission, check_still_wanted
+from breeding_sim.study.store.holding import holding_store, writable_caches
+from breeding_sim.study.store.layout import STORE
+from breeding_sim.study.study_files import default_out, load_study
+
+_held_until_exit = ExitStack()
+# A node can be slower than the one that measured a cost, and a guess can be far off.
+_TIME_MARGINS = {"measured": 3, "rule": 5, "guess": 10}
+_MEMORY_MARGINS = {"measured": 1.5, "rule": 2, "guess": 3}
+_START_MINUTES = 10  # to import from a shared disk, and to compile for another kind of processor
+_START_MEGABYTES = 500  # two Snakemakes stand around each job
+
+
+class _Config(Settings):
+    """What `snakemake --config` takes."""
+
+    study: str = "quick"
+    out: Path | None = None
+    replicates: int | None = None
+    seed: int | None = None
+    planned: bool = False  # by the launcher, which starts Snakemake in the store
+    submission: str | None = None  # the prefix of its jobs on SLURM
+
+
+def plan_for_snakefile(config: Mapping[str, Any], *, is_main_process: bool, dry_run: bool) -> Plan:
+    options = _Config.parse(config, origin="--config")
+    if options.submission:
+        check_still_wanted(Path(), options.submission)
+    if options.planned:
+        return Plan.load(Path())
+    out = options.out or default_out(options.study)
+    # On a cluster, each job reads the Snakefile again.
+    if not is_main_process:
+        return Plan.load(out / STORE)
+    study = load_study(options.study, replicates=options.replicates, seed=options.seed)
+    if dry_run:
+        return plan_study(study, out, cores=available_cores()).plan
+    _held_until_exit.enter_context(holding_store(out))
+    _held_until_exit.enter_context(writable_caches(out / STORE))
+    work = plan_study(study, out, cores=available_cores())
+    get_ready(work)
+    return work.plan
+
+
+def minutes(cost: Cost, attempt: int) -> int:
+    """Three times as many at each retry."""
+    return math.ceil(_START_MINUTES + _TIME_MARGINS[cost.basis] * cost.seconds / 60) * 3 ** (attempt - 1)
+
+
+def megabytes(cost: Cost, attempt: int) -> int:
+    """Twice as many at each retry."""
+    return math.ceil(_START_MEGABYTES + _MEMORY_MARGINS[cost.basis] * cost.megabytes) * 2 ** (attempt - 1)
+
+
+def rule_resources(plan: Plan, submission: Submission | None) -> dict[str, Any]:
+    """The `resources` of every rule. Only SLURM needs any, and they slow Snakemake's choice of a job."""
+    if submission is None:
+        return {}
+
+    def resource(amount: Callable[[Cost, int], int], most: int | None) -> Callable[..., float]:
+        return lambda wildcards, attempt: min(amount(plan.job_of(wildcards).cost, attempt), most or math.inf)
+
+    resources = {
+        "runtime": resource(minutes, submission.most_minutes),
+        "mem_mb": resource(megabytes, submission.most_megabytes),
+        "slurm_account": submission.account,
+        "slurm_partition": submission.partition,
+    }
+    return {name: value for name, value in resources.items() if value}

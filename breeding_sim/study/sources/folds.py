@@ -1,0 +1,100 @@
+"""Cross-validation. Each replicate is one repeat, and its datasets are the folds of every trial."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.data.options import GenotypeOptions, genotype_files
+from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
+from breeding_sim.model.methods import Method
+from breeding_sim.study.planning.costs import Cost
+from breeding_sim.study.planning.fingerprints import Code
+from breeding_sim.study.planning.plan import Stage
+from breeding_sim.study.sources.base import MODELS, READERS, Account, Case, Needs, Source, SourceFolder, Step
+from breeding_sim.study.store.layout import COMPONENTS, PANEL, RECORDS, matrix_name
+
+if TYPE_CHECKING:
+    from breeding_sim.study.spec.study import Study
+    from breeding_sim.study.store.folds import Material
+
+# Planning reads no data, and so can only guess.
+_PREPARATION = Cost(seconds=30, disk_bytes=5e7, megabytes=4000, basis="guess")
+_REPEAT = Cost(seconds=120, disk_bytes=1e5, megabytes=4000, basis="guess")
+
+
+class FoldsSource(Source):
+    """A kind needs only `material` and `generation`. Every path among its settings counts as data."""
+
+    folds: FoldScheme = FoldScheme()
+
+    def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
+        """Read or simulate the markers and trials. The methods need the matrices of `terms`."""
+        raise NotImplementedError
+
+    def files(self) -> list[Path]:
+        return self.paths()
+
+    def check(self, study: Study) -> None:
+        self.folds.repeats(study.replicates)
+        if any(method.check_against for method in (*study.methods, *study.whole_methods)):
+            raise ValueError("check_against needs a source of kind programme")
+
+    def code(self) -> Code:
+        files = tuple(self.files())
+        return Code((type(self).__module__,), skip=MODELS + (() if files else READERS), files=files)
+
+    def steps(self, needs: Needs) -> list[Step]:
+        steps = [Step(Stage.PREPARE, (PANEL, *map(matrix_name, needs.terms), RECORDS), _PREPARATION)]
+        return [*steps, Step(Stage.DECOMPOSE, (COMPONENTS,), _PREPARATION)] if needs.components else steps
+
+    @property
+    def cases_per_replicate(self) -> int:
+        return 50
+
+    def cost_of_fits(self, methods: Sequence[Method]) -> Cost:
+        return _REPEAT
+
+    def make(
+        self, folder: SourceFolder, stage: Stage, part: str, needs: Needs, verify: Callable[[], None]
+    ) -> None:
+        from breeding_sim.study.store.folds import store_components, store_material
+
+        if stage == Stage.DECOMPOSE:
+            store_components(folder.path, verify)
+        else:
+            material = self.material(folder, needs.terms if needs.matrices else ())
+            store_material(material, self.folds, folder, needs, verify)
+
+    def cases(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:
+        from breeding_sim.study.store.folds import read_folds
+
+        return read_folds(folder, self.folds, replicates, needs)
+
+    def whole_trials(self, folder: SourceFolder, needs: Needs) -> Iterator[tuple[str, Dataset]]:
+        from breeding_sim.study.store.folds import read_whole
+
+        return ((trial.name, dataset) for trial, dataset in read_whole(folder.path, needs))
+
+    def account(self, folder: SourceFolder, replicates: range) -> Account:
+        from breeding_sim.study.store.folds import read_account
+
+        return read_account(folder.path)
+
+    def folding(self) -> str:
+        """The last sentence of `generation`."""
+        if self.folds.columns:
+            return "Each replicate takes its folds from one column."
+        count = self.folds.count or DEFAULT_FOLDS
+        return f"Each replicate cuts the individuals of every trial into {count} random folds."
+
+
+class GenotypeFile(FoldsSource, GenotypeOptions):
+    """A source whose genotypes are a user's. The options are those of `load_data`."""
+
+    genotypes: Path
+
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys([*genotype_files(self.genotypes), *super().files()]))

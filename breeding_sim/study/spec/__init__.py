@@ -1,0 +1,1 @@
+"""What a study is: its YAML keys, and its grid of scenarios."""

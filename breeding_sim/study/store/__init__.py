@@ -1,0 +1,1 @@
+"""The folder of intermediate results: its names, its lock and the formats of its files."""

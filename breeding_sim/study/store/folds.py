@@ -1,0 +1,242 @@
+"""The data of a cross-validation in the store, parsed and kept once for all trials, repeats and folds.
+
+A fit job cuts its own folds from the stored records, and maps the matrices into memory.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data import limits
+from breeding_sim.data.components_cache import ComponentCache
+from breeding_sim.data.components_file import load_components, save_components
+from breeding_sim.data.dataset import Dataset, Grouping, Truth
+from breeding_sim.data.markers import Markers
+from breeding_sim.data.panel import build_panel
+from breeding_sim.data.panel_file import load_panel, save_panel
+from breeding_sim.data.phenotypes import Phenotypes, check_effects
+from breeding_sim.data.wording import counted, listed
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation.fold_scheme import FoldScheme
+from breeding_sim.evaluation.folds import assign_folds, each_fold
+from breeding_sim.files import atomic_path
+from breeding_sim.seeds import random_stream
+from breeding_sim.study.sources.base import Account, Case, Needs, SourceFolder
+from breeding_sim.study.store.layout import COMPONENTS, PANEL, RECORDS, matrix_name
+
+# A method that asks for more components decomposes again.
+_STORED_COMPONENTS = 4000
+_STORED_RANDOMISED_COMPONENTS = 1000  # above the limit for dense matrices, where each one costs time
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledPhenotypes(Phenotypes):
+    """Records that no file stands behind. In place of its table they have `labels` to fold by."""
+
+    labels: Mapping[str, Grouping]
+
+    def grouping(self, term: str) -> Grouping:
+        return self.labels[term]
+
+    @classmethod
+    def of(cls, stated: Mapping[str, Any]) -> Self:
+        """From arrays or lists, by field."""
+        fields: dict[str, Any] = {"trait": stated["trait"], "table": None}
+        fields |= {name: np.asarray(stated[name]) for name in ("individual", "response", "weights")}
+        fields["covariates"] = {name: np.asarray(values) for name, values in stated["covariates"].items()}
+        for name in ("factors", "random", "labels"):
+            fields[name] = {
+                term: Grouping(tuple(one["levels"]), np.asarray(one["codes"]))
+                for term, one in stated[name].items()
+            }
+        return cls(**fields)
+
+
+@dataclass(frozen=True, eq=False)
+class FoldedTrial:
+    name: str
+    phenotypes: Phenotypes
+    notes: Sequence[str] = ()
+    truth: Truth | None = None
+    stream: Sequence[str] = ()  # names its random folds; without any, they are those of `cross_validate`
+
+    @classmethod
+    def simulated(
+        cls,
+        name: str,
+        records: pd.DataFrame,
+        ids: Sequence[str],
+        truth: Truth,
+        scheme: FoldScheme,
+        *,
+        trait: str,
+        factors: Sequence[str] = (),
+        covariates: Sequence[str] = (),
+        random: Sequence[str] = (),
+    ) -> Self:
+        """`records` has a column `id`, and those that are named. They are put in the order of read ones."""
+        individual = pd.Index(ids).get_indexer(records["id"])
+        codes = [_levels(records, term)["codes"] for term in (*factors, *random)]
+        keys = [individual, *codes, *(records[column] for column in (*reversed(covariates), trait))]
+        order = np.lexsort(keys[::-1])
+        records = records.iloc[order]
+        fields = {
+            "trait": trait,
+            "individual": individual[order],
+            "response": records[trait],
+            "weights": np.ones(len(records)),
+            "covariates": {column: records[column].astype(float) for column in covariates},
+            "factors": {term: _levels(records, term) for term in factors},
+            "random": {term: _levels(records, term) for term in random},
+            "labels": {term: _levels(records, term) for term in scheme.columns if not scheme.file},
+        }
+        note = (
+            f"Simulated {counted(len(records), 'record')} of {counted(len(set(individual)), 'individual')}."
+        )
+        return cls(name, LabelledPhenotypes.of(fields), [note], truth, [name])
+
+    def folds(self, scheme: FoldScheme, seed: int, repeat: int, ids: Sequence[str]) -> Grouping:
+        rng = random_stream(seed, "folds", repeat, *self.stream)
+        return assign_folds(scheme, repeat, self.phenotypes, ids, rng)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Material:
+    """All that folds are cut from."""
+
+    markers: Markers
+    inbred: bool
+    trials: Sequence[FoldedTrial]
+    notes: Sequence[str]
+    disclaimer: str = ""
+    matrices: Mapping[str, Floats] = field(default_factory=dict)  # if reading has built them already
+
+
+@contextmanager
+def naming_trial(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Trial {name}: {error}") from None
+
+
+def store_material(
+    material: Material, scheme: FoldScheme, folder: SourceFolder, needs: Needs, verify: Callable[[], None]
+) -> None:
+    markers, matrices = material.markers, material.matrices
+    ids = markers.genotypes.ids
+    _check_size(ids, needs)
+    trials = [_checked(trial, scheme, folder.seed, ids) for trial in material.trials]
+    if not matrices and len(ids) <= limits.MAX_INDIVIDUALS:
+        _, matrices = build_panel(markers, needs.terms, inbred=material.inbred)
+    # All are written aside first, as the folder may hold the data of earlier fits.
+    with ExitStack() as pending:
+        description = {"notes": material.notes, "disclaimer": material.disclaimer, "trials": trials}
+        text = json.dumps(description, default=np.ndarray.tolist) + "\n"
+        pending.enter_context(atomic_path(folder.path / RECORDS)).write_text(text, encoding="utf-8")
+        save_panel(build_panel(markers, ())[0], pending.enter_context(atomic_path(folder.path / PANEL)))
+        for term in needs.terms:
+            # An empty matrix says that these individuals have none.
+            np.save(
+                pending.enter_context(atomic_path(folder.path / matrix_name(term))),
+                matrices.get(term, np.zeros(1)),
+            )
+        verify()
+
+
+def store_components(folder: Path, verify: Callable[[], None]) -> None:
+    """They serve every trial, fold and number of components."""
+    markers = load_panel(folder / PANEL).markers
+    ids, count = markers.genotypes.ids, _STORED_COMPONENTS
+    if len(ids) > limits.MAX_INDIVIDUALS:
+        count = min(_STORED_RANDOMISED_COMPONENTS, limits.MAX_COMPONENT_CELLS // len(ids))
+    components = ComponentCache().leading(count, ids, markers, None)
+    verify()
+    save_components(components, folder / COMPONENTS)
+
+
+def read_folds(folder: SourceFolder, scheme: FoldScheme, replicates: range, needs: Needs) -> Iterator[Case]:
+    trials, scheme = read_whole(folder.path, needs), scheme.model_copy(update={"file": None})
+    for replicate in replicates:
+        for trial, whole in trials:
+            folds = trial.folds(scheme, folder.seed, replicate, whole.ids)
+            for fold, training, held_out in each_fold(whole, trial.phenotypes, folds):
+                keys: dict[str, int | str] = {"trial": trial.name, "fold": fold}
+                yield Case(replicate, f"{trial.name}, fold {fold}", keys, training, trial.truth, held_out)
+
+
+def read_whole(folder: Path, needs: Needs) -> list[tuple[FoldedTrial, Dataset]]:
+    """Each with all its records. The markers cost nothing, and always come along."""
+    markers = load_panel(folder / PANEL).markers
+    _check_size(markers.genotypes.ids, needs)
+    stored = {term: np.asarray(np.load(folder / matrix_name(term), mmap_mode="r")) for term in needs.terms}
+    matrices = {term: matrix for term, matrix in stored.items() if matrix.ndim == 2}
+    trials = list(map(_trial, _description(folder)["trials"]))
+    # Every dataset is a copy of this one, and so shares its principal components.
+    shared = Dataset(markers.genotypes.ids, matrices, trials[0].phenotypes.records(), markers)
+    if needs.components:
+        shared = shared.with_components(load_components(folder / COMPONENTS))
+    return [(trial, replace(shared, records=trial.phenotypes.records())) for trial in trials]
+
+
+def read_account(folder: Path) -> Account:
+    description = _description(folder)
+    trials = list(map(_trial, description["trials"]))
+    return Account(
+        notes=[*description["notes"], *(f"Trial {trial.name}: {' '.join(trial.notes)}" for trial in trials)],
+        disclaimer=description["disclaimer"],
+        true_variances={
+            trial.name: trial.truth.values["additive"].var(ddof=1) for trial in trials if trial.truth
+        },
+    )
+
+
+def _check_size(ids: Sequence[str], needs: Needs) -> None:
+    if needs.matrices and len(ids) > limits.MAX_INDIVIDUALS:
+        raise InputError(
+            f"The source has {len(ids):,} individuals, and the limit for methods with relationship "
+            f"matrices is {limits.MAX_INDIVIDUALS:,}. BPCRR and BayesR need none, nor does an estimator of "
+            "your own with `terms: []`."
+        )
+
+
+def _checked(trial: FoldedTrial, scheme: FoldScheme, seed: int, ids: Sequence[str]) -> dict[str, Any]:
+    """As it is stored: with the folds that columns give, so that no later job reads a user's file."""
+    with naming_trial(trial.name):
+        notes = [*trial.notes, *check_effects(trial.phenotypes)]
+        folds = [trial.folds(scheme, seed, repeat, ids) for repeat in range(1, scheme.repeats(None) + 1)]
+    labels = dict(zip(scheme.columns, folds, strict=False))
+    fields: dict[str, Any] = vars(trial.phenotypes) | {"table": None, "labels": labels}
+    return asdict(replace(trial, phenotypes=LabelledPhenotypes(**fields), notes=notes))
+
+
+def _description(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / RECORDS).read_bytes())
+
+
+def _trial(stored: dict[str, Any]) -> FoldedTrial:
+    if truth := stored["truth"]:
+        truth = Truth(
+            {effect: np.array(values) for effect, values in truth["values"].items()},
+            truth["residual_variance"],
+        )
+    phenotypes = LabelledPhenotypes.of(stored["phenotypes"])
+    return FoldedTrial(stored["name"], phenotypes, stored["notes"], truth, stored["stream"])
+
+
+def _levels(records: pd.DataFrame, term: str) -> dict[str, Any]:
+    """Of a column, or the combinations of `a:b`, sorted as text."""
+    columns = [column.strip().lower() for column in term.split(":")]
+    if absent := [column for column in columns if column not in records]:
+        raise InputError(
+            f"The simulated records have no column {absent[0]}. They have {listed(records.columns)}."
+        )
+    codes, levels = pd.MultiIndex.from_frame(records[columns].astype(str)).factorize(sort=True)
+    return {"levels": list(map(":".join, levels)), "codes": codes}

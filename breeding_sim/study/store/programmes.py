@@ -1,0 +1,140 @@
+"""Simulated programmes in the store: their trials, their statistics by year, and notes on them.
+
+Neighbouring markers are so alike that they compress to less than their relationship matrices would take.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import EFFECTS, Dataset, Truth
+from breeding_sim.data.genotypes import numbered_genotypes
+from breeding_sim.data.markers import select_markers
+from breeding_sim.data.relationships import relationships_from_dosages
+from breeding_sim.files import atomic_path
+from breeding_sim.study.sources.base import Case, Needs
+from breeding_sim.study.store.layout import NOTES, TRIALS, YEARS, complete_slices, parse_span, shard_path
+
+if TYPE_CHECKING:  # a fit must not wait for the simulator to load
+    from breeding_sim.simulate.trials import Trial
+    from breeding_sim.simulate.wheat import ProgrammeRun
+
+
+class Notes(NamedTuple):
+    founders: Sequence[str]  # what was left out of a user's files, or filled in
+    failed_selections: Sequence[str]  # the reason for each that fell back on the phenotype
+
+
+_NOTES = pa.schema({"replicate": pa.int32()} | dict.fromkeys(Notes._fields, pa.list_(pa.string())))
+_VECTOR = pa.list_(pa.float64())
+_TRIAL = pa.schema(
+    {
+        "name": pa.string(),
+        "year": pa.int32(),
+        "lines": pa.int32(),  # of a sample; 0 for a whole stage
+        "ids": pa.list_(pa.string()),
+        "phenotypes": _VECTOR,
+        "residual_variance": pa.float64(),
+        "calls": pa.large_binary(),  # lines × 2 bits × markers
+        "markers": pa.int64(),
+        **{f"true_{effect}": _VECTOR for effect in EFFECTS},
+    }
+)
+
+
+@contextmanager
+def writing_programmes(
+    folder: Path, replicates: range, *, sampled: bool
+) -> Iterator[Callable[[ProgrammeRun, Notes], None]]:
+    """Yield a function to call with each replicate in turn. A replicate's trials are one row group."""
+    years, notes = list[pd.DataFrame](), list[dict[str, Any]]()
+
+    def write(run: ProgrammeRun, noted: Notes) -> None:
+        trials.write_table(pa.Table.from_pylist([_row(trial, sampled) for trial in run.trials], _TRIAL))
+        years.append(run.years)
+        notes.append({"replicate": replicates[len(notes)], **noted._asdict()})
+
+    with (
+        atomic_path(shard_path(folder / TRIALS, replicates)) as path,
+        pq.ParquetWriter(
+            path, _TRIAL, compression="zstd", use_dictionary=False, write_statistics=False
+        ) as trials,
+    ):
+        yield write
+        with atomic_path(shard_path(folder / NOTES, replicates)) as partial:
+            pq.write_table(pa.Table.from_pylist(notes, _NOTES), partial)
+        with atomic_path(shard_path(folder / YEARS, replicates)) as partial:
+            table = pd.concat(years, keys=replicates, names=["replicate"]).reset_index("replicate")
+            table.to_parquet(partial, index=False)
+
+
+def read_trials(folder: Path, replicates: range, needs: Needs) -> Iterator[Case]:
+    """Holding one replicate in memory at a time."""
+    for path, wanted in complete_slices(folder / TRIALS, replicates):
+        with pq.ParquetFile(path) as file:
+            for replicate in wanted:
+                table = file.read_row_group(parse_span(path.stem).index(replicate), use_threads=False)
+                for row in range(len(table)):
+                    yield _case(replicate, {name: table[name][row] for name in _TRIAL.names}, needs)
+
+
+def read_years(folder: Path, replicates: range) -> pd.DataFrame:
+    shards = [(pd.read_parquet(path), wanted) for path, wanted in complete_slices(folder / YEARS, replicates)]
+    return pd.concat([years[years["replicate"].isin(wanted)] for years, wanted in shards], ignore_index=True)
+
+
+def read_notes(folder: Path, replicates: range) -> list[Notes]:
+    return [
+        Notes(**row)
+        for path, wanted in complete_slices(folder / NOTES, replicates)
+        for row in pq.read_table(path, partitioning=None).to_pylist()
+        if row.pop("replicate") in wanted
+    ]
+
+
+def _row(trial: Trial, sampled: bool) -> dict[str, Any]:
+    dosages = trial.markers.dosages
+    return {
+        "name": trial.name,
+        "year": trial.year,
+        "lines": trial.lines if sampled else 0,
+        "ids": trial.ids,
+        "phenotypes": trial.phenotypes,
+        "residual_variance": trial.truth.residual_variance,
+        "calls": np.packbits(np.stack([dosages > 0, dosages > 1], axis=1), axis=2).tobytes(),
+        "markers": dosages.shape[1],
+        **{f"true_{effect}": values for effect, values in trial.truth.values.items()},
+    }
+
+
+def _case(replicate: int, row: dict[str, pa.Scalar], needs: Needs) -> Case:
+    ids = row["ids"].as_py()
+    packed = np.frombuffer(row["calls"].as_buffer(), dtype=np.uint8).reshape(len(ids), 2, -1)
+    bits = np.unpackbits(packed, axis=2, count=row["markers"].as_py()).view(np.int8)
+    dosages = bits[:, 0] + bits[:, 1]
+    # A trial's principal components come quickest from its additive matrix.
+    terms = {*needs.terms, "additive"} if needs.components else needs.terms
+    dataset = Dataset.one_record_each(
+        _vector(row["phenotypes"]), relationships_from_dosages(dosages, terms), ids
+    )
+    if needs.markers:
+        dataset = replace(dataset, markers=select_markers(numbered_genotypes(ids, dosages))[0])
+    truth = Truth(
+        {effect: _vector(row[f"true_{effect}"]) for effect in EFFECTS}, row["residual_variance"].as_py()
+    )
+    keys = {key: row[key].as_py() for key in ("year", "lines")}
+    return Case(replicate, row["name"].as_py(), keys, dataset, truth)
+
+
+def _vector(cell: pa.ListScalar) -> Floats:
+    return cell.values.to_numpy().copy()
