@@ -118,7 +118,10 @@ def wide_table(
             fewer = f" ({cell['count']:,})" * (cell["count"] < most)
             table[-1][cell["heading"]] = with_error(cell["mean"], cell["se"]) + cell["mark"] + fewer
     columns = [*keys, count.capitalize(), *dict.fromkeys(headings.values())]
-    return pd.DataFrame(table, columns=columns).dropna(axis="columns", how="all")
+    shown = pd.DataFrame(table, columns=columns).dropna(axis="columns", how="all")
+    if "Group" in shown:
+        shown["Group"] = shown["Group"].mask(shown["Group"].duplicated(), "")
+    return shown
 
 
 def _charts(

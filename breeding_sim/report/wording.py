@@ -28,7 +28,7 @@ def intervals_note(errors: pd.Series, marks: str) -> str:
 def replicates_needed(count: float, most: int = Clusters.most_needed) -> str:
     """`about 1,300`: rounded up to two digits, as it is only a guide. Empty if there is no count."""
     if not math.isfinite(count):
-        return "" if math.isnan(count) else f"over {most:,}"
+        return "" if math.isnan(count) else f"more than {most:,}"
     unit = 10 ** max(math.floor(math.log10(count)) - 1, 0)
     return f"about {math.ceil(count / unit) * unit:,}"
 

@@ -52,7 +52,7 @@ def test_folds_are_never_pooled_over_scenarios(tmp_path):
     _, tables = blocks_by_name(
         make(results) for make in (verdict_section, own_metrics_section, scenario_section)
     )
-    assert re.fullmatch(r"A-tree beats mine by .* \(without A-ML\)", tables["verdict"].shown.iloc[0, 1])
+    assert re.fullmatch(r"A-tree\nbeats mine\nby .*\n\(without A-ML\)", tables["verdict"].shown.iloc[0, 1])
     answers = tables["verdict"].rows.query("question == 'Which method is best on regret?'")
     assert dict(zip(answers["group"], answers["answer"].str.split().str[0], strict=True)) == {
         "Noise=10": "A-tree",

@@ -141,7 +141,7 @@ def test_scenarios_sizes_and_trials_are_answered_apart(study):
     parts = "zy" if results.folded else ["200 lines", "1000 lines"]
     shown = verdict_section(results).blocks[0].shown
     assert list(shown[""]) == [f"x={x}, {part}" for x in "ba" for part in parts]
-    assert shown["RMSE"].str.startswith("A-tree beats Phenotype by 0.0").all()
+    assert shown["RMSE"].str.startswith("A-tree\nbeats Phenotype\nby 0.0").all()
 
 
 def test_sizes_stay_apart_beside_a_scenario_of_whole_trials():
@@ -157,7 +157,7 @@ def test_sizes_stay_apart_beside_a_scenario_of_whole_trials():
 
 def test_the_replicates_needed_are_rounded_up():
     counts = [7, 1201, float("inf"), float("nan")]
-    assert list(map(replicates_needed, counts)) == ["about 7", "about 1,300", "over 100,000", ""]
+    assert list(map(replicates_needed, counts)) == ["about 7", "about 1,300", "more than 100,000", ""]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,10 @@ OF_TRUE_VALUES = (
         question="Which method picks the best parents?",
     ),
     Metric(
-        "correlation_genetic", "Correlation", 1, meaning="of estimates with true values; 0 for a constant"
+        "correlation_genetic",
+        "Correlation",
+        1,
+        meaning="Pearson's, between estimates and true values, or 0 for a constant estimate",
     ),
     Metric(
         "rmse_genetic",
@@ -51,7 +54,12 @@ OF_TRUE_VALUES = (
         question="Which method estimates genetic values best?",
     ),
     Metric("bias_genetic", "Bias", ideal=0, meaning="the mean error, which is 0 for centred estimates"),
-    Metric("slope_genetic", "Slope", ideal=1, meaning="of true values on estimates; below 1 they exaggerate"),
+    Metric(
+        "slope_genetic",
+        "Slope",
+        ideal=1,
+        meaning="the regression of true values on estimates, which exaggerate if it is below 1",
+    ),
     Metric(
         "crps_genetic",
         "CRPS",
@@ -78,18 +86,23 @@ OF_HELD_OUT_RECORDS = (
         "corrected_correlation",
         "Correlation",
         1,
-        meaning="of individuals' records with their predictions, within the levels of any effects",
+        meaning="Pearson's, between individuals' records and predictions, within the levels of any effects",
         question="Which method ranks held-out individuals best?",
     ),
     Metric(
         "rmse",
         "RMSE",
         -1,
-        meaning="the root mean squared error of the predicted records",
+        meaning="the root mean squared error of the predicted records, within any level that training lacks",
         question="Which method predicts held-out records best?",
     ),
     Metric("bias", "Bias", ideal=0, meaning="the mean of prediction minus record"),
-    Metric("corrected_slope", "Slope", ideal=1, meaning="of records on predictions; below 1 they exaggerate"),
+    Metric(
+        "corrected_slope",
+        "Slope",
+        ideal=1,
+        meaning="the regression of records on predictions, which exaggerate if it is below 1",
+    ),
     Metric("crps", "CRPS", -1, meaning=_CRPS, question="Which method's predictive distributions are best?"),
     Metric(
         "coverage",

@@ -105,7 +105,7 @@ def _verdict(
     def verdict(headline: str, brief: str, *evidence: str, settled: bool = False) -> _Verdict:
         # A win means less if a rival was too unstable to be ranked, so the cell says who.
         if averages and Exclusion.UNSTABLE in reasons:
-            brief += f" (without {in_prose(list(reasons[Exclusion.UNSTABLE].map(labels)), most=2)})"
+            brief += f"\n(without {in_prose(list(reasons[Exclusion.UNSTABLE].map(labels)), most=2)})"
         detail = " ".join([_explained(metric), *evidence, *aside])
         return _Verdict(Answer(metric.question, headline, detail, settled), brief)
 
@@ -128,7 +128,7 @@ def _verdict(
     ]
     if closest["beaten"]:
         headline = f"{leader} wins: it beats its closest rival, {rival}."
-        return verdict(headline, f"{leader} beats {rival} by {lead}", *evidence, settled=True)
+        return verdict(headline, f"{leader}\nbeats {rival}\nby {lead}", *evidence, settled=True)
     if beaten := rivals["beaten"].sum():
         evidence.append(f"{leader} does beat {beaten} of its {len(rivals)} rivals.")
     if closest["lead"] == 0:
@@ -137,7 +137,7 @@ def _verdict(
     headline = f"Not resolved: {leader} leads {rival}, but {doubt}."
     if closest["lead"] < 0:
         headline = f"Not resolved: no method leads all others. {leader} comes nearest, but trails {rival}."
-    brief = f"Unresolved: {leader} leads {rival} by {lead}"
+    brief = f"Unresolved:\n{leader}\nleads {rival}\nby {lead}"
     return verdict(headline, brief, *evidence, *_plan(results, closest))
 
 
