@@ -54,7 +54,7 @@ class CrossValidation:
         )
         keys = ["scenario", "replicate", "dataset", "method", "status", "message", "trial", "fold"]
         scores = fits.melt(keys, ["stable", "cpu_seconds", *FOLD_METRICS], var_name="metric")
-        methods = pd.Categorical(scores["method"], fits["method"].unique())
+        methods = pd.Categorical(scores["method"], fits["method"].unique())  # in the order that was asked for
         return scores.assign(method=methods).dropna(subset="value")
 
     @cached_property

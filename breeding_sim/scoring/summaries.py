@@ -5,14 +5,16 @@ folds, and others those of programmes. `by` names the columns that are kept apar
 of `kept_apart`. Each function works on one metric at a time, and so needs little memory beyond the scores.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
+from breeding_sim.arrays import Floats
 from breeding_sim.model.fit import Status
 from breeding_sim.scoring.error_rules import ErrorRule, detectable_difference, error_rule
 from breeding_sim.scoring.metrics import family_of
@@ -22,6 +24,7 @@ MINIMUM_STABILITY = 0.8
 ERROR_RATE = 0.05
 
 By = Sequence[str] | None
+_Columns = dict[str, Any]
 
 # These describe the attempt to fit, so no rule drops any of them.
 _OF_EVERY_FIT = ("stable", "cpu_seconds")
@@ -54,25 +57,29 @@ class _Grid(NamedTuple):
     """One metric in one group. `values` and `counted` are datasets × methods."""
 
     keys: dict[str, Any]  # the group's, and `metric`
-    values: pd.DataFrame
+    datasets: pd.MultiIndex
+    methods: np.ndarray
+    errors: ErrorRule
+    values: Floats
     counted: np.ndarray  # whether the fit is stable, or counts all the same
     points: np.ndarray  # by method, whether this is a CRPS that is only the absolute error of point estimates
 
-    def kept(self, rule: Rule = Rule.STABLE) -> pd.DataFrame:
-        if rule == Rule.ALL:
-            return self.values
-        kept = self.values.where(self.counted)
-        if rule == Rule.STABLE:
-            return kept
-        # One method that nearly always fails would otherwise leave no dataset for the rest.
-        kept = kept.loc[:, self.reliable()]
-        return kept + 0 * kept.to_numpy().sum(axis=1, keepdims=True)  # NaN where any is
+    def kept(self, rule: Rule = Rule.STABLE) -> Floats:
+        kept = np.where(self.counted | (rule == Rule.ALL), self.values, np.nan)
+        if rule == Rule.COMMON:
+            # One method that nearly always fails would otherwise leave no dataset for the rest.
+            reliable = self.reliable()
+            kept[np.isnan(kept[:, reliable]).any(axis=1, keepdims=True) | ~reliable] = np.nan
+        return kept
 
     def reliable(self) -> np.ndarray:
         """By method. A dataset on which no stable fit has the score, such as a tiny fold, is no fault."""
-        scored = self.counted & self.values.notna().to_numpy()
+        scored = ~np.isnan(self.kept())
         possible = scored.any(axis=1) | ~self.counted.any(axis=1)
         return scored.sum(axis=0) > MINIMUM_STABILITY * possible.sum()
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.kept(), self.datasets, pd.Index(self.methods, dtype=str, name="method"))
 
 
 def kept_apart(scores: pd.DataFrame) -> tuple[str, ...]:
@@ -94,14 +101,14 @@ def summarise(
 
     The limits are cut to the range that the metric can have.
     """
-    by = by or kept_apart(scores)
-    parts = [
-        column_means(grid.kept(rule), _RANGES.get(family_of(grid.keys["metric"])))
-        .reset_index()
-        .assign(**grid.keys, rule=rule.value)
-        for grid in _grids(scores, metrics, by)
-        for rule in rules
-    ]
+    by, parts = by or kept_apart(scores), []
+    for grid in _grids(scores, metrics, by):
+        for rule in rules:
+            kept = grid.kept(rule)
+            scored, bounds = _has_values(kept), _RANGES.get(family_of(grid.keys["metric"]), (-np.inf, np.inf))
+            means = _means(grid.errors, kept[:, scored])
+            limits = {limit: means[limit].clip(*bounds) for limit in ("lower", "upper")}
+            parts.append(grid.keys | {"rule": rule.value, "method": grid.methods[scored]} | means | limits)
     return _stacked(parts, [*by, "metric", "rule", "method", "mean", *_error_columns(error_rule(scores))])
 
 
@@ -116,10 +123,7 @@ def compare_pairs(
     """
     by, parts = by or kept_apart(scores), []
     for grid in _grids(scores, metrics, by):
-        kept = grid.kept()
-        for alike in (~grid.points, grid.points):
-            rivals = kept.loc[:, alike & kept.notna().any().to_numpy()]
-            parts += [tests.reset_index().assign(**grid.keys) for tests in _each_pair(rivals)]
+        parts += [part for alike in (~grid.points, grid.points) for part in _each_pair(grid, alike)]
     return _stacked(parts, [*by, "metric", "method", "other", *_test_columns(error_rule(scores))])
 
 
@@ -133,7 +137,7 @@ def compare_scenarios(
     """
     by, errors = by or kept_apart(scores), error_rule(scores)
     means = {
-        tuple(grid.keys.items()): grid.kept().groupby(list(errors.keys), observed=True).mean()
+        tuple(grid.keys.items()): grid.frame().groupby(list(errors.keys), observed=True).mean()
         for grid in _grids(scores, metrics, by)
     }
     rivals, parts = pd.Series(baselines).value_counts(), []
@@ -142,7 +146,7 @@ def compare_scenarios(
         baseline = baselines.get(keys["scenario"])
         if (other := means.get(tuple((keys | {"scenario": baseline}).items()))) is not None:
             tests = paired_differences(own - other, rivals=rivals[baseline])
-            parts.append(tests.reset_index().assign(**keys, baseline=baseline))
+            parts.append(keys | {"baseline": baseline} | dict(tests.reset_index()))
     return _stacked(parts, [*by, "baseline", "metric", "method", *_test_columns(errors)])
 
 
@@ -150,29 +154,24 @@ def exclusions(scores: pd.DataFrame, metrics: Sequence[str], *, by: By = None) -
     """The methods that cannot be ranked. Columns: `by`, metric, method, and `reason`, an `Exclusion`."""
     by, rows = by or kept_apart(scores), []
     for grid in _grids(scores, metrics, by):
-        unscored = grid.kept().isna().all() & grid.counted.any(axis=0)
+        unscored = ~_has_values(grid.kept()) & grid.counted.any(axis=0)
         reasons = {
             Exclusion.UNSCORED: unscored,
             Exclusion.POINT: grid.points,
             Exclusion.UNSTABLE: ~grid.reliable(),
         }
         first = np.select(list(reasons.values()), list(map(str, reasons)), "")
-        rows += [(*grid.keys.values(), *row) for row in zip(grid.values, first, strict=True) if row[1]]
+        rows += [(*grid.keys.values(), *row) for row in zip(grid.methods, first, strict=True) if row[1]]
     return pd.DataFrame(rows, columns=[*by, "metric", "method", "reason"])
 
 
-def column_means(values: pd.DataFrame, bounds: tuple[float, float] | None = None) -> pd.DataFrame:
-    """A row for each column that has values, named as the column was. `values` is as in `error_rules`.
+def column_means(values: pd.DataFrame) -> pd.DataFrame:
+    """A row for each column that has values, named as the column was.
 
+    `values` has a row for each dataset, with `replicate` in its index, and `fold` too if they are folds.
     Columns: mean, se, lower, upper (95%), then datasets and programmes, or folds. One gives no error.
     """
-    errors, values = error_rule(values.index.names), values.loc[:, values.notna().any().to_numpy()]
-    means = errors.means(values)
-    margin = means["se"] * stdtrit(means[errors.counts[-1]] - 1, 1 - ERROR_RATE / 2)
-    means["lower"], means["upper"] = np.clip(
-        [means["mean"] - margin, means["mean"] + margin], *bounds or (None, None)
-    )
-    return pd.DataFrame({name: means[name] for name in ("mean", *_error_columns(errors))}, values.columns)
+    return _by_column(values, _means)
 
 
 def paired_differences(differences: pd.DataFrame, *, rivals: int = 1) -> pd.DataFrame:
@@ -182,41 +181,20 @@ def paired_differences(differences: pd.DataFrame, *, rivals: int = 1) -> pd.Data
     repeats_needed), which allow for `rivals` of them (Bonferroni). The last is missing once a difference is
     resolved, and infinite if no practical number would do.
     """
-    errors, level = error_rule(differences.index.names), ERROR_RATE / rivals
-    tests = column_means(differences).rename(columns={"mean": "difference"})
-    size, se, units = (np.abs(tests[name].to_numpy()) for name in ("difference", "se", errors.counts[-1]))
-    # Counts can differ by the same amount in each of a few programmes. That is a run of signs, not certainty.
-    run_of_signs = (size > 0) & (se <= _ROUNDING * size)
-    t = np.divide(size, se, out=np.zeros_like(size), where=se != 0)
-    p_value = np.where(run_of_signs, 0.5 ** (units - 1), 2 * stdtr(units - 1, -t))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        needed = errors.units_needed(differences, size, se, units, level)
-    needed = np.select(
-        [np.isnan(se), size == 0, run_of_signs], [np.nan, np.inf, np.floor(2 - np.log2(level))], needed
-    )
-    # A replicate in which either side never gave a score has to be run all the same.
-    replicates = len(differences.index.unique("replicate"))
-    needed = np.maximum(np.ceil(needed * replicates / units - _ROUNDING), replicates + 1)
-    needed[needed > errors.most_needed] = np.inf
-    return tests.assign(
-        p_value=p_value,
-        resolved=p_value < level,
-        detectable=detectable_difference(np.where(run_of_signs, np.nan, se), units - 1, level),
-        **{errors.needed: np.where(p_value < level, np.nan, needed)},
-    )
+    return _by_column(differences, partial(_tests, rivals=rivals))
 
 
 def stable_scores(scores: pd.DataFrame, metric: str, *, by: By = None) -> pd.DataFrame:
     """One metric as datasets × methods, missing unless the fit is stable. Index: `by`, replicate, dataset."""
-    return pd.concat(grid.kept() for grid in _grids(scores, [metric], by or kept_apart(scores)))
+    return pd.concat(grid.frame() for grid in _grids(scores, [metric], by or kept_apart(scores)))
 
 
 def spread_over_datasets(scores: pd.DataFrame, metrics: Sequence[str], *, by: By = None) -> pd.DataFrame:
     """Columns: `by`, metric, method, and the median, lower (10%) and upper (90%) quantile of stable fits."""
     by, parts = by or kept_apart(scores), []
     for grid in _grids(scores, metrics, by):
-        quantiles = grid.kept().quantile([0.5, 0.1, 0.9]).set_axis(["median", "lower", "upper"])
-        parts.append(quantiles.T.dropna().reset_index().assign(**grid.keys))
+        quantiles = grid.frame().quantile([0.5, 0.1, 0.9]).set_axis(["median", "lower", "upper"])
+        parts.append(grid.keys | dict(quantiles.T.dropna().reset_index()))
     return _stacked(parts, [*by, "metric", "method", "median", "lower", "upper"])
 
 
@@ -230,49 +208,123 @@ def count_statuses(scores: pd.DataFrame, *, by: By = None) -> pd.DataFrame:
     return counts.rename_axis(columns=None).reset_index().astype({"method": str})
 
 
-def _each_pair(values: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    grid, names = values.to_numpy(), values.columns.to_numpy()
-    pairs, step = np.argwhere(~np.eye(len(names), dtype=bool)), max(_CELLS_AT_ONCE // len(grid), 1)
+def _means(errors: ErrorRule, values: Floats) -> _Columns:
+    means = errors.means(values)
+    mean, se = means.pop("mean"), means.pop("se")
+    margin = se * stdtrit(means[errors.counts[-1]] - 1, 1 - ERROR_RATE / 2)
+    return {"mean": mean, "se": se, "lower": mean - margin, "upper": mean + margin, **means}
+
+
+def _tests(errors: ErrorRule, differences: Floats, rivals: int) -> _Columns:
+    means, level = _means(errors, differences), ERROR_RATE / rivals
+    difference, se, units = means.pop("mean"), means["se"], means[errors.counts[-1]]
+    size = np.abs(difference)
+    # Counts can differ by the same amount in each of a few programmes. That is a run of signs, not certainty.
+    run_of_signs = (size > 0) & (se <= _ROUNDING * size)
+    t = np.divide(size, se, out=np.zeros_like(size), where=se != 0)
+    p_value = np.where(run_of_signs, 0.5 ** (units - 1), 2 * stdtr(units - 1, -t))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        needed = errors.units_needed(size, se, units, level)
+    needed = np.select(
+        [np.isnan(se), size == 0, run_of_signs], [np.nan, np.inf, np.floor(2 - np.log2(level))], needed
+    )
+    # A replicate in which either side never gave a score has to be run all the same.
+    needed = np.maximum(np.ceil(needed * errors.replicates / units - _ROUNDING), errors.replicates + 1)
+    needed[needed > errors.most_needed] = np.inf
+    return {
+        "difference": difference,
+        **means,
+        "p_value": p_value,
+        "resolved": p_value < level,
+        "detectable": detectable_difference(np.where(run_of_signs, np.nan, se), units - 1, level),
+        errors.needed: np.where(p_value < level, np.nan, needed),
+    }
+
+
+def _by_column(frame: pd.DataFrame, summary: Callable[[ErrorRule, Floats], _Columns]) -> pd.DataFrame:
+    errors, values = (
+        error_rule(frame.index.names)(frame.index.get_level_values("replicate")),
+        frame.to_numpy(float),
+    )
+    scored = _has_values(values)
+    return pd.DataFrame(summary(errors, values[:, scored]), frame.columns[scored])
+
+
+def _each_pair(grid: _Grid, among: np.ndarray) -> Iterator[_Columns]:
+    kept = grid.kept()
+    rivals = among & _has_values(kept)
+    values, names = kept[:, rivals], grid.methods[rivals]
+    pairs, step = np.argwhere(~np.eye(len(names), dtype=bool)), max(_CELLS_AT_ONCE // len(values), 1)
+    # Two routes to one estimate differ only by rounding, however regular that is.
+    rounding = _ROUNDING * np.nanmean(np.abs(values), axis=0)
     for start in range(0, len(pairs), step):
         first, second = pairs[start : start + step].T
-        differences = grid[:, first] - grid[:, second]
-        # Two routes to one estimate differ only by rounding, however regular that is.
-        differences[np.abs(differences) <= _ROUNDING * np.nanmean(np.abs(grid), axis=0)[first]] = 0
-        columns = pd.MultiIndex.from_arrays([names[first], names[second]], names=["method", "other"])
-        yield paired_differences(pd.DataFrame(differences, values.index, columns), rivals=len(names) - 1)
+        differences = values[:, first] - values[:, second]
+        differences[np.abs(differences) <= rounding[first]] = 0
+        shared = _has_values(differences)
+        tests = _tests(grid.errors, differences[:, shared], len(names) - 1)
+        yield grid.keys | {"method": names[first[shared]], "other": names[second[shared]]} | tests
 
 
 def _grids(scores: pd.DataFrame, metrics: Sequence[str] | None, by: Sequence[str]) -> Iterator[_Grid]:
-    index = list(dict.fromkeys([*by, "scenario", "replicate", "dataset", *error_rule(scores).keys]))
+    rule = error_rule(scores)
+    keys = list(dict.fromkeys([*by, "scenario", "replicate", "dataset", *rule.keys]))
+    coded = {name: pd.Categorical(scores[name]) for name in (*keys, "method", "metric")}
+    methods, numbers = coded["method"].categories.to_numpy(object), scores["value"].to_numpy()
 
-    def table(metric: str) -> pd.DataFrame:
-        rows = scores.loc[scores["metric"] == metric, [*index, "method", "value"]]
-        return rows.set_index([*index, "method"])["value"].unstack("method").rename(columns=str)
+    def rows_of(metric: str) -> tuple[np.ndarray, np.ndarray]:
+        """And a number for each row's dataset."""
+        rows, sizes = np.flatnonzero(coded["metric"] == metric), [len(coded[key].categories) for key in keys]
+        return rows, np.ravel_multi_index([coded[key].codes[rows] for key in keys], sizes)
 
-    stable = table("stable")
-    endings, groups = stable.to_numpy(), stable.groupby(list(by), observed=True).indices
+    def table(metric: str) -> Floats:
+        (rows, datasets), cells = rows_of(metric), np.full((len(known), len(methods)), np.nan)
+        places = known.get_indexer(datasets)
+        cells[places[places >= 0], coded["method"].codes[rows[places >= 0]]] = numbers[rows[places >= 0]]
+        return cells
+
+    fits, datasets = rows_of("stable")
+    distinct, first = np.unique(datasets, return_index=True)
+    known = pd.Index(distinct)
+    index, stable, groups = scores[keys].iloc[fits[first]], table("stable"), []
+    for key, rows in index.groupby(list(by), observed=True).indices.items():
+        tried = np.flatnonzero(_has_values(stable[rows]))  # an axis can change the methods
+        own = index.iloc[rows]
+        shared = pd.MultiIndex.from_frame(own), methods[tried], rule(own["replicate"])
+        groups.append(
+            (dict(zip(by, key if len(by) > 1 else [key], strict=True)), np.ix_(rows, tried), shared)
+        )
     for metric in scores["metric"].unique() if metrics is None else metrics:
-        values = table(metric).reindex_like(stable)
-        counted = ~np.isnan(endings) if metric in _OF_EVERY_FIT else endings == 1
+        values, counted = table(metric), ~np.isnan(stable) if metric in _OF_EVERY_FIT else stable == 1
         points = np.zeros_like(counted)
         if family_of(metric) == "crps":
-            coverage = table(metric.replace("crps", "coverage")).reindex_like(stable)
-            points = (values.notna() & coverage.isna()).to_numpy()
-        for key, rows in groups.items():
-            keys = dict(zip(by, key if len(by) > 1 else [key], strict=True)) | {"metric": metric}
-            methods = np.flatnonzero(~np.isnan(endings[rows]).all(axis=0))  # an axis can change them
-            cells = np.ix_(rows, methods)
-            yield _Grid(keys, values.iloc[rows, methods], counted[cells], points[cells].any(axis=0))
+            points = ~np.isnan(values) & np.isnan(table(metric.replace("crps", "coverage")))
+        for group, cells, shared in groups:
+            yield _Grid(
+                group | {"metric": metric}, *shared, values[cells], counted[cells], points[cells].any(axis=0)
+            )
 
 
-def _error_columns(errors: ErrorRule) -> list[str]:
+def _has_values(values: Floats) -> np.ndarray:
+    return np.asarray(~np.isnan(values).all(axis=0))
+
+
+def _error_columns(errors: type[ErrorRule]) -> list[str]:
     return ["se", "lower", "upper", *errors.counts]
 
 
-def _test_columns(errors: ErrorRule) -> list[str]:
+def _test_columns(errors: type[ErrorRule]) -> list[str]:
     return ["difference", *_error_columns(errors), "p_value", "resolved", "detectable", errors.needed]
 
 
-def _stacked(parts: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    filled = [part for part in parts if len(part)]
-    return pd.concat(filled, ignore_index=True)[columns] if filled else pd.DataFrame(columns=columns)
+def _stacked(parts: list[_Columns], columns: list[str]) -> pd.DataFrame:
+    """A part has a row for each entry of its `method`, and one value stands for all its rows."""
+    parts = [part for part in parts if len(part["method"])]
+    if not parts:
+        return pd.DataFrame(columns=columns)
+    return pd.DataFrame(
+        {
+            name: np.concatenate([np.broadcast_to(part[name], len(part["method"])) for part in parts])
+            for name in columns
+        }
+    )

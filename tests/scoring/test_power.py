@@ -26,7 +26,7 @@ def differences_of(values, rivals=1):
 @pytest.mark.parametrize("level", [0.05, 0.05 / 16])
 @pytest.mark.parametrize("effect", [0.05, 0.2, 0.5, 1, 2])
 def test_the_number_is_that_of_the_noncentral_t_distribution(effect, level):
-    needed = Clusters().units_needed(None, size=3 * effect, se=1, units=9, level=level)
+    needed = Clusters(range(9)).units_needed(size=3 * effect, se=1, units=9, level=level)
     assert exact_power(effect, needed - 2, level) < 0.8 < exact_power(effect, needed + 1, level)
     detectable = detectable_difference(1 / np.sqrt(needed), needed - 1, level)
     assert exact_power(detectable, needed, level) == pytest.approx(0.8)

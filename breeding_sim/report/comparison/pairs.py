@@ -9,7 +9,7 @@ from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.heat_maps import heat_maps
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import intervals_note, replicates_needed, with_error
-from breeding_sim.scoring.error_rules import POWER, ErrorRule, error_rule
+from breeding_sim.scoring.error_rules import POWER, Clusters, ErrorRule, OverlappingFolds
 
 _PAIRING = (
     "Each difference is taken on the datasets where both methods are stable. The luck of the dataset then "
@@ -56,8 +56,8 @@ def planning_section(results: Comparison) -> Section:
     return Section(title, [Text(summary), planning_note(errors), table])
 
 
-def planning_note(errors: ErrorRule) -> Text:
-    floor = " Repeats reuse the records, so mostly only more data would do." * (errors.replicate == "repeat")
+def planning_note(errors: type[ErrorRule]) -> Text:
+    floor = " Repeats reuse the records, so mostly only more data would do." * (errors is OverlappingFolds)
     return Text(
         f"“{errors.replicate.capitalize()}s needed” is the total that would resolve a difference with "
         f"{POWER:.0%} probability if its true size were the one observed. But a difference within its "
@@ -69,7 +69,7 @@ def planning_note(errors: ErrorRule) -> Text:
 
 def difference_columns(tests: pd.DataFrame) -> dict[str, list[str]]:
     """By heading, the cells for rows that have the columns of `paired_differences`."""
-    errors = error_rule(["fold"] * ("folds" in tests))
+    errors = Clusters if Clusters.needed in tests else OverlappingFolds
     return {
         "Difference": list(map(with_error, tests["difference"], tests["se"])),
         errors.counts[0].capitalize(): [f"{count:,}" for count in tests[errors.counts[0]]],

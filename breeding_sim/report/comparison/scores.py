@@ -29,7 +29,7 @@ class Comparison:
     own_metrics: Mapping[str, Literal["higher", "lower"] | None] = field(default_factory=dict)
 
     @property
-    def errors(self) -> ErrorRule:
+    def errors(self) -> type[ErrorRule]:
         return error_rule(self.scores)
 
     @cached_property
