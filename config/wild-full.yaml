@@ -39,7 +39,7 @@ methods:
   - {name: bpcrr-fixed, components: {count: &grid [50, 100, 200, 500, best, 1000, 1500, 1900]}, options: &rough {tolerance: 0.02}}
   - {name: bpcrr, label: BPCRR default, prior: {additive: gamma}, components: {count: *grid}, options: *rough}
   - {name: bpcrr-unit, like: bpcrr, label: BPCRR unit scaling, prior: {additive: gamma}, components: {count: *grid, scaling: unit}, options: *rough}
-  - {name: animal, options: *rough}
+  - {name: animal, prior: {additive: bound}, options: *rough}
   - bayesr
   - &id {name: two-step-id, like: bayesr-two-step, label: Two-step ID, options: {response: ID}}
   - &id_res {name: bayesr-two-step, label: Two-step ID+res, options: {response: ID+res}}
@@ -50,7 +50,7 @@ whole_methods:
       count: &fine [100, 200, 300, 400, 500, 600, 700, 800, 900, 1000, 1100, 1200, 1300, 1400, 1500, 1600, 1700, 1800, 1900, best]
     options: *rough
   - {name: bpcrr, label: BPCRR default, prior: {additive: gamma}, components: {count: *fine}, options: *rough}
-  - {name: animal, options: *rough}
+  - {name: animal, prior: {additive: bound}, options: *rough}
   - bayesr
   - *id
   - *id_res

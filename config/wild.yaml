@@ -49,7 +49,7 @@ methods:
     prior: {additive: gamma}
     components: {count: [50, best, 400, 600], scaling: unit}
     options: *rough
-  - {name: animal, options: *rough}
+  - {name: animal, prior: {additive: bound}, options: *rough}
   # Short chains: predictions settle sooner than variances. The report counts the fits that did not converge.
   - {name: bayesr, options: {chains: 2, warmup: 150, iterations: 1000}}
   - {name: two-step-id, like: bayesr-two-step, label: Two-step ID, options: {response: ID, chains: 2, warmup: 100, iterations: 500}}
@@ -59,7 +59,7 @@ methods:
 whole_methods:
   - {name: bpcrr-fixed, components: {count: &fine [25, 50, 100, best, 400, 600, 800]}, options: *rough}
   - {name: bpcrr, label: BPCRR default, prior: {additive: gamma}, components: {count: *fine}, options: *rough}
-  - {name: animal, options: *rough}
+  - {name: animal, prior: {additive: bound}, options: *rough}
   - bayesr
   - {name: two-step-id, like: bayesr-two-step, label: Two-step ID, options: {response: ID}}
   - {name: bayesr-two-step, label: Two-step ID+res, options: {response: ID+res}}

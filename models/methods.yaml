@@ -5,6 +5,17 @@
 
 phenotype: {label: Phenotype, terms: [], engine: phenotype}
 
+# The default for a user's own data is ADX-tree-broad.
+A-tree-broad:
+  terms: [additive]
+  prior: {kind: broad-tree}
+AD-tree-broad:
+  terms: [additive, dominance]
+  prior: {kind: broad-tree}
+ADX-tree-broad:
+  terms: [additive, dominance, epistasis]
+  prior: {kind: broad-tree}
+
 A-tree:
   terms: [additive]
   prior: {kind: default-tree}
@@ -88,14 +99,14 @@ animal:
   label: Animal model
   terms: [additive]
   vanraden: true
-  prior: {kind: ridge, additive: bound}
-  as_published: {prior: {unit: 1}}
+  prior: {kind: ridge, additive: broad}
+  as_published: {prior: {additive: bound, unit: 1}}
 bpcrr:
-  label: BPCRR default
+  label: BPCRR
   terms: [additive]
   components: {count: 1000}
-  prior: {kind: ridge, additive: gamma}
-  as_published: {components: {count: best}, prior: {unit: 1}}
+  prior: {kind: ridge, additive: broad}
+  as_published: {label: BPCRR default, components: {count: best}, prior: {additive: gamma, unit: 1}}
 bpcrr-fixed:
   label: BPCRR fixed
   terms: [additive]
@@ -107,9 +118,9 @@ bayesr:
   label: BayesR
   terms: [additive]
   engine: bayesr
-  as_published: {options: {prior_heritability: 0.0139}}
+  as_published: {options: {prior_heritability: 0.0139, iterations: 2500}}
 bayesr-two-step:
   label: BayesR two-step
   terms: [additive]
   engine: bayesr-two-step
-  as_published: {options: {dirichlet: [1, 1, 1, 5]}}
+  as_published: {options: {dirichlet: [1, 1, 1, 5], prior_heritability: 0.25, response: ID+res, iterations: 2500}}

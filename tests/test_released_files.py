@@ -30,6 +30,7 @@ def test_a_saved_fit_predicts_as_it_did(folder, tmp_path):
     then, now = (
         pd.read_csv(file, index_col="id") for file in (folder / "predicted.csv", tmp_path / "values.csv")
     )
+    then = then.dropna(axis="columns", how="all")
     # Each is within the quadrature's tolerance of the exact posterior.
     pd.testing.assert_frame_equal(now[then.columns], then, rtol=0, atol=2 * 0.003 * then["genetic_sd"].mean())
 

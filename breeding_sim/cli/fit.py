@@ -31,8 +31,8 @@ def fit(
     """Fit your own genotypes and records, shortlist varieties and parents, and print the report's path.
 
     Writes report.html, values.csv (a row for each individual), variances.csv, the effects, and what
-    `predict` needs. Genotyped individuals without records are predicted. The default guesses are for yield
-    in wheat, so give your own, or `none`.
+    `predict` needs. Genotyped individuals without records are predicted. The default prior suits most
+    traits; guesses of your own sharpen it.
 
     \b
     breeding-sim fit --genotypes lines.vcf.gz --phenotypes trial.csv \\

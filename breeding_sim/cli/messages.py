@@ -8,6 +8,8 @@ import typer
 
 from breeding_sim.errors import InputError
 
+_OF_PREDICT = ("min_matched", "counted_allele")
+
 
 @contextmanager
 def naming_flags() -> Iterator[None]:
@@ -21,7 +23,7 @@ def naming_flags() -> Iterator[None]:
     except InputError as error:
         from breeding_sim.data.options import GenotypeOptions, RecordOptions
 
-        keywords = "|".join([*GenotypeOptions.model_fields, *RecordOptions.model_fields])
+        keywords = "|".join([*GenotypeOptions.model_fields, *RecordOptions.model_fields, *_OF_PREDICT])
         raise InputError(re.sub(rf"option ({keywords})\b", flag, str(error))) from None
 
 

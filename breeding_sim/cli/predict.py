@@ -1,7 +1,7 @@
 """`breeding-sim predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -22,6 +22,10 @@ def predict(
         float,
         typer.Option(min=0, max=1, metavar="X", help="The share of the fit's markers that must be found."),
     ] = 0.8,
+    counted_allele: Annotated[
+        Literal["same", "other"] | None,
+        typer.Option(help="Where a file names no alleles: which one these count, compared with the fit's."),
+    ] = None,
 ) -> None:
     """Score new genotypes from a saved fit, and print the path of their values.
 
@@ -43,6 +47,7 @@ def predict(
             markers_in=markers_in,
             missing_calls=missing_calls or (),
             min_matched=min_matched,
+            counted_allele=counted_allele,
         )
     values = save_prediction(predicted, out)
     tell(predicted.notes)

@@ -9,10 +9,11 @@ from breeding_sim.errors import InputError
 
 # \b keeps the lines as they are.
 METHODS_HELP = """\b
-ADX-tree-expert unless given. For A-, write AD-
+ADX-tree-broad unless given. For A-, write AD-
 to add dominance, or ADX- for epistasis too.
-  A-tree-expert  a prior around your guesses
-  A-tree         the same with no guesses
+  A-tree-broad   a broad prior around guesses
+  A-tree-expert  the prior of Hem et al.
+  A-tree         a prior with no guesses
   A-comp-expert, A-comp
                  a prior on each variance
   A-REML, A-ML   GBLUP, with no prior
@@ -27,7 +28,8 @@ to add dominance, or ADX- for epistasis too.
 
 def _guess(about: str, default: float) -> Any:
     return option(
-        metavar="X|none", help=f"Your guess of {about} variance, from 0 to 1; {default} unless given."
+        metavar="X|none",
+        help=f"Your guess of {about} variance, from 0 to 1; the default method has {default}.",
     )
 
 
@@ -35,8 +37,8 @@ def _guess(about: str, default: float) -> Any:
 class PriorOptions:
     """With `guesses`, the keywords of `choose_method` and `choose_methods`."""
 
-    heritability: Annotated[str | None, _guess("genetic / phenotypic", 0.25)] = None
-    additive_share: Annotated[str | None, _guess("additive / genetic", 0.85)] = None
+    heritability: Annotated[str | None, _guess("genetic / phenotypic", 0.4)] = None
+    additive_share: Annotated[str | None, _guess("additive / genetic", 0.8)] = None
     dominance_share: Annotated[str | None, _guess("dominance / non-additive", 0.67)] = None
     tree: Annotated[
         Path | None, option(metavar="FILE", help="A whole variance tree in YAML, for a model of your own.")

@@ -6,40 +6,38 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.counted_alleles import CountedAllele, check_counted_alleles
 from breeding_sim.data.genotypes import MARKER_COLUMNS, Genotypes
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
 MIN_MATCHED_SHARE = 0.8
+_MOST_ON_OTHER_STRAND = 0.02  # of the markers that can show it; a few are errors of annotation
+_OTHER_STRAND = str.maketrans("ACGT", "TGCA")
 
 
 @dataclass(frozen=True)
 class MarkerMatch:
-    """What became of the training markers. Those not matched take the training mean."""
+    """What became of the training markers. Those not matched count as missing calls."""
 
     matched: int
     flipped: int  # of the matched: the new file counts the other allele
     unverified: int  # of the matched: a file names no alleles
-    absent: tuple[str, ...]
+    absent: tuple[str, ...]  # or without any call
     mismatched: tuple[str, ...]  # other alleles
-    ambiguous: tuple[str, ...]  # several markers with this name and these alleles
+    ambiguous: tuple[str, ...]  # several markers with this name and these alleles, or an unknown strand
 
     def notes(self) -> list[str]:
         lost = {
-            "absent from the new genotypes": self.absent,
+            "absent from the new genotypes, or never called there": self.absent,
             "with other alleles, perhaps of the other strand": self.mismatched,
-            "with a name that is not unique": self.ambiguous,
+            "with a name that is not unique, or alleles that hide the strand": self.ambiguous,
         }
         total = self.matched + sum(map(len, lost.values()))
         notes = [f"Matched {self.matched:,} of the fit's {counted(total, 'marker')}."]
         if self.flipped:
             notes.append(f"Flipped {counted(self.flipped, 'marker')} at which the other allele is counted.")
-        if self.unverified:
-            notes.append(
-                f"Alleles are not named for {counted(self.unverified, 'marker')}; "
-                "both files are taken to count the same one."
-            )
         return notes + [
             f"Could not use {counted(len(names), 'marker')} {reason}: {listed(names, 5)}."
             for reason, names in lost.items()
@@ -48,21 +46,52 @@ class MarkerMatch:
 
 
 def match_markers(
-    new: Genotypes, training: Markers, *, min_matched: float = MIN_MATCHED_SHARE
+    new: Genotypes,
+    training: Markers,
+    *,
+    min_matched: float = MIN_MATCHED_SHARE,
+    counted_allele: CountedAllele | None = None,
 ) -> tuple[Genotypes, MarkerMatch]:
-    """The new individuals at the training markers, counting the training alleles; NaN where unmatched."""
-    offered = new.markers[MARKER_COLUMNS].to_numpy().tolist()
-    wanted = training.genotypes.markers[MARKER_COLUMNS].to_numpy().tolist()
+    """The new individuals at the training markers, counting the training alleles; NaN where unmatched.
+
+    Where a file names no alleles, `counted_allele` says which the new one counts, or the data must show it.
+    """
+    wanted = training.genotypes.markers
+    source, flip, unverified, fate = _pair_up(new, training.genotypes)
+    mean_dosage = np.full(len(wanted), np.nan)
+    mean_dosage[source >= 0] = _mean_dosages(new.of_markers(source[source >= 0]))
+    fate[(fate == "matched") & np.isnan(mean_dosage)] = "absent"
+    found = fate == "matched"
+    unverified &= found
+    flip = found & (flip | (unverified & (counted_allele == "other")))
+    lost = {why: tuple(wanted["name"][fate == why]) for why in ("absent", "mismatched", "ambiguous")}
+    match = MarkerMatch(int(found.sum()), int(flip.sum()), int(unverified.sum()), **lost)
+    if not match.matched or match.matched < min_matched * len(wanted):
+        rule = f"Too few markers match: at least {min_matched:.0%} must (option min_matched)."
+        raise InputError(" ".join([rule, *match.notes()]))
+
+    def read(markers: Integers) -> Floats:
+        dosages = np.full((len(new.ids), len(markers)), np.nan, dtype=np.float32, order="F")
+        if found[markers].any():
+            dosages[:, found[markers]] = new.read(source[markers][found[markers]])
+        return np.subtract(2, dosages, out=dosages, where=flip[markers])
+
+    aligned = replace(new, markers=wanted, read=read)
+    if counted_allele is None and unverified.any():
+        check_counted_alleles(aligned, mean_dosage, training, np.flatnonzero(unverified))
+    return aligned, match
+
+
+def _pair_up(new: Genotypes, training: Genotypes) -> tuple[Integers, np.ndarray, np.ndarray, np.ndarray]:
+    """Each training marker's new column or -1, whether to flip it, whether that is a guess, and its fate."""
+    offered, wanted = (side.markers[MARKER_COLUMNS].to_numpy().tolist() for side in (new, training))
     by_name, by_position = defaultdict(list), defaultdict(list)
     for index, (name, position, *_) in enumerate(offered):
         by_name[name].append(index)
         by_position[position].append(index)
 
-    source = np.full(len(wanted), -1)
-    flip, unverified = np.zeros((2, len(wanted)), dtype=bool)
-    absent: list[str] = []
-    mismatched: list[str] = []
-    ambiguous: list[str] = []
+    source, fate = np.full(len(wanted), -1), np.full(len(wanted), "matched", dtype=object)
+    flip, unverified, hides_strand, other_strand = np.zeros((4, len(wanted)), dtype=bool)
     for marker, (name, position, *alleles) in enumerate(wanted):
         # Positions stand in only where a file has no name: two names at one position may be two assays.
         candidates = by_name.get(name) or (
@@ -72,38 +101,19 @@ def match_markers(
         fitting = [index for index in candidates if flips[index] is not None]
         if len(fitting) > 1:
             fitting = [index for index in fitting if offered[index][1] == position] or fitting
+        complement = {allele.translate(_OTHER_STRAND) for allele in alleles}
         if len(fitting) == 1:
             source[marker], flip[marker] = fitting[0], flips[fitting[0]]
             unverified[marker] = not (any(alleles) and any(offered[fitting[0]][2:]))
+            hides_strand[marker] = set(alleles) in ({"A", "T"}, {"C", "G"})
         else:
-            (ambiguous if fitting else mismatched if candidates else absent).append(name)
-    shared = (source >= 0) & (np.bincount(source + 1)[source + 1] > 1)
-    ambiguous += [wanted[marker][0] for marker in np.flatnonzero(shared)]
-    source[shared] = -1
-
-    found = source >= 0
-    match = MarkerMatch(
-        matched=int(found.sum()),
-        flipped=int((flip & found).sum()),
-        unverified=int((unverified & found).sum()),
-        absent=tuple(absent),
-        mismatched=tuple(mismatched),
-        ambiguous=tuple(ambiguous),
-    )
-    if not match.matched or match.matched < min_matched * len(wanted):
-        raise InputError(
-            " ".join([f"Too few markers match: at least {min_matched:.0%} must.", *match.notes()])
-        )
-
-    def read(markers: Integers) -> Floats:
-        dosages = np.full((len(new.ids), len(markers)), np.nan, dtype=np.float32, order="F")
-        if found[markers].any():
-            dosages[:, found[markers]] = new.read(source[markers][found[markers]])
-        return np.subtract(2, dosages, out=dosages, where=flip[markers])
-
-    aligned = replace(new, markers=training.genotypes.markers, read=read)
-    _check_counted_alleles(aligned, training.mean_dosage, unverified & found)
-    return aligned, match
+            fate[marker] = "ambiguous" if fitting else "mismatched" if candidates else "absent"
+            other_strand[marker] = not fitting and any(set(offered[i][2:]) == complement for i in candidates)
+    fate[(source >= 0) & (np.bincount(source + 1)[source + 1] > 1)] = "ambiguous"
+    # At A/T and C/G markers the other strand looks like the other allele.
+    if other_strand.sum() > max(2, _MOST_ON_OTHER_STRAND * np.sum(~hides_strand)):
+        fate[hides_strand] = "ambiguous"
+    return source, flip, unverified, fate
 
 
 def _needs_flip(training: list[str], new: list[str]) -> bool | None:
@@ -117,16 +127,11 @@ def _needs_flip(training: list[str], new: list[str]) -> bool | None:
     return crossed or any(ours and theirs for ours, theirs in pairs)
 
 
-def _check_counted_alleles(aligned: Genotypes, training_mean: Floats, unverified: np.ndarray) -> None:
-    """Without allele names, only frequencies can show that a file counts the other allele."""
-    telling = np.flatnonzero(unverified & (np.abs(training_mean - 1) > 0.6))
-    reversals = 0
-    for block, dosages in aligned.of_markers(telling).blocks():
-        side = np.nansum(dosages - 1, axis=0)
-        reversals += int((side * (training_mean[telling[block]] - 1) < 0).sum())
-    if reversals >= 10 and reversals > 0.35 * len(telling):
-        raise InputError(
-            f"At {reversals:,} of {len(telling):,} markers with a rare allele in the training data, that "
-            "allele is the common one in the new genotypes. The files seem to count different alleles: "
-            "code them alike, or give both in a format that names alleles (VCF, PLINK or HapMap)."
-        )
+def _mean_dosages(genotypes: Genotypes) -> Floats:
+    """NaN at a marker without any call."""
+    means = np.empty(len(genotypes.markers))
+    for block, dosages in genotypes.blocks():
+        called = ~np.isnan(dosages)
+        with np.errstate(invalid="ignore"):
+            means[block] = dosages.sum(axis=0, where=called, dtype=float) / np.count_nonzero(called, axis=0)
+    return means

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy import special
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.genotypes import Genotypes
+from breeding_sim.data.marker_reach import MarkerReach
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
 MarkerTerm = Literal["additive", "dominance"]
 MARKER_TERMS: tuple[MarkerTerm, ...] = ("additive", "dominance")
 
-# A panel is inbred if this share of it has less than this fraction of the Hardy-Weinberg heterozygosity.
-_INBRED_SHARE = 0.95
+# An individual is inbred with less than this fraction of the Hardy-Weinberg heterozygosity.
 _INBRED_HETEROZYGOSITY = 0.25
+_LEAST_INBRED_SHARE = 0.95  # of an inbred panel; the others must be within reach of stray calls
 
 
 def heterozygosity(dosages: Floats) -> Floats:
@@ -39,6 +42,10 @@ class Markers:
         """2 Σ p(1 − p)."""
         return float(np.sum(self.mean_dosage * (1 - self.mean_dosage / 2)))
 
+    @cached_property
+    def reach(self) -> MarkerReach:
+        return MarkerReach.of(self)
+
     def codes(self, term: MarkerTerm = "additive") -> Iterator[tuple[slice, Floats]]:
         """Consecutive markers and their centred codes, individuals × markers."""
         for block, dosages in self.genotypes.blocks():
@@ -60,18 +67,20 @@ class Markers:
 
 @dataclass(frozen=True)
 class MarkerSummary:
-    """What became of a genotype file's markers. The first five counts add up to the file's."""
+    """What became of a genotype file's markers. The first six counts add up to the file's."""
 
     kept: int
     multiallelic: int
     never_called: int
     monomorphic: int
+    seldom_called: int
     rare: int
     min_maf: float
     imputed_calls: int
     imputed_share: float
     inbred: bool
     uncalled_ids: tuple[str, ...]  # left out: no call at any kept marker
+    seldom_called_ids: tuple[str, ...]  # left out by the filter on call rates
     poorly_called_ids: tuple[str, ...]  # kept, with most calls imputed
 
     def notes(self) -> list[str]:
@@ -79,6 +88,7 @@ class MarkerSummary:
             "multi-allelic": self.multiallelic,
             "never called": self.never_called,
             "monomorphic": self.monomorphic,
+            "below the least call rate": self.seldom_called,
             f"with a minor allele frequency below {self.min_maf:g}": self.rare,
         }
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
@@ -90,19 +100,28 @@ class MarkerSummary:
             )
         if self.uncalled_ids:
             notes.append(f"Left out individuals without any called marker: {listed(self.uncalled_ids)}.")
+        if self.seldom_called_ids:
+            notes.append(f"Left out individuals below the least call rate: {listed(self.seldom_called_ids)}.")
         if self.poorly_called_ids:
             notes.append(
                 f"Most calls are missing for {listed(self.poorly_called_ids)}, "
-                "whose values are therefore pulled towards the mean and look more certain than they are."
+                "whose values are therefore nearer the mean and less certain."
             )
         return notes
 
 
-def select_markers(genotypes: Genotypes, *, min_maf: float = 0.0) -> tuple[Markers, MarkerSummary]:
-    """Keep the markers that vary and reach `min_maf`, in one pass over the genotypes."""
+def select_markers(
+    genotypes: Genotypes,
+    *,
+    min_maf: float = 0.0,
+    min_marker_call_rate: float = 0.0,
+    min_individual_call_rate: float = 0.0,
+) -> tuple[Markers, MarkerSummary]:
+    """Keep the markers that vary and pass the filters. Individuals are filtered first, as in PLINK."""
+    genotypes, seldom_called_ids = _well_called(genotypes, min_individual_call_rate)
     individuals, total = len(genotypes.ids), len(genotypes.markers)
     calls, mean, mean_heterozygosity = np.zeros((3, total))
-    varies, kept = np.zeros((2, total), dtype=bool)
+    varies, usable, kept = np.zeros((3, total), dtype=bool)
     own_calls, own_heterozygosity = np.zeros((2, individuals))
     whole = True
     for block, dosages in genotypes.blocks():
@@ -114,31 +133,62 @@ def select_markers(genotypes: Genotypes, *, min_maf: float = 0.0) -> tuple[Marke
         divisor = np.maximum(calls[block], 1)
         mean[block] = dosages.sum(axis=0, dtype=float) / divisor
         mean_heterozygosity[block] = heterozygous.sum(axis=0, dtype=float) / divisor
+        usable[block] = varies[block] & (calls[block] / individuals >= min_marker_call_rate)
         # The margin keeps a marker exactly at the threshold, whichever allele is counted.
-        kept[block] = varies[block] & (1 - np.abs(mean[block] - 1) >= 2 * min_maf - 1e-7)
+        kept[block] = usable[block] & (1 - np.abs(mean[block] - 1) >= 2 * min_maf - 1e-7)
         own_calls += np.count_nonzero(~missing & kept[block], axis=1)
         own_heterozygosity += heterozygous @ kept[block].astype(np.float32)
         whole = whole and np.array_equal(dosages, np.rint(dosages))
     if not kept.any():
-        cause = f"reaches a minor allele frequency of {min_maf:g}" if varies.any() else "varies"
+        cause = f"reaches a call rate of {min_marker_call_rate:g}" if varies.any() else "varies"
+        cause = f"reaches a minor allele frequency of {min_maf:g}" if usable.any() else cause
         raise InputError(f"None of the {counted(total, 'biallelic marker')} {cause}.")
 
     count, called, ids = int(kept.sum()), own_calls > 0, np.array(genotypes.ids)
-    expected = np.mean(mean[kept] * (1 - mean[kept] / 2))
-    homozygous = own_heterozygosity[called] < _INBRED_HETEROZYGOSITY * expected * own_calls[called]
+    expected = float(np.mean(mean[kept] * (1 - mean[kept] / 2)))
     imputed = int((count - own_calls[called]).sum())
     summary = MarkerSummary(
         kept=count,
         multiallelic=genotypes.multiallelic,
         never_called=int((calls == 0).sum()),
         monomorphic=int(((calls > 0) & ~varies).sum()),
-        rare=int((varies & ~kept).sum()),
+        seldom_called=int((varies & ~usable).sum()),
+        rare=int((usable & ~kept).sum()),
         min_maf=min_maf,
         imputed_calls=imputed,
         imputed_share=imputed / (count * int(called.sum())),
-        inbred=bool(homozygous.mean() >= _INBRED_SHARE),
+        inbred=_all_inbred(own_heterozygosity[called], own_calls[called], expected),
         uncalled_ids=tuple(ids[~called].tolist()),
+        seldom_called_ids=seldom_called_ids,
         poorly_called_ids=tuple(ids[called & (own_calls < count / 2)].tolist()),
     )
     selected = genotypes.of_markers(np.flatnonzero(kept)).of_individuals(np.flatnonzero(called))
     return Markers(selected, mean[kept], mean_heterozygosity[kept], whole, imputed == 0), summary
+
+
+def _well_called(genotypes: Genotypes, least_rate: float) -> tuple[Genotypes, tuple[str, ...]]:
+    """The individuals that reach this call rate at the markers that anyone has, and the others' ids."""
+    if not least_rate:
+        return genotypes, ()
+    calls, working_markers = np.zeros(len(genotypes.ids)), 0
+    for _, dosages in genotypes.blocks():
+        called = ~np.isnan(dosages)
+        calls += np.count_nonzero(called, axis=1)
+        working_markers += int(called.any(axis=0).sum())
+    rates = calls / max(working_markers, 1)
+    if not (passes := rates >= least_rate).any():
+        raise InputError(
+            f"No individual reaches a call rate of {least_rate:g}; the best is {rates.max():.3g}."
+        )
+    return genotypes.of_individuals(np.flatnonzero(passes)), tuple(np.array(genotypes.ids)[~passes].tolist())
+
+
+def _all_inbred(heterozygous: Floats, calls: Floats, expected: float) -> bool:
+    """From each individual's counts. One hybrid is enough to say no, or it would lose its heterosis."""
+    inbred = heterozygous < _INBRED_HETEROZYGOSITY * expected * calls
+    if inbred.mean() < _LEAST_INBRED_SHARE:
+        return False
+    stray_rate = (heterozygous[inbred].sum() + 1) / calls[inbred].sum()
+    # The chance of at least so many stray calls, which are Poisson.
+    chances = special.gammainc(heterozygous[~inbred], stray_rate * calls[~inbred])
+    return bool(np.all(chances > 1e-4 / len(calls)))

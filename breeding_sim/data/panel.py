@@ -8,6 +8,7 @@ from scipy.linalg import blas
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
+from breeding_sim.data.counted_alleles import CountedAllele
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.marker_matching import MIN_MATCHED_SHARE, MarkerMatch, match_markers
@@ -15,6 +16,8 @@ from breeding_sim.data.markers import MARKER_TERMS, Markers, MarkerTerm, heteroz
 from breeding_sim.data.relationships import typical_variance
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
+
+_MOST_RELATIVE_DOMINANCE = 100  # of any individual's variance to the unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +47,28 @@ class Panel:
     def ids(self) -> tuple[str, ...]:
         return self.markers.genotypes.ids
 
-    def relate(self, new: Genotypes, *, min_matched: float = MIN_MATCHED_SHARE) -> NewRelationships:
+    def relate(
+        self,
+        new: Genotypes,
+        *,
+        min_matched: float = MIN_MATCHED_SHARE,
+        counted_allele: CountedAllele | None = None,
+    ) -> NewRelationships:
         """Relate new genotypes to the panel, with the panel's centring, imputation and scaling."""
         most = limits.MAX_INDIVIDUALS**2 // len(self.ids)
         if len(new.ids) > most:
             raise InputError(f"This fit can score {most:,} new individuals at once, not {len(new.ids):,}.")
-        aligned, match = match_markers(new.sorted_by_id(), self.markers, min_matched=min_matched)
+        aligned, match = match_markers(
+            new.sorted_by_id(), self.markers, min_matched=min_matched, counted_allele=counted_allele
+        )
+        return self.relate_matched(aligned, match)
+
+    def relate_matched(self, aligned: Genotypes, match: MarkerMatch) -> NewRelationships:
+        """The same for any of the individuals that `match_markers` has aligned."""
         terms = [term for term in MARKER_TERMS if term in self.divisors]
-        rows: dict[str, Floats] = {term: np.zeros((len(new.ids), len(self.ids))) for term in terms}
-        own: dict[str, Floats] = {term: np.zeros(len(new.ids)) for term in terms}
-        calls = np.zeros(len(new.ids))
+        rows: dict[str, Floats] = {term: np.zeros((len(aligned.ids), len(self.ids))) for term in terms}
+        own: dict[str, Floats] = {term: np.zeros(len(aligned.ids)) for term in terms}
+        calls = np.zeros(len(aligned.ids))
         for block, scored, training in aligned.blocks_beside(self.markers.genotypes):
             calls += np.count_nonzero(~np.isnan(scored), axis=1)
             for term in terms:
@@ -67,11 +82,11 @@ class Panel:
             own["epistasis"] = (own["additive"] ** 2 - 2 * new_means + means.mean()) / divisor
 
         ids, called = np.array(aligned.ids), calls > 0
-        if not called.any():
-            raise InputError("The new genotypes have no call at any marker of the fit.")
-        notes = [*new.notes, *match.notes()]
+        notes = [*aligned.notes, *match.notes()]
         if missing := int((match.matched - calls[called]).sum()):
-            notes.append(f"Missing calls at matched markers took the training mean: {missing:,}.")
+            notes.append(
+                f"Missing calls at matched markers took the training mean, and widen the sd: {missing:,}."
+            )
         if not called.all():
             notes.append(f"Left out individuals without any called marker: {listed(ids[~called])}.")
         if (poor := called & (calls < match.matched / 2)).any():
@@ -87,11 +102,16 @@ class Panel:
 
 
 def build_panel(
-    markers: Markers, terms: Collection[str] = GENETIC_TERMS, *, inbred: bool = False
+    markers: Markers,
+    terms: Collection[str] = GENETIC_TERMS,
+    *,
+    inbred: bool = False,
+    known_divisors: Mapping[str, float] | None = None,
 ) -> tuple[Panel, dict[str, Floats]]:
     """The panel and its matrices for `terms`, with additive if there is any.
 
-    A term whose matrix would be zero is left out, and so is the dominance of `inbred` lines.
+    A term whose matrix would be zero is left out, and so is the dominance of `inbred` lines. A saved panel's
+    matrices are made again with its `known_divisors`.
     """
     matrices: dict[str, Floats] = {}
     divisors: dict[str, float] = {}
@@ -100,7 +120,7 @@ def build_panel(
     def keep(term: str, covariance: Floats) -> None:
         _double_centre_in_place(covariance)
         if covariance.diagonal().max() > 1e-9:
-            divisors[term] = typical_variance(covariance)
+            divisors[term] = known_divisors[term] if known_divisors else _divisor(term, covariance)
             covariance /= divisors[term]
             matrices[term] = covariance
 
@@ -113,6 +133,13 @@ def build_panel(
         mean_squares = squares.mean(axis=0)
         keep("epistasis", squares)
     return Panel(markers, divisors, mean_squares), matrices
+
+
+def _divisor(term: str, covariance: Floats) -> float:
+    # Beside a few hybrids, inbred lines have next to no dominance variance. As the unit, theirs would give
+    # a hybrid without records an sd far beyond any heterosis.
+    least = covariance.diagonal().max() / _MOST_RELATIVE_DOMINANCE if term == "dominance" else 0
+    return max(typical_variance(covariance), float(least))
 
 
 def _cross_product(markers: Markers, term: MarkerTerm) -> Floats:

@@ -27,7 +27,7 @@ class Phenotypes:
     table: Table  # every column of these records, with their line numbers
     individual: Integers
     response: Floats
-    weights: Floats
+    weights: Floats  # as given
     factors: Mapping[str, Grouping]
     covariates: Mapping[str, Floats]
     random: Mapping[str, Grouping]
@@ -45,7 +45,7 @@ class Phenotypes:
     def split(self, held_out: np.ndarray) -> tuple[Records, Records]:
         """Training and held-out records, by a mask, with the same fixed columns and random levels.
 
-        The columns are those that the training records can estimate.
+        The columns are those that the training records can estimate, and their typical weight is the unit.
         """
         held_out = np.asarray(held_out)
         if held_out.dtype != bool or held_out.shape != (len(self),):
@@ -53,17 +53,23 @@ class Phenotypes:
         if held_out.all():
             raise InputError("A fold holds out every record, which leaves none to train on.")
         design = fixed_design(self.factors, self.covariates, ~held_out)
-        return self._records(~held_out, design), self._records(held_out, design)
+        weights = self.weights / typical_weight(self.weights[~held_out])
+        return self._records(~held_out, design, weights), self._records(held_out, design, weights)
 
-    def _records(self, chosen: np.ndarray, design: Design) -> Records:
+    def _records(self, chosen: np.ndarray, design: Design, weights: Floats) -> Records:
         return Records(
             self.individual[chosen],
             self.response[chosen],
-            self.weights[chosen],
+            weights[chosen],
             design.matrix[chosen],
             design.names,
             {name: Grouping(effect.levels, effect.codes[chosen]) for name, effect in self.random.items()},
         )
+
+
+def typical_weight(weights: Floats) -> float:
+    """The geometric mean. Priors refer to a record of this weight, so the weights' unit cannot matter."""
+    return float(np.exp(np.log(weights).mean()))
 
 
 def check_effects(phenotypes: Phenotypes) -> list[str]:

@@ -10,6 +10,7 @@ from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.fit import Estimator, Fit, Progress, no_progress
 from breeding_sim.model.methods import Method
 from breeding_sim.model.model import Model, build_model
+from breeding_sim.model.unmarked import allow_for_unmarked
 from breeding_sim.settings import Settings
 
 
@@ -20,7 +21,21 @@ class MixedModelEstimator:
     options: Settings
 
     def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
-        return self.engine(build_model(self.method, data), self.options, rng)
+        return self.fit_model(build_model(self.method, data), data, rng)
+
+    def fit_model(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
+        return allow_for_unmarked(self.engine(model, self.options, rng), self.method, data)
+
+
+@dataclass(frozen=True)
+class DirectEstimator:
+    """Of an engine that works on the markers or the records themselves."""
+
+    method: Method
+    engine: Estimator
+
+    def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
+        return allow_for_unmarked(self.engine.fit(data, rng=rng), self.method, data)
 
 
 def estimator_for(method: Method, *, progress: Progress = no_progress) -> Estimator:
@@ -31,7 +46,9 @@ def estimator_for(method: Method, *, progress: Progress = no_progress) -> Estima
         return fit(method.estimator, method.options)
     settings = engine.options.load() if engine.options else Settings
     options = settings.parse(method.options, origin=f"The options of method {method.name!r}")
-    return MixedModelEstimator(method, fit, options) if engine.takes == "model" else fit(options, progress)
+    if engine.takes == "model":
+        return MixedModelEstimator(method, fit, options)
+    return DirectEstimator(method, fit(options, progress))
 
 
 def prepare(methods: Iterable[Method]) -> None:

@@ -9,7 +9,12 @@ from breeding_sim.data.load import LoadedData
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.effect_tables import fixed_effect_table, random_effect_table, residual_table
-from breeding_sim.evaluation.fit_notes import boundary_warnings, model_notes, status_warnings
+from breeding_sim.evaluation.fit_notes import (
+    boundary_warnings,
+    heterosis_warnings,
+    model_notes,
+    status_warnings,
+)
 from breeding_sim.evaluation.marker_effects import marker_effect_table
 from breeding_sim.evaluation.method_choice import check_tree, choose_method
 from breeding_sim.evaluation.sensitivity import sensitivity_table
@@ -44,14 +49,14 @@ def evaluate(
     seed: int = 1,
     progress: Progress = no_progress,
 ) -> FitResults:
-    """Fit `method`, by default ADX-tree-expert, and shortlist the `top` best varieties and parents.
+    """Fit `method`, by default ADX-tree-broad, and shortlist the `top` best varieties and parents.
 
     `sensitivity` refits under two other priors. `draws` joint draws give the chances of being in the top
     and the spread of the realised variances; unless the engine samples, nothing else depends on `seed`.
     BayesR tells `progress` how many iterations are done, and of how many.
     """
     method = method if isinstance(method, Method) else choose_method(method)
-    if method.engine == "own":
+    if method.estimator:
         raise InputError(
             "An estimator of your own can be cross-validated or put in a study, but not evaluated."
         )
@@ -68,8 +73,10 @@ def evaluate(
         raise InputError(f"The fit failed. {fit.message}")
     joint = fit.draw(draws, for_draws) if fit.draw else None
 
-    own = {term.name: term.diagonal for term in (model.terms if model else ()) if term.name in GENETIC_TERMS}
-    values = with_ranks(value_table(dataset.ids, fit.values, fit.variances, own), lower_is_better)
+    own = {term.name: term.diagonal for term in model.terms} if model else {"additive": np.ones(count)}
+    variances = {term: float(fit.variances[term].mean) for term in GENETIC_TERMS if term in fit.variances}
+    unrecorded = {term: variance * (own[term] + fit.unmarked) for term, variance in variances.items()}
+    values = with_ranks(value_table(dataset.ids, fit.values, unrecorded), lower_is_better)
     if joint is not None:
         values = with_top_probabilities(values, joint.values, top, lower_is_better)
     return FitResults(
@@ -95,7 +102,7 @@ def evaluate(
         if sensitivity
         else None,
         notes=model_notes(method, fit),
-        warnings=(*status_warnings(fit), *boundary_warnings(fit)),
+        warnings=(*status_warnings(fit), *boundary_warnings(fit), *heterosis_warnings(method, fit, dataset)),
     )
 
 
@@ -107,7 +114,7 @@ def _fit(
     if not isinstance(estimator, MixedModelEstimator):
         return estimator.fit(data, rng=rng), None
     model = build_model(method, data)
-    return estimator.engine(model, estimator.options, rng), model
+    return estimator.fit_model(model, data, rng), model
 
 
 def _stated_prior(model: Model) -> StatedPrior | None:

@@ -1,9 +1,14 @@
 """What a user should be told about a fit: notes on its model, and reasons to distrust it."""
 
+import numpy as np
+
+from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.wording import listed
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
 from breeding_sim.model.variances import DERIVED
+
+NO_HETEROSIS = "Without dominance, the value and interval of a hybrid leave out its heterosis."
 
 
 def model_notes(method: Method, fit: Fit) -> tuple[str, ...]:
@@ -11,10 +16,21 @@ def model_notes(method: Method, fit: Fit) -> tuple[str, ...]:
     variances = f", with the variances {listed(terms, len(terms))}" if terms else ""
     notes = [f"Fitted {method.name} by {method.engine}{variances}."]
     if absent := [term for term in method.terms if term not in fit.variances]:
-        notes.append(f"Left {' and '.join(absent)} out of the model, for want of a matrix.")
+        notes.append(f"Left {' and '.join(absent)} out of the model: the data cannot show it.")
     if at_zero := [term for term in terms if fit.variances[term].mean == 0]:
         notes.append(f"Estimated at zero, where there is no standard error: {listed(at_zero)}.")
+    if (unmarked := float(np.mean(fit.unmarked))) > 0.02:
+        hidden = unmarked / (1 + unmarked)
+        notes.append(
+            f"Sparse markers, missing calls or unused components hide about {hidden:.0%} of the genetic "
+            "variance. The values' sds allow for that; the variances are those of what the markers reach."
+        )
     return tuple(notes)
+
+
+def heterosis_warnings(method: Method, fit: Fit, data: Dataset) -> tuple[str, ...]:
+    untested = "dominance" in method.terms and "dominance" in data.relationships.keys() - fit.values.keys()
+    return (f"No heterozygous individual has a record. {NO_HETEROSIS}",) if untested else ()
 
 
 def status_warnings(fit: Fit) -> tuple[str, ...]:
@@ -24,9 +40,9 @@ def status_warnings(fit: Fit) -> tuple[str, ...]:
 
 
 def boundary_warnings(fit: Fit) -> list[str]:
-    """Likelihood estimates at the edge of their range, which make the values look certain."""
+    """Likelihood estimates at the edge of their range, where the predictions say little."""
     estimates = {term: float(variance.mean) for term, variance in fit.variances.items()}
-    remedy = "A Bayesian method, such as the default, allows for the uncertainty of the variances."
+    remedy = "A Bayesian method, such as the default, averages over the variances that the records allow."
     if estimates.get("genetic") == 0:
         return [f"The genetic variance is estimated at zero, so no individual ranks above another. {remedy}"]
     if estimates.get("additive") == 0:

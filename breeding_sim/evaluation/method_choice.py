@@ -10,10 +10,10 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.beliefs import Guesses, Ridge, Tree
 from breeding_sim.model.methods import BAYESIAN_ENGINES, Method, resolve_method
 from breeding_sim.model.terms import independent_terms
-from breeding_sim.model.tree_file import read_tree, terms_of
+from breeding_sim.model.tree_file import read_tree
 from breeding_sim.model.trees import leaves
 
-DEFAULT_METHOD = "ADX-tree-expert"
+DEFAULT_METHOD = "ADX-tree-broad"
 OWN_TREE = "own-tree"
 
 
@@ -24,7 +24,7 @@ def choose_method(
     tree: Tree | Path | str | None = None,
     engine: str | None = None,
 ) -> Method:
-    """A built-in method, by default ADX-tree-expert, or else the model of a whole `tree`.
+    """A built-in method, by default ADX-tree-broad, or else the model of a whole `tree`.
 
     `guesses` may hold `heritability`, `additive_share` and `dominance_share`; None means "no guess".
     """
@@ -89,7 +89,7 @@ def check_tree(method: Method, data: Dataset) -> None:
 
 
 def _method_of(tree: Tree) -> Method:
-    return resolve_method({"name": OWN_TREE, "terms": terms_of(tree), "prior": tree})
+    return resolve_method({"name": OWN_TREE, "prior": tree})
 
 
 def _takes_guess(method: Method, guess: str) -> bool:

@@ -7,15 +7,16 @@ instead applies its saved draws of the marker effects.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.counted_alleles import CountedAllele
 from breeding_sim.data.dataset import EFFECTS, Dataset
-from breeding_sim.data.marker_matching import MIN_MATCHED_SHARE, MarkerMatch
+from breeding_sim.data.marker_matching import MIN_MATCHED_SHARE, MarkerMatch, match_markers
 from breeding_sim.data.options import Coding, MarkersIn, TableOptions
 from breeding_sim.data.panel import NewRelationships, build_panel
 from breeding_sim.data.readers.genotypes import read_genotypes
@@ -24,12 +25,14 @@ from breeding_sim.data.wording import counted, listed
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.engines.quadrature.engine import MOST_VARIANCES
 from breeding_sim.errors import InputError
-from breeding_sim.evaluation.fit_notes import status_warnings
+from breeding_sim.evaluation.fit_notes import NO_HETEROSIS, status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
 from breeding_sim.evaluation.value_table import value_table, with_ranks
-from breeding_sim.model.distributions import NormalMixture, Sample
+from breeding_sim.model.distributions import Distribution, Sample
+from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.model import build_model
 from breeding_sim.model.terms import Relatives
+from breeding_sim.model.unmarked import widened
 
 # Each pass over the markers relates this many pairs of a candidate and a training individual.
 PAIRS_PER_PASS = 20_000_000
@@ -46,7 +49,7 @@ class Prediction:
 
     @property
     def unmatched_markers(self) -> pd.DataFrame:
-        """The fit's markers at which the candidates were given the training mean."""
+        """The fit's markers that count as missing calls in every candidate."""
         reasons = ("absent", "mismatched", "ambiguous")
         rows = [(marker, reason) for reason in reasons for marker in getattr(self.match, reason)]
         return pd.DataFrame(rows, columns=["marker", "reason"])
@@ -60,11 +63,15 @@ def predict(
     markers_in: MarkersIn | None = None,
     missing_calls: Sequence[str | float] = (),
     min_matched: float = MIN_MATCHED_SHARE,
+    counted_allele: CountedAllele | None = None,
 ) -> Prediction:
     """Values of the individuals in `genotypes`, a path or a data frame, on the scale of the saved fit.
 
-    At least the share `min_matched` of the fit's markers must be found, by name and alleles.
+    At least the share `min_matched` of the fit's markers must be found, by name and alleles. Where a file
+    names no alleles, `counted_allele` says whether the new one counts the `same` as the fit or the `other`.
     """
+    if counted_allele not in (None, *get_args(CountedAllele)):
+        raise InputError(f"counted_allele is same or other, not {counted_allele!r}.")
     if not 0 <= min_matched <= 1:
         raise InputError(f"min_matched is a share from 0 to 1, not {min_matched:g}.")
     options = TableOptions.parse(
@@ -74,37 +81,62 @@ def predict(
     saved = load_fit(Path(fit_folder))
     description, panel = saved.description, saved.panel
     candidates = read_genotypes(genotypes, options, like=panel.markers.genotypes).sorted_by_id()
-    score = partial(_score_by_effects, saved) if saved.marker_effects else _Scorer(saved).score
+    aligned, match = match_markers(
+        candidates, panel.markers, min_matched=min_matched, counted_allele=counted_allele
+    )
+    scorer = _ByEffects(saved) if saved.marker_effects else _ByModel(saved)
     tables, notes, warnings = [], list[str](), list(description.warnings)
-    for members in _even_batches(len(candidates.ids), PAIRS_PER_PASS // len(panel.ids)):
-        related = panel.relate(candidates.of_individuals(members), min_matched=min_matched)
+    for members in _batches(len(aligned.ids), PAIRS_PER_PASS // len(panel.ids)):
+        related = panel.relate_matched(aligned.of_individuals(members), match)
         notes += related.notes
-        for batch in _even_batches(len(related.ids), CANDIDATES_PER_FIT):
-            table, doubts = score(related, batch)
-            tables.append(table)
-            warnings += doubts
+        unmarked = description.between_markers + panel.markers.reach.uncalled(related.genotypes)
+        for batch in _batches(len(related.ids), CANDIDATES_PER_FIT):
+            scored = scorer.score(related, batch)
+            tables.append(scored.table([related.ids[member] for member in batch], unmarked[batch]))
+            warnings += scored.warnings
 
     values = with_ranks(pd.concat(tables, ignore_index=True), description.lower_is_better)
-    scored = counted(len(values), "individual")
-    notes.append(f"Predicted {description.trait} for {scored}, by {description.method.name}.")
+    count = counted(len(values), "individual")
+    notes.append(f"Predicted {description.trait} for {count}, by {description.method.name}.")
+    if "dominance" in description.method.terms and "dominance" not in values:
+        notes.append(NO_HETEROSIS)
     if known := sorted(set(values["id"]) & set(panel.ids)):
         notes.append(f"Also in the fit, but scored here from their new genotypes: {listed(known)}.")
-    return Prediction(values, related.match, tuple(dict.fromkeys(notes)), tuple(dict.fromkeys(warnings)))
+    return Prediction(values, match, tuple(dict.fromkeys(notes)), tuple(dict.fromkeys(warnings)))
 
 
-class _Scorer:
+@dataclass(frozen=True, eq=False)
+class _Scored:
+    """Candidates as a model of their called markers sees them."""
+
+    values: Mapping[str, Distribution]
+    variances: Mapping[str, float]  # of each effect
+    own_relationships: Mapping[str, Floats]  # by genetic term
+    left_out: Floats | float = 0.0  # the share in principal components that the model lacks
+    warnings: tuple[str, ...] = ()
+
+    def table(self, ids: Sequence[str], unmarked: Floats) -> pd.DataFrame:
+        shares = unmarked + self.left_out
+        unrecorded = {
+            term: self.variances[term] * (own + shares) for term, own in self.own_relationships.items()
+        }
+        return value_table(ids, widened(self.values, self.variances, shares), unrecorded)
+
+
+class _ByModel:
     """The saved model under a deterministic engine. Quadrature computes the posterior that Stan samples."""
 
     def __init__(self, saved: SavedFit) -> None:
         method, panel = saved.description.method, saved.panel
-        _, matrices = build_panel(panel.markers, [term for term in method.matrices if term in panel.divisors])
+        terms = [term for term in method.matrices if term in panel.divisors]
+        _, matrices = build_panel(panel.markers, terms, known_divisors=panel.divisors)
         data = Dataset(panel.ids, matrices, saved.records, panel.markers)
         self._components, self._markers = saved.components, panel.markers
         if method.components and saved.components:
             data = data.with_components(saved.components)
             choice = method.components.model_copy(update={"count": len(saved.components)})
             method = method.model_copy(update={"components": choice})
-        if method.engine.startswith("stan"):
+        if ENGINES[method.engine].runs_stan:
             method = method.model_copy(update={"engine": "quadrature", "options": {}})
         self._model = build_model(method, data)
         if method.prior and len(self._model.names) > MOST_VARIANCES:
@@ -116,48 +148,50 @@ class _Scorer:
         assert isinstance(estimator, MixedModelEstimator)
         self._estimator = estimator
 
-    def score(self, related: NewRelationships, batch: Integers) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    def score(self, related: NewRelationships, batch: Integers) -> _Scored:
         candidates: Mapping[str, Relatives | Floats]
-        unexplained = np.zeros(len(batch))  # relationship with itself that the model does not reach
+        left_out = np.zeros(len(batch))
         if components := self._components:
             scores, missed = components.project(self._markers, related.genotypes.of_individuals(batch))
             candidates = {"additive": scores}
-            unexplained = missed * (len(components.scores) - 1) / components.squared_singular_values.sum()
+            # New genotypes also differ in directions that the training ones do not span.
+            left_out = missed * (len(components.scores) - 1) / components.squared_singular_values.sum()
         else:
             candidates = {
                 term: Relatives(rows[batch].T, related.to_self[term][batch])
                 for term, rows in related.to_training.items()
             }
         own = {
-            term.name: term.own_relationships(candidates[term.name]) + unexplained
+            term.name: term.own_relationships(candidates[term.name])
             for term in self._model.terms
             if term.name in candidates
         }
         model = replace(self._model, candidates=candidates)
         fit = self._estimator.engine(model, self._estimator.options, np.random.default_rng(0))
         values = {effect: fit.values[f"candidate_{effect}"] for effect in EFFECTS if effect in fit.values}
-        if unexplained.any():
-            # New genotypes differ in directions that the training ones do not span. The records say
-            # nothing about those, so they keep their prior variance.
-            extra = fit.variances["additive"].mean * unexplained
-            values = {
-                effect: replace(mixture, sds=np.sqrt(mixture.sds**2 + extra))
-                for effect, mixture in values.items()
-                if isinstance(mixture, NormalMixture)
-            }
-        ids = [related.ids[member] for member in batch]
-        return value_table(ids, values, fit.variances, own), status_warnings(fit)
+        variances = {effect: float(fit.variances[effect].mean) for effect in values}
+        return _Scored(values, variances, own, left_out, status_warnings(fit))
 
 
-def _score_by_effects(
-    saved: SavedFit, related: NewRelationships, batch: Integers
-) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    assert saved.marker_effects is not None
-    candidates = related.genotypes.of_individuals(batch)
-    genetic = Sample.of_draws(saved.marker_effects.genetic_draws(saved.panel.markers, candidates))
-    return value_table(candidates.ids, {"genetic": genetic, "additive": genetic}, {}, {}), ()
+class _ByEffects:
+    """The saved draws of the marker effects."""
+
+    def __init__(self, saved: SavedFit) -> None:
+        assert saved.marker_effects is not None
+        self._effects, self._markers = saved.marker_effects, saved.panel.markers
+        self._variance = saved.description.genetic_variance or float(
+            self._effects.genetic_draws(self._markers, self._markers.genotypes).var(axis=1, ddof=1).mean()
+        )
+
+    def score(self, related: NewRelationships, batch: Integers) -> _Scored:
+        draws = self._effects.genetic_draws(self._markers, related.genotypes.of_individuals(batch))
+        effects = ("genetic", "additive")
+        return _Scored(
+            dict.fromkeys(effects, Sample.of_draws(draws)),
+            dict.fromkeys(effects, self._variance),
+            {"additive": np.ones(len(batch))},
+        )
 
 
-def _even_batches(count: int, most: int) -> list[Integers]:
-    """A last batch of a few individuals would be too small to check the allele frequencies on."""
-    return np.array_split(np.arange(count), -(-count // most))
+def _batches(count: int, most: int) -> list[Integers]:
+    return [np.arange(start, min(start + most, count)) for start in range(0, count, most)]

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,11 +19,12 @@ from breeding_sim.files import write_text
 from breeding_sim.model.additive_forms import chosen_components
 from breeding_sim.model.marker_effects import MarkerEffects
 from breeding_sim.model.methods import MARKER_ENGINES, Method
+from breeding_sim.model.unmarked import share_between_markers
 from breeding_sim.report.fit_results import FitResults
 from breeding_sim.settings import Settings
 
 FOLDER = "saved-fit"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DESCRIPTION, _RECORDS, _PANEL, _EFFECTS, _COMPONENTS = FILES = tuple(
     f"{FOLDER}/{name}" for name in ("fit.json", "records.npz", "panel.npz", "effects.npz", "components.npz")
 )
@@ -37,6 +39,8 @@ class Description(Settings):
     method: Method
     warnings: tuple[str, ...]
     from_markers: bool
+    between_markers: float  # the share of the genetic variance that candidates' sds allow for
+    genetic_variance: float | None
     fixed_names: tuple[str, ...]
     levels: dict[str, tuple[str, ...]]  # of each random effect, in the order of the archive's `groupings`
 
@@ -61,6 +65,8 @@ def save_fit(results: FitResults, out: Path) -> None:
         method=results.method,
         warnings=results.warnings,
         from_markers=panel is not None,
+        between_markers=share_between_markers(results.fit, results.method, results.data.dataset),
+        genetic_variance=float(genetic.mean) if (genetic := results.fit.variances.get("genetic")) else None,
         fixed_names=records.fixed_names,
         levels={name: grouping.levels for name, grouping in records.groupings.items()},
     )
@@ -84,7 +90,7 @@ def load_fit(folder: Path) -> SavedFit:
             f"The fit in {folder} was made from ready relationship matrices, so it has no markers to predict "
             "from. Add the candidates to the matrices and fit again, or fit from genotypes."
         )
-    if description.method.engine == "own":  # opening a fit that someone sent must never run their code
+    if description.method.estimator:  # opening a fit that someone sent must never run their code
         raise InputError(
             f"The fit in {folder} names an estimator that is not built in, so it cannot predict."
         )
@@ -112,8 +118,18 @@ def _read_description(file: Path) -> Description:
         raise InputError(f"There is no {file}. Name the folder that `breeding-sim fit --out` wrote.")
     try:
         content = json.loads(file.read_bytes())
+        if content["format_version"] == 1:
+            content = _from_format_1(content)
         found = content["format_version"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{file} does not describe a saved fit. Fit again.") from None
     check_format(file, found, FORMAT_VERSION)
     return Description.parse(content, origin=str(file))
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Such a fit took its markers for the whole genome, and likelihood estimates of variances as known."""
+    method = {**content["method"], "allow_for_unmarked": False}
+    if method["engine"] in ("reml", "ml"):
+        method["options"] = {**method["options"], "variances_as_known": True}
+    return {**content, "format_version": 2, "method": method, "between_markers": 0, "genetic_variance": None}

@@ -10,10 +10,10 @@ from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.engines.quadrature.engine import MOST_VARIANCES
 from breeding_sim.evaluation.ranking import merit_of, ranks
-from breeding_sim.model.beliefs import Belief, ExpertTree, Guesses, Ridge, Tree
+from breeding_sim.model.beliefs import Belief, BroadTree, Guesses, Ridge, Tree
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
-from breeding_sim.model.trees import PC0, PCM, Dirichlet, Node, splits_of
+from breeding_sim.model.trees import Dirichlet, GuessedSplit, Node, splits_of
 from breeding_sim.model.variances import DERIVED
 from breeding_sim.report.fit_results import PURPOSES
 
@@ -22,17 +22,16 @@ _TOLERANCE = 0.03
 
 
 def other_priors(belief: Belief, names: Sequence[str]) -> dict[str, Belief]:
-    """`vaguer` and `opposite`. A prior without guesses is compared with the `expert` one and its opposite."""
+    """`vaguer` and `opposite`. A prior without guesses meets the `default` one and its opposite."""
     if isinstance(belief, Ridge):
-        # A tree would need matrices over all individuals, which principal components are there to avoid.
-        others = [additive for additive in ("bound", "gamma", "fixed") if additive != belief.additive]
+        others = [additive for additive in ("broad", "bound", "fixed") if additive != belief.additive][:2]
         return {additive: belief.model_copy(update={"additive": additive}) for additive in others}
     root = belief.root(names) if isinstance(belief, Guesses) else None
     if isinstance(belief, Tree):
         root = belief.spelt_out(names, trait_variance=1).root
     if root is None or all(isinstance(split, Dirichlet) for split in splits_of(root)):
-        expert = ExpertTree().root(names)
-        return {"expert": Tree(root=expert), "opposite": Tree(root=_changed(expert, _opposite))}
+        default = BroadTree().root(names)
+        return {"default": Tree(root=default), "opposite": Tree(root=_changed(default, _opposite))}
     return {"vaguer": Tree(root=_changed(root, _no_guess)), "opposite": Tree(root=_changed(root, _opposite))}
 
 
@@ -68,18 +67,18 @@ def sensitivity_table(
     return pd.DataFrame(rows)
 
 
-def _changed(node: Node, change: Callable[[PC0 | PCM], Node]) -> Node:
+def _changed(node: Node, change: Callable[[GuessedSplit], Node]) -> Node:
     if isinstance(node, str):
         return node
     split = node.model_copy(update={"children": tuple(_changed(child, change) for child in node.children)})
     return split if isinstance(split, Dirichlet) else change(split)
 
 
-def _no_guess(split: PC0 | PCM) -> Node:
+def _no_guess(split: GuessedSplit) -> Node:
     return Dirichlet(children=split.children)
 
 
-def _opposite(split: PC0 | PCM) -> Node:
+def _opposite(split: GuessedSplit) -> Node:
     # A guess near one half would be its own mirror image.
     mirrored = 1 - split.median
     return split.model_copy(

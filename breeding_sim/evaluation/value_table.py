@@ -25,15 +25,14 @@ def summary(distribution: Distribution) -> dict[str, Floats]:
 
 
 def value_table(
-    ids: Sequence[str],
-    values: Mapping[str, Distribution],
-    variances: Mapping[str, Distribution],
-    own_relationships: Mapping[str, Floats],
+    ids: Sequence[str], values: Mapping[str, Distribution], unrecorded: Mapping[str, Floats]
 ) -> pd.DataFrame:
-    """The columns that describe an individual without comparing it with others."""
-    unrecorded = {term: variances[term].mean * own for term, own in own_relationships.items()}
+    """The columns that describe an individual without comparing it with others.
+
+    `unrecorded` holds the variance that each genetic term's values have before any records.
+    """
     if unrecorded:
-        unrecorded["genetic"] = np.sum(list(unrecorded.values()), axis=0)
+        unrecorded = {**unrecorded, "genetic": np.sum(list(unrecorded.values()), axis=0)}
     estimates: dict[str, Floats] = {}
     details: dict[str, Floats] = {}
     for effect in PURPOSES:

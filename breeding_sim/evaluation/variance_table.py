@@ -5,20 +5,21 @@ import pandas as pd
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.load import LoadedData
+from breeding_sim.data.phenotypes import typical_weight
 from breeding_sim.evaluation.value_table import summary
 from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.methods import MARKER_ENGINES, Method
 
 PROPORTIONS = {
-    "broad_heritability": "genetic / phenotypic, for a single record of weight 1",
-    "narrow_heritability": "additive / phenotypic, for a single record of weight 1",
+    "broad_heritability": "genetic / phenotypic, for a single record of typical weight",
+    "narrow_heritability": "additive / phenotypic, for a single record of typical weight",
     "additive_share": "additive / genetic",
     "dominance_share": "dominance / (dominance + epistasis)",
 }
 _DEFINITIONS = {
     "individual": "Permanent non-genetic variance, which an individual's repeated records share",
-    "residual": "Residual variance of a record of weight 1",
+    "residual": "Residual variance of a record of typical weight",
     "genetic": "Sum of the genetic terms' variances",
     "phenotypic": "Sum of all terms' variances and the residual; fixed effects are not in it",
     **PROPORTIONS,
@@ -27,6 +28,8 @@ _DEFINITIONS = {
 
 def variance_table(fit: Fit, draws: Draws | None, method: Method, data: LoadedData) -> pd.DataFrame:
     definitions = _DEFINITIONS | _genetic_definitions(method, data)
+    if (weight := typical_weight(data.phenotypes.weights)) != 1:
+        definitions["residual"] += f", {weight:.6g}, the geometric mean of the weights"
     rows = [
         {
             "term": term,
@@ -39,7 +42,7 @@ def variance_table(fit: Fit, draws: Draws | None, method: Method, data: LoadedDa
         rows += [
             {
                 "term": f"realised_{effect}",
-                **_realised(fit.values[effect], draws.values[effect]),
+                **_realised((fit.model_values or fit.values)[effect], draws.model_values(effect)),
                 "definition": f"Sample variance of the true {effect} values of all genotyped individuals",
             }
             for effect in ("additive", "genetic")
@@ -52,7 +55,7 @@ def _genetic_definitions(method: Method, data: LoadedData) -> dict[str, str]:
     if method.engine in MARKER_ENGINES:
         return {"additive": "Sample variance of the true additive values of the individuals with records"}
     multiplied = {
-        term: f"the {term} matrix, which was divided by {divisor:.6g}, the geometric mean of its diagonal"
+        term: f"the {term} matrix, which was divided by {divisor:.6g} to scale its diagonal to 1"
         for term, divisor in data.summary.divisors.items()
     }
     if method.components:

@@ -7,7 +7,17 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from breeding_sim.data.dataset import GENETIC_TERMS
-from breeding_sim.model.trees import PC0, PCM, Dirichlet, Node, Share, guessed_shares, leaves
+from breeding_sim.model.trees import (
+    PC0,
+    PCM,
+    Beta,
+    Concentration,
+    Dirichlet,
+    Node,
+    Share,
+    guessed_shares,
+    leaves,
+)
 from breeding_sim.settings import Settings
 
 
@@ -81,25 +91,57 @@ class Components(Settings):
 
 
 class Guesses(Settings):
-    """An expert's guesses. A split without one gets the Dirichlet default."""
+    """Medians of the three genetic splits. A split without one gets the Dirichlet default."""
 
     heritability: Share | None = 0.25  # genetic over phenotypic variance
     additive_share: Share | None = 0.85  # of the genetic variance
     dominance_share: Share | None = 0.67  # of the non-additive variance
-    nonadditive_split: Literal["pcm", "pc0"] = "pcm"  # shrink towards the guess, or towards additivity
 
     def root(self, terms: Sequence[str]) -> Node:
-        nonadditive = _split_at(
-            self.dominance_share, _present("dominance", terms), _present("epistasis", terms)
-        )
-        genetic = _split_at(self.additive_share, _present("additive", terms), nonadditive)
-        if self.nonadditive_split == "pc0" and isinstance(genetic, PCM) and genetic is not nonadditive:
-            genetic = PC0(children=(genetic.children[1], genetic.children[0]), median=1 - genetic.median)
+        additive, dominance, epistasis = (term if term in terms else None for term in GENETIC_TERMS)
+        nonadditive = self._join("dominance_share", dominance, epistasis)
+        genetic = self._join("additive_share", additive, nonadditive)
         environment = _evenly([term for term in terms if term not in GENETIC_TERMS])
-        return _split_at(self.heritability, genetic, environment, PC0) or environment
+        return self._join("heritability", genetic, environment) or environment
+
+    def _join(self, guess: str, first: Node | None, second: Node | None) -> Node | None:
+        if first is None or second is None:
+            return first or second
+        if (median := getattr(self, guess)) is None:
+            return Dirichlet(children=(first, second))
+        return self._split(guess, first, second, median)
+
+    def _split(self, guess: str, first: Node, second: Node, median: float) -> Node:
+        raise NotImplementedError
 
 
-class ExpertTree(Guesses):
+class BroadTree(Guesses):
+    """Loose guesses that suit most traits. config/default-prior.yaml is the study that chose them."""
+
+    kind: Literal["broad-tree"] = "broad-tree"
+    heritability: Share | None = 0.4
+    additive_share: Share | None = 0.8
+    concentration: Concentration = 0.6
+
+    def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Tree:
+        return Tree(root=self.root(terms))
+
+    def _split(self, guess: str, first: Node, second: Node, median: float) -> Node:
+        return Beta(children=(first, second), median=median, concentration=self.concentration)
+
+
+class ExpertGuesses(Guesses):
+    """As Hem et al. split: PC0 on the heritability, and PCM below it."""
+
+    nonadditive_split: Literal["pcm", "pc0"] = "pcm"  # shrink towards the guess, or towards additivity
+
+    def _split(self, guess: str, first: Node, second: Node, median: float) -> Node:
+        if guess == "additive_share" and self.nonadditive_split == "pc0":
+            return PC0(children=(second, first), median=1 - median)
+        return (PC0 if guess == "heritability" else PCM)(children=(first, second), median=median)
+
+
+class ExpertTree(ExpertGuesses):
     """The tree of Hem et al., over whichever terms the model has."""
 
     kind: Literal["expert-tree"] = "expert-tree"
@@ -117,7 +159,7 @@ class DefaultTree(Settings):
         return Tree(root=_evenly(terms))
 
 
-class ExpertComponents(Guesses):
+class ExpertComponents(ExpertGuesses):
     """Each variance exceeds its guessed share of the phenotypic variance with this probability."""
 
     kind: Literal["expert-components"] = "expert-components"
@@ -149,19 +191,22 @@ class DefaultComponents(Settings):
 
 
 class Ridge(Settings):
-    """The priors of Aspheim et al. (2024), for a trait whose standard deviation is `unit`.
+    """Priors that need no matrix: the `broad` tree, or one of those of Aspheim et al. (2024).
 
-    Other standard deviations exceed `unit` with probability 0.05. The additive term's effects have INLA's
-    Gamma prior, or that same bound, or the term's variance is held at a guess (their equation 4).
+    In theirs, other standard deviations exceed `unit` with probability 0.05. The additive term has that same
+    bound, or its effects have INLA's Gamma prior, which in a small trial pulls its variance to nothing, or
+    its variance is held at a guess (their equation 4).
     """
 
     kind: Literal["ridge"] = "ridge"
-    additive: Literal["gamma", "bound", "fixed"] = "gamma"
+    additive: Literal["broad", "gamma", "bound", "fixed"] = "broad"
     heritability: Share = 0.3  # the guess, as a share of what the fixed effects leave unexplained
     additive_variance: PositiveFloat | None = None  # the guess in the trait's units, instead
     unit: PositiveFloat | None = None  # the trait's standard deviation, unless given
 
-    def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Components:
+    def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Tree | Components:
+        if self.additive == "broad":
+            return BroadTree().spelt_out(terms, trait_variance)
         unit = self.unit or math.sqrt(trait_variance)
         bound = SdBound(upper=unit, probability=0.05)
         choices: dict[str, SdBound | GammaPrecision | Known] = {
@@ -175,27 +220,13 @@ class Ridge(Settings):
 
 
 Belief = Annotated[
-    Tree | Components | ExpertTree | DefaultTree | ExpertComponents | DefaultComponents | Ridge,
+    Tree | Components | BroadTree | ExpertTree | DefaultTree | ExpertComponents | DefaultComponents | Ridge,
     Field(discriminator="kind"),
 ]
 
 
-def _present(term: str, terms: Sequence[str]) -> str | None:
-    return term if term in terms else None
-
-
 def _evenly(terms: Sequence[str]) -> Node:
     return Dirichlet(children=tuple(terms)) if len(terms) > 1 else terms[0]
-
-
-def _split_at(
-    median: float | None, first: Node | None, second: Node | None, split: type[PC0 | PCM] = PCM
-) -> Node | None:
-    if first is None or second is None:
-        return first or second
-    if median is None:
-        return Dirichlet(children=(first, second))
-    return split(children=(first, second), median=median)
 
 
 def _replace_leaf(node: Node, leaf: str, branch: Node) -> Node:

@@ -1,7 +1,7 @@
 """Marginal distributions of estimates. Axis 0 of each array runs over draws or components."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Self
 
@@ -49,6 +49,11 @@ class Sample:
         below = np.cumsum(weights, axis=0) - weights / 2
         half_spread = np.sum(weights * (2 * below - 1) * np.take_along_axis(self.points, order, 0), axis=0)
         return self.weights @ np.abs(self.points - truth) - half_spread
+
+    def widened(self, variance: Floats) -> "Sample":
+        """Stretched about the mean, until it has so much more variance. A point estimate stays one."""
+        growth = np.divide(variance, self.sd**2, out=np.zeros_like(self.sd), where=self.sd > 0)
+        return Sample(self.mean + (self.points - self.mean) * np.sqrt(1 + growth), self.weights)
 
 
 class DeferredSample(Sample):
@@ -107,6 +112,10 @@ class NormalMixture:
     def crps(self, truth: Floats) -> Floats:
         """E|X − truth| − E|X − X′| / 2, in closed form (Grimit et al. 2006)."""
         return self.weights @ _mean_absolute(self.means - truth, self.sds**2) - self._half_spread
+
+    def widened(self, variance: Floats) -> Self:
+        """After adding independent normal noise."""
+        return replace(self, sds=np.sqrt(self.sds**2 + variance))
 
     @cached_property
     def _half_spread(self) -> Floats:

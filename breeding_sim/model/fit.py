@@ -37,6 +37,11 @@ class Draws:
     values: Mapping[str, Floats]
     chains: int = 1
     divergent: np.ndarray | None = None
+    unmarked: Mapping[str, Floats] = field(default_factory=dict)  # the part of `values` that markers miss
+
+    def model_values(self, effect: str) -> Floats:
+        """Without that part. In a record it belongs to the residual, or to the individual's own effect."""
+        return self.values[effect] - self.unmarked.get(effect, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +61,9 @@ class Fit:
     draw: Callable[[int, np.random.Generator], Draws] | None = None  # at most that many joint draws
     traces: Mapping[str, Floats] = field(default_factory=dict)  # chains × draws of what a sampler watched
     marker_effects: MarkerEffects | None = None  # from a method that samples them
+    unmarked: Floats | float = 0.0  # each individual's share that markers miss, which `values` allow for
+    # `values` before any allowance for that, or for estimated variances; None if there was none to make.
+    model_values: Mapping[str, Distribution] | None = None
 
     @classmethod
     def of_estimates(cls, **values: Floats) -> Self:

@@ -6,19 +6,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.errors import InputError
-from breeding_sim.model.beliefs import Belief
+from breeding_sim.model.beliefs import Belief, Tree
+from breeding_sim.model.engines import ENGINES
+from breeding_sim.model.tree_file import terms_of
 from breeding_sim.model.trees import Share
 from breeding_sim.settings import Name, Settings
 from breeding_sim.user_code import Options, Reference
 from breeding_sim.yaml_files import read_mapping
 
-BAYESIAN_ENGINES = ("quadrature", "stan", "stan-latent")
-MARKER_ENGINES = ("bayesr", "bayesr-two-step")
+BAYESIAN_ENGINES = tuple(name for name, engine in ENGINES.items() if engine.takes_prior)
+MARKER_ENGINES = tuple(name for name, engine in ENGINES.items() if engine.takes == "markers")
 COUNT_SEPARATOR = " k="  # in the label of one of a grid of methods, before its number of components
 _OWN_TIME_LIMIT = 600
 
@@ -40,22 +42,19 @@ class Method(Settings):
     components: ComponentChoice | None = None
     vanraden: bool = False  # scale the additive matrix as VanRaden did, not by its typical variance
     prior: Belief | None = None
-    engine: Literal[
-        "quadrature",
-        "stan",
-        "stan-latent",
-        "reml",
-        "ml",
-        "ml-lbfgs",
-        "phenotype",
-        "bayesr",
-        "bayesr-two-step",
-        "own",
-    ] = "quadrature"
+    allow_for_unmarked: bool = True  # widen the values' sds by what the markers miss
+    engine: str = "quadrature"
     options: dict[str, Any] = Field(default_factory=dict)
     estimator: Reference | None = None  # a user's class, which is given the options
     files: tuple[Path, ...] = ()  # what else that class reads, such as an R script
     time_limit: PositiveFloat | None = None  # seconds of wall time for one fit in a study
+
+    @field_validator("engine")
+    @classmethod
+    def _engine_exists(cls, engine: str) -> str:
+        if engine not in ENGINES:
+            raise ValueError(f"must be one of {', '.join(ENGINES)}")
+        return engine
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -67,7 +66,8 @@ class Method(Settings):
             raise ValueError(f"engine {self.engine} needs a prior")
         if self.engine not in BAYESIAN_ENGINES and self.prior is not None:
             raise ValueError(f"engine {self.engine} takes no prior; use one of {', '.join(BAYESIAN_ENGINES)}")
-        if len(set(self.terms)) < len(self.terms) or not (self.terms or self.engine in ("phenotype", "own")):
+        needs_terms = ENGINES[self.engine].takes in ("model", "markers")
+        if len(set(self.terms)) < len(self.terms) or (needs_terms and not self.terms):
             raise ValueError("terms must name at least one genetic term, and none twice")
         if self.components and (self.terms != ("additive",) or self.vanraden):
             raise ValueError("components need terms: [additive] and vanraden: false")
@@ -84,7 +84,7 @@ class Method(Settings):
 
     @property
     def needs_markers(self) -> bool:
-        return self.vanraden or self.engine in (*MARKER_ENGINES, "own")
+        return self.vanraden or ENGINES[self.engine].takes in ("markers", "anything")
 
     @property
     def decomposes(self) -> bool:
@@ -101,17 +101,28 @@ def catalogue() -> Mapping[str, Mapping[str, Any]]:
 def resolve_method(entry: str | Mapping[str, Any], *, as_published: bool = False) -> Method:
     """A built-in method by name, or a mapping that changes one (`like:` names it) or spells out its own.
 
-    `as_published` selects the papers' own variants, which depend on the trait's units.
+    `as_published` selects the papers' own variants, which depend on the trait's units and take the
+    markers for the whole genome.
     """
     changes = {"name": entry} if isinstance(entry, str) else dict(entry)
     if changes.get("estimator"):
         return _own_method(changes)
     name = str(changes.setdefault("name", changes.get("like", "")))
+    if "like" not in changes and (tree := _whole_tree(changes.get("prior"), name)):
+        changes = {"terms": terms_of(tree), **changes, "prior": tree}
     like = changes.pop("like", name if name in catalogue() or "terms" not in changes else None)
     base = {} if like is None else _built_in(str(like), as_published)
     if like != name:
         base["label"] = name
+    base["allow_for_unmarked"] = not as_published
     return Method.parse(_merged(base, changes), origin=f"Method {name!r}")
+
+
+def _whole_tree(prior: Any, name: str) -> Tree | None:
+    """A prior that names its terms itself."""
+    if isinstance(prior, Mapping) and "root" in prior:
+        return Tree.parse(prior, origin=f"The prior of method {name!r}")
+    return prior if isinstance(prior, Tree) else None
 
 
 class _OwnOptions(Settings):

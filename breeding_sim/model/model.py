@@ -8,8 +8,9 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.errors import InputError
 from breeding_sim.model.additive_forms import component_term, on_vanraden_scale
-from breeding_sim.model.beliefs import Belief, Components, Ridge
+from breeding_sim.model.beliefs import Belief, BroadTree, Components, Ridge
 from breeding_sim.model.component_prior import component_prior
+from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.methods import Method
 from breeding_sim.model.priors import Prior
@@ -70,13 +71,14 @@ class Model:
             )
         if isinstance(stated, Components):
             return component_prior(stated, self.terms)
-        return tree_prior(stated, self.names, self.rotated)
+        return tree_prior(stated, self.names, lambda: self.rotated)
 
 
 def build_model(method: Method, data: Dataset) -> Model:
     if method.components:
-        # A tree's priors and the other engines are written for matrices.
-        scores_suffice = method.engine == "quadrature" and isinstance(method.prior, Ridge | Components)
+        # PC splits and the other engines are written for matrices.
+        matrix_free_prior = isinstance(method.prior, BroadTree | Ridge | Components)
+        scores_suffice = ENGINES[method.engine].takes_scores and matrix_free_prior
         genetic: tuple[Term, ...] = (component_term(data, method.components, with_matrix=not scores_suffice),)
     else:
         genetic = matrix_terms(data, method.terms)

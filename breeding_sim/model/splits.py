@@ -122,6 +122,20 @@ class PCMProportion(Proportion):
         return np.where(logit < special.logit(self.median), *self.distance.ends)
 
 
+@cache
+def beta_around(median: float, concentration: float) -> BetaProportion:
+    """With this median, and this probability of lying within 1 of it on the logit scale."""
+    ends = special.expit(special.logit(median) + np.array([-1.0, 1.0]))
+
+    def parameters(log_first: float) -> tuple[float, float]:
+        return np.exp(log_first), special.btdtrib(np.exp(log_first), 0.5, median)
+
+    def excess(log_first: float) -> float:
+        return np.diff(special.betainc(*parameters(log_first), ends))[0] - concentration
+
+    return BetaProportion(*parameters(optimize.brentq(excess, -4, 25)))
+
+
 def default_alpha(children: int) -> float:
     """The Dirichlet parameter at which a share's odds are within a factor 3 of even about half of the time.
 

@@ -61,15 +61,26 @@ class Term:
 
 
 def matrix_terms(data: Dataset, names: Sequence[str]) -> tuple[Term, ...]:
-    """Those of these genetic terms that the data have matrices for."""
+    """Those of these genetic terms that the data have matrices for.
+
+    Dominance is left out if only individuals without records differ in it, as untested hybrids do.
+    """
     terms = tuple(
         Term(name, len(data.ids), data.records.individual, data.relationships[name])
         for name in names
-        if name in data.relationships
+        if name in data.relationships and (name != "dominance" or _records_differ(data, name))
     )
     if not terms:
         raise InputError(f"The data have no relationship matrix for {' or '.join(names)}.")
     return terms
+
+
+def _records_differ(data: Dataset, term: str) -> bool:
+    matrix, recorded = data.relationships[term], data.records.individual
+    distances = (
+        matrix.diagonal()[recorded] + matrix[recorded[0], recorded[0]] - 2 * matrix[recorded[0], recorded]
+    )
+    return bool(distances.max() > 1e-9 * matrix.diagonal().max())
 
 
 def independent_terms(data: Dataset) -> tuple[Term, ...]:

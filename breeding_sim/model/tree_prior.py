@@ -1,6 +1,6 @@
 """The prior of a variance tree, once the model's matrices are known."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +15,11 @@ from breeding_sim.model.splits import (
     PC0Proportion,
     PCMProportion,
     Proportion,
+    beta_around,
     default_alpha,
     dirichlet_sticks,
 )
-from breeding_sim.model.trees import PC0, Dirichlet, Node, Split, guessed_shares, leaves, splits_of
+from breeding_sim.model.trees import PC0, PCM, Beta, Dirichlet, Node, guessed_shares, leaves, splits_of
 
 
 @dataclass(frozen=True)
@@ -62,18 +63,25 @@ class TreePrior(GammaTotalPrior):
         return logits[np.newaxis], 1.0
 
 
-def tree_prior(stated: Tree, names: tuple[str, ...], records: RotatedRecords) -> TreePrior:
-    covariances = dict(zip(names, records.covariances, strict=False))
-    partitions = [
-        part for split in splits_of(stated.root) for part in _partitions(split, covariances, records)
-    ]
+def tree_prior(stated: Tree, names: tuple[str, ...], rotated: Callable[[], RotatedRecords]) -> TreePrior:
+    """Only PC splits ask for the `rotated` records, and so for matrices."""
+    partitions = []
+    for split in splits_of(stated.root):
+        if isinstance(split, Dirichlet):
+            partitions += dirichlet_partitions(split)
+            continue
+        proportion = (
+            beta_around(split.median, split.concentration)
+            if isinstance(split, Beta)
+            else _pc_proportion(split, names, rotated())
+        )
+        partitions.append(Partition(leaves(split.children[0]), leaves(split.children[1]), proportion))
     return TreePrior(names, stated.root, tuple(partitions), stated.total)
 
 
-def _partitions(split: Split, covariances: Mapping[str, Floats], records: RotatedRecords) -> list[Partition]:
-    if isinstance(split, Dirichlet):
-        return dirichlet_partitions(split)
+def _pc_proportion(split: PC0 | PCM, names: Sequence[str], records: RotatedRecords) -> Proportion:
     first, second = split.children
+    covariances = dict(zip(names, records.covariances, strict=False))
     if second == "residual":
         spectrum = linalg.eigvalsh(_mixture(first, covariances), driver="ev", check_finite=False)
         eigenvalues = spectrum / (1 + spectrum)
@@ -83,12 +91,9 @@ def _partitions(split: Split, covariances: Mapping[str, Floats], records: Rotate
         # Only the residual varies outside the contrasts.
         outside = records.noise_count + len(records.least_squares)
         eigenvalues = np.append(eigenvalues, np.full(outside, float("residual" in leaves(first))))
-    proportion = (
-        PC0Proportion(eigenvalues, split.median)
-        if isinstance(split, PC0)
-        else PCMProportion(eigenvalues, split.median, split.concentration)
-    )
-    return [Partition(leaves(first), leaves(second), proportion)]
+    if isinstance(split, PC0):
+        return PC0Proportion(eigenvalues, split.median)
+    return PCMProportion(eigenvalues, split.median, split.concentration)
 
 
 def dirichlet_partitions(split: Dirichlet) -> list[Partition]:

@@ -7,6 +7,7 @@ from pydantic import Discriminator, Field, Tag
 from breeding_sim.settings import Settings
 
 Share = Annotated[float, Field(gt=0, lt=1)]
+Concentration = Annotated[float, Field(ge=0.2, le=0.99)]  # beyond these a Beta is nearly point masses
 
 
 class PC0(Settings):
@@ -26,6 +27,15 @@ class PCM(Settings):
     concentration: Share = 0.75  # the probability of lying within 1 of the median, on the logit scale
 
 
+class Beta(Settings):
+    """The first child's share is Beta distributed: smooth, and the same whatever the matrices."""
+
+    split: Literal["beta"] = "beta"
+    children: tuple["Node", "Node"]
+    median: Share
+    concentration: Concentration = 0.6  # as for PCM; a uniform share has 0.46
+
+
 class Dirichlet(Settings):
     """No guess: the children are exchangeable. `alpha` defaults to `splits.default_alpha`."""
 
@@ -34,7 +44,8 @@ class Dirichlet(Settings):
     alpha: float | None = Field(default=None, gt=0)
 
 
-Split = PC0 | PCM | Dirichlet
+GuessedSplit = PC0 | PCM | Beta
+Split = GuessedSplit | Dirichlet
 
 
 def _kind_of(node: Any) -> str | None:
@@ -47,14 +58,15 @@ Node = Annotated[
     Annotated[str, Tag("term")]
     | Annotated[PC0, Tag("pc0")]
     | Annotated[PCM, Tag("pcm")]
+    | Annotated[Beta, Tag("beta")]
     | Annotated[Dirichlet, Tag("dirichlet")],
     Discriminator(
         _kind_of,
         custom_error_type="node",
-        custom_error_message="must be a term's name, or have `split:` pc0, pcm or dirichlet",
+        custom_error_message="must be a term's name, or have `split:` pc0, pcm, beta or dirichlet",
     ),
 ]
-for _split in (PC0, PCM, Dirichlet):
+for _split in (PC0, PCM, Beta, Dirichlet):
     _split.model_rebuild()
 
 

@@ -79,8 +79,7 @@ def _variance_section(results: FitResults) -> Section:
         caption = (
             "Posterior means, with 95% intervals."
             if results.method.prior or results.fit.traces
-            else "Likelihood estimates, with large-sample 95% intervals cut to the possible range. "
-            "The individuals' values take these estimates as true, so their intervals are too narrow."
+            else "Likelihood estimates, with large-sample 95% intervals cut to the possible range."
         )
         blocks += [
             Table("variances", caption, results.variances),
@@ -107,9 +106,9 @@ def _prior_section(results: FitResults) -> Section:
     blocks: list[Block] = []
     if prior.tree is not None:
         caption = (
-            "How the prior divides the variance; the numbers on the branches are its guesses. A PC0 split "
-            "shrinks its first branch towards nothing, a PCM split shrinks towards the guess, and a "
-            "Dirichlet split has no guess."
+            "How the prior divides the variance; the numbers on the branches are its guesses. A Beta split "
+            "is spread broadly around its guess, a PCM split shrinks towards it, a PC0 split shrinks its "
+            "first branch towards nothing, and a Dirichlet split has no guess."
         )
         blocks.append(Chart("tree", caption, tree_plot(prior.tree)))
     posteriors = {name: sample for name, sample in variances.items() if isinstance(sample, Sample)}

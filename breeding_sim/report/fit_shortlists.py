@@ -11,10 +11,10 @@ _MOST_PLOTTED = 30
 _QUESTIONS = {"genetic": "Which are the best varieties?", "additive": "Which are the best parents?"}
 _PRIORS = {
     "vaguer": "The vaguer prior has no guess at any split.",
-    "expert": "Your prior has no guesses, so it is compared with the default expert guesses.",
-    "opposite": "The opposite prior turns each guess round: 0.25 becomes 0.75, and 0.85 becomes 0.15.",
+    "default": "Your prior has no guesses, so it is compared with the default prior.",
+    "opposite": "The opposite prior turns each guess round: 0.4 becomes 0.75, and 0.8 becomes 0.2.",
+    "broad": "The broad prior allows any heritability, with a median of 0.4.",
     "bound": "The bound prior makes the additive sd exponential, like the other sds.",
-    "gamma": "The gamma prior is INLA's default for the precision of the additive effects.",
     "fixed": "The fixed prior holds the additive variance at the guessed heritability, by default 0.3.",
 }
 

@@ -230,7 +230,7 @@ def _spread_of_draws(
 ) -> tuple[Floats, Floats]:
     """Departures and variances, as draws × records. Centring gives the mixture the fit's exact mean."""
     # The residual variance already holds the genetic part that the markers miss.
-    means = (draws.values["genetic"] - draws.values.get("unmarked", 0))[:, held_out.individual]
+    means = draws.model_values("genetic")[:, held_out.individual]
     if "fixed" in draws.values:
         means = means + draws.values["fixed"] @ held_out.fixed.T
     variances = np.outer(draws.variances["residual"], within.residual_variance())

@@ -35,7 +35,7 @@ def test_the_default_report_has_every_part(default_fit):
     best = read_result(default_fit, "values")["genetic"].idxmax()
     assert f'class="headline">{best},' in page
     for part in (
-        "ADX-tree-expert",
+        "ADX-tree-broad",
         "Kept 60 markers",
         "tree.svg",
         "posterior.svg",
@@ -196,7 +196,7 @@ def test_predict_needs_only_the_saved_fit_and_reports_the_markers(default_fit, t
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("fit.json", lambda old: old.replace(b'"format_version": 1', b'"format_version": 2'), "has format 2"),
+        ("fit.json", lambda old: old.replace(b'"format_version": 2', b'"format_version": 3'), "has format 3"),
         ("fit.json", lambda old: old[:50], "does not describe a saved fit"),
         ("records.npz", lambda old: old[:500], "Cannot read"),
         ("panel.npz", lambda old: b"", "Cannot read"),

@@ -66,9 +66,10 @@ def test_exact_posteriors(wheat, count, scaling, prior):
     name = f"exact_bpcrr_env1_k{count}_{scaling}_{prior}"
     result = fit(
         data,
-        name="bpcrr" if prior == "default" else "bpcrr-fixed",
+        name="bpcrr",
+        allow_for_unmarked=False,
         components={"count": "best" if count == 67 else count, "scaling": scaling},
-        prior={"unit": 1, "additive_variance": 0.5},
+        prior={"additive": "gamma" if prior == "default" else prior, "unit": 1, "additive_variance": 0.5},
     )
     assert result.status == Status.OK
     np.testing.assert_allclose(result.values["genetic"].mean, values[name], atol=5e-4)

@@ -29,7 +29,7 @@ def estimates(result, names):
 @given(seed=st.integers(0, 1000))
 def test_no_nearby_variances_are_likelier(method, seed):
     data = field_records(seed, lines=15, records=50)
-    model, result = model_of(method, data), fit(method, data)
+    model, result = model_of(method, data), fit(method, data, variances_as_known=True)
 
     def deviance(variances):
         plain = Plain(model, variances[None])

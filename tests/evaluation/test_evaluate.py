@@ -6,12 +6,16 @@ import pytest
 from data.input_files import CASES, base_genotypes, base_phenotypes, load_base
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import rankdata
+from scipy.stats import gmean, rankdata
 
 from breeding_sim.evaluation.evaluate import evaluate
 from breeding_sim.evaluation.ranking import ranks, top_probabilities
 from breeding_sim.evaluation.result_files import save_results
 from breeding_sim.model.methods import resolve_method
+
+TEXTBOOK_REML = resolve_method(
+    {"name": "A-REML", "allow_for_unmarked": False, "options": {"variances_as_known": True}}
+)
 
 
 @cache
@@ -51,12 +55,13 @@ def test_the_tables_equal_textbook_blup_with_weights_and_a_random_effect():
     records = base_phenotypes().sort_values("id").assign(plots=1 + np.arange(40) % 3, pen=np.arange(40) % 5)
     records["yield"] += records["pen"] / 2
     data = load_base(phenotypes=records, weights="plots", random=["pen"])
-    results = evaluate(data, "A-REML", draws=20_000, top=5)
+    results = evaluate(data, TEXTBOOK_REML, draws=20_000, top=5)
+    weights = records["plots"] / gmean(records["plots"])
     variances = results.variances.set_index("term")
     additive, pen, residual = variances.loc[["additive", "pen", "residual"], "estimate"]
     y, x, pens = records["yield"].to_numpy(), data.dataset.records.fixed, np.eye(5)[records["pen"]]
     g = additive * data.dataset.relationships["additive"]
-    inverse = np.linalg.inv(g + pen * pens @ pens.T + np.diag(residual / records["plots"]))
+    inverse = np.linalg.inv(g + pen * pens @ pens.T + np.diag(residual / weights))
     fixed_covariance = np.linalg.inv(x.T @ inverse @ x)
     p = inverse - inverse @ x @ fixed_covariance @ x.T @ inverse
     mean, covariance = g @ p @ y, g - g @ p @ g
@@ -69,9 +74,7 @@ def test_the_tables_equal_textbook_blup_with_weights_and_a_random_effect():
     np.testing.assert_allclose(results.fixed_effects["estimate"], fixed_covariance @ x.T @ inverse @ y)
     np.testing.assert_allclose(results.fixed_effects["sd"], np.diag(fixed_covariance) ** 0.5)
     np.testing.assert_allclose(results.random_effects["estimate"], pen * pens.T @ p @ y, atol=1e-9)
-    np.testing.assert_allclose(
-        results.residuals["residual"], residual / records["plots"] * (p @ y), atol=1e-9
-    )
+    np.testing.assert_allclose(results.residuals["residual"], residual / weights * (p @ y), atol=1e-9)
     drawn = np.random.default_rng(0).multivariate_normal(mean, covariance, 20_000)
     chances = np.mean(rankdata(-drawn, axis=1) <= 5, axis=0)
     np.testing.assert_allclose(results.values["genetic_top_probability"], chances, atol=0.02)
@@ -84,7 +87,9 @@ def test_the_tables_equal_textbook_blup_with_weights_and_a_random_effect():
 def test_the_realised_variance_ignores_the_mean_of_an_uncentred_matrix():
     ids = load_base().dataset.ids
     matrix = pd.DataFrame(load_base().dataset.relationships["additive"] + 2, ids, ids)
-    results = evaluate(load_base(genotypes=None, relationships={"additive": matrix}), "A-REML", draws=20_000)
+    results = evaluate(
+        load_base(genotypes=None, relationships={"additive": matrix}), TEXTBOOK_REML, draws=20_000
+    )
     found, expected = (
         one.variances.set_index("term").loc["realised_additive", "estimate"]
         for one in (results, base_results("A-REML"))
@@ -141,7 +146,7 @@ def test_no_genetic_variance_gives_a_warning_and_no_shortlist(tmp_path):
     results = evaluate(load_base(phenotypes=records, factors=[], covariates=[]), "A-REML")
     assert "genetic variance is estimated at zero" in results.warnings[0]
     assert results.variances.set_index("term").loc["additive", ["sd", "lower", "upper"]].isna().all()
-    assert (results.values["genetic_top_probability"] == 0.25).all()
+    assert (results.values["genetic_rank"] == 1).all() and (results.values["genetic_sd"] > 0).all()
     assert "This fit cannot tell" in save_results(results, tmp_path).read_text(encoding="utf-8")
 
 

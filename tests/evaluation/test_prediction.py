@@ -11,10 +11,11 @@ from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation import prediction
 from breeding_sim.evaluation.evaluate import evaluate
-from breeding_sim.evaluation.method_choice import choose_method
 from breeding_sim.evaluation.prediction import predict
 from breeding_sim.evaluation.saved_fit import save_fit
 from breeding_sim.model.methods import resolve_method
+
+AS_KNOWN = {"variances_as_known": True}
 
 
 def saved(data, method, folder, **options):
@@ -41,22 +42,29 @@ def joint_matrices(dosages, count):
 
 
 @pytest.mark.parametrize(
-    ("method", "repeated", "tolerance"),
+    ("method", "options", "repeated", "tolerance"),
     # With more individuals to get right, quadrature may choose other nodes; its tolerance is 0.003 sd.
-    [("ADX-REML", True, 1e-6), ("ADX-tree-expert", False, 1e-3), ("ADX-tree-expert", True, 1e-3)],
+    [
+        ("ADX-REML", AS_KNOWN, True, 1e-6),
+        ("ADX-tree-broad", {}, False, 1e-3),
+        ("ADX-tree-expert", {}, True, 1e-3),
+    ],
 )
-def test_predictions_equal_a_joint_fit_with_the_training_centring(method, repeated, tolerance, tmp_path):
+def test_predictions_equal_a_joint_fit_with_the_training_centring(
+    method, options, repeated, tolerance, tmp_path
+):
     genotypes = base_genotypes().sort_index()
     records = pd.read_csv(CASES / ("several_records" if repeated else "base") / "phenotypes.csv")
     records = records.assign(pen=np.arange(len(records)) % 4, plots=1 + np.arange(len(records)) % 3)
     data = load_base(genotypes=genotypes[:30], phenotypes=records, weights="plots", random=["pen"] * repeated)
+    method = resolve_method({"name": method, "allow_for_unmarked": False, "options": options})
     saved(data, method, tmp_path)
     found = predict(tmp_path, genotypes[30:].iloc[::-1, ::-1]).values
 
     everyone = Dataset(
         tuple(genotypes.index), joint_matrices(genotypes.to_numpy(float), 30), data.dataset.records
     )
-    joint = estimator_for(choose_method(method)).fit(everyone, rng=np.random.default_rng(0))
+    joint = estimator_for(method).fit(everyone, rng=np.random.default_rng(0))
     assert found["id"].tolist() == genotypes.index[30:].tolist()
     for effect in ("genetic", "additive", "dominance", "epistasis"):
         np.testing.assert_allclose(found[effect], joint.values[effect].mean[30:], rtol=0, atol=tolerance)
@@ -91,7 +99,9 @@ def test_components_need_no_relationship_matrix(count, tmp_path):
 def test_with_all_components_new_genotypes_are_as_uncertain_as_under_gblup(tmp_path):
     genotypes, found = base_genotypes().sort_index(), []
     for folder, components in (tmp_path / "matrix", None), (tmp_path / "components", {}):
-        method = resolve_method({"name": "A-REML", "components": components})
+        method = resolve_method(
+            {"name": "A-REML", "components": components, "allow_for_unmarked": False, "options": AS_KNOWN}
+        )
         saved(load_base(genotypes=genotypes[:30]), method, folder)
         found.append(predict(folder, genotypes[30:]).values)
     pd.testing.assert_frame_equal(*found, atol=1e-4)

@@ -13,7 +13,7 @@ from breeding_sim.evaluation.evaluate import evaluate
 from breeding_sim.evaluation.method_choice import choose_method, choose_methods
 from breeding_sim.evaluation.result_files import save_results
 from breeding_sim.evaluation.sensitivity import other_priors
-from breeding_sim.model.beliefs import DefaultTree, ExpertTree, Tree
+from breeding_sim.model.beliefs import BroadTree, DefaultTree, ExpertTree, Tree
 from breeding_sim.model.trees import Dirichlet, leaves, splits_of
 
 NAMES = ("additive", "dominance", "epistasis", "residual")
@@ -32,7 +32,7 @@ def test_the_manuals_tree_is_the_default_prior_and_extends_to_random_effects(tmp
     own, default = evaluate(data, method, **QUICK), evaluate(data, **QUICK)
     assert own.values.equals(default.values)
     assert own.prior.tree.children[1] == Dirichlet(children=("pen", "residual"))
-    assert np.median(own.prior.shares["broad_heritability"]) == pytest.approx(0.25, abs=0.005)
+    assert np.median(own.prior.shares["broad_heritability"]) == pytest.approx(0.4, abs=0.005)
 
 
 @pytest.mark.parametrize(
@@ -71,12 +71,12 @@ def test_the_other_priors_drop_or_reverse_each_guess():
     assert [split.median for split in splits_of(others["opposite"].root)] == pytest.approx([0.75, 0.15, 0.75])
     assert {split.split for split in splits_of(others["vaguer"].root)} == {"dirichlet"}
     assert leaves(others["vaguer"].root) == NAMES
-    assert other_priors(DefaultTree(), NAMES)["expert"].root == ExpertTree().root(NAMES)
+    assert other_priors(DefaultTree(), NAMES)["default"].root == BroadTree().root(NAMES)
 
 
 def test_the_sensitivity_table_agrees_with_a_full_fit_under_the_opposite_prior():
     results = evaluate(load_base(), top=8, lower_is_better=True, draws=100)
-    guesses = {"heritability": 0.75, "additive_share": 0.15, "dominance_share": 0.25}
+    guesses = {"heritability": 0.75, "additive_share": 0.2, "dominance_share": 0.25}
     opposite = evaluate(load_base(), choose_method(guesses=guesses), **QUICK).values.set_index("id")[
         "genetic"
     ]

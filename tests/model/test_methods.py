@@ -76,8 +76,12 @@ def tree(*children, **keys):
         ({"name": "A-ML", "engine": "stan"}, "needs a prior"),
         ({"name": "../x", "like": "A-ML"}, "name"),
         (tree("additive", "additive"), "more than once"),
-        (tree("additive", "residual", split="beta"), "pc0, pcm or dirichlet"),
-        (tree("dominance", "residual"), "the model has additive, residual"),
+        (tree("additive", "residual", split="gamma"), "pc0, pcm, beta or dirichlet"),
+        (tree("dominance", "residual"), "must name additive"),
+        (
+            {**tree("additive", "dominance", "residual"), "terms": ["additive"]},
+            "the model has additive, resid",
+        ),
     ],
 )
 def test_mistakes_are_named(entry, complaint):
@@ -92,4 +96,4 @@ def test_a_constant_trait_is_refused():
 
 def test_other_options_keep_the_published_prior():
     method = resolve_method({"name": "bayesr", "options": {"chains": 2}}, as_published=True)
-    assert method.options == {"prior_heritability": 0.0139, "chains": 2}
+    assert method.options == {"prior_heritability": 0.0139, "iterations": 2500, "chains": 2}

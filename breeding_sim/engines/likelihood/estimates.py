@@ -1,16 +1,23 @@
-"""A fit from point estimates of the variances: best linear unbiased predictions, as if they were true."""
+"""A fit from point estimates of the variances: best linear unbiased predictions, and their errors."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
-from breeding_sim.model.distributions import NormalMixture
+from breeding_sim.model.beliefs import BroadTree
+from breeding_sim.model.distributions import NormalMixture, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
 
+_WELL_ESTIMATED = 0.2  # a variance's standard error over its estimate, below which the error hardly matters
+_NO_GUESSES = BroadTree(heritability=None, additive_share=None, dominance_share=None)
+_TOLERANCE = 0.03  # in posterior sds
+
 
 def fit_at(model: Model, variances: Floats, covariance: Floats, failure: str, evaluations: int) -> Fit:
-    """`covariance` is that of the estimates. `failure` is empty if the optimiser converged."""
+    """As if the variances were true. `covariance` is theirs; `failure` is empty after convergence."""
     system = ContrastSystem(model)
 
     def draw(count: int, rng: np.random.Generator) -> Draws:
@@ -37,3 +44,34 @@ def fit_at(model: Model, variances: Floats, covariance: Floats, failure: str, ev
         message=failure,
         draw=draw,
     )
+
+
+def allow_for_estimation(fit: Fit, model: Model, rng: np.random.Generator) -> Fit:
+    """Keep the predictions, but average their squared errors over all variances that the records allow.
+
+    A correction by derivatives would fail where it matters most, at an estimate of zero. So the average is
+    over the posterior under a prior without guesses, and the draws are that posterior's.
+    """
+    if "genetic" not in fit.values:
+        return fit
+    deciding = [fit.variances[name] for name in ("additive", "genetic", "residual") if name in fit.variances]
+    if all(0 < variance.sd < _WELL_ESTIMATED * variance.mean for variance in deciding):
+        return fit
+    # Imported on use: its compiled kernels are slow to load, and large trials seldom need them.
+    from breeding_sim.engines.quadrature import engine, options
+
+    posterior = Fit(Status.FAILED)
+    if len(model.names) <= engine.MOST_VARIANCES:
+        vague = replace(model, belief=_NO_GUESSES)
+        posterior = engine.fit(vague, options.QuadratureOptions(tolerance=_TOLERANCE), rng)
+    if posterior.status == Status.FAILED:
+        points = {name: Sample.at_point(value.mean) for name, value in fit.values.items()}
+        message = "The variances are too uncertain to give the values intervals. Use a Bayesian method."
+        return replace(fit, values=points, draw=None, message=f"{fit.message} {message}".strip())
+    values = {
+        name: NormalMixture.normal(
+            value.mean, np.hypot(posterior.values[name].sd, posterior.values[name].mean - value.mean)
+        )
+        for name, value in fit.values.items()
+    }
+    return replace(fit, values=values, draw=posterior.draw, model_values=fit.values)

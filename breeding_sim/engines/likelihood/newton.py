@@ -6,7 +6,7 @@ from scipy import linalg, optimize
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.deviance import Deviance, Point
-from breeding_sim.engines.likelihood.estimates import fit_at
+from breeding_sim.engines.likelihood.estimates import allow_for_estimation, fit_at
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.model import Model
 from breeding_sim.settings import Settings
@@ -17,17 +17,18 @@ _CONVERGED = 1e-11  # the fall in deviance that one more step promises
 
 class NewtonOptions(Settings):
     most_steps: int = Field(default=500, ge=1)
+    variances_as_known: bool = False  # for the textbook prediction error variances, which are too small
 
 
 def fit_restricted(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Fit:
-    return _fit(model, Deviance.of(model.rotated, restricted=True), options)
+    return _fit(model, Deviance.of(model.rotated, restricted=True), options, rng)
 
 
 def fit_full(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Fit:
-    return _fit(model, Deviance.of(model.rotated, restricted=False), options)
+    return _fit(model, Deviance.of(model.rotated, restricted=False), options, rng)
 
 
-def _fit(model: Model, deviance: Deviance, options: NewtonOptions) -> Fit:
+def _fit(model: Model, deviance: Deviance, options: NewtonOptions, rng: np.random.Generator) -> Fit:
     point = deviance.at(_start(deviance, len(model.names)))
     lowest = np.zeros(len(model.names))
     failure, steps = f"No convergence in {options.most_steps} steps.", 0
@@ -50,7 +51,8 @@ def _fit(model: Model, deviance: Deviance, options: NewtonOptions) -> Fit:
     free = point.variances > lowest
     covariance = np.zeros((len(free), len(free)))
     covariance[np.ix_(free, free)] = 2 * np.linalg.pinv(curvature[np.ix_(free, free)])
-    return fit_at(model, point.variances, covariance, failure, steps)
+    fit = fit_at(model, point.variances, covariance, failure, steps)
+    return fit if options.variances_as_known else allow_for_estimation(fit, model, rng)
 
 
 def _start(deviance: Deviance, count: int) -> Floats:

@@ -1,0 +1,79 @@
+"""Finding slipped decimal points: values so far out that they would decide a fit alone.
+
+A long tail is not enough. The gap to the other values must be far wider than their own tail leads one to
+expect, so skewed, heavy-tailed and counted traits pass.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy import special
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.dataset import Grouping
+from breeding_sim.data.phenotypes import Phenotypes
+from breeding_sim.data.wording import listed
+from breeding_sim.errors import InputError
+
+_LEAST_GAP = 2.5  # as a ratio; a slip is tenfold, but may come from the other end of the range
+_CHANCE = 1e-3  # of such a gap in a Pareto tail, which is heavier than a trait's
+_TAIL = 20  # values beyond the gap that measure the tail
+_FEWEST_IN_TAIL = 8
+_FEWEST_IN_LEVEL = 5  # records, for a level's median to be trusted
+
+
+def check_outliers(phenotypes: Phenotypes, real_values: Sequence[float]) -> None:
+    """Stop at a slip in the trait or a covariate, unless it is among the `real_values`."""
+    groupings = [*phenotypes.factors.values(), *phenotypes.random.values()]
+    for name, values in {phenotypes.trait: phenotypes.response, **phenotypes.covariates}.items():
+        rows = slips(values, groupings)
+        if not (unconfirmed := rows[~np.isin(values[rows], real_values)]).size:
+            continue
+        others, (first, *more) = np.delete(values, rows), unconfirmed.tolist()
+        lines = phenotypes.table.lines
+        also = listed(f"{values[row]:.15g} on line {lines[row]}" for row in more)
+        raise InputError(
+            f"{phenotypes.table.where(name, first)} is {values[first]:.15g}, far from the values of similar "
+            f"records (all others lie from {others.min():g} to {others.max():g}), as if a decimal point had "
+            f"slipped.{f' So is {also}.' if more else ''} Correct it; or drop it as a missing-value code "
+            "(option missing_codes); or, if it was measured, list it in the option real_values."
+        )
+
+
+def slips(values: Floats, groupings: Iterable[Grouping] = ()) -> Integers:
+    """The rows that stand apart by about a power of ten, within the levels of the `groupings`."""
+    rows = np.flatnonzero(values)
+    sizes = np.log(np.abs(values[rows]))
+    if len(rows) <= _FEWEST_IN_TAIL or values.min() < 0 < values.max():
+        # On a scale that crosses zero, small values are ordinary, and levels do not multiply.
+        return rows[_beyond_a_gap(sizes)]
+    within = sizes.copy()
+    for grouping in groupings:
+        within -= _level_medians(within, grouping.codes[rows])
+    large, small = _beyond_a_gap(within), _beyond_a_gap(-within)
+    # Many traits trail off towards zero. A small value is suspect only if it is also far from the rest.
+    distances = np.abs(np.expm1(within - np.median(within)))
+    small = small[distances[small] > 2 * np.delete(distances, np.r_[large, small]).max()]
+    return np.sort(rows[np.r_[large, small]])
+
+
+def _level_medians(sizes: Floats, codes: Integers) -> Floats:
+    counts = np.bincount(codes)[codes]
+    order = np.lexsort([sizes, codes])
+    medians = sizes[order][np.searchsorted(codes[order], codes) + (counts - 1) // 2]
+    return np.where(counts >= _FEWEST_IN_LEVEL, medians, np.median(sizes))
+
+
+def _beyond_a_gap(logs: Floats) -> Integers:
+    """The few largest, if a gap sets them apart. Times their ranks, a Pareto tail's gaps are alike."""
+    order = np.argsort(-logs)
+    ranked = logs[order]
+    gaps = -np.diff(ranked)
+    most = min(max(3, len(logs) // 50), len(gaps) - _FEWEST_IN_TAIL)
+    for count in np.flatnonzero(gaps[: max(most, 0)] >= np.log(_LEAST_GAP))[::-1] + 1:
+        tail = gaps[count : count + min(_TAIL, max(_FEWEST_IN_TAIL, len(logs) // 2))]
+        usual = np.mean(tail * np.arange(1, len(tail) + 1))
+        tenfold = ranked[count - 1] - ranked[-1] >= np.log(8)
+        if tenfold and gaps[count - 1] > usual * special.fdtri(2, 2 * len(tail), 1 - _CHANCE):
+            return order[:count]
+    return order[:0]

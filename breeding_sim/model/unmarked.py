@@ -1,0 +1,73 @@
+"""The part of a genetic value that no model of the markers sees: it keeps its variance, and widens the sd.
+
+It lies between sparse markers, at missing calls, or in principal components that were left out. Its size is
+a share: a multiple of each genetic term's variance. Estimates do not change.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import EFFECTS, GENETIC_TERMS, Dataset
+from breeding_sim.model.additive_forms import chosen_components
+from breeding_sim.model.distributions import Distribution
+from breeding_sim.model.fit import Draws, Fit, Status
+from breeding_sim.model.methods import Method
+
+_MOST_GENETIC = 2 / 3  # of the residual, or of the individuals' own variance
+
+
+def allow_for_unmarked(fit: Fit, method: Method, data: Dataset) -> Fit:
+    if not method.allow_for_unmarked or fit.status == Status.FAILED or "genetic" not in fit.variances:
+        return fit
+    shares = np.full(len(data.ids), share_between_markers(fit, method, data))
+    if data.markers is not None and not data.markers.complete:
+        shares += data.markers.reach.uncalled(data.markers.genotypes)
+    if method.components and not (components := chosen_components(data, method.components)).exhaustive:
+        shares += 1 / components.cumulative_share[-1] - 1
+    if not shares.any():
+        return fit
+
+    def draw(count: int, rng: np.random.Generator) -> Draws:
+        assert fit.draw is not None
+        return _with_unmarked(fit.draw(count, rng), shares, rng)
+
+    variances = {effect: float(fit.variances[effect].mean) for effect in EFFECTS if effect in fit.variances}
+    return replace(
+        fit,
+        values=widened(fit.values, variances, shares),
+        draw=draw if fit.draw else None,
+        unmarked=shares,
+        model_values=fit.model_values or fit.values,
+    )
+
+
+def share_between_markers(fit: Fit, method: Method, data: Dataset) -> float:
+    """The model takes this part for what else sets individuals apart, so it must be smaller than that."""
+    if not (method.allow_for_unmarked and fit.variances and data.markers):
+        return 0.0
+    genetic = float(fit.variances["genetic"].mean)
+    room = float(fit.variances.get("individual", fit.variances["residual"]).mean)
+    return min(data.markers.reach.between_markers, _MOST_GENETIC * room / genetic) if genetic else 0.0
+
+
+def widened(
+    values: Mapping[str, Distribution], variances: Mapping[str, float], shares: Floats
+) -> dict[str, Distribution]:
+    """Those of the values that have one of the `variances` gain their individuals' shares of it."""
+    return {
+        name: value.widened(variances[name] * shares) if name in variances else value
+        for name, value in values.items()
+    }
+
+
+def _with_unmarked(draws: Draws, shares: Floats, rng: np.random.Generator) -> Draws:
+    parts = {}
+    for term in (term for term in GENETIC_TERMS if term in draws.values):
+        part = rng.normal(0, np.sqrt(np.outer(draws.variances[term], shares)))
+        parts[term] = part - part.mean(axis=1, keepdims=True)
+    parts["genetic"] = np.sum(list(parts.values()), axis=0)
+    values = {name: value + parts[name] if name in parts else value for name, value in draws.values.items()}
+    return replace(draws, values=values, unmarked=parts)
