@@ -88,7 +88,7 @@ def _value_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:
             bias if abs(bias) > ROUNDING * rmse else 0.0
         )  # both sides are often centred
         scores[f"crps_{effect}"] = estimate.crps(true).mean()
-        if not _is_point_estimate(estimate):
+        if not is_point_estimate(estimate):
             scores[f"coverage_{effect}"] = np.mean(np.abs(estimate.cdf(true) - 0.5) <= COVERAGE_LEVEL / 2)
     return scores
 
@@ -108,7 +108,7 @@ def _variance_ratios(fit: Fit, truth: Truth) -> dict[str, float]:
             continue
         true_variance = truth.values[effect].var(ddof=1)
         ratios[f"variance_ratio_{effect}"] = float(fit.variances[effect].mean / true_variance)
-        if effect in fit.values and not _is_point_estimate(fit.values[effect]):
+        if effect in fit.values and not is_point_estimate(fit.values[effect]):
             ratios[f"sample_variance_ratio_{effect}"] = _sample_variance(fit.values[effect]) / true_variance
     if "residual" in fit.variances and truth.residual_variance > 0:
         ratios["variance_ratio_residual"] = float(fit.variances["residual"].mean / truth.residual_variance)
@@ -126,5 +126,5 @@ def _truly_varies(truth: Truth, effect: str) -> bool:
     return bool(np.ptp(truth.values[effect]) > ROUNDING * largest)
 
 
-def _is_point_estimate(estimate: Distribution) -> bool:
+def is_point_estimate(estimate: Distribution) -> bool:
     return isinstance(estimate, Sample) and len(estimate.weights) == 1

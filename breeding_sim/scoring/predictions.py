@@ -16,7 +16,13 @@ from breeding_sim.data.dataset import Grouping, Records
 from breeding_sim.model.distributions import Distribution, NormalMixture
 from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.least_squares import fixed_effects_of
-from breeding_sim.scoring.metrics import COVERAGE_LEVEL, ROUNDING, regression_on, top_overlap
+from breeding_sim.scoring.metrics import (
+    COVERAGE_LEVEL,
+    ROUNDING,
+    is_point_estimate,
+    regression_on,
+    top_overlap,
+)
 
 FOLD_METRICS = (
     "correlation",
@@ -95,7 +101,7 @@ def predict_records(fit: Fit, training: Records, held_out: HeldOut, rng: np.rand
     """Score the held-out records against their predictive distributions.
 
     Each is a mixture of one normal per joint draw. A fit without draws has one normal, or makes point
-    predictions if its genetic values have no spread.
+    predictions if its genetic values are point estimates.
     """
     genetic = fit.values["genetic"].mean[held_out.individual]
     effects, left = _other_effects(fit, training)
@@ -113,7 +119,7 @@ def predict_records(fit: Fit, training: Records, held_out: HeldOut, rng: np.rand
     departures = variances = no_spread
     if fit.draw is not None:
         departures, variances = _spread_of_draws(fit.draw(DRAWS, rng), training, held_out, within)
-    elif fit.values["genetic"].sd.any():
+    elif not is_point_estimate(fit.values["genetic"]):
         variances = _variances_without_draws(fit.values["genetic"], effects, left, training, held_out, within)
     if not all(np.isfinite(part[:, within.scored]).all() for part in (departures, variances)):
         raise ValueError("its draws are not finite")

@@ -15,6 +15,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from breeding_sim.arrays import Floats
+from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Status
 from breeding_sim.scoring.error_rules import ErrorRule, detectable_difference, error_rule
 from breeding_sim.scoring.metrics import family_of
@@ -267,6 +268,10 @@ def _each_pair(grid: _Grid, among: np.ndarray) -> Iterator[_Columns]:
 
 
 def _grids(scores: pd.DataFrame, metrics: Sequence[str] | None, by: Sequence[str]) -> Iterator[_Grid]:
+    if "metric" not in scores:
+        raise InputError(
+            "Summaries need a row for each metric of each fit. Load the scores without wide=True."
+        )
     rule = error_rule(scores)
     keys = list(dict.fromkeys([*by, "scenario", "replicate", "dataset", *rule.keys]))
     coded = {name: pd.Categorical(scores[name]) for name in (*keys, "method", "metric")}
@@ -296,13 +301,11 @@ def _grids(scores: pd.DataFrame, metrics: Sequence[str] | None, by: Sequence[str
         )
     for metric in scores["metric"].unique() if metrics is None else metrics:
         values, counted = table(metric), ~np.isnan(stable) if metric in _OF_EVERY_FIT else stable == 1
-        points = np.zeros_like(counted)
-        if family_of(metric) == "crps":
-            points = ~np.isnan(values) & np.isnan(table(metric.replace("crps", "coverage")))
+        # Only a distribution has a coverage beside its CRPS.
+        coverage = table(metric.replace("crps", "coverage")) if family_of(metric) == "crps" else values
         for group, cells, shared in groups:
-            yield _Grid(
-                group | {"metric": metric}, *shared, values[cells], counted[cells], points[cells].any(axis=0)
-            )
+            points = _has_values(values[cells]) & ~_has_values(coverage[cells])
+            yield _Grid(group | {"metric": metric}, *shared, values[cells], counted[cells], points)
 
 
 def _has_values(values: Floats) -> np.ndarray:

@@ -295,6 +295,15 @@ def test_the_same_folds_give_rrblups_scores_and_the_posterior_does_as_well(refer
     assert folds.loc["A-tree-expert", "correlation"].mean() > peer["cor_mean"] - 0.005
 
 
+def test_folds_of_one_individual_are_compared_on_their_errors(tmp_path):
+    data = loaded(PHENOTYPES[:24], GENOTYPES[:12], factors=["year"])
+    result = cross_validate(data, ["A-REML", "phenotype"], folds=12)
+    assert set(result.summary["metric"]) == {"rmse", "bias", "crps", "coverage"}
+    page = result.save(tmp_path).read_text()
+    assert "predicts held-out records best" in page and "ranks held-out individuals" not in page
+    assert "have no correlation or slope" in page
+
+
 class BareReml:
     def fit(self, data, *, rng):
         fit = estimator_for(resolve_method("A-REML")).fit(data, rng=rng)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from breeding_sim.errors import InputError
 from breeding_sim.scoring.summaries import (
     Rule,
     column_means,
@@ -103,6 +104,11 @@ def test_nothing_to_average_gives_empty_tables():
     assert summarise(scores, ["x"]).empty
     assert compare_pairs(scores, ["x"]).empty
     assert spread_over_datasets(scores, ["x"]).empty
+
+
+def test_wide_scores_are_refused_with_the_remedy():
+    with pytest.raises(InputError, match="without wide=True"):
+        summarise(scores_of({"a": [[1]]}).drop(columns="metric"))
 
 
 def test_groups_are_kept_apart():
