@@ -2,11 +2,20 @@
 
 import hashlib
 import json
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+
+Streams = Callable[..., np.random.Generator]  # the names of a purpose -> its generator
 
 
 def random_stream(seed: int, *names: str | int) -> np.random.Generator:
     """The generator of `seed` for these names, independent of that for any other names."""
     digest = hashlib.sha256(json.dumps(names).encode()).digest()
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=tuple(digest[:16])))
+
+
+def named_streams(rng: np.random.Generator) -> Streams:
+    """One for each purpose, from one draw of `rng`. None depends on which others are used, or how much."""
+    return partial(random_stream, int(rng.integers(2**63)))

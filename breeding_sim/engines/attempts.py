@@ -1,13 +1,15 @@
 """Fitting among many fits: whatever goes wrong with a method becomes a failed fit, and the cost is kept."""
 
 import logging
+import os
+import time
 
 import numpy as np
 
 from breeding_sim.data.dataset import Dataset
-from breeding_sim.engines.cpu_time import cpu_seconds
 from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Estimator, Fit, Status
+from breeding_sim.model.shared_work import reused_seconds
 
 _log = logging.getLogger(__name__)
 
@@ -25,6 +27,15 @@ def attempt_fit(estimator: Estimator, data: Dataset, rng: np.random.Generator) -
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
         fit = Fit(Status.FAILED, message=f"{kind}{error}")
     return fit, cpu_seconds() - start
+
+
+def cpu_seconds() -> float:
+    """Of this process and its finished children, such as Stan.
+
+    Work that a fit takes over from an earlier one counts again, so each costs what it would alone.
+    """
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system + reused_seconds()
 
 
 def _checked(fit: Fit) -> Fit:

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from breeding_sim.arrays import Integers
 from breeding_sim.errors import InputError
+from breeding_sim.seeds import Streams, named_streams
 from breeding_sim.simulate.founder_panel import FounderPanel
 from breeding_sim.simulate.founders import Chromosome
 from breeding_sim.simulate.genome import Genome, Loci
 from breeding_sim.simulate.genotypes import PackedGenotypes, pack
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.settings import GenomeSettings, TraitSettings
-from breeding_sim.simulate.streams import Streams, named_streams
 from breeding_sim.simulate.trait import draw_trait
 
 Bank = Sequence[Chromosome] | FounderPanel

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from breeding_sim.arrays import Floats
+from breeding_sim.seeds import Streams
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.selection import Selector, model_values, shortlisted
 from breeding_sim.simulate.settings import YIELD_TRIALS, WheatProgramme
-from breeding_sim.simulate.streams import Streams
 from breeding_sim.simulate.verbs import cross, phenotype, pool, select, self_pollinate
 
 STAGES = ("f1", "f2", "f3", "headrow", *YIELD_TRIALS)

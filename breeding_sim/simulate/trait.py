@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.errors import InputError
+from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.genotypes import (
     PackedGenotypes,
     Words,
@@ -16,7 +17,6 @@ from breeding_sim.simulate.genotypes import (
     unlike_pairs,
 )
 from breeding_sim.simulate.settings import TraitSettings
-from breeding_sim.simulate.streams import named_streams
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.errors import InputError
+from breeding_sim.seeds import Streams, named_streams
 from breeding_sim.simulate.base_population import Bank, draw_founders
 from breeding_sim.simulate.founder_panel import FounderPanel
 from breeding_sim.simulate.population import Population
@@ -16,7 +17,6 @@ from breeding_sim.simulate.schemes import Scheme, Stages, scheme_years
 from breeding_sim.simulate.selection import Selector
 from breeding_sim.simulate.settings import SELECTIONS, WheatProgramme
 from breeding_sim.simulate.statistics import season_statistics, stage_statistics
-from breeding_sim.simulate.streams import Streams, named_streams
 from breeding_sim.simulate.trials import Trial, analysed_trials
 
 

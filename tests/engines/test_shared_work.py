@@ -10,7 +10,7 @@ import pytest
 from small_models import model_of, trial
 
 from breeding_sim.data.dataset import Dataset
-from breeding_sim.engines.cpu_time import cpu_seconds
+from breeding_sim.engines.attempts import cpu_seconds
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.engines.quadrature.rays import Ray
 from breeding_sim.model import shared_work

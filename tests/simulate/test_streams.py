@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from simulate import plain
 
+from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.schedule import seasons
 from breeding_sim.simulate.selection import Selector
-from breeding_sim.simulate.streams import named_streams
 from breeding_sim.simulate.wheat import run_programme
 
 BANK = plain.random_bank(np.random.default_rng(0))

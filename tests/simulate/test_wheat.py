@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from simulate import plain
 
 from breeding_sim.errors import InputError
+from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.export import TRIAL_FILES, write_trial
 from breeding_sim.simulate.schedule import seasons
-from breeding_sim.simulate.streams import named_streams
 from breeding_sim.simulate.wheat import run_programme
 
 BANK = plain.random_bank(np.random.default_rng(0))

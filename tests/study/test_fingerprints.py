@@ -195,7 +195,7 @@ def lazy_package(tmp_path, monkeypatch):
     [
         ("from breeding_sim import Fit", "Fit", "fit"),
         ("from breeding_sim import Fit as Result", "Result", "fit"),
-        ("import breeding_sim as bs", "bs.Fit.of_estimates(genetic=1).values", "fit"),
+        ("import breeding_sim as bs", f"bs.Fit.of_estimates(genetic={'1' * 300}).values", "fit"),
         ("import breeding_sim", "breeding_sim.load(1)", "load"),
         ("import breeding_sim.other", "breeding_sim.Fit", "fit other"),
         ("import breeding_sim as bs", "bs.simulate.cross()", "verbs"),

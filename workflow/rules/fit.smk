@@ -18,21 +18,8 @@ rule fit:
         JOB
 
 
-rule measure:
-    """Users' metrics of those estimates."""
-    input:
-        plan.inputs_of,
-    output:
-        "{folder}/{part}.parquet",
-    params:
-        folders=plan.folders_of,
-    log:
-        LOG,
+# Users' metrics of those estimates.
+use rule fit as measure with:
     wildcard_constraints:
         folder=f"source-{KEY}/fits/[^/]+/metrics/[^/]+",
         part=SPAN,
-    priority: earliest_replicates_first
-    resources:
-        **RESOURCES,
-    shell:
-        JOB

@@ -19,19 +19,7 @@ rule summarise:
         JOB
 
 
-rule export:
-    """years.csv, and on request trials/."""
-    input:
-        plan.inputs_of,
-    output:
-        touch("{folder}/{part}.done"),
-    params:
-        folders=plan.folders_of,
-    log:
-        LOG,
+# years.csv, and on request trials/.
+use rule summarise as export with:
     wildcard_constraints:
         folder=f"export-{KEY}",
-    resources:
-        **RESOURCES,
-    shell:
-        JOB

@@ -1,5 +1,7 @@
 rule founders:
     """One chromosome of the bank."""
+    input:
+        plan.inputs_of,
     output:
         "{folder}/{part}.npz",
     params:
@@ -15,59 +17,27 @@ rule founders:
         JOB
 
 
-rule prepare:
-    """The genotypes, matrices and phenotypes from which folds are cut."""
-    input:
-        plan.inputs_of,
-    output:
-        "{folder}/{part}.json",
-    params:
-        folders=plan.folders_of,
-    log:
-        LOG,
-    wildcard_constraints:
-        folder=f"source-{KEY}",
-        part="data",
-    resources:
-        **RESOURCES,
-    shell:
-        JOB
-
-
-rule decompose:
-    """The principal components of those genotypes."""
-    input:
-        plan.inputs_of,
-    output:
-        "{folder}/{part}.npz",
-    params:
-        folders=plan.folders_of,
-    log:
-        LOG,
-    wildcard_constraints:
-        folder=f"source-{KEY}",
-        part="components",
-    resources:
-        **RESOURCES,
-    shell:
-        JOB
-
-
-rule simulate:
-    """A batch of breeding programmes."""
-    input:
-        plan.inputs_of,
+# A batch of breeding programmes.
+use rule founders as simulate with:
     output:
         "{folder}/trials/{part}.parquet",
-    params:
-        folders=plan.folders_of,
-    log:
-        LOG,
     wildcard_constraints:
         folder=f"source-{KEY}",
         part=SPAN,
     priority: earliest_replicates_first
-    resources:
-        **RESOURCES,
-    shell:
-        JOB
+
+
+# The markers, matrices and records from which folds are cut.
+use rule founders as prepare with:
+    output:
+        "{folder}/{part}.json",
+    wildcard_constraints:
+        folder=f"source-{KEY}",
+        part="data",
+
+
+# The principal components of those markers.
+use rule founders as decompose with:
+    wildcard_constraints:
+        folder=f"source-{KEY}",
+        part="components",

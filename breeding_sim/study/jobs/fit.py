@@ -9,8 +9,7 @@ import numpy as np
 
 from breeding_sim.arrays import Integers
 from breeding_sim.data.dataset import Dataset, Truth
-from breeding_sim.engines.attempts import attempt_fit
-from breeding_sim.engines.cpu_time import cpu_seconds
+from breeding_sim.engines.attempts import attempt_fit, cpu_seconds
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_fits import judge_fold

@@ -129,36 +129,33 @@ def _needed_for(name: str, tree: ast.Module) -> ast.Module:
 
 
 def _attributes_used(trees: Sequence[ast.Module]) -> set[str]:
-    """`breeding_sim.Fit.*` for `bs.Fit`, which no import shows. One file can take `bs` from another."""
-    bound: dict[str, str] = {}
-    for node in (node for tree in trees for node in _statements(tree)):
-        if isinstance(node, ast.Import):
-            bound |= {
-                alias.asname or _PACKAGE: alias.name if alias.asname else _PACKAGE
-                for alias in node.names
-                if _is_ours(alias.name)
-            }
-        elif isinstance(node, ast.ImportFrom) and _is_ours(node.module or ""):
-            bound |= {alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names}
-    used = set()
-    for tree in trees:
-        inner = {node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Name | ast.Attribute) and node not in inner:
-                chain = ast.unparse(node).split(".")
-                # What is done with the end of a chain cannot be seen, so all that lies beyond it counts.
-                used |= {
-                    ".".join([bound[name], *chain[at + 1 :], EVERY_NAME])
-                    for at, name in enumerate(chain)
-                    if name in bound
-                }
-            elif isinstance(node, ast.ImportFrom) and not _is_ours(node.module or ""):
-                used |= {
-                    f"{bound[alias.name]}.{EVERY_NAME}"
-                    for alias in node.names
-                    if alias.asname and alias.name in bound
-                }
-    return used
+    """`breeding_sim.Fit.*` for `bs.Fit`, which no import shows. One file can take `bs` from another.
+
+    What is done with the end of such a chain cannot be seen, so all that lies beyond it counts.
+    """
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    bound, renamed = dict[str, str](), list[list[str]]()
+    for node in nodes:
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            if _is_ours(module := getattr(node, "module", None) or ""):
+                bound[alias.asname or alias.name] = f"{module}.{alias.name}"
+            elif _is_ours(alias.name):
+                bound[alias.asname or _PACKAGE] = alias.name if alias.asname else _PACKAGE
+            elif alias.asname:
+                renamed.append([alias.name])
+    inner = {node.value for node in nodes if isinstance(node, ast.Attribute)}
+    return {
+        ".".join([bound[name], *chain[at + 1 :], EVERY_NAME])
+        for chain in [*renamed, *(_chain(node) for node in nodes if node not in inner)]
+        for at, name in enumerate(chain)
+        if name in bound
+    }
+
+
+def _chain(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Attribute):
+        return [*_chain(node.value), node.attr]
+    return [node.id] if isinstance(node, ast.Name) else []
 
 
 def _is_ours(module: str) -> bool:

@@ -5,6 +5,7 @@ Sources are read while a study is planned, so they import the simulator, the rea
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -155,21 +156,22 @@ class Source(Settings):
         """The numbers of those that these replicates need."""
         return ()
 
+    @abstractmethod
     def code(self) -> Code:
         """All that decides its data, beside its settings and the seed."""
-        raise NotImplementedError
 
+    @abstractmethod
     def steps(self, needs: Needs) -> list[Step]:
-        raise NotImplementedError
+        """Those that store what methods with these needs read."""
 
     @property
+    @abstractmethod
     def cases_per_replicate(self) -> int:
         """Or a guess at it."""
-        raise NotImplementedError
 
+    @abstractmethod
     def cost_of_fits(self, methods: Sequence[Method]) -> Cost:
         """In one replicate."""
-        raise NotImplementedError
 
     def cost_of_export(self) -> Cost:
         """Of one replicate's trials, in `breeding-sim simulate`."""
@@ -180,15 +182,15 @@ class Source(Settings):
 
     # Jobs.
 
+    @abstractmethod
     def make(
         self, folder: SourceFolder, stage: Stage, part: str, needs: Needs, verify: Callable[[], None]
     ) -> None:
         """Do a step, or a span of its replicates. Call `verify` before its last output appears."""
-        raise NotImplementedError
 
+    @abstractmethod
     def cases(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:
         """Always in the same order."""
-        raise NotImplementedError
 
     def whole_trials(self, folder: SourceFolder, needs: Needs) -> Iterator[tuple[str, Dataset]]:
         """For `whole_methods`, unless `check` refuses them: each trial with nothing held out."""
@@ -202,12 +204,13 @@ class Source(Settings):
         """For the report."""
         return next(self.cases(folder, range(1, 2), needs))
 
+    @abstractmethod
     def account(self, folder: SourceFolder, replicates: range) -> Account:
-        raise NotImplementedError
+        """Of these replicates."""
 
+    @abstractmethod
     def generation(self) -> str:
         """A sentence or two on how the data come about."""
-        raise NotImplementedError
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,9 +31,9 @@ class FoldsSource(Source):
 
     folds: FoldScheme = FoldScheme()
 
+    @abstractmethod
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
         """Read or simulate the markers and trials. The methods need the matrices of `terms`."""
-        raise NotImplementedError
 
     def files(self) -> list[Path]:
         return self.paths()
