@@ -29,7 +29,7 @@ class ChainOptions:
     ] = None
     response: Annotated[
         Literal["ID+res", "ID"] | None,
-        option(help="What bayesr-two-step fits in its second step; ID+res unless given."),
+        option(help="Run bayesr-two-step as published, on this one value for each individual."),
     ] = None
 
     def applied_to(self, methods: Sequence["Method"]) -> list["Method"]:

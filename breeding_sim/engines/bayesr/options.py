@@ -28,7 +28,7 @@ class BayesROptions(Settings):
     # Prior counts of the four classes of markers, from no effect to the largest.
     dirichlet: tuple[PositiveFloat, PositiveFloat, PositiveFloat, PositiveFloat] = (1, 1, 1, 1)
     # The prior mean of the additive variance, as a share of what the fixed effects leave unexplained.
-    prior_heritability: float = Field(default=0.25, gt=0, lt=1)
+    prior_heritability: float = Field(default=0.5, gt=0, lt=1)
 
     @property
     def kept_each(self) -> int:
@@ -57,4 +57,6 @@ class BayesROptions(Settings):
 
 
 class TwoStepOptions(BayesROptions):
-    response: Literal["ID+res", "ID"] = "ID+res"
+    """A `response` asks for the published procedure, on one value for each individual."""
+
+    response: Literal["ID+res", "ID"] | None = None

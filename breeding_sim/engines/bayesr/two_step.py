@@ -1,5 +1,6 @@
-"""BayesR on one value per individual, from a first model without a genetic term."""
+"""BayesR on records that were corrected by a first model without a genetic term."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
 from breeding_sim.data.dataset import Dataset, Records
+from breeding_sim.engines.bayesr.absorption import absorbed_share
 from breeding_sim.engines.bayesr.design import markers_of
 from breeding_sim.engines.bayesr.one_step import BayesR
 from breeding_sim.engines.bayesr.options import TwoStepOptions
@@ -17,21 +19,26 @@ from breeding_sim.model.fit import Draws, Fit, Progress, Status, no_progress
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.model import Model
 from breeding_sim.model.terms import independent_terms
-from breeding_sim.model.variances import with_proportions
+from breeding_sim.model.variances import DERIVED, with_proportions
+
+_MOST_ABSORBED = 0.1  # of the genetic variance
 
 
 @dataclass(frozen=True, eq=False)
 class FirstStep:
     """Point estimates, which the second step takes for the truth."""
 
-    adjusted: Records  # one for each individual with records
+    adjusted: Records  # with a `response`, one for each individual with records
     values: dict[str, Floats]
     variances: dict[str, float]
     failure: str
 
 
-def first_step(data: Dataset, response: str, rng: np.random.Generator) -> FirstStep:
-    """Without repeated records there is no individual effect, and either response is the residual."""
+def first_step(data: Dataset, response: str | None, rng: np.random.Generator) -> FirstStep:
+    """Without a `response`, every record is kept with its weight, and any individual effect is left in it.
+
+    Without repeated records there is no individual effect, and either response is the residual.
+    """
     records, terms = data.records, independent_terms(data)
     if terms:
         if min(len(records), sum(term.size for term in terms)) > limits.MAX_INDIVIDUALS:
@@ -49,6 +56,12 @@ def first_step(data: Dataset, response: str, rng: np.random.Generator) -> FirstS
     residuals = records.response - records.fixed @ values["fixed"]
     for term in terms:
         residuals -= values[term.name][term.level]
+    if response is None:
+        own = values.pop("individual", np.zeros(len(data.ids)))[records.individual]
+        corrected = replace(
+            Records.one_each(residuals + own), individual=records.individual, weights=records.weights
+        )
+        return FirstStep(corrected, values, variances, failure)
     recorded, individual = np.unique(records.individual, return_inverse=True)
     weights = np.bincount(individual, records.weights).astype(float)
     adjusted: Floats = np.bincount(individual, records.weights * residuals) / weights
@@ -70,6 +83,7 @@ class TwoStepBayesR:
         markers_of(data)
         first_rng, second_rng = rng.spawn(2)
         first = first_step(data, self.options.response, first_rng)
+        caution = _checked_absorption(data, first, self.options.response)
         second = BayesR(self.options, self.progress).fit(
             replace(data, records=first.adjusted), rng=second_rng
         )
@@ -77,28 +91,46 @@ class TwoStepBayesR:
         def draw(count: int, rng: np.random.Generator) -> Draws:
             assert second.draw is not None
             draws = second.draw(count, rng)
-            variances = _variances(first, draws.variances["additive"], draws.variances["residual"])
-            return Draws(variances, _values(first, draws), draws.chains)
+            return Draws(_variances(first, draws.variances), _values(first, draws), draws.chains)
 
         values = draw(self.options.kept_draws, rng).values
-        variances = _variances(first, second.traces["additive"].ravel(), second.traces["residual"].ravel())
+        variances = _variances(
+            first, {name: second.traces[name].ravel() for name in second.variances if name not in DERIVED}
+        )
         return replace(
             second,
             status=Status.NOT_CONVERGED if first.failure else second.status,
-            message=f"{first.failure} {second.message}".strip(),
+            message=" ".join(filter(None, [first.failure, second.message, caution])),
             values={name: Sample.of_draws(draws) for name, draws in values.items()},
             variances={name: Sample.of_draws(draws) for name, draws in variances.items()},
             draw=draw,
         )
 
 
-def _variances(first: FirstStep, additive: Floats, residual: Floats) -> dict[str, Floats]:
-    """The genes take their variance from the first step's individual effect, or else from its residual."""
+def _checked_absorption(data: Dataset, first: FirstStep, response: str | None) -> str:
+    """Whoever names a response has asked for the published procedure, and is only warned."""
+    if (share := absorbed_share(data, first.variances)) <= _MOST_ABSORBED:
+        return ""
+    cause = (
+        f"The first step's fixed and random effects absorb about {share:.0%} of the genetic variance, which "
+        "makes the heritability too low and the intervals too narrow. "
+        "The method bayesr fits them with the genes."
+    )
+    if response is None:
+        raise InputError(
+            f"{cause} Use that, or give the response ID+res to run the published two steps as they are."
+        )
+    return cause
+
+
+def _variances(first: FirstStep, second: Mapping[str, Floats]) -> dict[str, Floats]:
+    """With a `response`, the genes take their variance from any individual effect of the first step."""
+    additive = second["additive"]
     variances = {name: np.full(len(additive), variance) for name, variance in first.variances.items()}
-    if "individual" in variances:
+    if "individual" in first.values:
         variances["individual"] = np.maximum(variances["individual"] - additive, 0)
     else:
-        variances["residual"] = residual
+        variances |= {name: draws for name, draws in second.items() if name not in DERIVED}
     return with_proportions({"additive": additive, **variances})
 
 
@@ -109,4 +141,4 @@ def _values(first: FirstStep, second: Draws) -> dict[str, Floats]:
     if "individual" in values:
         recorded = first.adjusted.individual
         values["individual"][:, recorded] -= genetic[:, recorded] + intercept
-    return {"genetic": genetic, "additive": genetic, **values}
+    return {**second.values, **values}

@@ -106,11 +106,14 @@ def test_the_posterior_is_that_of_enumeration(term, dirichlet):
 def test_leaps_alone_keep_the_joint_distribution_of_prior_effects_and_records():
     """Geweke's idea: parameters that made the records are a posterior draw, and must still be one after."""
     rng = np.random.default_rng(0)
-    dosages = np.repeat(rng.integers(0, 3, (30, 2)), 3, axis=1).astype(float)  # linked, so that order matters
+    dosages = np.repeat(rng.integers(0, 3, (30, 2)), 3, axis=1).astype(float)
     markers, dirichlet = markers_of(dosages), (2, 0.7, 1, 1)
     design = design_of(Dataset(markers.genotypes.ids, {}, Records.one_each(rng.normal(size=30)), markers))
-    mixture, codes = Mixture(design, BayesROptions(dirichlet=dirichlet), rng, 0), dosages - 1
-    expected = 0.25 / (dosages.var(axis=0).sum() * CLASSES @ dirichlet / sum(dirichlet))
+    mixture, codes = (
+        Mixture(design, BayesROptions(dirichlet=dirichlet, prior_heritability=0.5), rng, 0),
+        dosages - 1,
+    )
+    expected = 0.5 / (dosages.var(axis=0).sum() * CLASSES @ dirichlet / sum(dirichlet))
 
     def state(target):
         effects, misfit = mixture.effects, target - codes @ mixture.effects
@@ -120,7 +123,8 @@ def test_leaps_alone_keep_the_joint_distribution_of_prior_effects_and_records():
             np.abs(effects).sum(),
             np.sum(effects == 0) * mixture.shares[0],
         ]
-        return np.r_[np.log(mixture.shares), sizes, effects == 0, np.abs(effects)]
+        fits = [np.log1p(100 * (effects / mixture.scale) ** 2).sum(), np.log(mixture.scale) * target.std()]
+        return np.r_[np.log(mixture.shares), sizes, fits, effects == 0, np.abs(effects)]
 
     changes = []
     for _ in range(2500):

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 from breeding_sim.data.dataset import Dataset, Grouping, Records
 from breeding_sim.engines.bayesr import design
+from breeding_sim.engines.bayesr.absorption import absorbed_share
 from breeding_sim.engines.bayesr.two_step import first_step
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
@@ -91,13 +92,58 @@ def test_short_chains_say_so_and_report_progress(name, capsys):
     assert capsys.readouterr() == ("", "")
 
 
-def test_the_id_response_understates_the_variance_and_the_default_does_not():
+def test_the_id_response_understates_the_variance_and_the_others_do_not():
     data, genetic = population(repeats=2, recorded=400)
     by_id = fitted(data, "bayesr-two-step", response="ID", iterations=300)
-    default = fitted(data, "bayesr-two-step", iterations=300)
     assert by_id.variances["additive"].mean < 0.3 * genetic.var()
-    assert default.variances["additive"].mean == pytest.approx(genetic.var(), rel=0.3)
-    assert set(default.draw(8, None).values) == set(fitted(data).values)
+    for response in (None, "ID+res"):
+        fit = fitted(data, "bayesr-two-step", response=response, iterations=300)
+        assert fit.variances["additive"].mean == pytest.approx(genetic.var(), rel=0.3)
+        assert set(fit.draw(8, None).values) == set(fitted(data).values)
+
+
+def in_cages(data, codes):
+    response = data.records.response + np.random.default_rng(0).normal(0, 4, codes.max() + 1)[codes]
+    cages = {"cage": Grouping(tuple(map(str, range(codes.max() + 1))), codes)}
+    return replace(data, records=replace(data.records, response=response, groupings=cages))
+
+
+def test_two_steps_that_would_lose_the_genes_stop_unless_the_published_procedure_is_asked_for():
+    data = in_cages(population(repeats=1)[0], np.arange(150) // 3)
+    with pytest.raises(InputError, match=r"absorb about [23]\d% .* bayesr"):
+        fitted(data, "bayesr-two-step")
+    assert "absorb about" in fitted(data, "bayesr-two-step", response="ID+res").message
+    assert "absorb" not in fitted(population()[0], "bayesr-two-step", response="ID+res").message
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_the_absorbed_share_is_that_of_dense_algebra(repeats):
+    data, _ = population(repeats)
+    data = in_cages(data, data.records.individual % 30)
+    weights = np.random.default_rng(0).uniform(0.3, 1.7, 150 * repeats)
+    records = replace(data.records, weights=weights)
+    cage, own = (
+        np.equal.outer(codes, codes) for codes in (records.groupings["cage"].codes, records.individual)
+    )
+    inverse = np.linalg.inv(2 * cage + (repeats > 1) * 3 * own + np.diag(1.5 / weights))
+    fixed, codes = records.fixed, centred(data.markers)[records.individual]
+    left = codes - fixed @ np.linalg.solve(fixed.T @ inverse @ fixed, fixed.T @ inverse @ codes)
+    left -= 2 * cage @ inverse @ left
+    kept = np.trace(np.cov(left.T, aweights=weights)) / np.trace(np.cov(codes.T, aweights=weights))
+    found = absorbed_share(replace(data, records=records), {"cage": 2, "individual": 3, "residual": 1.5})
+    assert found == pytest.approx(1 - kept, abs=0.02)
+
+
+def test_two_steps_heed_the_weights_of_repeated_records():
+    data, _ = population(repeats=2)
+    poor = data.records.individual % 2 == 0
+    noise = poor * np.random.default_rng(0).normal(0, 20, 300)
+    records = replace(
+        data.records, response=data.records.response + noise, weights=np.where(poor, 0.02, 1.98)
+    )
+    one, two = (fitted(replace(data, records=records), name, iterations=300) for name in METHODS)
+    assert np.corrcoef(one.values["genetic"].mean, two.values["genetic"].mean)[0, 1] > 0.97
+    assert list(two.variances) == list(one.variances)
 
 
 def test_without_random_terms_the_first_step_is_least_squares():

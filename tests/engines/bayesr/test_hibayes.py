@@ -30,7 +30,7 @@ def sorghum(reference_data):
 
 def assert_agreement(data, peer, values, iterations):
     prior = resolve_method("bayesr", as_published=True).options
-    options = BayesROptions(chains=2, warmup=200, iterations=iterations, **prior)
+    options = BayesROptions(**{**prior, "chains": 2, "warmup": 200, "iterations": iterations})
     fit = BayesR(options).fit(data, rng=np.random.default_rng(0))
     genetic = fit.values["genetic"]
     # hibayes takes the variance of the genetic values over records, not over individuals.
