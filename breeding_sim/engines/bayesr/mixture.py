@@ -50,14 +50,14 @@ class Mixture:
         self._prior_squares = (SCALE_FREEDOM - 2) * options.prior_heritability / expected
         self._strides, self._leaps = np.ones(len(_EXCHANGES)), 0
 
-        self.shares = rng.dirichlet(self._dirichlet + 0.5)
+        self.shares: Floats = rng.dirichlet(self._dirichlet + 0.5)
         self.shares[1:] *= min(1, _FEWEST_AT_START / len(self._codes)) ** sparseness
         self.shares[0] = 1 - self.shares[1:].sum()
         self.scale = np.sqrt(rng.uniform(0.05, 0.9) / (marker_variance * _CLASS_VARIANCES @ self.shares))
         variances = rng.choice(_CLASS_VARIANCES, len(self._codes), p=self.shares)
         self.effects = self.scale * np.sqrt(variances) * rng.standard_normal(len(variances))
         self.genetic = kernels.genetic_values(self._codes, self.effects, len(design.recorded))
-        self.inclusion = np.empty(len(variances))
+        self.inclusion: Floats = np.empty(len(variances))
 
     def sweep(self, evidence: Evidence) -> None:
         """Gibbs steps for every marker, then for the shares and the scale."""
