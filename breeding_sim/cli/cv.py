@@ -53,7 +53,7 @@ def cv(
 
     \b
     breeding-sim cv --genotypes lines.vcf.gz --phenotypes trial.csv \\
-        --trait yield --method ADX-tree-expert --method A-REML --out yield-cv
+        --trait yield --method ADX-tree-broad --method A-REML --out yield-cv
     """
     from breeding_sim.evaluation.cross_validation import cross_validate
     from breeding_sim.evaluation.cross_validation_report import cautions

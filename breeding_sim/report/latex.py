@@ -1,12 +1,12 @@
-"""Tables as LaTeX, to \\input in a paper that loads the packages booktabs and graphicx."""
+"""Tables as LaTeX, to \\input in a paper that loads the packages array, booktabs and graphicx."""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
 _LINES_PER_FLOAT = 38
-_LONGEST_LINE = 60  # characters; a column with a longer cell is set as paragraphs
-_PARAGRAPH = r"p{28em}"  # about as many
+# In characters, which are about half an em. Columns with longer cells are paragraphs, and share the room.
+_LONGEST_LINE, _ROOM, _NARROWEST = 30, 60, 18
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau "
@@ -37,12 +37,16 @@ _ESCAPES = str.maketrans(
 def latex_table(name: str, caption: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Floats of at most a page each, scaled down if they are wider than the text. Every string is plain."""
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
-    columns = "".join(_PARAGRAPH if width > _LONGEST_LINE else "l" for width in widths)
-    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
-    for number, part in enumerate(_in_pages(rows)):
+    long = [width for width in widths if width > _LONGEST_LINE]
+    line = max(min(_ROOM // len(long), max(long)), _NARROWEST) if long else _LONGEST_LINE
+    columns = "".join(
+        rf">{{\raggedright\arraybackslash}}p{{{line / 2}em}}" if width in long else "l" for width in widths
+    )
+    lines = [r"% Needs \usepackage{array,booktabs,graphicx}."]
+    for number, part in enumerate(_in_pages(rows, line)):
         title = r"\caption{Continued.}" if number else rf"\caption{{{_escaped(caption)}}}\label{{tab:{name}}}"
         lines += [
-            rf"\begin{{table}}[htbp]\centering\small{title}",
+            rf"\begin{{table}}[htbp]\centering\small{title}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}\toprule",
             _row(headings) + r" \midrule",
@@ -53,11 +57,11 @@ def latex_table(name: str, caption: str, headings: Sequence[str], rows: Sequence
     return "\n".join([*lines, ""])
 
 
-def _in_pages(rows: Sequence[Sequence[str]]) -> Iterator[list[Sequence[str]]]:
+def _in_pages(rows: Sequence[Sequence[str]], line: int) -> Iterator[list[Sequence[str]]]:
     page: list[Sequence[str]] = []
     used = 0
     for row in rows:
-        height = 1 + max(map(len, row)) // _LONGEST_LINE
+        height = 1 + max(map(len, row)) // line
         if page and used + height > _LINES_PER_FLOAT:
             yield page
             page, used = [], 0

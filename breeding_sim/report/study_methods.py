@@ -82,9 +82,7 @@ def _mechanisms(results: StudyResults) -> str:
 
 def _estimands(results: StudyResults) -> str:
     effects = [effect for effect in EFFECTS if f"crps_{effect}" in results.metrics]
-    sentences = ["The records of each held-out fold, and its individuals' ranking."] * (
-        "fold" in results.scores
-    )
+    sentences = ["The records of each held-out fold, and its individuals' ranking."] * (results.has_folds)
     if effects:
         sentences.append(f"Each individual's true {in_prose(effects)} values, less their mean.")
     if "top_genetic" in results.metrics:
@@ -108,7 +106,7 @@ def _described(method: Method, results: StudyResults) -> str:
 def _measures(results: StudyResults) -> str:
     errors = (
         "Standard errors allow for the overlap of the folds, after Nadeau and Bengio"
-        if "fold" in results.scores
+        if results.has_folds
         else "Monte Carlo standard errors are over programmes"
     )
     titles = [metric.title for metric in (*results.standard, *results.own)] or ["None could be computed"]

@@ -76,7 +76,7 @@ def run_analysis(script: Path, results: StudyResults) -> list[Section]:
     if not isinstance(sections, list) or not all(map(_is_section, sections)):
         raise InputError(
             f"{script} must define sections(results), returning a list of Section whose blocks are "
-            "Text, Answer, Listing, Table or Chart (all in breeding_sim.report.sections)."
+            "Text, Answer, Listing, Table or Chart (all in breeding_sim.report)."
         )
     return sections
 

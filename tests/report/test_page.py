@@ -3,11 +3,13 @@ import re
 import shutil
 import string
 import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from breeding_sim import report
 from breeding_sim.errors import InputError
 from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.page import write_page
@@ -46,7 +48,7 @@ def test_tables_compile_in_latex_and_users_text_stays_text(tmp_path):
     tables = [Table("odd_names", "100% {odd}\n\n− names", rows), Table("empty", "", rows[:0])]
     write_page([Section("", tables)], tmp_path, title="", description="", for_paper=True)
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,graphicx}\showoutput\begin{document}"
+        r"\documentclass{article}\usepackage{array,booktabs,graphicx}\showoutput\begin{document}"
         r"\input{tables/odd_names}\input{tables/empty}\end{document}"
     )
     command = ["pdflatex", "-no-shell-escape", "-interaction=batchmode", "-halt-on-error", "paper"]
@@ -67,6 +69,13 @@ def test_text_is_no_formula_and_numbers_stay_numbers(tmp_path, dtype):
         header, *rows = csv.reader(file)
     assert header == ["'=name", "n", "x"]
     assert rows == [[text, "-1", "-0.5"] for text in ["'=1+1", "'+1", "'-x", "'@a", "'\t=1", *texts[5:]]]
+
+
+def test_the_package_exports_the_blocks_without_loading_them_at_import():
+    assert report.Table is Table and report.forest_plot is forest_plot
+    assert all(callable(getattr(report, name)) for name in report.__all__)
+    check = "import sys, breeding_sim.report; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 
 def test_a_long_table_is_cut_on_the_page_but_whole_in_its_file(tmp_path):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from breeding_sim.model.methods import Method
 from breeding_sim.report.comparison.metrics import OF_HELD_OUT_RECORDS, OF_TRUE_VALUES, SIGNS, Metric
-from breeding_sim.scoring.error_rules import ErrorRule, error_rule
+from breeding_sim.scoring.error_rules import ErrorRule, OverlappingFolds, error_rule
 from breeding_sim.scoring.metrics import RANKING_FAMILIES, family_of
 from breeding_sim.scoring.summaries import Rule, compare_pairs, exclusions, kept_apart, summarise
 
@@ -32,6 +32,10 @@ class Comparison:
     def errors(self) -> type[ErrorRule]:
         return error_rule(self.scores)
 
+    @property
+    def has_folds(self) -> bool:
+        return self.errors is OverlappingFolds
+
     @cached_property
     def labels(self) -> dict[str, str]:
         """What to print for each method's name, in the study's order. No two are the same."""
@@ -48,7 +52,7 @@ class Comparison:
     @property
     def standard(self) -> list[Metric]:
         """The built-in metrics that every report shows, as far as the scores have them."""
-        listed = OF_HELD_OUT_RECORDS if "fold" in self.scores else OF_TRUE_VALUES
+        listed = OF_HELD_OUT_RECORDS if self.has_folds else OF_TRUE_VALUES
         return [metric for metric in listed if metric.name in self.metrics]
 
     @property

@@ -59,7 +59,7 @@ def verdict_section(results: Comparison, cautions: Sequence[str] = ()) -> Sectio
 
 def error_note(results: Comparison) -> Text:
     """What the errors mean, and whether there are enough programmes to trust them."""
-    if "fold" in results.scores:
+    if results.has_folds:
         return Text(_OVERLAP)
     programmes = results.scores["replicate"].nunique()
     if programmes == 1:

@@ -1,0 +1,10 @@
+from .forest import forest_plot as forest_plot
+from .results import StudyResults as StudyResults
+from .score_blocks import mean_blocks as mean_blocks
+from .sections import Answer as Answer
+from .sections import Chart as Chart
+from .sections import Listing as Listing
+from .sections import Section as Section
+from .sections import Table as Table
+from .sections import Text as Text
+from .trends import trend_plot as trend_plot
