@@ -128,6 +128,12 @@ LAYOUTS = {
     ).to_csv(),
     "pedigrees": lambda: BASE.assign(Pedigree="P1/P2", Year=2020).to_csv(),
     "rows of positions": lambda: beside(ROWS, chr=7, pos=range(60)).T.to_csv(index_label="id"),
+    "remarks on a report": lambda: dart("*,").replace("\n", ",checked\n"),
+    "a row of dashes": lambda: ROWS.to_csv().replace("\n", f"\n{',-' * 40}\n", 1),
+    "R's header and a last comma": lambda: BASE.to_csv(index_label=False, lineterminator=",\n"),
+    "R's header through a spreadsheet": lambda: (
+        spelt(BASE, 0, 1, 2, "NA").to_csv(index_label=False).replace("\n", ",\n", 1)
+    ),
     "plates above": lambda: f"Plate{',1' * 40}\n{ROWS.to_csv()}",
 }
 
@@ -204,6 +210,12 @@ def test_damaged_exports(tmp_path, case, change, cause):
     lines = change((EXPORTS / case).read_text().splitlines())
     with pytest.raises(InputError, match=cause):
         read_genotypes(written(tmp_path, "calls.txt", "\n".join(lines)))
+
+
+def test_two_rows_are_joined_without_their_allele_ids(tmp_path):
+    lines = (EXPORTS / "dart_two_rows/genotypes.csv").read_text().splitlines(keepends=True)
+    path = written(tmp_path, "calls.csv", "".join(line.partition(",")[2] for line in lines))
+    np.testing.assert_array_equal(dosages(read_genotypes(path)), base_genotypes())
 
 
 def test_dart_names_in_a_header_are_doubted_too():

@@ -16,9 +16,10 @@ from breeding_sim.data.readers.calls import CallRows, ParsedCells, dosage_number
 from breeding_sim.data.readers.codings import MEANINGS, Extremes, as_dosages, check_homozygotes
 from breeding_sim.data.readers.columns import (
     ANNOTATION,
+    annotation_columns,
+    foreign_columns,
     has_letters,
     naming_column,
-    other_columns,
     quality_scores,
 )
 from breeding_sim.data.readers.layouts import Expectations, Labels, Layout, stated_alleles
@@ -49,14 +50,14 @@ class _CallTable:
         missing = MissingCodes(declared)
         stated = [at for at, key in enumerate(grid.keys[:20]) if key == "alleles"]
         self.labels = layout.labels or (naming_column(grid, self.known), *stated[:1])
-        self.skipped = (
-            list(range(min(layout.leading, len(grid.headings))))
-            if layout.leading
-            else other_columns(grid, self.labels[0], self.known, missing)
-        )
+        leading = range(min(layout.leading or 0, len(grid.headings)))
+        skipped = set(leading) or {self.labels[0], *annotation_columns(grid, self.known)}
+        letters = has_letters(grid, skipped, missing)
+        self.skipped = sorted(skipped | foreign_columns(grid, skipped, self.known, missing, letters=letters))
+        self.ignored = [grid.headings[at] for at in self.skipped[len(leading) :] if at != self.labels[0]]
         self.across: list[str] = np.delete(np.array(grid.headings, dtype=object), self.skipped).tolist()
         self._check_header()
-        self.letters = LetterCodes(declared) if has_letters(grid, set(self.skipped), missing) else None
+        self.letters = LetterCodes(declared) if letters else None
         self.numbers, self.extremes = ParsedCells(lambda cell: dosage_number(cell, missing)), Extremes()
         self.calls = CallRows(self.origin)
         self.down: list[Labels] = []
@@ -82,6 +83,8 @@ class _CallTable:
         for line, cells in grid.rows():
             labels = [text(cells[column]) for column in self.labels]
             if not (name := labels[0]):
+                if np.isnan(self.numbers.floats(cells)).all():
+                    continue
                 heading = grid.headings[self.labels[0]] or 1
                 raise InputError(f"Line {line} of {self.origin} has no name in its column {heading}.")
             if self._is_aside(name):
@@ -184,12 +187,7 @@ class _CallTable:
             genotypes = self._of_numbers(ids, markers, read, markers_in)
             meaning = f"coded {genotypes.coding} ({MEANINGS[genotypes.coding]})"
         notes = (f"Read the genotypes as {layout.name}, with markers in {markers_in}, {meaning}.", *notes)
-        ignored = (
-            []
-            if layout.leading
-            else [layout.grid.headings[at] for at in self.skipped if at != self.labels[0]]
-        )
-        if ignored := [*filter(None, ignored), *sorted(set(ids) - set(genotypes.ids))]:
+        if ignored := [*filter(None, self.ignored), *sorted(set(ids) - set(genotypes.ids))]:
             notes += (f"Ignored these columns of the genotypes: {listed(ignored)}.",)
         return replace(genotypes, notes=(*layout.grid.notes, *notes, *genotypes.notes))
 

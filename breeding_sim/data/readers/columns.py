@@ -28,6 +28,7 @@ ANNOTATION = re.compile(
     ""
     ""
     ""
+    ""
     "|freq(homref|homsnp|hets)|oneratio(ref|snp)?|(avg)?pic(ref|snp)?|avgcount(ref|snp)|repavg|reproducibility"
 )
 _NAMING = INDIVIDUAL_HEADINGS | MARKER_HEADINGS
@@ -47,15 +48,20 @@ def has_letters(grid: Grid, skipped: Container[int], missing: MissingCodes) -> b
     return kinds["letters"] > kinds["number"] + kinds["homozygote"]
 
 
-def other_columns(grid: Grid, label: int, known: Container[str], missing: MissingCodes) -> list[int]:
-    """Those with a heading such as chrom, and those at either end whose first cells are mostly no calls."""
-    skipped = {label} | {
+def annotation_columns(grid: Grid, known: Container[str]) -> set[int]:
+    """Those with a heading such as chrom."""
+    return {
         at
         for at, (heading, key) in enumerate(zip(grid.headings, grid.keys, strict=True))
         # A line may well be called Ref.
         if not heading or ((key in _NAMING or ANNOTATION.fullmatch(key)) and heading not in known)
     }
-    letters = has_letters(grid, skipped, missing)
+
+
+def foreign_columns(
+    grid: Grid, skipped: Container[int], known: Container[str], missing: MissingCodes, *, letters: bool
+) -> set[int]:
+    """Those at either end of the rest whose first cells are mostly no calls."""
     columns = [at for at in range(len(grid.headings)) if at not in skipped]
     foreign = set()
     for side in (columns, columns[::-1]):
@@ -69,7 +75,7 @@ def other_columns(grid: Grid, label: int, known: Container[str], missing: Missin
             elif kinds["letters"] or kinds["homozygote"]:  # flags and shares may lie between foreign columns
                 break
     # If no column holds calls, the first cell will be named as the fault.
-    return sorted(skipped | foreign if len(foreign) < min(len(columns), _SAMPLED_COLUMNS) else skipped)
+    return foreign if len(foreign) < min(len(columns), _SAMPLED_COLUMNS) else set()
 
 
 def _kinds(grid: Grid, columns: Iterable[int], missing: MissingCodes) -> Counter[Kind]:

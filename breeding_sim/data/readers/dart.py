@@ -5,7 +5,7 @@ In the one-row report 2 is the heterozygote. The two-row report says for each al
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 
 from breeding_sim.data.genotypes import MarkerRow
 from breeding_sim.data.readers.calls import ParsedCells
@@ -30,7 +30,7 @@ def marker_column(grid: Grid) -> int | None:
         for at, cell in enumerate(grid.first[0][1][:3] if grid.first else ())
         if ALLELE_ID.fullmatch(text(cell))
     ]
-    headings = _HEADINGS if starred_columns(grid) else _HEADINGS[:1]
+    headings = _HEADINGS if starred_columns(grid) or "snpposition" in grid.keys else _HEADINGS[:1]
     return next(iter(named + [grid.keys.index(key) for key in headings if key in grid.keys]), None)
 
 
@@ -57,13 +57,17 @@ def is_whole(grid: Grid, label: int) -> bool:
 def has_two_rows(grid: Grid, label: int) -> bool:
     """Tags that hold two SNPs also come twice in a row, but with different SNPs."""
     names = [text(cells[label]) for _, cells in grid.first]
-    return any(_is_pair(first, second) for at, first in enumerate(names) for second in names[:at])
+    if names[::2] == names[1::2]:  # only the tags are named
+        return True
+    return any(_is_pair(first, second) for first, second in combinations(set(names), 2))
 
 
 def _is_pair(first: str, second: str) -> bool:
     reference, variant = sorted([first, second], key=len)
     tag, _, snp = reference.partition("--")
-    return variant.startswith(f"{tag}-") and variant.endswith(snp) and len(variant) > len(reference)
+    return first == second or (
+        variant.startswith(f"{tag}-") and variant.endswith(snp) and len(variant) > len(reference)
+    )
 
 
 def joined_rows(grid: Grid, label: int) -> Iterator[Row]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
-from typing import Self
+from itertools import chain, dropwhile, islice
+from typing import Any, Self
 
 from breeding_sim.data.names import INDIVIDUAL_HEADINGS, MARKER_HEADINGS, heading_key
 from breeding_sim.data.readers.rows import Row, Sheet, Source, is_comment, open_sheets, text, under_header
@@ -51,6 +51,8 @@ def open_grid(source: Source, role: str) -> Iterator[Grid]:
         if not (head := heads.pop(sheet)):
             raise InputError(f"{sheet.origin} is empty.")
         at = _header_row(head)
+        if _is_shifted(head[at][1], [row[1] for row in head[at + 1 :] if not is_comment(row)]):
+            head[at][1].insert(0, "")
         yield Grid(sheet.origin, [], [], iter(()), head[:at], sheet.notes).reshaped(
             *under_header(sheet, head, at)
         )
@@ -67,6 +69,14 @@ def _head(sheet: Sheet) -> list[Row]:
 
 def _filled_cells(row: Row) -> int:
     return sum(bool(text(cell)) for cell in row[1][:_SAMPLED_CELLS])
+
+
+def _is_shifted(header: list[Any], rows: list[list[Any]]) -> bool:
+    """R's header without a cell above the row names, which a spreadsheet pads at the wrong end."""
+    names = list(dropwhile(lambda cell: not text(cell), reversed(header)))
+    if not rows or not text(header[0]) or heading_key(text(header[0])) in _CORNERS or len(names) < 2:
+        return False
+    return all(len(cells) > len(names) and 0 < len(text(cells[len(names)])) <= 3 for cells in rows)
 
 
 def _header_row(head: list[Row]) -> int:

@@ -190,7 +190,7 @@ def _rqtl(grid: Grid, _: Expectations) -> Layout | None:
         return None
     top = list(map(text, grid.first[0][1]))
     leading = next(at for at, cell in enumerate([*top, "end"]) if cell)
-    if label < leading < len(top) and all(top[leading:]) and len(set(top)) < len(top) - leading + 2:
+    if label < leading < len(top) and {"", "-"}.isdisjoint(top[leading:]):
         unnamed = 2 if grid.first[1:] and not text(grid.first[1][1][label]) else 1
         rows = chain(grid.first[unnamed:], grid.rest)
         return Layout(

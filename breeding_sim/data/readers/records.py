@@ -129,6 +129,11 @@ def _rows_of_trait(table: Table, trait: str) -> Table:
         if len(set(map(heading_key, names))) == 1:
             headings = [trait if heading == values[0] else heading for heading in table.headings]
             return replace(_kept_rows(table, {column: names}), headings=headings)
+    if traits:
+        raise InputError(
+            f"{table.origin} has no column {trait}, nor one such trait under {traits[0]}, which has: "
+            f"{listed(sorted(table.spellings(traits[0])), 30)}."
+        )
     return table
 
 

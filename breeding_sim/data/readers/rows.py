@@ -93,13 +93,11 @@ def open_sheets(source: Source, role: str) -> Iterator[list[Sheet]]:
 def under_header(sheet: Sheet, head: list[Row], at: int) -> tuple[list[str], Iterator[Row]]:
     """The headings in `head[at]`, and the sheet's rows after them, each with a cell for every heading."""
     headings, below = [text(cell) for cell in head[at][1]], head[at + 1 :]
-    # R's write.table gives the column of row names no heading.
-    longer = [cells for _, cells in below if len(cells) == len(headings) + 1]
-    if sheet.separator and len(longer) == len(below) and _has_row_names(longer, sheet):
-        headings.insert(0, "")
     width = len(headings)
     while width > 1 and not headings[width - 1]:
         width -= 1
+    if _has_row_names(sheet, [row[1] for row in below if not is_comment(row)], len(headings), width):
+        headings, width = ["", *headings], width + 1
 
     def rows() -> Iterator[Row]:
         for line, cells in chain(below, sheet.rows):
@@ -134,11 +132,12 @@ def _head(lines: Iterator[_Line], is_aside: Callable[[_Line], bool]) -> list[_Li
     return head
 
 
-def _has_row_names(rows: list[list[Any]], sheet: Sheet) -> bool:
-    """Whether a cell too many in each row is its name, and not a last separator or a decimal comma."""
-    if not any(cells[-1] for cells in rows):
+def _has_row_names(sheet: Sheet, rows: list[list[Any]], cells: int, headings: int) -> bool:
+    """R's write.table gives the column of row names no cell in the header."""
+    if not sheet.separator or any(len(row) != cells + 1 for row in rows):
         return False
-    return not sheet.may_split_numbers or len(rows[0]) > _LONG_ROW
+    # The cell too many may also come of a last separator, or of a decimal comma.
+    return any(row[headings] for row in rows) and (not sheet.may_split_numbers or cells > _LONG_ROW)
 
 
 def _separator(head: list[str]) -> str:
