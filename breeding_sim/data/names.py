@@ -20,6 +20,8 @@ MARKER_HEADINGS = frozenset(
 )
 FAMILY_HEADINGS = frozenset({"fid", "family", "familyid", "fam"})
 
+_PUNCTUATION = re.compile(r"[\W_]+")
+
 ID_REMEDY = (
     "Write the ids alike in both files, or give a table that pairs them (option id_map). "
     "If those individuals were not genotyped, say that their records may go (option drop_ungenotyped)."
@@ -32,7 +34,7 @@ def caseless(name: str) -> str:
 
 def heading_key(heading: str) -> str:
     """The same for `Grain Yield` and `grain_yield`."""
-    return re.sub(r"[\W_]+", "", caseless(heading))
+    return _PUNCTUATION.sub("", caseless(heading))
 
 
 def heading_keys(heading: str) -> set[str]:

@@ -81,7 +81,7 @@ class _CallTable:
         likely = self._markers_in([text(cells[self.labels[0]]) for _, cells in grid.first])
         check_individuals(len(self.across) if likely == "rows" else 0, most, self.origin)
         for line, cells in grid.rows():
-            labels = [text(cells[column]) for column in self.labels]
+            labels = tuple(map(text, map(cells.__getitem__, self.labels)))
             if not (name := labels[0]):
                 if np.isnan(self.numbers.floats(cells)).all():
                     continue
@@ -117,7 +117,7 @@ class _CallTable:
 
     def _add_letters(self, letters: LetterCodes, name: str, cells: list[Any]) -> None:
         codes = letters.of(cells)
-        if codes.max() == INVALID:
+        if INVALID in codes.tobytes():
             where = self._where(name, cells, codes == INVALID)
             raise InputError(f"{where}, which is not a diploid call such as AG, A/G, R or H. {_DECLARE}")
         self.calls.keep(codes)
@@ -174,7 +174,7 @@ class _CallTable:
 
     def genotypes(self) -> Genotypes:
         layout, markers_in = self.layout, self._orientation()
-        across: list[Labels] = [[name] for name in self.across]
+        across: list[Labels] = list(zip(self.across))
         individuals, labels = (self.down, across) if markers_in == "columns" else (across, self.down)
         ids, notes = layout.ids(individuals) if layout.ids else (tuple(name for name, *_ in individuals), ())
         markers = list(

@@ -59,18 +59,20 @@ def check_homozygotes(sample: Floats, coding: Coding, origin: str) -> None:
     low, high = _RANGES[coding]
     lows, middles, highs = (np.count_nonzero(sample == value, axis=0) for value in (low, low + 1, high))
     called = lows + middles + highs
-    if called.sum() < 0.9 * np.count_nonzero(~np.isnan(sample)) and coding == "0/1/2":
-        return  # imputed dosages
-    suspects = [(low, lows, highs), (high, highs, lows)] if coding == "0/1/2" else [(low, lows, highs)]
+    if coding == "-1/0/1":
+        # An F2 has one frequency throughout, with both homozygotes alike and at most half heterozygous.
+        is_family = (
+            lows.sum() > 0.6 * highs.sum() and np.mean(middles > called / 2 + 1.5 * np.sqrt(called)) < 0.1
+        )
+        suspects = [] if is_family or lows.sum() > 1.5 * middles.sum() else [(low, lows, highs)]
+    elif called.sum() > 0.9 * np.count_nonzero(~np.isnan(sample)) and np.mean(middles > 0.75 * called) > 0.1:
+        # 0 and 2 are seldom such codes, so they need whole calls and many markers that are mostly 1.
+        ends = [(low, lows, highs), (high, highs, lows)]
+        suspects = [end for end in ends if end[1].sum() < middles.sum() / 2]
+    else:
+        suspects = []
     for code, rare, opposite in suspects:
-        # Either homozygote is about as common as the other in an F2, and rarer than the heterozygote.
-        is_balanced = rare.sum() > 0.6 * opposite.sum() and middles.sum() < 0.65 * called.sum()
-        if not 0 < rare.sum() < middles.sum() or is_balanced:
-            continue
-        # 0 and 2 are seldom such codes, so they also need markers that few populations have.
-        if coding == "0/1/2" and np.mean(middles > 0.75 * called) < 0.1:
-            continue
-        if not _follows_allele(rare, middles, opposite):
+        if rare.any() and not _follows_allele(rare, middles, opposite):
             raise InputError(
                 f"In {origin}, {code} is {rare.sum() / called.sum():.1%} of the calls and does not follow "
                 "the allele frequencies, so it seems to mean no call and not a homozygote. If so, declare it "

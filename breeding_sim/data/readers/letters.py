@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from breeding_sim.arrays import Integers
 from breeding_sim.data.genotypes import MarkerRow
 from breeding_sim.data.options import MarkersIn
 from breeding_sim.data.readers.calls import NO_CALL, CallRows, ParsedCells
@@ -16,6 +17,7 @@ from breeding_sim.data.readers.rows import text
 Call = tuple[str, ...]  # two alleles in order; or one symbol for any heterozygote; or none for no call
 
 INVALID = 255
+_BATCH_CALLS = 100_000
 _IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
 _ALLELE = re.compile(r"[ACGT]+|[BDIXY+-]|INS|DEL")
 _UNKNOWN_ALLELES = frozenset("N?.0U")
@@ -80,9 +82,17 @@ class LetterCodes:
     ) -> list[MarkerRow | None]:
         """Recode `calls`. Returns each marker with its alleles, or None if it has more than two."""
         spelt, usual = _in_context(list(self._numbers))
-        seen, every = np.zeros((len(markers), len(spelt)), dtype=bool), np.arange(len(markers))
-        for row, codes in enumerate(calls.rows):
-            seen[row if markers_in == "rows" else every, codes] = True
+        seen, firsts = np.zeros((len(markers), len(spelt)), dtype=bool), len(spelt) * np.arange(len(markers))
+        # Short rows are taken together, which spares a call of NumPy for each.
+        step = 1 + _BATCH_CALLS // len(calls.rows[0])
+        batches = [slice(start, start + step) for start in range(0, len(calls.rows), step)]
+
+        def places(batch: slice) -> Integers:
+            """Of a batch's calls, in a flat table of markers × codes."""
+            return (firsts[batch, None] if markers_in == "rows" else firsts) + np.array(calls.rows[batch])
+
+        for batch in batches:
+            seen.put(places(batch), True)
 
         @cache
         def resolve(present: bytes, stated: str) -> tuple[tuple[str, str] | None, list[int]]:
@@ -97,8 +107,8 @@ class LetterCodes:
             strict=True,
         )
         dosages = np.array(tables, dtype=np.int8)
-        for row, codes in enumerate(calls.rows):
-            calls.rows[row] = dosages[row].take(codes) if markers_in == "rows" else dosages[every, codes]
+        for batch in batches:
+            calls.rows[batch] = dosages.take(places(batch))
         return [pair and (*marker[:2], *pair) for marker, pair in zip(markers, alleles, strict=True)]
 
 

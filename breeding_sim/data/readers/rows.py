@@ -54,6 +54,8 @@ def is_comment(row: Row) -> bool:
 def text(cell: Any) -> str:
     """A cell as the user sees it: no stray spaces, and 101 rather than 101.0."""
     if isinstance(cell, str):
+        if cell.isascii() and cell.isprintable() and " " not in cell:  # nearly every cell
+            return cell
         return " ".join(unicodedata.normalize("NFC", cell).split())
     if pd.isna(cell):
         return ""
