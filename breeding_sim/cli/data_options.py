@@ -69,7 +69,9 @@ class DataOptions:
     ] = None
     missing_codes: Annotated[
         list[str] | None,
-        option("--missing-code", metavar="CODE", help="A code for a missing record, such as -9. Repeatable."),
+        option(
+            "--missing-code", metavar="CODE", help="A code for no value, such as -9 or yield=0. Repeatable."
+        ),
     ] = None
     real_values: Annotated[
         list[float] | None,

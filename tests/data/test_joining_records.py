@@ -177,6 +177,28 @@ def test_zeros_of_counts_scores_and_skewed_traits_pass():
         assert len(load_base(phenotypes=records, terms=()).phenotypes) == 120
 
 
+def test_a_code_may_hold_for_one_column_alone():
+    table = pd.read_csv(EXPORTS / "zero_for_missing/phenotypes.csv").replace(
+        {"east": 0, "north": 1, "west": 2}
+    )
+    assert_base(phenotypes=table, missing_codes=["yield=0"])
+
+
+def test_a_slipped_decimal_stops_until_it_is_kept_or_dropped():
+    table = base_phenotypes().replace({7.28: 72.8})
+    with pytest.raises(InputError, match="decimal point"):
+        load_base(phenotypes=table)
+    assert len(load_base(phenotypes=table, real_values=[72.8]).phenotypes) == 40
+    assert len(load_base(phenotypes=table, missing_codes=[72.8]).phenotypes) == 39
+
+
+def test_call_rates_drop_individuals_and_then_markers():
+    calls = base_genotypes().astype(float)
+    calls.iloc[0, :30] = calls.iloc[1:6, 59] = np.nan
+    loaded = load_base(genotypes=calls, min_individual_call_rate=0.9, min_marker_call_rate=0.99)
+    assert_same_dataset(loaded.dataset, load_base(genotypes=calls.iloc[1:, :59]).dataset)
+
+
 def workbook_records(path, trait, **options):
     genotypes = base_genotypes()[:20].set_axis([f"L{number}" for number in range(20)])
     return load_base(genotypes=genotypes, phenotypes=path, trait=trait, covariates=[], **options).phenotypes

@@ -134,6 +134,14 @@ LAYOUTS = {
     "R's header through a spreadsheet": lambda: (
         spelt(BASE, 0, 1, 2, "NA").to_csv(index_label=False).replace("\n", ",\n", 1)
     ),
+    "long vcf calls": lambda: (
+        spelt(BASE, "0/0", "0/1", "1/1", "./.").stack().rename_axis(["id", "snp"]).rename("call").to_csv()
+    ),
+    "an empty column": lambda: beside(BASE, **{"": ""}).to_csv(),
+    "names with points": lambda: BASE.set_axis([f"1.{number}1" for number in range(60)], axis=1).to_csv(),
+    "failed markers first": lambda: pd.concat(
+        [spelt(ROWS * np.nan, *"...N").add_suffix("b", axis=0), spelt(ROWS, *"CYTN")]
+    ).to_csv(),
     "plates above": lambda: f"Plate{',1' * 40}\n{ROWS.to_csv()}",
 }
 

@@ -267,7 +267,9 @@ def _marker(labels: Labels) -> MarkerRow:
 
 
 def _are_calls(names: list[str]) -> bool:
-    """Rather than names, which may be numbers too but do not repeat or have decimals."""
+    """Rather than names, which may be numbers too, but are not negative and seldom repeat."""
     sample, missing = names[:100], MissingCodes()
-    numbers = all(not abs(dosage_number(name, missing)) >= 4 for name in sample)
-    return len(sample) > 3 and ((numbers and sample != list("0123")) or len(set(sample)) < len(sample) / 4)
+    numbers = np.array([dosage_number(name, missing) for name in sample])
+    if len(sample) > 3 and not (np.abs(numbers) >= 4).any():
+        return bool((numbers < 0).any()) or len(set(sample)) < len(sample)
+    return len(set(sample)) < len(sample) / 4

@@ -31,6 +31,7 @@ ANNOTATION = re.compile(
     ""
     ""
     ""
+    ""
     "|freq(homref|homsnp|hets)|oneratio(ref|snp)?|(avg)?pic(ref|snp)?|avgcount(ref|snp)|repavg|reproducibility"
 )
 _NAMING = INDIVIDUAL_HEADINGS | MARKER_HEADINGS
@@ -47,6 +48,8 @@ def naming_column(grid: Grid, known: Container[str]) -> int:
 def has_letters(grid: Grid, skipped: Container[int], missing: MissingCodes) -> bool:
     columns = [at for at in range(len(grid.headings)) if at not in skipped]
     kinds = _kinds(grid, columns[:: 1 + len(columns) // _SAMPLED_COLUMNS], missing)
+    if not kinds:  # a file may open with markers that failed throughout
+        return any(cells[-1] not in missing for _, cells in grid.first)
     return kinds["letters"] > kinds["number"] + kinds["homozygote"]
 
 

@@ -70,6 +70,8 @@ def read_markers(
     markers, summary = select_markers(
         replace(genotypes, ids=ids, notes=(*genotypes.notes, *notes)).sorted_by_id(),
         min_maf=options.min_maf,
+        min_marker_call_rate=options.min_marker_call_rate,
+        min_individual_call_rate=options.min_individual_call_rate,
     )
     return markers, summary if options.inbred is None else replace(summary, inbred=options.inbred)
 

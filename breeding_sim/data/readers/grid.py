@@ -27,6 +27,7 @@ class Grid:
     rest: Iterator[Row]
     above: list[Row]  # the titles
     notes: tuple[str, ...]
+    is_text: bool  # a workbook's or frame's cells need not be
 
     @cached_property
     def keys(self) -> list[str]:
@@ -53,9 +54,8 @@ def open_grid(source: Source, role: str) -> Iterator[Grid]:
         at = _header_row(head)
         if _is_shifted(head[at][1], [row[1] for row in head[at + 1 :] if not is_comment(row)]):
             head[at][1].insert(0, "")
-        yield Grid(sheet.origin, [], [], iter(()), head[:at], sheet.notes).reshaped(
-            *under_header(sheet, head, at)
-        )
+        empty = Grid(sheet.origin, [], [], iter(()), head[:at], sheet.notes, is_text=bool(sheet.separator))
+        yield empty.reshaped(*under_header(sheet, head, at))
 
 
 def _head(sheet: Sheet) -> list[Row]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 from breeding_sim.data.genotypes import MarkerRow, position_name
@@ -183,20 +183,29 @@ def _digit_strings(grid: Grid, _: Expectations) -> Layout | None:
     )
 
 
-def _rqtl(grid: Grid, _: Expectations) -> Layout | None:
+def _rqtl(grid: Grid, expected: Expectations) -> Layout | None:
     """Chromosomes, and perhaps positions, follow the markers' names. Phenotypes have none."""
     label = next((at for at, key in enumerate(grid.keys) if key in INDIVIDUAL_HEADINGS), 0)
     if not grid.first:
         return None
     top = list(map(text, grid.first[0][1]))
     leading = next(at for at, cell in enumerate([*top, "end"]) if cell)
-    if label < leading < len(top) and {"", "-"}.isdisjoint(top[leading:]):
+    runs = [chromosome for chromosome, _ in groupby(top[leading:])]
+    if label < leading < len(top) and {"", "-"}.isdisjoint(runs) and len(set(runs)) > len(runs) / 4:
         unnamed = 2 if grid.first[1:] and not text(grid.first[1][1][label]) else 1
         rows = chain(grid.first[unnamed:], grid.rest)
         return Layout(
             "R/qtl's csv", grid.reshaped(grid.headings, rows), "columns", labels=(label,), leading=leading
         )
-    if grid.keys[0] in INDIVIDUAL_HEADINGS and grid.headings[1:2] == [""]:
+    is_rotated = (
+        any(name in expected.ids for name in grid.headings) or text(grid.first[-1][1][0]) in expected.markers
+    )
+    if (
+        is_rotated
+        and grid.keys[0] in INDIVIDUAL_HEADINGS
+        and grid.headings[1:2] == [""]
+        and text(grid.first[-1][1][1])
+    ):
         markers = (row for row in grid.rows() if text(row[1][1]))
         return Layout("R/qtl's csvr", grid.reshaped(grid.headings, markers), "rows")
     return None

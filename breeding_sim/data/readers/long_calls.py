@@ -46,7 +46,8 @@ def widened(grid: Grid, columns: list[int], max_individuals: int | None) -> Grid
 
     def call_number(cells: object) -> int:
         written = "/".join(map(text, cells)) if isinstance(cells, tuple) else text(cells)
-        call = None if written == "0" else letter_call(written)
+        # Alone, 0 and 0/0 are homozygotes; as two alleles, PLINK's no call.
+        call = None if written.startswith("0") and not isinstance(cells, tuple) else letter_call(written)
         if call is not None:  # either order of the alleles, and any word for no call, is the same call
             written = (":" if ":" in written else "/").join(call) if set(call) != {"-"} else ""
         return calls.setdefault(written, len(calls))

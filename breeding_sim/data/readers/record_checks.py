@@ -44,8 +44,8 @@ def check_sentinels(table: Table, name: str, values: Floats, real_values: Sequen
             raise InputError(
                 f"{table.where(name, int(found.argmax()))} is {code:g}, far from the other values "
                 f"({low:g} to {high:g}). If {code:g} means no value, "
-                "declare it as a missing-value code (option missing_codes); if it was measured, list it in "
-                "the option real_values."
+                f"declare it as a missing-value code (option missing_codes): {code:g} for every column, or "
+                f"{name}={code:g} for this one. If it was measured, list it in the option real_values."
             )
 
 

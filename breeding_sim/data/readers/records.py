@@ -12,6 +12,7 @@ from breeding_sim.data import limits
 from breeding_sim.data.dataset import Grouping
 from breeding_sim.data.names import FAMILY_HEADINGS, INDIVIDUAL_HEADINGS, heading_key, heading_keys, join_ids
 from breeding_sim.data.options import RecordOptions
+from breeding_sim.data.outliers import check_outliers
 from breeding_sim.data.phenotypes import RESERVED_NAMES, Phenotypes
 from breeding_sim.data.readers.numbers import MissingCodes, readings
 from breeding_sim.data.readers.record_checks import (
@@ -113,6 +114,9 @@ def read_table(source: Source, columns: RecordColumns) -> Table:
         raise InputError(f"{sheet.origin} has a header but no records.")
     table = _rows_of_trait(table, columns.trait)
     _check_parts(table, columns)
+    for name, _, code in (str(code).rpartition("=") for code in columns.missing_codes):
+        if name and table.columns(name):
+            table = table.without(name, MissingCodes([code]))
     return _kept_rows(table, columns.where)
 
 
@@ -189,6 +193,7 @@ def read_records(
     table = table.take(np.flatnonzero(~incomplete).tolist())
 
     phenotypes = _parse(table, columns, np.array([index[text(cell)] for cell in table.cells(id_column)]))
+    check_outliers(phenotypes, columns.real_values)
     counts = np.bincount(phenotypes.individual)
     summary = RecordSummary(
         used=len(phenotypes),

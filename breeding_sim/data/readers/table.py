@@ -71,6 +71,14 @@ class Table:
             )
         return cells
 
+    def without(self, name: str, codes: MissingCodes) -> Self:
+        """With these codes emptied in one column."""
+        at = self.column(name)
+        rows = [
+            (line, [*row[:at], "", *row[at + 1 :]] if row[at] in codes else row) for line, row in self.rows
+        ]
+        return replace(self, rows=rows)
+
     def keep(self, name: str, values: Sequence[str]) -> Self:
         """The rows with any of these values, in any letter case. 2020 is also 2020.0."""
         cells, spellings = self.stored_cells(self.column(name)), self.spellings(name)

@@ -55,7 +55,7 @@ def read_vcf(grid: Grid, max_individuals: int | None) -> Genotypes:
         cells, fields = row[ANNOTATION_COLUMNS:], tuple(text(row[ANNOTATION_COLUMNS - 1]).split(":"))
         if "GT" not in fields and "DS" not in fields:
             raise InputError(f"Line {line} of {origin} has neither calls (GT) nor dosages (DS).")
-        dosages = sites.dosages(cells, fields)
+        dosages = sites.dosages(cells if grid.is_text else list(map(text, cells)), fields)
         if (invalid := np.isinf(dosages)).any():
             at = int(invalid.argmax())
             raise InputError(
@@ -84,12 +84,12 @@ class _Sites:
     """Turns a site's cells into dosages: NaN where they are missing, infinity where they are invalid."""
 
     def __init__(self) -> None:
-        self._calls = ParsedCells(lambda cell: gt_dosage(text(cell)))
+        self._calls = ParsedCells(gt_dosage)
         self._haploid = ParsedCells(lambda cell: float(text(cell) in ("0", "1")))
         self._dosages = ParsedCells(_dosage)
         self._imputed = self._unsupported = 0
 
-    def dosages(self, cells: list[Any], fields: tuple[str, ...]) -> Floats:
+    def dosages(self, cells: list[str], fields: tuple[str, ...]) -> Floats:
         if "DS" not in fields:
             return self._calls.floats(self._supported_calls(cells, fields))
         self._imputed += 1
@@ -105,7 +105,7 @@ class _Sites:
             dosages = np.where(np.isnan(dosages), self._calls.floats(calls), dosages)
         return dosages
 
-    def _supported_calls(self, cells: list[Any], fields: tuple[str, ...]) -> list[Any]:
+    def _supported_calls(self, cells: list[str], fields: tuple[str, ...]) -> list[str]:
         if not (pattern := _call_pattern(fields)):
             return _field(cells, fields, "GT")
         calls = pattern.findall("\t" + "\t".join(cells))
@@ -137,12 +137,12 @@ def _call_pattern(fields: tuple[str, ...]) -> re.Pattern[str] | None:
     return re.compile(rf"\t(?:[01/]++(?:{'|'.join(unsupported)})|([^:\t]*))")
 
 
-def _has_haploid(cells: list[Any]) -> bool:
+def _has_haploid(cells: list[str]) -> bool:
     joined = "".join(cells)
     return joined.count("/") + joined.count("|") != len(cells)
 
 
-def _field(cells: list[Any], fields: tuple[str, ...], field: str) -> list[Any]:
+def _field(cells: list[str], fields: tuple[str, ...], field: str) -> list[str]:
     if len(fields) == 1:
         return cells
     if not (at := fields.index(field)):
@@ -151,8 +151,8 @@ def _field(cells: list[Any], fields: tuple[str, ...], field: str) -> list[Any]:
     return [f"{cell}{dropped}".split(":", at + 1)[at] for cell in cells]
 
 
-def _dosage(cell: Any) -> float:
+def _dosage(cell: str) -> float:
     try:
         return float(cell) if 0 <= float(cell) <= 2 else np.inf
-    except (ValueError, TypeError):
+    except ValueError:
         return np.nan if text(cell) in ("", ".") else np.inf
