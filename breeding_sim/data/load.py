@@ -16,7 +16,7 @@ from breeding_sim.data.phenotypes import Phenotypes, check_effects
 from breeding_sim.data.readers.genotypes import read_markers
 from breeding_sim.data.readers.matrices import read_relationships
 from breeding_sim.data.readers.records import RecordColumns, RecordSummary, read_records, read_table
-from breeding_sim.data.readers.rows import Source
+from breeding_sim.data.readers.rows import FileOrFrame
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
@@ -49,10 +49,10 @@ class LoadedGenotypes:
 
 def load_data(
     *,
-    phenotypes: Source,
+    phenotypes: FileOrFrame,
     trait: str,
-    genotypes: Source | None = None,
-    relationships: Mapping[str, Source] | None = None,
+    genotypes: FileOrFrame | None = None,
+    relationships: Mapping[str, FileOrFrame] | None = None,
     id_column: str | None = None,
     factors: Sequence[str] = (),
     covariates: Sequence[str] = (),
@@ -141,7 +141,7 @@ def load_data(
 
 
 def load_genotypes(
-    source: Source, options: GenotypeOptions, terms: Collection[str], *, known_ids: Collection[str] = ()
+    source: FileOrFrame, options: GenotypeOptions, terms: Collection[str], *, known_ids: Collection[str] = ()
 ) -> LoadedGenotypes:
     """The genotypes' half of `load_data`, for records that are joined to them a trial at a time."""
     most = limits.MAX_INDIVIDUALS if terms else None

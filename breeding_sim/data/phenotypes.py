@@ -8,7 +8,7 @@ import numpy as np
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS, Grouping, Records
 from breeding_sim.data.design import Design, fixed_design, is_nested
-from breeding_sim.data.readers.table import Table
+from breeding_sim.data.readers.table import RecordTable
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
@@ -24,7 +24,7 @@ class Phenotypes:
     """The usable records, in an order that does not depend on the file's. Every array follows it."""
 
     trait: str
-    table: Table  # every column of these records, with their line numbers
+    table: RecordTable  # every column of these records, with their line numbers
     individual: Integers
     response: Floats
     weights: Floats  # as given

@@ -20,7 +20,7 @@ from breeding_sim.data.marker_matching import MIN_MATCHED_SHARE, MarkerMatch, ma
 from breeding_sim.data.options import Coding, MarkersIn, TableOptions
 from breeding_sim.data.panel import NewRelationships, build_panel
 from breeding_sim.data.readers.genotypes import read_genotypes
-from breeding_sim.data.readers.rows import Source
+from breeding_sim.data.readers.rows import FileOrFrame
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.engines.quadrature.engine import MOST_VARIANCES
@@ -57,7 +57,7 @@ class Prediction:
 
 def predict(
     fit_folder: Path | str,
-    genotypes: Source,
+    genotypes: FileOrFrame,
     *,
     coding: Coding | None = None,
     markers_in: MarkersIn | None = None,

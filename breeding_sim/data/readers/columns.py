@@ -32,6 +32,7 @@ ANNOTATION = re.compile(
     ""
     ""
     ""
+    ""
     "|freq(homref|homsnp|hets)|oneratio(ref|snp)?|(avg)?pic(ref|snp)?|avgcount(ref|snp)|repavg|reproducibility"
 )
 _NAMING = INDIVIDUAL_HEADINGS | MARKER_HEADINGS

@@ -12,7 +12,7 @@ from breeding_sim.data.names import MARKER_HEADINGS, caseless, heading_key
 from breeding_sim.data.options import DecimalMark, MapUnit
 from breeding_sim.data.readers.numbers import MissingCodes
 from breeding_sim.data.readers.rows import Row, Sheet, open_sheets, text, under_header
-from breeding_sim.data.readers.table import Table
+from breeding_sim.data.readers.table import RecordTable
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
@@ -87,7 +87,7 @@ def read_genetic_map(
 
 def _read_table(
     path: Path, missing: MissingCodes, decimal: DecimalMark | None
-) -> tuple[Table, dict[str, str]]:
+) -> tuple[RecordTable, dict[str, str]]:
     """The map's rows, and the heading of the column that plays each role."""
     with open_sheets(path, "map") as sheets:
         heads = {sheet: sheet.head() for sheet in sheets}
@@ -121,7 +121,7 @@ def _read_table(
                 "Keep one."
             )
         columns[role] = heading
-    return Table(sheet.origin, headings, rows, missing, sheet.separator, decimal, sheet.notes), columns
+    return RecordTable(sheet.origin, headings, rows, missing, sheet.separator, decimal, sheet.notes), columns
 
 
 def _header_row(head: list[Row]) -> int | None:

@@ -17,12 +17,12 @@ from breeding_sim.data.readers.grid import open_grid
 from breeding_sim.data.readers.id_map import as_recorded, read_id_map
 from breeding_sim.data.readers.layouts import Expectations, layout_of
 from breeding_sim.data.readers.packed_matrices import is_packed
-from breeding_sim.data.readers.rows import Source
+from breeding_sim.data.readers.rows import FileOrFrame
 from breeding_sim.errors import InputError
 
 
 def read_genotypes(
-    source: Source,
+    source: FileOrFrame,
     options: TableOptions | None = None,
     *,
     known_ids: Collection[str] = (),
@@ -55,7 +55,7 @@ def read_genotypes(
 
 
 def read_markers(
-    source: Source,
+    source: FileOrFrame,
     options: GenotypeOptions,
     *,
     known_ids: Collection[str] = (),
@@ -76,7 +76,7 @@ def read_markers(
     return markers, summary if options.inbred is None else replace(summary, inbred=options.inbred)
 
 
-def _read_text(source: Source, options: TableOptions, expected: Expectations) -> tuple[str, Genotypes]:
+def _read_text(source: FileOrFrame, options: TableOptions, expected: Expectations) -> tuple[str, Genotypes]:
     with open_grid(source, "genotype") as grid:
         if vcf.is_vcf(grid):
             return grid.origin, vcf.read_vcf(grid, expected.max_individuals)

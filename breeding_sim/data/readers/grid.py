@@ -9,7 +9,15 @@ from itertools import chain, dropwhile, islice
 from typing import Any, Self
 
 from breeding_sim.data.names import INDIVIDUAL_HEADINGS, MARKER_HEADINGS, heading_key
-from breeding_sim.data.readers.rows import Row, Sheet, Source, is_comment, open_sheets, text, under_header
+from breeding_sim.data.readers.rows import (
+    FileOrFrame,
+    Row,
+    Sheet,
+    is_comment,
+    open_sheets,
+    text,
+    under_header,
+)
 from breeding_sim.errors import InputError
 
 _SAMPLED_CELLS = 200
@@ -44,7 +52,7 @@ class Grid:
 
 
 @contextmanager
-def open_grid(source: Source, role: str) -> Iterator[Grid]:
+def open_grid(source: FileOrFrame, role: str) -> Iterator[Grid]:
     """The widest sheet, under its header."""
     with open_sheets(source, role) as sheets:
         heads = {sheet: _head(sheet) for sheet in sheets}

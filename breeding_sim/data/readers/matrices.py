@@ -16,7 +16,7 @@ from breeding_sim.data.readers.grid import Grid, open_grid
 from breeding_sim.data.readers.id_map import as_recorded
 from breeding_sim.data.readers.numbers import MissingCodes, plain_number, readings
 from breeding_sim.data.readers.packed_matrices import is_packed, read_packed
-from breeding_sim.data.readers.rows import Source, text
+from breeding_sim.data.readers.rows import FileOrFrame, text
 from breeding_sim.data.relationships import double_centre, typical_variance
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
@@ -25,7 +25,10 @@ _MOST_NEGATIVE = 0.05  # the sum of such eigenvalues, as a share of the trace
 
 
 def read_relationships(
-    sources: Mapping[str, Source], terms: Collection[str], known_ids: Collection[str], id_map: Path | None
+    sources: Mapping[str, FileOrFrame],
+    terms: Collection[str],
+    known_ids: Collection[str],
+    id_map: Path | None,
 ) -> tuple[tuple[str, ...], dict[str, Floats], dict[str, float], list[str]]:
     """Sorted ids, the scaled matrices of `terms` and additive, their divisors, and notes."""
     if "additive" not in sources:
@@ -65,7 +68,7 @@ def read_relationships(
     return tuple(sorted(names)), matrices, divisors, notes + renaming
 
 
-def read_matrix(source: Source, term: str) -> tuple[tuple[str, ...], Floats, list[str]]:
+def read_matrix(source: FileOrFrame, term: str) -> tuple[tuple[str, ...], Floats, list[str]]:
     """Sorted ids, their symmetric positive semi-definite matrix on the file's scale, and notes."""
     if packed := is_packed(source):
         origin = str(source)

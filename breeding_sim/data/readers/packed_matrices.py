@@ -9,14 +9,14 @@ import pandas as pd
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
 from breeding_sim.data.names import check_ids, plink_ids
-from breeding_sim.data.readers.rows import Source, text
+from breeding_sim.data.readers.rows import FileOrFrame, text
 from breeding_sim.data.readers.text_files import open_text, reading
 from breeding_sim.errors import InputError
 
 _NAME = re.compile(r"(.+\.(?:grm|rel))(\.bin|\.N\.bin|\.id|\.gz|)")
 
 
-def is_packed(source: Source) -> bool:
+def is_packed(source: FileOrFrame) -> bool:
     found = not isinstance(source, pd.DataFrame) and _NAME.fullmatch(str(source))
     # Without its ids, a file called A.grm is somebody's own table.
     return bool(found and (found[2].endswith("bin") or Path(f"{found[1]}.id").exists()))

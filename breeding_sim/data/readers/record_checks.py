@@ -9,7 +9,7 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data.names import ID_REMEDY, heading_key
 from breeding_sim.data.readers.numbers import readings
 from breeding_sim.data.readers.rows import text
-from breeding_sim.data.readers.table import Table
+from breeding_sim.data.readers.table import RecordTable
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
@@ -28,7 +28,7 @@ _MOST_LOST_HYBRIDS = 0.1
 _MOST_COPIES = 0.6  # of the records after each individual's first
 
 
-def check_sentinels(table: Table, name: str, values: Floats, real_values: Sequence[float]) -> None:
+def check_sentinels(table: RecordTable, name: str, values: Floats, real_values: Sequence[float]) -> None:
     """Stop at a customary missing-value code that stands apart from the other values."""
     measured = values[~np.isin(values, _SENTINELS)]
     for code in (*_SENTINELS, 0):
@@ -57,7 +57,7 @@ def _is_zero_apart(others: Floats) -> bool:
     )
 
 
-def check_one_trait(table: Table, trait: str, *, chosen: Sequence[str], effects: Sequence[str]) -> None:
+def check_one_trait(table: RecordTable, trait: str, *, chosen: Sequence[str], effects: Sequence[str]) -> None:
     """Stop where the response holds several traits, unless the user has `chosen` among them."""
     is_generic = heading_key(trait) in VALUE_HEADINGS
     exempt = {table.column(name) for name in [trait, *chosen, *([] if is_generic else effects)]}
@@ -77,7 +77,7 @@ def check_one_trait(table: Table, trait: str, *, chosen: Sequence[str], effects:
             )
 
 
-def _differ_in_scale(table: Table, trait: str, codes: np.ndarray) -> bool:
+def _differ_in_scale(table: RecordTable, trait: str, codes: np.ndarray) -> bool:
     values = np.array([next(iter(readings(cell).values()), 0.0) for cell in table.cells(table.column(trait))])
     counts = np.bincount(codes)
     within = values - (np.bincount(codes, values) / counts)[codes]
@@ -125,7 +125,7 @@ def _parents(name: str, genotyped: set[str]) -> tuple[str, str] | None:
     return None
 
 
-def check_copies(table: Table, trait: str, *, repeats: int) -> list[str]:
+def check_copies(table: RecordTable, trait: str, *, repeats: int) -> list[str]:
     """Scores repeat by chance. Measurements that mostly do were entered twice, and leave no residual."""
     if not repeats:
         return []

@@ -24,8 +24,8 @@ from breeding_sim.data.readers.record_checks import (
     check_one_trait,
     check_sentinels,
 )
-from breeding_sim.data.readers.rows import Source, open_sheets, text, under_header
-from breeding_sim.data.readers.table import Table
+from breeding_sim.data.readers.rows import FileOrFrame, open_sheets, text, under_header
+from breeding_sim.data.readers.table import RecordTable
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
@@ -46,17 +46,17 @@ class RecordColumns(RecordOptions):
     def numeric(self) -> list[str]:
         return [self.trait, *self.covariates, *([self.weights] if self.weights else [])]
 
-    def labels(self, table: Table) -> list[str]:
+    def labels(self, table: RecordTable) -> list[str]:
         return list(dict.fromkeys(part for term in self.factors + self.random for part in table.parts(term)))
 
-    def id_candidates(self, table: Table) -> list[int]:
+    def id_candidates(self, table: RecordTable) -> list[int]:
         if self.id_column:
             return [table.column(self.id_column)]
         numeric = {table.column(name) for name in self.numeric}
         others = [column for column in range(len(table.headings)) if column not in numeric]
         return [column for column in others if heading_key(table.headings[column]) == "id"] or others
 
-    def possible_ids(self, table: Table) -> set[str]:
+    def possible_ids(self, table: RecordTable) -> set[str]:
         return {text(cell) for column in self.id_candidates(table) for cell in table.cells(column)}
 
 
@@ -73,7 +73,7 @@ class RecordSummary:
     ungenotyped_ids: tuple[str, ...]
 
 
-def read_table(source: Source, columns: RecordColumns) -> Table:
+def read_table(source: FileOrFrame, columns: RecordColumns) -> RecordTable:
     """The records that `where` keeps, under the row that names the most of `columns`, in whichever sheet."""
     names = [*columns.numeric, *columns.factors, *columns.random, *columns.where, columns.id_column or "id"]
     wanted = {heading_key(part) for name in names for part in [name, *name.split(":")]} - {""}
@@ -109,7 +109,7 @@ def read_table(source: Source, columns: RecordColumns) -> Table:
     if len(rows) > limits.MAX_RECORDS:
         raise InputError(f"{sheet.origin} has more than {limits.MAX_RECORDS:,} records, which is the limit.")
     missing = MissingCodes(columns.missing_codes)
-    table = Table(sheet.origin, headings, rows, missing, sheet.separator, columns.decimal, sheet.notes)
+    table = RecordTable(sheet.origin, headings, rows, missing, sheet.separator, columns.decimal, sheet.notes)
     if not rows:
         raise InputError(f"{sheet.origin} has a header but no records.")
     table = _rows_of_trait(table, columns.trait)
@@ -120,7 +120,7 @@ def read_table(source: Source, columns: RecordColumns) -> Table:
     return _kept_rows(table, columns.where)
 
 
-def _rows_of_trait(table: Table, trait: str) -> Table:
+def _rows_of_trait(table: RecordTable, trait: str) -> RecordTable:
     """A trait that is no column may be a level of one, as in Field Book's database export."""
     traits, values = (
         [heading for heading in table.headings if heading_key(heading) in keys]
@@ -141,7 +141,7 @@ def _rows_of_trait(table: Table, trait: str) -> Table:
     return table
 
 
-def _kept_rows(table: Table, where: Mapping[str, Sequence[str]]) -> Table:
+def _kept_rows(table: RecordTable, where: Mapping[str, Sequence[str]]) -> RecordTable:
     if not where:
         return table
     # Each condition is tried on the whole table, so that a misspelt value is told from an empty overlap.
@@ -154,7 +154,7 @@ def _kept_rows(table: Table, where: Mapping[str, Sequence[str]]) -> Table:
 
 
 def read_records(
-    table: Table, columns: RecordColumns, ids: Sequence[str]
+    table: RecordTable, columns: RecordColumns, ids: Sequence[str]
 ) -> tuple[Phenotypes, RecordSummary, list[str]]:
     """The records that have the trait, a genotype and every effect; with a summary and notes."""
     total, notes = len(table.rows), list(table.notes)
@@ -219,7 +219,7 @@ def read_records(
     return phenotypes, summary, notes
 
 
-def _check_parts(table: Table, columns: RecordColumns) -> None:
+def _check_parts(table: RecordTable, columns: RecordColumns) -> None:
     """Every column exists, and none plays two parts that exclude each other."""
     numeric = [columns.trait, *columns.covariates]
     uses = [(name, frozenset([table.column(name)])) for name in numeric]
@@ -232,7 +232,7 @@ def _check_parts(table: Table, columns: RecordColumns) -> None:
             raise InputError(f"{name} is the trait, so it cannot also be an effect or the weights.")
 
 
-def _id_column(table: Table, columns: RecordColumns, ids: Sequence[str]) -> int:
+def _id_column(table: RecordTable, columns: RecordColumns, ids: Sequence[str]) -> int:
     """The column named, or called id, or else the one that holds genotyped individuals."""
     candidates = columns.id_candidates(table)
     if not candidates:
@@ -255,7 +255,7 @@ def _id_column(table: Table, columns: RecordColumns, ids: Sequence[str]) -> int:
     return best[0]
 
 
-def _with_family_ids(table: Table, id_column: int, ids: Sequence[str]) -> tuple[Table, int]:
+def _with_family_ids(table: RecordTable, id_column: int, ids: Sequence[str]) -> tuple[RecordTable, int]:
     """With a further column of FID_IID as the ids, if that is how the genotypes name their individuals."""
     known, names = set(ids), list(map(text, table.cells(id_column)))
     for column, heading in enumerate(table.headings):
@@ -272,7 +272,7 @@ def _with_family_ids(table: Table, id_column: int, ids: Sequence[str]) -> tuple[
     return table, id_column
 
 
-def _parse(table: Table, columns: RecordColumns, individual: np.ndarray) -> Phenotypes:
+def _parse(table: RecordTable, columns: RecordColumns, individual: np.ndarray) -> Phenotypes:
     numbers = {name: table.numbers(name) for name in columns.numeric}
     for name in [columns.trait, *columns.covariates]:
         check_sentinels(table, name, numbers[name], columns.real_values)

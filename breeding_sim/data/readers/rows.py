@@ -19,7 +19,7 @@ from breeding_sim.data.readers.workbooks import open_workbook
 from breeding_sim.data.wording import counted
 from breeding_sim.errors import InputError
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+FileOrFrame: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Row = tuple[int, list[Any]]  # line number and cells; a workbook's or frame's cells keep their types
 
 _Line = TypeVar("_Line")
@@ -63,7 +63,7 @@ def text(cell: Any) -> str:
 
 
 @contextmanager
-def open_sheets(source: Source, role: str) -> Iterator[list[Sheet]]:
+def open_sheets(source: FileOrFrame, role: str) -> Iterator[list[Sheet]]:
     """Every table of a source. `role` names a data frame in messages."""
     if isinstance(source, pd.DataFrame):
         yield [Sheet(f"The {role} data frame", _filled(_frame_rows(source)))]

@@ -21,7 +21,7 @@ from breeding_sim.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class RecordTable:
     origin: str
     headings: Sequence[str]
     rows: Sequence[Row]

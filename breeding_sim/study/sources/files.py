@@ -17,7 +17,7 @@ from breeding_sim.study.sources.folds import GenotypeFile
 
 if TYPE_CHECKING:
     from breeding_sim.data.readers.records import RecordColumns
-    from breeding_sim.data.readers.table import Table
+    from breeding_sim.data.readers.table import RecordTable
     from breeding_sim.study.store.folds import Material
 
 
@@ -65,7 +65,7 @@ class FilesSource(GenotypeFile, RecordOptions):
             f"genotypes in {self.genotypes.name}. {self.folding()}"
         )
 
-    def _tables(self) -> Iterator[tuple[str, Table, RecordColumns]]:
+    def _tables(self) -> Iterator[tuple[str, RecordTable, RecordColumns]]:
         """Each trial's name and rows."""
         from breeding_sim.data.readers.records import RecordColumns, read_table
         from breeding_sim.evaluation.folds import in_natural_order
