@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from breeding_sim.study.planning import fingerprints
 from breeding_sim.study.planning.fingerprints import PACKAGE, Code, fingerprint
 from breeding_sim.study.planning.planner import plan_study
 from breeding_sim.study.planning.recipes import StudyRecipes
+from breeding_sim.study.planning.user_sources import UserSources
 from breeding_sim.study.spec.study import Study
 from breeding_sim.user_code import Reference
 
@@ -57,7 +59,11 @@ def codes():
     usual = recipes({})
     stages = {name: recipes(source).scenarios["base"].source for name, source in sources.items()}
     stages |= zip(("quadrature", "stan", "bayesr"), usual.scenarios["base"].fits, strict=True)
-    stages |= {"founders": stages["programme"].bank, "summary": usual.summary()}
+    stages |= {
+        "founders": stages["programme"].bank,
+        "summary": usual.summary(),
+        "export": usual.export(with_trials=True),
+    }
     return {name: recipe.code() for name, recipe in stages.items()}
 
 
@@ -87,6 +93,7 @@ def changed_by(codes, monkeypatch):
         ("simulate/founders.py", SIMULATIONS, FITS),
         ("simulate/meiosis.py", {"programme", "wild"}, {"founders", "files", *FITS}),
         ("simulate/hybrids.py", {"hybrids"}, {"founders", "programme", "wild", "files", *FITS}),
+        ("simulate/export.py", {"export"}, {"own founders", *SIMULATIONS, *FITS}),
         ("simulate/founder_files.py", {"own founders"}, {"selecting", *SIMULATIONS, *FITS}),
         ("data/relationships.py", {"programme", "files"}, {"founders"}),
         ("data/readers/vcf.py", {"files", "own founders"}, {"selecting", *SIMULATIONS, *FITS}),
@@ -219,3 +226,17 @@ def test_a_users_code_reaches_the_modules_behind_lazy_names(lazy_package, tmp_pa
         module.write_text("edited = 1")
         changed |= {module.stem} if fingerprint(code) != before else set()
     assert changed == set(reached.split())
+
+
+@pytest.mark.parametrize("stub", sorted(PACKAGE.rglob("__init__.pyi")), ids=lambda stub: stub.parent.name)
+def test_every_exported_name_reaches_the_module_that_defines_it(stub, tmp_path):
+    package = import_module(".".join(stub.parent.relative_to(PACKAGE.parent).parts))
+    exports = {name: getattr(package, name) for name in package.__all__}
+    for name, home in {name: one.__module__ for name, one in exports.items() if callable(one)}.items():
+        for text in (
+            f"from {package.__name__} import {name} as it",
+            f"import {package.__name__} as p\nit = p.{name}",
+        ):
+            (tmp_path / "my.py").write_text(text)
+            used = UserSources([Reference(source="my.py", name="it", folder=tmp_path)]).package_names
+            assert home in Code(tuple(used)).reached(), text

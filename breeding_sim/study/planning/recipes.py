@@ -179,7 +179,7 @@ class ExportRecipe(Recipe):
     with_trials: bool
 
     def code(self) -> Code:
-        return _job("export")
+        return _job("export") + Code((f"{PACKAGE.name}.simulate.export",))
 
     def folder_stem(self) -> str:
         return "export"

@@ -118,7 +118,7 @@ class ProgrammeSource(WheatProgramme, Source):
         founders = self.founders.files() if isinstance(self.founders, FounderFiles) else []
         return code_of_methods(choice.method for choice in self.selection.values()) + Code(
             (__name__,),
-            skip=(() if founders else READERS) + (() if self.selection else MODELS),
+            skip=("simulate.export", *(() if founders else READERS), *(() if self.selection else MODELS)),
             files=(*founders, *self.programme_files),
             own=(self.programme,) if self.programme else (),
         )

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from breeding_sim.errors import InputError
-from breeding_sim.model.beliefs import Tree
 from breeding_sim.model.methods import COUNT_SEPARATOR, Method, resolve_method
 from breeding_sim.model.tree_file import read_tree, terms_of
 from breeding_sim.settings import Name, Settings
@@ -66,12 +65,9 @@ def method_of(entry: Any, *, as_published: bool, folder: Path) -> StudyMethod:
         raise InputError(f"{entry!r} is neither a method's name nor a mapping")
     changes = dict(entry)
     check_against = changes.pop("check_against", None)
-    if isinstance(prior := changes.get("prior"), str):
-        prior = read_tree(folder / Path(prior).expanduser())
-    elif isinstance(prior, Mapping) and "root" in prior:
-        prior = Tree.parse(prior, origin=f"The prior of method {changes.get('name')!r}")
-    if isinstance(prior, Tree):
-        changes = {"terms": terms_of(prior), **changes, "prior": prior}
+    if isinstance(file := changes.get("prior"), str):
+        tree = read_tree(folder / Path(file).expanduser())
+        changes = {"terms": terms_of(tree), **changes, "prior": tree}
     family = changes.pop("family", None)
     resolved = resolve_method(changes, as_published=as_published)
     content = resolved.model_dump() | {"check_against": check_against, "family": family or resolved.label}
@@ -80,7 +76,7 @@ def method_of(entry: Any, *, as_published: bool, folder: Path) -> StudyMethod:
     return method
 
 
-class Metric(Settings):
+class OwnMetric(Settings):
     """A user's function of a fit, the truth and the dataset. It takes its name unless it is given one."""
 
     name: Name
@@ -115,7 +111,7 @@ class Study(Settings):
     whole_methods: tuple[StudyMethod, ...] = ()  # fitted once to all records of each trial, beside the folds
     scenarios: dict[str, Any] = Field(default_factory=dict)  # the axes of a grid: see scenarios.py
     top: Count = 10
-    metrics: tuple[Metric, ...] = ()
+    metrics: tuple[OwnMetric, ...] = ()
     analyses: tuple[Path, ...] = ()
     batch_size: Count | None = None
 
@@ -140,7 +136,7 @@ class Study(Settings):
 
     @field_validator("metrics")
     @classmethod
-    def _find_metrics(cls, metrics: tuple[Metric, ...], info: ValidationInfo) -> tuple[Metric, ...]:
+    def _find_metrics(cls, metrics: tuple[OwnMetric, ...], info: ValidationInfo) -> tuple[OwnMetric, ...]:
         _check_distinct(metric.name for metric in metrics)
         return tuple(metric.beside(info.data["folder"]) for metric in metrics)
 

@@ -189,11 +189,12 @@ def read_whole(folder: Path, needs: Needs) -> list[tuple[FoldedTrial, Dataset]]:
 def read_account(folder: Path) -> Account:
     description = _description(folder)
     trials = list(map(_trial, description["trials"]))
+    truths = {trial.name: trial.truth.values for trial in trials if trial.truth}
     return Account(
         notes=[*description["notes"], *(f"Trial {trial.name}: {' '.join(trial.notes)}" for trial in trials)],
         disclaimer=description["disclaimer"],
         true_variances={
-            trial.name: trial.truth.values["additive"].var(ddof=1) for trial in trials if trial.truth
+            name: true["additive"].var(ddof=1) for name, true in truths.items() if "additive" in true
         },
     )
 

@@ -1,0 +1,16 @@
+from .base_population import draw_founders as draw_founders
+from .export import write_trial as write_trial
+from .founder_files import read_founders as read_founders
+from .founders import simulate_chromosome as simulate_chromosome
+from .population import Population as Population
+from .selection import Selector as Selector
+from .selection import select_on_model as select_on_model
+from .settings import AnalysedTrials as AnalysedTrials
+from .settings import WheatProgramme as WheatProgramme
+from .verbs import cross as cross
+from .verbs import doubled_haploids as doubled_haploids
+from .verbs import phenotype as phenotype
+from .verbs import pool as pool
+from .verbs import select as select
+from .verbs import self_pollinate as self_pollinate
+from .wheat import run_programme as run_programme
