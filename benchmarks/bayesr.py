@@ -37,7 +37,7 @@ def main(reference_data: str, name: str = "mice") -> None:
     start = time.process_time()
     fit = BayesR(options).fit(data, rng=np.random.default_rng(1))
     seconds, scale = time.process_time() - start, reference_scale()
-    each = 1000 * seconds / (options.chains * (options.warmup + options.iterations))
+    each = 1000 * seconds / (options.chains * (options.warmup + options.longest))
     print(f"{fit.status.value} {fit.message} {dict(fit.diagnostics)}")
     print(f"{seconds:.1f} CPU-s in all, {each:.2f} per 1000 iterations,")
     print(f"so {each * scale:.2f} on the peer's machine.")
@@ -49,7 +49,7 @@ def main(reference_data: str, name: str = "mice") -> None:
         rows[term] = {
             "mean": trace.mean(),
             "sd": trace.std(),
-            "ESS/1000": 1000 * effective / (options.chains * options.iterations),
+            "ESS/1000": 1000 * effective / (options.chains * options.longest),
         }
         if theirs := peer.get({"additive": "genetic", "individual": "id"}.get(term, term)):
             rows[term] |= {"hibayes": theirs["mean"], "its ESS/1000": 1000 * theirs["ess"] / peer_iterations}

@@ -57,7 +57,8 @@ def trial(dosages: Floats, design: str, name: str, lines: int, heritability: flo
     trait = WildTrait(name="trait", marker_shares=SHARES[number % 2], additive_variance=heritability)
     genetic = draw_breeding_values(trait, markers, rng)
     records = records_of(design, genetic, chosen - chosen.mean(axis=0), rng)
-    estimator = estimator_for(resolve_method({"like": name, "options": SHORT}))
+    # The markers are the genes, so they miss nothing.
+    estimator = estimator_for(resolve_method({"like": name, "options": SHORT, "allow_for_unmarked": False}))
     case = {"design": design, "method": name, "lines": lines, "h²": heritability}
     try:
         fit = estimator.fit(Dataset(markers.genotypes.ids, {}, records, markers), rng=rng)

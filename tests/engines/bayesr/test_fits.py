@@ -18,7 +18,8 @@ METHODS = ["bayesr", "bayesr-two-step"]
 
 
 def fitted(data, name="bayesr", **options):
-    method = resolve_method({"like": name, "options": {"warmup": 50, "iterations": 100, **options}})
+    options = {"warmup": 50, "iterations": 100, **options}
+    method = resolve_method({"like": name, "options": options, "allow_for_unmarked": False})
     return estimator_for(method).fit(data, rng=np.random.default_rng(0))
 
 
@@ -76,6 +77,15 @@ def test_units_of_the_trait_and_of_weights_do_not_matter(name, repeats):
     assert_allclose(scaled.values["genetic"].mean, 1024 * fit.values["genetic"].mean, atol=1)
     for term, factor in {"additive": 1024**2, "year": 1024**2, "residual": 4 * 1024**2}.items():
         assert scaled.variances[term].mean == pytest.approx(factor * fit.variances[term].mean, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_any_unit_and_origin_of_the_trait_give_the_same_chains(name):
+    data, _ = population()
+    records = replace(data.records, response=0.0037 * data.records.response + 12)
+    fit, scaled = fitted(data, name), fitted(replace(data, records=records), name)
+    assert_allclose(scaled.values["genetic"].mean / 0.0037, fit.values["genetic"].mean, atol=1e-4)
+    assert_allclose(scaled.traces["additive"] / 0.0037**2, fit.traces["additive"], rtol=1e-4)
 
 
 @pytest.mark.parametrize("name", METHODS)
