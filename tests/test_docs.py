@@ -119,7 +119,7 @@ def test_examples(page, in_example_folder):
         ('sh\nx="--phenotypes p --trait t"\nbreeding-sim cv $x --method A-RML --out o', False, "A-RML"),
         ("sh\nbreeding-sim predict absent --genotypes geno.bed --out o", True, "There is no absent"),
         ("yaml\nmethods: [{name: A-tree, engin: stan}]", False, "engin"),
-        ("yaml\nroot: {split: pc9}", False, "pc0, pcm or dirichlet"),
+        ("yaml\nroot: {split: pc9}", False, "pc0, pcm, beta or dirichlet"),
         ("python\nfrom breeding_sim.errors import Absent", False, "Absent"),
         ("python\nabsent()", True, "absent"),
     ],

@@ -28,8 +28,8 @@ class MarkerReach:
     between_markers: float  # the share of the genes that lie too far from any marker
     sample: Integers  # of the markers
     weights: Floats  # each sampled marker's share of their variance
-    typical_missing: float  # the training individuals' mean of the weights of their missing calls
-    redundancy: float  # how much of the differences in relationship other markers would show too
+    typical_called: float  # of a training individual's weights: the unit of the model's variances
+    enough_called: float  # linked markers stand in for each other, so the model makes up for this much
 
     @classmethod
     def of(cls, markers: Markers) -> Self:
@@ -40,25 +40,25 @@ class MarkerReach:
         dosages = np.hstack([block for _, block in sampled.blocks()])
         means = markers.mean_dosage[sample]
         weights = means * (2 - means) / np.sum(means * (2 - means))
-        missing = float(np.isnan(dosages).mean(axis=0) @ weights)
+        called = np.maximum(~np.isnan(dosages) @ weights, weights.min())
 
         linked, chance = _relationship_variances(np.nan_to_num(dosages - means.astype(np.float32)))
         # Markers that share no more than chance would give say nothing about the number of segments.
         measurable = linked > 6 * chance / len(rows)
-        segments = max((1 - missing) ** 2 / linked if measurable else 0, _FEWEST_SEGMENTS)
+        segments = max(called.mean() ** 2 / linked if measurable else 0, _FEWEST_SEGMENTS)
         redundancy = linked / (linked + chance * len(sample) / count) if measurable else 0
         between = _NOT_ABSORBED * max(segments / count - _NEGLIGIBLE, 0.0)
-        return cls(between, sample, weights, missing, redundancy)
+        # The best-called individuals decide the size of the markers' effects.
+        enough = 1 - redundancy * (1 - np.average(called, weights=called))
+        return cls(between, sample, weights, float(np.exp(np.log(called).mean())), float(enough))
 
     def uncalled(self, genotypes: Genotypes) -> Floats:
-        """The share that each individual's missing calls hide. They are at the training markers.
-
-        Where markers are redundant, the model's variance already makes up for the typical loss.
-        """
+        """The share that each individual's missing calls hide. They are at the training markers."""
         missing = np.zeros(len(genotypes.ids))
         for block, dosages in genotypes.of_markers(self.sample).blocks():
             missing += np.isnan(dosages) @ self.weights[block]
-        return np.maximum(missing - self.redundancy * self.typical_missing, 0) / (1 - self.typical_missing)
+        lacking = np.maximum(missing - (1 - self.enough_called), 0)
+        return self.enough_called * lacking / self.typical_called
 
 
 def _relationship_variances(codes: Floats) -> tuple[float, float]:

@@ -84,7 +84,8 @@ class Method(Settings):
 
     @property
     def needs_markers(self) -> bool:
-        return self.vanraden or ENGINES[self.engine].takes in ("markers", "anything")
+        widens = self.allow_for_unmarked and bool(self.terms)
+        return widens or self.vanraden or ENGINES[self.engine].takes in ("markers", "anything")
 
     @property
     def decomposes(self) -> bool:

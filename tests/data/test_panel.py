@@ -77,6 +77,25 @@ def test_absent_and_mismatched_markers_are_reported_and_take_the_mean(tmp_path):
     np.testing.assert_allclose(new.to_training["additive"], codes @ codes.T / panel.divisors["additive"])
 
 
+def test_where_strands_differ_markers_that_hide_theirs_are_not_used(tmp_path):
+    panel = load_base(genotypes=CASES / VCF).panel
+    text = (CASES / VCF).read_text().replace("\tA\tG\t", "\tT\tC\t")
+    match = relate(panel, written(tmp_path, "new.vcf", text), min_matched=0).match
+    markers = panel.markers.genotypes.markers
+    hidden = markers["name"][(markers["counted"] + markers["other"]).isin(["AT", "TA", "CG", "GC"])]
+    assert len(match.mismatched) > 2 and match.ambiguous == tuple(hidden)
+
+
+def test_files_that_each_count_their_own_minor_allele_are_refused():
+    rng = np.random.default_rng(0)
+    dosages = rng.binomial(2, rng.uniform(0.1, 0.9, 600), (80, 600))
+    frame = pd.DataFrame(dosages, [*base_genotypes().index, *(f"new{row}" for row in range(40))])
+    training, new = (part + (part.mean() > 1) * (2 - 2 * part) for part in (frame[:40], frame[40:]))
+    assert relate(load_base(genotypes=frame[:40]).panel, frame[40:]).match.matched == 600
+    with pytest.raises(InputError, match="its own minor"):
+        relate(load_base(genotypes=training).panel, new)
+
+
 def test_too_few_matching_markers_are_refused():
     panel, half = load_base().panel, base_genotypes().iloc[:, :30]
     with pytest.raises(InputError, match="Matched 30 of the fit's 60"):

@@ -69,12 +69,14 @@ def test_table_2_settings_match_the_twin(method):
     ("method", "changes"),
     [
         ("ADX-tree-expert", {}),
+        ("ADX-tree-broad", {}),
         ("A-comp-expert", {}),
         ("A-tree", {}),
         ("AD-tree", {"prior": PROPER_TREE}),
-        ("animal", {}),
+        ("animal", {"prior": {"additive": "bound"}}),
         ("bpcrr-fixed", {"components": {"count": 5, "scaling": "unit"}}),
         ("bpcrr", {"components": {"count": 5}}),
+        ("bpcrr", {"components": {"count": 5}, "prior": {"additive": "gamma"}}),
     ],
 )
 def test_field_records_match_the_twin(method, changes):
@@ -90,7 +92,7 @@ HARD_TRIALS = {
 
 
 @pytest.mark.parametrize("kind", HARD_TRIALS)
-@pytest.mark.parametrize("method", ["AD-tree-expert", "ADX-comp", "ADX-tree-opposite"])
+@pytest.mark.parametrize("method", ["AD-tree-expert", "ADX-comp", "ADX-tree-opposite", "ADX-tree-broad"])
 def test_the_two_schemes_agree(method, kind):
     model, options = model_of(method, trial(5, **HARD_TRIALS[kind])), QuadratureOptions()
     system = ContrastSystem(model)

@@ -89,6 +89,11 @@ def test_mistakes_are_named(entry, complaint):
         _ = build_model(resolve_method(entry), trial(0)).prior
 
 
+def test_a_whole_tree_decides_the_terms():
+    method = resolve_method({**tree("additive", "epistasis", "residual"), "name": "mine"})
+    assert method.terms == ("additive", "epistasis")
+
+
 def test_a_constant_trait_is_refused():
     with pytest.raises(InputError, match="does not vary"):
         _ = model_of("A-tree", Dataset.one_record_each(np.full(20, 4.2), trial(0).relationships)).prior

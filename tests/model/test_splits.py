@@ -9,7 +9,7 @@ from scipy.stats import qmc
 from small_models import field_records, model_of, trial
 
 from breeding_sim.model.distance import Distance, split_eigenvalues
-from breeding_sim.model.splits import BetaProportion, PC0Proportion, PCMProportion, default_alpha
+from breeding_sim.model.splits import BetaProportion, PC0Proportion, PCMProportion, beta_around, default_alpha
 
 medians = st.floats(0.02, 0.98)
 SPECTRA = {
@@ -89,3 +89,13 @@ def test_the_heritability_split_sees_the_records_not_the_rotation():
     ratio = np.linalg.solve(environment, 0.4 * genetic + 0.6 * environment)
     distance = model.prior.partitions[0].proportion.distance(special.logit(np.array([0.4])))[0]
     assert distance**2 == pytest.approx(ratio.trace() - 40 - np.linalg.slogdet(ratio)[1])
+
+
+@given(median=st.floats(0.001, 0.999), concentration=st.floats(0.2, 0.99))
+def test_a_beta_split_has_its_median_and_concentration(median, concentration):
+    proportion = beta_around(median, concentration)
+    beta = stats.beta(proportion.first, proportion.second)
+    assert beta.cdf(median) == pytest.approx(0.5)
+    assert np.diff(beta.cdf(special.expit(special.logit(median) + np.array([-1, 1])))) == pytest.approx(
+        concentration
+    )

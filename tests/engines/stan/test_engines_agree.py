@@ -78,7 +78,9 @@ def test_the_papers_models(trial, terms, prior, engine):
 
 @pytest.mark.parametrize("engine", OPTIONS)
 @pytest.mark.parametrize(
-    "entry", ["ADX-tree", "AD-comp-expert", CUSTOM_TREE], ids=["dirichlet", "comp*", "custom"]
+    "entry",
+    ["ADX-tree", "AD-comp-expert", "ADX-tree-broad", CUSTOM_TREE],
+    ids=["dirichlet", "comp*", "beta", "custom"],
 )
 def test_other_priors(trial, entry, engine):
     assert_agreement(fit(entry, trial, engine), fit(entry, trial, "quadrature"))
