@@ -74,7 +74,7 @@ def evaluate(
     joint = fit.draw(draws, for_draws) if fit.draw else None
 
     own = {term.name: term.diagonal for term in model.terms} if model else {"additive": np.ones(count)}
-    variances = {term: float(fit.variances[term].mean) for term in GENETIC_TERMS if term in fit.variances}
+    variances = {term: fit.expected_variance(term) for term in GENETIC_TERMS if term in fit.variances}
     unrecorded = {term: variance * (own[term] + fit.unmarked) for term, variance in variances.items()}
     values = with_ranks(value_table(dataset.ids, fit.values, unrecorded), lower_is_better)
     if joint is not None:

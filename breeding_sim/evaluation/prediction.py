@@ -169,7 +169,7 @@ class _ByModel:
         model = replace(self._model, candidates=candidates)
         fit = self._estimator.engine(model, self._estimator.options, np.random.default_rng(0))
         values = {effect: fit.values[f"candidate_{effect}"] for effect in EFFECTS if effect in fit.values}
-        variances = {effect: float(fit.variances[effect].mean) for effect in values}
+        variances = {effect: fit.expected_variance(effect) for effect in values}
         return _Scored(values, variances, own, left_out, status_warnings(fit))
 
 

@@ -64,6 +64,12 @@ class Fit:
     unmarked: Floats | float = 0.0  # each individual's share that markers miss, which `values` allow for
     # `values` before any allowance for that, or for estimated variances; None if there was none to make.
     model_values: Mapping[str, Distribution] | None = None
+    # What a likelihood fit averaged its errors over; None if that is just `variances`.
+    plausible_variances: Mapping[str, Distribution] | None = None
+
+    def expected_variance(self, term: str) -> float:
+        """On the same footing as the values' sds."""
+        return float((self.plausible_variances or self.variances)[term].mean)
 
     @classmethod
     def of_estimates(cls, **values: Floats) -> Self:

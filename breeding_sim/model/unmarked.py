@@ -34,7 +34,7 @@ def allow_for_unmarked(fit: Fit, method: Method, data: Dataset) -> Fit:
         assert fit.draw is not None
         return _with_unmarked(fit.draw(count, rng), shares, rng)
 
-    variances = {effect: float(fit.variances[effect].mean) for effect in EFFECTS if effect in fit.variances}
+    variances = {effect: fit.expected_variance(effect) for effect in EFFECTS if effect in fit.variances}
     return replace(
         fit,
         values=widened(fit.values, variances, shares),
@@ -48,8 +48,8 @@ def share_between_markers(fit: Fit, method: Method, data: Dataset) -> float:
     """The model takes this part for what else sets individuals apart, so it must be smaller than that."""
     if not (method.allow_for_unmarked and fit.variances and data.markers):
         return 0.0
-    genetic = float(fit.variances["genetic"].mean)
-    room = float(fit.variances.get("individual", fit.variances["residual"]).mean)
+    genetic = fit.expected_variance("genetic")
+    room = fit.expected_variance("individual" if "individual" in fit.variances else "residual")
     return min(data.markers.reach.between_markers, _MOST_GENETIC * room / genetic) if genetic else 0.0
 
 

@@ -74,4 +74,10 @@ def allow_for_estimation(fit: Fit, model: Model, rng: np.random.Generator) -> Fi
         )
         for name, value in fit.values.items()
     }
-    return replace(fit, values=values, draw=posterior.draw, model_values=fit.values)
+    return replace(
+        fit,
+        values=values,
+        draw=posterior.draw,
+        model_values=fit.values,
+        plausible_variances=posterior.variances,
+    )
