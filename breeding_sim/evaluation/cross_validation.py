@@ -14,9 +14,10 @@ from breeding_sim.data.dataset import Dataset, Grouping
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.names import repeated
 from breeding_sim.data.wording import counted, listed
+from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for, prepare
 from breeding_sim.errors import InputError
-from breeding_sim.evaluation.fold_fits import FoldFit, fit_fold
+from breeding_sim.evaluation.fold_fits import FoldFit, judge_fold
 from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
 from breeding_sim.evaluation.folds import assign_folds, each_fold
 from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, check_tree
@@ -176,7 +177,8 @@ def _run(
 ) -> tuple[tuple[str, int, str], FoldFit]:
     # The number of threads changes the order of sums, and with it the last digits.
     with threadpool_limits(1):
-        return key, fit_fold(estimator, training, held_out, random_stream(seed, "fit", *key))
+        rng = random_stream(seed, "fit", *key)
+        return key, judge_fold(*attempt_fit(estimator, training, rng), training, held_out, rng)
 
 
 def _outcome(fit: FoldFit) -> dict[str, object]:

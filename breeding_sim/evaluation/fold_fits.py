@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from breeding_sim.data.dataset import Dataset, Records
-from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.model.distributions import Distribution
-from breeding_sim.model.fit import Estimator, Fit, Status
+from breeding_sim.model.fit import Fit, Status
 from breeding_sim.scoring.predictions import HeldOut, Predictions, predict_records, score_predictions
 
 
@@ -19,14 +18,10 @@ class FoldFit:
     predictions: Predictions | None  # None if the fit failed
 
 
-def fit_fold(estimator: Estimator, training: Dataset, held_out: HeldOut, rng: np.random.Generator) -> FoldFit:
-    """Whatever goes wrong with the method is a status."""
-    return judge_fold(*attempt_fit(estimator, training, rng), training, held_out, rng)
-
-
 def judge_fold(
     fit: Fit, seconds: float, training: Dataset, held_out: HeldOut, rng: np.random.Generator
 ) -> FoldFit:
+    """Whatever goes wrong with the method is a status."""
     cost = {"cpu_seconds": seconds}
     if fit.status == Status.FAILED:
         return FoldFit(fit.status, fit.message, cost, None)

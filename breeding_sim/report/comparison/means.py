@@ -19,6 +19,8 @@ _POINTS = (
     " A point estimate has no coverage, and its CRPS is the mean absolute error. Good intervals would make "
     "that lower, so it is marked † and is not compared with the CRPS of a distribution."
 )
+_CENTRED = " True values are centred, so centred estimates have no bias; the slope shows a bias in scale."
+_UNSEEN = " All scores are taken within any level, such as a year, that the training records lack."
 _COUNTS = "A mean over fewer than its row's count has its own in brackets."
 
 
@@ -34,7 +36,7 @@ def scores_section(results: Comparison) -> Section:
     caption = f"Means over the stable fits, ± one standard error. {_COUNTS}"
     blocks: list[Block] = [
         Table("scores", caption, means, shown, folded=len(shown) > _MOST_ROWS_UNFOLDED),
-        Text(meanings + _POINTS * bool(is_point.any())),
+        Text(meanings + (_UNSEEN if results.has_folds else _CENTRED) + _POINTS * bool(is_point.any())),
         *[error_note(results)] * lone,
     ]
     if not lone and not results.titles(means).any():

@@ -1,5 +1,6 @@
 """What a report calls each metric, what it means, and which value is best."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL
@@ -7,107 +8,72 @@ from breeding_sim.scoring.predictions import SELECTED_SHARE
 
 SIGNS = {"higher": 1, "lower": -1, None: 0}
 
+# The headline metrics, on which a report names a winner.
+QUESTIONS = {
+    "top_genetic": "Which method picks the best varieties?",
+    "top_additive": "Which method picks the best parents?",
+    "rmse_genetic": "Which method estimates genetic values best?",
+    "crps_genetic": "Which method's distributions of genetic values are best?",
+    "corrected_correlation": "Which method ranks held-out individuals best?",
+    "rmse": "Which method predicts held-out records best?",
+    "crps": "Which method's predictive distributions are best?",
+}
+
+_AMONG = "how many of the selected lines are among as many with the best"
+_SHARE = f"the share of the {SELECTED_SHARE:.0%} predicted best that are among as many with the best records"
+_CRPS = "the continuous ranked probability score, an error that also punishes too narrow or wide intervals"
+
 
 @dataclass(frozen=True)
 class Metric:
     name: str
     title: str
+    meaning: str  # completes "<title>: …"
     sign: int = 0  # what makes a difference a lead; 0 if neither way is better
     ideal: float | None = None  # where the best value is neither the highest nor the lowest
-    meaning: str = ""  # completes "<title>: …"
-    question: str = ""  # of a headline metric, on which the report compares methods
+
+    @property
+    def question(self) -> str:
+        return QUESTIONS.get(self.name, f"Which method is best on {self.title}?")
 
     @property
     def axis_label(self) -> str:
         return self.title + {1: " (higher is better)", -1: " (lower is better)", 0: ""}[self.sign]
 
 
-_CRPS = "the continuous ranked probability score, an error that also punishes too narrow or wide intervals"
+def _of_estimates(names: str, estimates: str, targets: str, within: str = "") -> Iterator[Metric]:
+    correlation, rmse, bias, slope, crps, coverage = names.split()
+    yield Metric(correlation, "Correlation", f"Pearson's, between {estimates} and {targets}{within}", 1)
+    yield Metric(rmse, "RMSE", f"the root mean squared error of the {estimates}", -1)
+    yield Metric(bias, "Bias", f"the mean of {estimates} minus {targets}", ideal=0)
+    yield Metric(
+        slope, "Slope", f"the regression of {targets} on {estimates}, which exaggerate below 1", ideal=1
+    )
+    yield Metric(crps, "CRPS", _CRPS, -1)
+    yield Metric(
+        coverage,
+        "Coverage",
+        f"the share of {targets} inside their {COVERAGE_LEVEL:.0%} interval",
+        ideal=COVERAGE_LEVEL,
+    )
+
 
 # Those that every report of such scores shows.
 OF_TRUE_VALUES = (
-    Metric(
-        "top_genetic",
-        "Varieties",
-        1,
-        meaning="how many of the selected lines are among as many with the best true genetic values",
-        question="Which method picks the best varieties?",
-    ),
-    Metric(
-        "top_additive",
-        "Parents",
-        1,
-        meaning="how many of the selected lines are among as many with the best true additive values",
-        question="Which method picks the best parents?",
-    ),
-    Metric(
-        "correlation_genetic",
-        "Correlation",
-        1,
-        meaning="Pearson's, between estimates and true values, or 0 for a constant estimate",
-    ),
-    Metric(
-        "rmse_genetic",
-        "RMSE",
-        -1,
-        meaning="the root mean squared error of the estimated values",
-        question="Which method estimates genetic values best?",
-    ),
-    Metric("bias_genetic", "Bias", ideal=0, meaning="the mean error, which is 0 for centred estimates"),
-    Metric(
-        "slope_genetic",
-        "Slope",
-        ideal=1,
-        meaning="the regression of true values on estimates, which exaggerate if it is below 1",
-    ),
-    Metric(
-        "crps_genetic",
-        "CRPS",
-        -1,
-        meaning=_CRPS,
-        question="Which method's distributions of genetic values are best?",
-    ),
-    Metric(
-        "coverage_genetic",
-        "Coverage",
-        ideal=COVERAGE_LEVEL,
-        meaning=f"the share of true values inside their {COVERAGE_LEVEL:.0%} interval",
+    Metric("top_genetic", "Varieties", f"{_AMONG} true genetic values", 1),
+    Metric("top_additive", "Parents", f"{_AMONG} true additive values", 1),
+    *_of_estimates(
+        "correlation_genetic rmse_genetic bias_genetic slope_genetic crps_genetic coverage_genetic",
+        "estimated genetic values",
+        "true values",
     ),
 )
 OF_HELD_OUT_RECORDS = (
-    Metric(
-        "top_share",
-        "Selection",
-        1,
-        meaning=f"the share of the {SELECTED_SHARE:.0%} of individuals with the best records that are among "
-        "as many with the best predictions",
-    ),
-    Metric(
-        "corrected_correlation",
-        "Correlation",
-        1,
-        meaning="Pearson's, between individuals' records and predictions, within the levels of any effects",
-        question="Which method ranks held-out individuals best?",
-    ),
-    Metric(
-        "rmse",
-        "RMSE",
-        -1,
-        meaning="the root mean squared error of the predicted records, within any level that training lacks",
-        question="Which method predicts held-out records best?",
-    ),
-    Metric("bias", "Bias", ideal=0, meaning="the mean of prediction minus record"),
-    Metric(
-        "corrected_slope",
-        "Slope",
-        ideal=1,
-        meaning="the regression of records on predictions, which exaggerate if it is below 1",
-    ),
-    Metric("crps", "CRPS", -1, meaning=_CRPS, question="Which method's predictive distributions are best?"),
-    Metric(
-        "coverage",
-        "Coverage",
-        ideal=COVERAGE_LEVEL,
-        meaning=f"the share of records inside their {COVERAGE_LEVEL:.0%} predictive interval",
+    Metric("top_share", "Selection", _SHARE, 1),
+    *_of_estimates(
+        "corrected_correlation rmse bias corrected_slope crps coverage",
+        "predictions",
+        "records",
+        within=", averaged by individual within the levels of any effects",
     ),
 )

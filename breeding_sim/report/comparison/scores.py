@@ -9,7 +9,13 @@ from typing import Literal
 import pandas as pd
 
 from breeding_sim.model.methods import Method
-from breeding_sim.report.comparison.metrics import OF_HELD_OUT_RECORDS, OF_TRUE_VALUES, SIGNS, Metric
+from breeding_sim.report.comparison.metrics import (
+    OF_HELD_OUT_RECORDS,
+    OF_TRUE_VALUES,
+    QUESTIONS,
+    SIGNS,
+    Metric,
+)
 from breeding_sim.scoring.error_rules import ErrorRule, OverlappingFolds, error_rule
 from breeding_sim.scoring.metrics import RANKING_FAMILIES, family_of
 from breeding_sim.scoring.summaries import Rule, compare_pairs, exclusions, kept_apart, summarise
@@ -59,14 +65,14 @@ class Comparison:
     def own(self) -> list[Metric]:
         """Those of the user's metrics that a fit has."""
         return [
-            Metric(name, name, SIGNS[better], question=f"Which method is best on {name}?")
-            for name, better in self.own_metrics.items()
+            Metric(name, name, "", SIGNS[way])
+            for name, way in self.own_metrics.items()
             if name in self.metrics
         ]
 
     @property
     def headline(self) -> list[Metric]:
-        return [metric for metric in (*self.standard, *self.own) if metric.question]
+        return [*(metric for metric in self.standard if metric.name in QUESTIONS), *self.own]
 
     @cached_property
     def means(self) -> pd.DataFrame:
