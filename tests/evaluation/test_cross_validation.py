@@ -25,6 +25,7 @@ from breeding_sim.scoring.predictions import FOLD_METRICS
 
 GENOTYPES, PHENOTYPES = small_experiment()
 THREE = FoldScheme(count=3)
+REML = resolve_method({"name": "A-REML", "options": {"variances_as_known": True}})  # the textbook BLUP
 
 
 def loaded(phenotypes=PHENOTYPES, genotypes=GENOTYPES, **columns):
@@ -45,7 +46,7 @@ def residuals(values, columns, weights):
 def test_predictions_are_those_of_universal_kriging(column):
     """Of new individuals; or of known ones in a new level, each record against that level's others."""
     data = loaded(factors=["year"], random=["pen"], weights="plots")
-    result = cross_validate(data, ["A-REML"], folds=FoldScheme(columns=[column]))
+    result = cross_validate(data, [REML], folds=FoldScheme(columns=[column]))
     records, folds = data.dataset.records, result.assignments[0]
     out, rest = folds.codes == 1, folds.codes != 1
     row, predicted = result.folds.iloc[1], result.predictions[result.predictions["fold"] == folds.levels[1]]
@@ -54,7 +55,12 @@ def test_predictions_are_those_of_universal_kriging(column):
     genetic = row.variance_additive * data.dataset.relationships["additive"][np.ix_(who, who)]
     pens = row.variance_pen * (pen[:, None] == pen)
     own = row.variance_individual * (who[:, None] == who)
-    covariance = genetic + pens + own + np.diag(row.variance_residual / records.weights)
+    covariance = (
+        genetic
+        + pens
+        + own
+        + np.diag(row.variance_residual * stats.gmean(records.weights[rest]) / records.weights)
+    )
     inverse, fixed = np.linalg.inv(covariance[np.ix_(rest, rest)]), records.fixed[rest]
     of_effects = np.linalg.pinv(fixed.T @ inverse @ fixed) @ fixed.T @ inverse
     surprise = inverse - inverse @ fixed @ of_effects
@@ -77,7 +83,7 @@ def test_predictions_are_those_of_universal_kriging(column):
 def test_correlations_are_those_of_regressions_on_the_held_out_records():
     table = PHENOTYPES.assign(pen=PHENOTYPES["pen"].str[-1].astype(int) % 2)
     data = loaded(table, factors=["year"], random=["pen"], weights="plots")
-    result = cross_validate(data, ["A-REML"], folds=FoldScheme(columns=["family"]))
+    result = cross_validate(data, [REML], folds=FoldScheme(columns=["family"]))
     row, out = result.folds.iloc[0], result.assignments[0].codes == 0
     rows, records = result.predictions.query("fold == 'fam0'"), data.dataset.records
     means = rows.groupby("id")[["genetic", "observed"]].mean()
@@ -112,7 +118,7 @@ def test_scores_do_not_depend_on_row_order_units_or_origin(shuffle, unit, origin
     changed = PHENOTYPES.assign(**{"yield": unit * (PHENOTYPES["yield"] + origin)})
     tables = [table.sample(frac=1, random_state=shuffle) for table in (changed, GENOTYPES)]
     plain, other = (
-        cross_validate(data, ["A-REML"], folds=THREE).folds
+        cross_validate(data, [REML], folds=THREE).folds
         for data in (loaded(factors=["year"]), loaded(*tables, factors=["year"]))
     )
     for metric in ("correlation", "slope", "corrected_correlation"):
@@ -133,7 +139,7 @@ def test_random_folds_are_even_and_keep_individuals_whole(count, seed):
 
 def test_repeats_differ_but_no_result_depends_on_cores_or_on_other_methods():
     alone = cross_validate(loaded(), ["A-tree-expert"], folds=THREE, repeats=2)
-    both = cross_validate(loaded(), ["A-REML", "A-tree-expert"], folds=THREE, repeats=2, cores=2)
+    both = cross_validate(loaded(), [REML, "A-tree-expert"], folds=THREE, repeats=2, cores=2)
     assert (alone.assignments[0].codes != alone.assignments[1].codes).any()
     same = both.predictions.query("method == 'A-tree-expert'").reset_index(drop=True)
     pd.testing.assert_frame_equal(alone.predictions, same, rtol=1e-9)
@@ -159,7 +165,7 @@ def test_no_score_depends_on_an_effect_that_training_cannot_know(effects, moved)
     scores = [
         cross_validate(
             loaded(table.assign(**{"yield": table["yield"] + shift * table.eval(moved)}), **effects),
-            ["A-REML"],
+            [REML],
             folds=FoldScheme(columns=["year"]),
         ).folds.set_index("fold")
         for shift in (0, 50)
@@ -170,17 +176,17 @@ def test_no_score_depends_on_an_effect_that_training_cannot_know(effects, moved)
 
 
 def test_the_report_says_which_levels_are_unseen():
-    result = cross_validate(loaded(factors=["year"]), ["A-REML"], folds=FoldScheme(columns=["year"]))
+    result = cross_validate(loaded(factors=["year"]), [REML], folds=FoldScheme(columns=["year"]))
     assert result.folds["fold"].tolist() == ["2020", "2021", "2022"]
     tested, unseen = cautions(result)
     assert "records in several folds" in tested
     assert "levels of year" in unseen
-    assert not cautions(cross_validate(loaded(factors=["year"]), ["A-REML"], folds=THREE))
+    assert not cautions(cross_validate(loaded(factors=["year"]), [REML], folds=THREE))
 
 
 def test_the_only_record_of_an_unseen_fixed_level_is_not_scored():
     table = PHENOTYPES.assign(site=["lone", *["main"] * 95])
-    result = cross_validate(loaded(table, factors=["site", "year"]), ["A-REML"], folds=THREE)
+    result = cross_validate(loaded(table, factors=["site", "year"]), [REML], folds=THREE)
     assert result.predictions.loc[result.predictions["crps"].isna(), "id"].tolist() == ["g00"]
     assert result.folds[list(FOLD_METRICS)].notna().all(axis=None)
 
@@ -249,7 +255,7 @@ class FailsWithoutG00:
         self.oddity = oddity
 
     def fit(self, data, *, rng):
-        fit = estimator_for(resolve_method("A-REML")).fit(data, rng=rng)
+        fit = estimator_for(REML).fit(data, rng=rng)
         return fit if 0 in data.records.individual else self.oddity(fit)
 
 
@@ -259,7 +265,7 @@ class FailsWithoutG00:
 )
 def test_a_failing_fold_is_a_row_and_the_report_says_so(tmp_path, oddity, reason):
     own = {"=<b>mine": FailsWithoutG00(oddity)}
-    result = cross_validate(loaded(), ["A-REML"], estimators=own, folds=THREE)
+    result = cross_validate(loaded(), [REML], estimators=own, folds=THREE)
     [failed] = result.folds.query("status != 'ok'").itertuples()
     assert (failed.status, np.isnan(failed.crps)) == ("failed", True)
     assert reason in failed.message
@@ -297,7 +303,7 @@ def test_the_same_folds_give_rrblups_scores_and_the_posterior_does_as_well(refer
 
 def test_folds_of_one_individual_are_compared_on_their_errors(tmp_path):
     data = loaded(PHENOTYPES[:24], GENOTYPES[:12], factors=["year"])
-    result = cross_validate(data, ["A-REML", "phenotype"], folds=12)
+    result = cross_validate(data, [REML, "phenotype"], folds=12)
     assert set(result.summary["metric"]) == {"rmse", "bias", "crps", "coverage"}
     page = result.save(tmp_path).read_text()
     assert "predicts held-out records best" in page and "ranks held-out individuals" not in page
@@ -306,13 +312,13 @@ def test_folds_of_one_individual_are_compared_on_their_errors(tmp_path):
 
 class BareReml:
     def fit(self, data, *, rng):
-        fit = estimator_for(resolve_method("A-REML")).fit(data, rng=rng)
+        fit = estimator_for(REML).fit(data, rng=rng)
         return Fit.of_estimates(genetic=fit.values["genetic"].mean)
 
 
 def test_the_same_estimates_tie_and_the_result_shows_and_saves_itself(tmp_path):
     data = loaded(PHENOTYPES.drop_duplicates("id"), factors=["year"])
-    result = cross_validate(data, ["A-REML"], estimators={"<bare>": BareReml()}, folds=THREE)
+    result = cross_validate(data, [REML], estimators={"<bare>": BareReml()}, folds=THREE)
     assert set(result.pairs["metric"]) == {"correlation", "corrected_correlation", "rmse", "top_share"}
     assert (result.pairs["difference"] == 0).all()
     assert repr(result).startswith("<CrossValidation of yield by A-REML") and len(repr(result)) < 130
