@@ -1,1 +1,8 @@
-"""Simulate breeding programmes, fit genomic models under many priors, and learn which method wins."""
+"""Simulate breeding programmes, fit genomic models under many priors, and learn which method wins.
+
+`__init__.pyi` lists the everyday names. Each is imported when it is first used.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

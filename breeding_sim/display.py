@@ -28,5 +28,7 @@ class Displayed(ABC):
     def _repr_html_(self) -> str:
         import pandas as pd
 
-        table = pd.DataFrame(self._table()).to_html(max_rows=12, max_cols=12, index=False, float_format="%.4g")
+        table = pd.DataFrame(self._table()).to_html(
+            max_rows=12, max_cols=12, index=False, float_format="%.4g"
+        )
         return f"<p>{escape(repr(self)[1:-1])}</p>{table}"

@@ -1,11 +1,14 @@
 """Principal components from the individuals × individuals matrix Z Zᵀ."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import linalg
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.components import PrincipalComponents
 from breeding_sim.data.markers import Markers
+from breeding_sim.data.relationships import cross_product, double_centre
 
 # Of the mean eigenvalue. Smaller ones are rounding, of single precision or of a matrix written as text.
 _NEGLIGIBLE = 1e-5
@@ -20,7 +23,7 @@ def exact_components(markers: Markers, count: int, additive: Floats | None = Non
 
 def total_sum_of_squares(markers: Markers, additive: Floats | None) -> float:
     """What `exact_components` would give, to the last bit, without the decomposition."""
-    return float(np.trace(_centred_in_place(_gram(markers, additive))))
+    return float(np.trace(double_centre(_gram(markers, additive))))
 
 
 def matrix_components(additive: Floats, count: int) -> PrincipalComponents:
@@ -34,36 +37,22 @@ def _gram(markers: Markers, additive: Floats | None) -> Floats:
         scale = np.sum(squares) / np.trace(additive)
         if np.allclose(scale * np.diag(additive), squares, rtol=1e-9):
             return scale * additive
-    return _cross_product(markers)
+    return cross_product(_small_codes(markers))
 
 
-def _cross_product(markers: Markers) -> Floats:
-    """Z Zᵀ up to centring. Less a whole number, calls stay whole, and sum exactly in single precision.
-
-    Unlike a panel's matrices, it keeps to single precision, and twice the speed, when calls are missing.
-    """
-    size = len(markers.genotypes.ids)
-    upper = np.zeros((size, size), order="F")
-    product = np.zeros((size, size), dtype=np.float32, order="F")
+def _small_codes(markers: Markers) -> Iterator[Floats]:
+    """Z up to centring, in single precision even when calls are missing. Whole calls stay exact."""
     for block, dosages in markers.genotypes.blocks():
         mean = markers.mean_dosage[block].astype(np.float32)
         if not markers.complete:
             np.copyto(dosages, mean, where=np.isnan(dosages))
         dosages -= np.rint(mean)
-        upper += linalg.blas.ssyrk(1.0, dosages, c=product, overwrite_c=True)
-    upper += np.triu(upper, 1).T
-    return upper
-
-
-def _centred_in_place(gram: Floats) -> Floats:
-    gram -= gram.mean(axis=0)
-    gram -= gram.mean(axis=1, keepdims=True)
-    return gram
+        yield dosages
 
 
 def _decompose(gram: Floats, count: int, vanraden_divisor: float | None) -> PrincipalComponents:
     """Overwrites `gram`."""
-    size, total = len(gram), float(np.trace(_centred_in_place(gram)))
+    size, total = len(gram), float(np.trace(double_centre(gram)))
     partial = size > _ALWAYS_ALL and count < size // 5
     values, vectors = linalg.eigh(
         gram if gram.flags.f_contiguous else gram.T,

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.components import PrincipalComponents
 from breeding_sim.data.components_cache import ComponentCache
+from breeding_sim.display import Displayed
 
 if TYPE_CHECKING:  # planning a study must not import pandas
     from breeding_sim.data.markers import Markers
@@ -27,8 +28,8 @@ class Grouping:
     codes: Integers
 
 
-@dataclass(frozen=True, eq=False)
-class Records:
+@dataclass(frozen=True, eq=False, repr=False)
+class Records(Displayed):
     """Phenotypic records, one per row of each array."""
 
     individual: Integers  # index into Dataset.ids
@@ -47,9 +48,15 @@ class Records:
     def __len__(self) -> int:
         return len(self.response)
 
+    def _headline(self) -> str:
+        return f"{len(self):,} records of {len(np.unique(self.individual)):,} individuals"
 
-@dataclass(frozen=True, eq=False)
-class Dataset:
+    def _table(self) -> dict[str, Any]:
+        return {"individual": self.individual, "response": self.response, "weight": self.weights}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset(Displayed):
     """Individuals, their relationships and their records. An individual may have any number of records."""
 
     ids: tuple[str, ...]
@@ -79,10 +86,24 @@ class Dataset:
         source = self.markers or self.relationships.get("additive")
         return replace(self, component_cache=ComponentCache(source, components))
 
+    def _headline(self) -> str:
+        markers = f"{len(self.markers.mean_dosage):,}" if self.markers else "no"
+        sizes = f"{len(self.ids):,} individuals, {len(self.records):,} records, {markers} markers"
+        return f"{sizes}; matrices: {', '.join(self.relationships) or 'none'}"
 
-@dataclass(frozen=True, eq=False)
-class Truth:
+    def _table(self) -> dict[str, Any]:
+        return {**self.records._table(), "individual": np.array(self.ids)[self.records.individual]}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Truth(Displayed):
     """Simulated values of a dataset's individuals."""
 
     values: Mapping[str, Floats]  # by effect, each centred on the dataset's mean
     residual_variance: float
+
+    def _headline(self) -> str:
+        return f"{', '.join(self.values)}; residual variance {self.residual_variance:.3g}"
+
+    def _table(self) -> Mapping[str, Any]:
+        return self.values

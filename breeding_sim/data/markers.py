@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.marker_reach import MarkerReach
+from breeding_sim.data.relationships import MarkerTerm
 from breeding_sim.data.wording import counted, listed
+from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
-
-MarkerTerm = Literal["additive", "dominance"]
-MARKER_TERMS: tuple[MarkerTerm, ...] = ("additive", "dominance")
 
 # An individual is inbred with less than this fraction of the Hardy-Weinberg heterozygosity.
 _INBRED_HETEROZYGOSITY = 0.25
@@ -27,8 +26,8 @@ def heterozygosity(dosages: Floats) -> Floats:
     return 1 - np.abs(dosages - 1)
 
 
-@dataclass(frozen=True, eq=False)
-class Markers:
+@dataclass(frozen=True, eq=False, repr=False)
+class Markers(Displayed):
     """Genotypes at the kept markers, with the means that centre and impute them."""
 
     genotypes: Genotypes
@@ -63,6 +62,12 @@ class Markers:
             codes = heterozygosity(dosages) - self.mean_heterozygosity[block]
         np.copyto(codes, 0.0, where=np.isnan(dosages))
         return codes
+
+    def _headline(self) -> str:
+        return f"{len(self.mean_dosage):,} markers of {len(self.genotypes.ids):,} individuals"
+
+    def _table(self) -> pd.DataFrame:
+        return self.genotypes.markers.assign(mean_dosage=self.mean_dosage)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """A training panel: relationships among its individuals, and between them and new ones."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.linalg import blas
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
@@ -12,16 +12,15 @@ from breeding_sim.data.counted_alleles import CountedAllele
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.marker_matching import MIN_MATCHED_SHARE, MarkerMatch, match_markers
-from breeding_sim.data.markers import MARKER_TERMS, Markers, MarkerTerm, heterozygosity
-from breeding_sim.data.relationships import typical_variance
+from breeding_sim.data.markers import Markers, heterozygosity
+from breeding_sim.data.relationships import MARKER_TERMS, MarkerTerm, mirrored, relationships_from_codes
 from breeding_sim.data.wording import listed
+from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 
-_MOST_RELATIVE_DOMINANCE = 100  # of any individual's variance to the unit
 
-
-@dataclass(frozen=True, eq=False)
-class NewRelationships:
+@dataclass(frozen=True, eq=False, repr=False)
+class NewRelationships(Displayed):
     """New individuals on the panel's scale. Both mappings are by genetic term."""
 
     ids: tuple[str, ...]
@@ -31,9 +30,15 @@ class NewRelationships:
     match: MarkerMatch
     notes: tuple[str, ...]
 
+    def _headline(self) -> str:
+        return f"{len(self.ids):,} individuals at {self.match.matched:,} markers"
 
-@dataclass(frozen=True, eq=False)
-class Panel:
+    def _table(self) -> dict[str, Any]:
+        return {"id": self.ids, **self.to_self}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Panel(Displayed):
     """Markers with the scaling of their matrices.
 
     For additive and dominance, the matrix is C Cᵀ / divisors[term], where C is `markers.codes(term)`.
@@ -100,6 +105,12 @@ class Panel:
             tuple(notes),
         )
 
+    def _headline(self) -> str:
+        return self.markers._headline()
+
+    def _table(self) -> dict[str, list]:
+        return {"matrix": list(self.divisors), "divisor": list(self.divisors.values())}
+
 
 def build_panel(
     markers: Markers,
@@ -113,57 +124,16 @@ def build_panel(
     A term whose matrix would be zero is left out, and so is the dominance of `inbred` lines. A saved panel's
     matrices are made again with its `known_divisors`.
     """
-    matrices: dict[str, Floats] = {}
-    divisors: dict[str, float] = {}
-    mean_squares = np.empty(0)
 
-    def keep(term: str, covariance: Floats) -> None:
-        _double_centre_in_place(covariance)
-        if covariance.diagonal().max() > 1e-9:
-            divisors[term] = known_divisors[term] if known_divisors else _divisor(term, covariance)
-            covariance /= divisors[term]
-            matrices[term] = covariance
+    def codes(term: MarkerTerm) -> Iterator[Floats]:
+        for block, dosages in markers.genotypes.blocks():
+            if markers.whole and markers.complete:  # uncentred, these are exact in single precision
+                yield dosages if term == "additive" else heterozygosity(dosages)
+            else:
+                yield markers.centre(dosages, block, term)
 
-    if terms:
-        keep("additive", _cross_product(markers, "additive"))
-    if "dominance" in terms and not inbred:
-        keep("dominance", _cross_product(markers, "dominance"))
-    if "epistasis" in terms:
-        squares = matrices["additive"] ** 2
-        mean_squares = squares.mean(axis=0)
-        keep("epistasis", squares)
-    return Panel(markers, divisors, mean_squares), matrices
-
-
-def _divisor(term: str, covariance: Floats) -> float:
-    # Beside a few hybrids, inbred lines have next to no dominance variance. As the unit, theirs would give
-    # a hybrid without records an sd far beyond any heterosis.
-    least = covariance.diagonal().max() / _MOST_RELATIVE_DOMINANCE if term == "dominance" else 0
-    return max(typical_variance(covariance), float(least))
-
-
-def _cross_product(markers: Markers, term: MarkerTerm) -> Floats:
-    """C Cᵀ, up to centring."""
-    count = len(markers.genotypes.ids)
-    # Uncentred whole codes sum exactly in single precision, at twice the speed.
-    exact = markers.whole and markers.complete and len(markers.mean_dosage) < 2**24
-    upper = np.zeros((count, count), dtype=np.float32 if exact else np.float64, order="F")
-    add_product = blas.ssyrk if exact else blas.dsyrk
-    for block, dosages in markers.genotypes.blocks():
-        if exact:
-            codes = dosages - 1 if term == "additive" else heterozygosity(dosages)
-        else:
-            codes = markers.centre(dosages, block, term)
-        upper = add_product(1.0, codes, beta=1.0, c=upper, overwrite_c=True)
-    product = upper.T.astype(np.float64, copy=False)
-    for row in range(count):
-        product[row, row:] = product[row:, row]
-    return product
-
-
-def _double_centre_in_place(symmetric: Floats) -> None:
-    # Row by row: no second matrix is needed, and the result is symmetric to the last bit.
-    means = symmetric.mean(axis=1)
-    shifts = means - means.mean() / 2
-    for row, shift in zip(symmetric, shifts, strict=True):
-        row -= shifts + shift
+    wanted = ["additive" if term == "dominance" and inbred else term for term in terms]
+    matrices, divisors, mean_squared_additive = relationships_from_codes(codes, wanted, known_divisors)
+    return Panel(markers, divisors, mean_squared_additive), {
+        term: mirrored(matrices[term]) for term in matrices
+    }

@@ -8,14 +8,19 @@ from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.load import LoadedData
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.errors import InputError
-from breeding_sim.evaluation.effect_tables import fixed_effect_table, random_effect_table, residual_table
+from breeding_sim.evaluation.effect_tables import (
+    fixed_effect_table,
+    marker_effect_table,
+    random_effect_table,
+    residual_table,
+)
 from breeding_sim.evaluation.fit_notes import (
     boundary_warnings,
     heterosis_warnings,
     model_notes,
     status_warnings,
 )
-from breeding_sim.evaluation.marker_effects import marker_effect_table
+from breeding_sim.evaluation.fit_results import FitResults, StatedPrior
 from breeding_sim.evaluation.method_choice import check_tree, choose_method
 from breeding_sim.evaluation.sensitivity import sensitivity_table
 from breeding_sim.evaluation.value_table import value_table, with_ranks, with_top_probabilities
@@ -26,7 +31,6 @@ from breeding_sim.model.model import Model, build_model
 from breeding_sim.model.priors import GammaTotalPrior
 from breeding_sim.model.tree_prior import TreePrior
 from breeding_sim.model.variances import with_proportions
-from breeding_sim.report.fit_results import FitResults, StatedPrior
 from breeding_sim.settings import Settings
 
 _MOST_DRAWN_VALUES = 50_000_000  # draws × individuals: 0.4 GB for each term

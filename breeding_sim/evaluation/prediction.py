@@ -22,12 +22,13 @@ from breeding_sim.data.panel import NewRelationships, build_panel
 from breeding_sim.data.readers.genotypes import read_genotypes
 from breeding_sim.data.readers.rows import FileOrFrame
 from breeding_sim.data.wording import counted, listed
+from breeding_sim.display import Displayed
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.engines.quadrature.engine import MOST_VARIANCES
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fit_notes import NO_HETEROSIS, status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
-from breeding_sim.evaluation.value_table import value_table, with_ranks
+from breeding_sim.evaluation.value_table import best_first, value_table, with_ranks
 from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.model import build_model
@@ -40,8 +41,8 @@ PAIRS_PER_PASS = 20_000_000
 CANDIDATES_PER_FIT = 2_500
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction(Displayed):
     values: pd.DataFrame
     match: MarkerMatch
     notes: tuple[str, ...]
@@ -53,6 +54,19 @@ class Prediction:
         reasons = ("absent", "mismatched", "ambiguous")
         rows = [(marker, reason) for reason in reasons for marker in getattr(self.match, reason)]
         return pd.DataFrame(rows, columns=["marker", "reason"])
+
+    def save(self, out: Path | str) -> Path:
+        """Write the tables and notes in the folder `out`. Returns the path of the values."""
+        from breeding_sim.evaluation.result_files import save_prediction
+
+        return save_prediction(self, out)
+
+    def _headline(self) -> str:
+        scored = f"{counted(len(self.values), 'candidate')} at {counted(self.match.matched, 'marker')}"
+        return ". ".join([scored, *self.warnings])
+
+    def _table(self) -> pd.DataFrame:
+        return best_first(self.values)
 
 
 def predict(

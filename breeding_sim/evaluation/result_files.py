@@ -6,11 +6,11 @@ from pathlib import Path
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation import saved_fit
 from breeding_sim.evaluation.draws_file import write_draws
+from breeding_sim.evaluation.fit_report.sections import write_fit_report
+from breeding_sim.evaluation.fit_results import FitResults
 from breeding_sim.evaluation.prediction import Prediction
 from breeding_sim.files import write_text
 from breeding_sim.publishing import check_replaceable, publishing
-from breeding_sim.report.fit_report import write_fit_report
-from breeding_sim.report.fit_results import FitResults
 from breeding_sim.report.spreadsheet import write_csv
 
 _FIT_TABLES = ("values", "variances", "fixed_effects", "random_effects", "marker_effects")

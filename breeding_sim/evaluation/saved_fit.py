@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +14,14 @@ from breeding_sim.data.dataset import Grouping, Records
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.panel_file import load_panel, save_panel
 from breeding_sim.errors import InputError
+from breeding_sim.evaluation.fit_results import FitResults
 from breeding_sim.files import write_text
 from breeding_sim.model.additive_forms import chosen_components
 from breeding_sim.model.marker_effects import MarkerEffects
 from breeding_sim.model.methods import MARKER_ENGINES, Method
 from breeding_sim.model.unmarked import share_between_markers
-from breeding_sim.report.fit_results import FitResults
 from breeding_sim.settings import Settings
+from breeding_sim.version import __version__
 
 FOLDER = "saved-fit"
 FORMAT_VERSION = 2
@@ -59,7 +59,7 @@ def save_fit(results: FitResults, out: Path) -> None:
     records, panel = results.data.dataset.records, results.data.panel
     description = Description(
         format_version=FORMAT_VERSION,
-        written_by=f"breeding-sim {version('breeding-sim')}",
+        written_by=f"breeding-sim {__version__}",
         trait=results.data.phenotypes.trait,
         lower_is_better=results.lower_is_better,
         method=results.method,

@@ -1,15 +1,18 @@
-"""values.csv: each individual's values, for fitted individuals and for new candidates alike."""
+"""values.csv: each individual's values and ranks, for fitted individuals and for new candidates alike."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from breeding_sim.arrays import Floats
+from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS
-from breeding_sim.evaluation.ranking import merit_of, ranks, top_probabilities
 from breeding_sim.model.distributions import Distribution, Sample
-from breeding_sim.report.fit_results import PURPOSES
+
+# What each kind of value selects. Only the additive value is passed on to offspring.
+PURPOSES = {"genetic": "varieties", "additive": "parents"}
+# Clones' values differ by rounding alone, which is less than this share of the range.
+_TIE = 1e-9
 
 
 def summary(distribution: Distribution) -> dict[str, Floats]:
@@ -60,6 +63,30 @@ def with_top_probabilities(
             for effect in PURPOSES
         }
     )
+
+
+def best_first(table: pd.DataFrame) -> pd.DataFrame:
+    """The columns that matter most, for a glance."""
+    return table.sort_values("genetic_rank").filter(regex="^(id|(genetic|additive)(_sd|_rank|_top_.*)?)$")
+
+
+def merit_of(values: Floats, lower_is_better: bool) -> Floats:
+    """Values signed so that more is better."""
+    return -values if lower_is_better else values
+
+
+def ranks(merit: Floats) -> Integers:
+    """One more than the number that are better, so equals share the best of their ranks."""
+    return 1 + len(merit) - np.searchsorted(np.sort(merit), merit + _TIE * np.ptp(merit), side="right")
+
+
+def top_probabilities(draws: Floats, top: int) -> Floats:
+    """From draws × individuals of merit. Equals share the places left, so the sum is `top`."""
+    margin = draws - np.partition(draws, -top, axis=1)[:, [-top]]
+    tie = _TIE * np.ptp(draws, axis=1, keepdims=True)
+    above, tied = margin > tie, np.abs(margin) <= tie
+    places = top - above.sum(axis=1, keepdims=True)
+    return np.mean(above + tied * places / tied.sum(axis=1, keepdims=True), axis=0)
 
 
 def _reliability(sd: Floats, unrecorded: Floats | float) -> Floats:

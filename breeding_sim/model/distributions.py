@@ -1,5 +1,6 @@
 """Marginal distributions of estimates. Axis 0 of each array runs over draws or components."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -9,12 +10,29 @@ import numpy as np
 from scipy.special import erf, ndtr
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.display import Displayed
 
 _TABLE_STEPS = 4096
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
+class _Marginals(Displayed):
+    @cached_property
+    @abstractmethod
+    def mean(self) -> Floats: ...
+
+    @cached_property
+    @abstractmethod
+    def sd(self) -> Floats: ...
+
+    def _headline(self) -> str:
+        return f"{self.mean.size:,} elements" if self.mean.ndim else f"mean {self.mean:.4g}, sd {self.sd:.3g}"
+
+    def _table(self) -> dict[str, Floats]:
+        return {"mean": self.mean.ravel(), "sd": self.sd.ravel()}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sample(_Marginals):
     """Weighted points: MCMC draws, quadrature nodes, or a single point estimate."""
 
     points: Floats
@@ -75,8 +93,8 @@ class DeferredSample(Sample):
         return super().mean if self._mean is None else self._mean
 
 
-@dataclass(frozen=True, eq=False)
-class NormalMixture:
+@dataclass(frozen=True, eq=False, repr=False)
+class NormalMixture(_Marginals):
     """For each element, a mixture of normal distributions with shared weights."""
 
     means: Floats

@@ -8,7 +8,8 @@ from typing import Protocol, Self
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.data.dataset import Dataset
+from breeding_sim.data.dataset import EFFECTS, Dataset
+from breeding_sim.display import Displayed
 from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.marker_effects import MarkerEffects
 
@@ -29,8 +30,8 @@ class Status(StrEnum):
     FAILED = "failed"
 
 
-@dataclass(frozen=True, eq=False)
-class Draws:
+@dataclass(frozen=True, eq=False, repr=False)
+class Draws(Displayed):
     """Joint posterior draws. The first axis of every array is the draw; chains follow one another."""
 
     variances: Mapping[str, Floats]
@@ -43,9 +44,15 @@ class Draws:
         """Without that part. In a record it belongs to the residual, or to the individual's own effect."""
         return self.values[effect] - self.unmarked.get(effect, 0)
 
+    def _headline(self) -> str:
+        return f"{len(next(iter(self.values.values()))):,} of {', '.join(self.values)}"
 
-@dataclass(frozen=True, eq=False)
-class Fit:
+    def _table(self) -> Mapping[str, Floats]:
+        return self.variances
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Displayed):
     """Estimates with their uncertainty.
 
     `values` holds vectors: `genetic` and each genetic term of the model per individual, other random
@@ -75,6 +82,19 @@ class Fit:
     def of_estimates(cls, **values: Floats) -> Self:
         """A stable fit without uncertainty, such as `Fit.of_estimates(genetic=predictions)`."""
         return cls(Status.OK, {name: Sample.at_point(estimates) for name, estimates in values.items()})
+
+    def _headline(self) -> str:
+        return f"{self.status}, with values of {', '.join(self.values) or 'nothing'}. {self.message}".strip(
+            " ."
+        )
+
+    def _table(self) -> dict[str, Floats]:
+        effects = {name: self.values[name] for name in EFFECTS if name in self.values}
+        return {
+            column: moment
+            for name, values in effects.items()
+            for column, moment in ((name, values.mean), (f"{name}_sd", values.sd))
+        }
 
 
 class Estimator(Protocol):

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.data.dataset import GENETIC_TERMS
+from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.model.beliefs import Belief, Tree
 from breeding_sim.model.engines import ENGINES
@@ -33,7 +34,7 @@ class ComponentChoice(Settings):
     heritability: Share = 0.3  # what the paper's rule assumes
 
 
-class Method(Settings):
+class Method(Displayed, Settings):
     """Everything that decides a fit. `label` is what tables and figures print."""
 
     name: Name
@@ -91,6 +92,16 @@ class Method(Settings):
     def decomposes(self) -> bool:
         """Whether a fit asks its dataset for principal components, or for the total stored with them."""
         return self.components is not None or self.vanraden
+
+    def _headline(self) -> str:
+        prior = f", under a {self.prior.kind} prior" if self.prior else ""
+        return f"{self.name}: {' + '.join(self.terms) or 'no terms'} by {self.engine}{prior}"
+
+    def _table(self) -> dict[str, list[str]]:
+        stated = {
+            key: value for key, value in self.model_dump(mode="json").items() if value not in (None, [], {})
+        }
+        return {"key": list(stated), "value": [str(value) for value in stated.values()]}
 
 
 @cache

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from breeding_sim.report.fit_plots import shortlist_plot
-from breeding_sim.report.fit_results import PURPOSES, FitResults
+from breeding_sim.evaluation.fit_report.plots import shortlist_plot
+from breeding_sim.evaluation.fit_results import FitResults
+from breeding_sim.evaluation.value_table import PURPOSES
 from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import in_prose
 

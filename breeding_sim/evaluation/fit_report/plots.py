@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from breeding_sim.arrays import Floats
+from breeding_sim.evaluation.value_table import PURPOSES
 from breeding_sim.model.distributions import Sample
-from breeding_sim.report.fit_results import PURPOSES
 from breeding_sim.report.style import INK, MUTED, PALETTE, panels
 
 _LONGEST_LABEL = 24

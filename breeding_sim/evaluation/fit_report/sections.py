@@ -1,26 +1,27 @@
-"""The report of a genetic evaluation, for a breeder: the answers first, then the reasons to trust them."""
+"""The sections of the report: the answers first, then the reasons to trust them."""
 
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 from scipy.special import ndtri
 
 from breeding_sim.data.wording import counted
-from breeding_sim.model.distributions import Sample
-from breeding_sim.model.variances import DERIVED
-from breeding_sim.report.fit_plots import inclusion_plot, learning_plot, residual_plot, trace_plot
-from breeding_sim.report.fit_results import PURPOSES, FitResults
-from breeding_sim.report.fit_shortlists import (
+from breeding_sim.evaluation.fit_report.plots import inclusion_plot, learning_plot, residual_plot, trace_plot
+from breeding_sim.evaluation.fit_report.shortlists import (
     sensitivity_answer,
     sensitivity_section,
     shortlist_answer,
     shortlist_section,
 )
+from breeding_sim.evaluation.fit_results import FitResults
+from breeding_sim.evaluation.value_table import PURPOSES
+from breeding_sim.model.distributions import Sample
+from breeding_sim.model.variances import DERIVED
 from breeding_sim.report.page import write_page
 from breeding_sim.report.sections import Answer, Block, Chart, Listing, Section, Table, Text
 from breeding_sim.report.style import figure_style
 from breeding_sim.report.tree_plot import tree_plot
+from breeding_sim.version import __version__
 from breeding_sim.yaml_files import as_yaml
 
 _PROPORTIONS = {
@@ -209,7 +210,7 @@ def _provenance_section(results: FitResults) -> Section:
     return Section(
         "How this was made",
         [
-            Text(f"By breeding-sim {version('breeding-sim')}, with the seed {results.seed}."),
+            Text(f"By breeding-sim {__version__}, with the seed {results.seed}."),
             Listing("The method, and how its engine fared.", as_yaml(settings)),
         ],
     )

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.load import LoadedData
+from breeding_sim.display import Displayed
+from breeding_sim.evaluation.value_table import best_first
 from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.methods import Method
 from breeding_sim.model.trees import Node
-
-# What each kind of value selects. Only the additive value is passed on to offspring.
-PURPOSES = {"genetic": "varieties", "additive": "parents"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +23,8 @@ class StatedPrior:
     shares: Mapping[str, Floats]  # draws of the shares of the phenotypic variance, with their proportions
 
 
-@dataclass(frozen=True, eq=False)
-class FitResults:
+@dataclass(frozen=True, eq=False, repr=False)
+class FitResults(Displayed):
     """docs/own-data.md defines the tables' columns."""
 
     data: LoadedData
@@ -44,3 +44,16 @@ class FitResults:
     sensitivity: pd.DataFrame | None  # None without a prior, or if switched off
     notes: tuple[str, ...]  # on the model; `data.notes` are on the files
     warnings: tuple[str, ...]  # reasons to distrust the results
+
+    def save(self, out: Path | str) -> Path:
+        """Write the tables, the saved fit and the report in the folder `out`. Returns the report's path."""
+        from breeding_sim.evaluation.result_files import save_results
+
+        return save_results(self, out)
+
+    def _headline(self) -> str:
+        fitted = f"{self.data.phenotypes.trait} of {len(self.values):,} individuals by {self.method.name}"
+        return ". ".join([fitted, *self.warnings])
+
+    def _table(self) -> pd.DataFrame:
+        return best_first(self.values)

@@ -1,0 +1,1 @@
+"""The report of a genetic evaluation, for a breeder."""
