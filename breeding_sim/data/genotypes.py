@@ -9,16 +9,19 @@ import pandas as pd
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.options import Coding
+from breeding_sim.data.wording import counted
+from breeding_sim.display import Displayed
 
 MARKER_COLUMNS = ["name", "position", "counted", "other"]
 MarkerRow = tuple[str, str, str, str]
 
+_SHOWN_MARKERS = 10
 _BLOCK_CALLS = 4_000_000
 _FEWEST_BLOCK_MARKERS = 512  # matrix products of thinner blocks wait on memory
 
 
-@dataclass(frozen=True, eq=False)
-class Genotypes:
+@dataclass(frozen=True, eq=False, repr=False)
+class Genotypes(Displayed):
     """Dosages of the counted allele, from 0 to 2, with NaN where there is no call."""
 
     ids: tuple[str, ...]
@@ -27,6 +30,17 @@ class Genotypes:
     coding: Coding = "0/1/2"  # as the file had it
     multiallelic: int = 0  # sites that the reader left out
     notes: tuple[str, ...] = ()
+
+    def _headline(self) -> str:
+        return f"{counted(len(self.ids), 'individual')}, {counted(len(self.markers), 'marker')}"
+
+    def _table(self) -> pd.DataFrame:
+        """The dosages at the first markers; the rest may be on disk."""
+        first = np.arange(min(len(self.markers), _SHOWN_MARKERS))
+        table = pd.DataFrame(
+            self.read(first), pd.Index(self.ids, name="id"), self.markers["name"][first].tolist()
+        )
+        return table.reset_index(allow_duplicates=True)
 
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
         """Consecutive markers, and their dosages."""

@@ -18,6 +18,7 @@ from breeding_sim.data.readers.matrices import read_relationships
 from breeding_sim.data.readers.records import RecordColumns, RecordSummary, read_records, read_table
 from breeding_sim.data.readers.rows import FileOrFrame
 from breeding_sim.data.wording import counted, listed
+from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 
 
@@ -30,13 +31,31 @@ class DataSummary:
     clones: tuple[tuple[str, ...], ...]
 
 
-@dataclass(frozen=True, eq=False)
-class LoadedData:
+@dataclass(frozen=True, eq=False, repr=False)
+class LoadedData(Displayed):
     dataset: Dataset  # individuals sorted by id
     phenotypes: Phenotypes  # in the order of dataset.records
     panel: Panel | None  # None with ready matrices
     summary: DataSummary
     notes: tuple[str, ...]  # plain sentences for the user
+
+    def _headline(self) -> str:
+        markers = self.summary.markers
+        return (
+            f"{counted(len(self.phenotypes), 'record')} of {self.phenotypes.trait}, "
+            f"{counted(self.summary.individuals, 'individual')}, "
+            + (counted(markers.kept, "marker") if markers else "ready matrices")
+        )
+
+    def _table(self) -> dict[str, object]:
+        records = self.phenotypes
+        groupings = {**records.factors, **records.random}
+        return {
+            "id": np.take(self.dataset.ids, records.individual),
+            records.trait: records.response,
+            **{name: np.take(grouping.levels, grouping.codes) for name, grouping in groupings.items()},
+            **records.covariates,
+        }
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,6 +59,15 @@ def test_summaries_count_what_happened():
     assert set(load_case("inbred_lines").dataset.relationships) == {"additive", "epistasis"}
     records = load_case("partial_overlap").summary.records
     assert (records.recorded_individuals, records.ungenotyped_ids) == (33, ("W777",))
+
+
+def test_loaded_data_show_themselves_briefly():
+    loaded = load_base()
+    genotypes = loaded.panel.markers.genotypes
+    assert repr(loaded) == "<LoadedData: 40 records of yield, 40 individuals, 60 markers>"
+    assert repr(genotypes) == "<Genotypes: 40 individuals, 60 markers>"
+    assert "W1017.28east13.4" in re.sub(r"<.*?>|\s", "", loaded._repr_html_())
+    assert "W1012202111200W102" in re.sub(r"<.*?>|\s", "", genotypes._repr_html_())
 
 
 def test_aliasing_names_both_columns():
