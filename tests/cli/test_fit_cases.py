@@ -34,8 +34,8 @@ def fitted(tmp_path_factory):
 
 
 def assert_same_results(out, expected):
-    """Apart from what comes of random draws, which the least change to a matrix moves."""
-    found, wanted = (read_result(folder, "values").drop(columns=DRAWN) for folder in (out, expected))
+    """The estimates. A ready matrix has no markers, so nothing widens its sds for what they miss."""
+    found, wanted = (read_result(folder, "values")[["genetic", "additive"]] for folder in (out, expected))
     pd.testing.assert_frame_equal(found, wanted, rtol=0, atol=1e-5)
     found, wanted = (
         read_result(folder, "variances").loc[["additive", "residual"], :"upper"] for folder in (out, expected)
