@@ -14,6 +14,7 @@ from breeding_sim.data.dataset import Dataset, Grouping
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.names import repeated
 from breeding_sim.data.wording import counted, listed
+from breeding_sim.display import Displayed
 from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for, prepare
 from breeding_sim.errors import InputError
@@ -33,7 +34,7 @@ MOST_FITS = 100_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation:
+class CrossValidation(Displayed):
     """docs/cross-validation.md lists the columns of the tables."""
 
     data: LoadedData
@@ -87,14 +88,14 @@ class CrossValidation:
 
         return write_cross_validation(self, out)
 
-    def __repr__(self) -> str:
-        methods = listed(self.folds["method"].unique())
-        return f"<CrossValidation of {self.data.phenotypes.trait} by {methods}: {self.design}>"
+    def _headline(self) -> str:
+        return f"{self.data.phenotypes.trait}, {self.design}"
 
-    def _repr_html_(self) -> str:
-        from breeding_sim.evaluation.cross_validation_report import notebook_html
+    def _table(self) -> pd.DataFrame:
+        from breeding_sim.report.comparison.means import standard_table
+        from breeding_sim.report.comparison.scores import Comparison
 
-        return notebook_html(self)
+        return standard_table(Comparison(scores=self.scores)).fillna("–")
 
 
 def cross_validate(

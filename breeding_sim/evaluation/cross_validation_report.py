@@ -1,6 +1,5 @@
 """The files of a cross-validation: folds.csv, predictions.csv and the report."""
 
-from html import escape
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,10 +9,10 @@ import pandas as pd
 from breeding_sim.data.dataset import Grouping
 from breeding_sim.evaluation.cross_validation import CrossValidation
 from breeding_sim.publishing import publishing
-from breeding_sim.report.comparison.means import scores_section, standard_table
+from breeding_sim.report.comparison.means import scores_section
 from breeding_sim.report.comparison.pairs import pairs_section, planning_section
 from breeding_sim.report.comparison.scores import Comparison
-from breeding_sim.report.comparison.stability import failure_caution, stability_section
+from breeding_sim.report.comparison.stability import stability_section
 from breeding_sim.report.comparison.verdict import verdict_section
 from breeding_sim.report.page import write_page
 from breeding_sim.report.sections import Block, Chart, Listing, Section, Text
@@ -49,15 +48,6 @@ def write_cross_validation(result: CrossValidation, out: Path | str) -> Path:
             sections, staging, title=f"Cross-validation of {trait}", description=description, for_paper=True
         )
     return Path(out) / "report.html"
-
-
-def notebook_html(result: CrossValidation) -> str:
-    """The report's table of scores, under a line on the folds and above any cautions."""
-    compared = Comparison(scores=result.scores)
-    heading = f"Cross-validation of {result.data.phenotypes.trait}: {result.design}."
-    texts = [*cautions(result), *(caution.text for caution in failure_caution(compared))]
-    table = standard_table(compared).to_html(index=False, na_rep="–")
-    return f"<p>{escape(heading)}</p>{table}" + "".join(f"<p>{escape(text)}</p>" for text in texts)
 
 
 def cautions(result: CrossValidation) -> list[str]:

@@ -39,7 +39,7 @@ def fit_whole(estimator: Estimator, data: Dataset, rng: np.random.Generator) -> 
 
 def _sample_variance(draws: Draws, recorded: np.ndarray) -> dict[str, float]:
     """Of the recorded individuals' additive values, which unlike a model's parameter suits every method."""
-    variances = draws.values["additive"][:, recorded].var(axis=1, ddof=1)
+    variances = draws.model_values("additive")[:, recorded].var(axis=1, ddof=1)
     others = sum(term for name, term in draws.variances.items() if name not in ("additive", *DERIVED))
     lower, upper = np.quantile(variances, [0.025, 0.975])
     return {

@@ -8,6 +8,8 @@ from typing import Any, Self
 import pandas as pd
 
 from breeding_sim.data.dataset import Dataset, Truth
+from breeding_sim.data.wording import counted
+from breeding_sim.display import Displayed
 from breeding_sim.model.methods import Method
 from breeding_sim.report.comparison.scores import Comparison
 from breeding_sim.scoring.predictions import FOLD_METRICS
@@ -34,7 +36,7 @@ class FoldedData:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class StudyResults(Comparison):
+class StudyResults(Comparison, Displayed):
     """A finished study. docs/scores.md lists the columns of its tables."""
 
     title: str
@@ -48,9 +50,12 @@ class StudyResults(Comparison):
     generation: str = ""  # how the source makes its data, in a sentence or two
     founder_notes: Sequence[str] = ()  # on a user's own founders
 
-    def __repr__(self) -> str:
-        fits = (self.scores["metric"] == "stable").sum()
-        return f"<StudyResults {self.title!r}: {fits:,} fits of {', '.join(self.labels)}>"
+    def _headline(self) -> str:
+        fits = counted(int((self.scores["metric"] == "stable").sum()), "fit")
+        return f"{self.title}, {fits} of {counted(len(self.labels), 'method')}"
+
+    def _table(self) -> pd.DataFrame:
+        return self.means
 
     @cached_property
     def folds(self) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from breeding_sim.evaluation.cross_validation import cross_validate
 from breeding_sim.evaluation.cross_validation_report import cautions, write_cross_validation
 from breeding_sim.evaluation.fold_scheme import FoldScheme
 from breeding_sim.evaluation.folds import assign_folds
+from breeding_sim.evaluation.whole_fits import fit_whole
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import resolve_method
@@ -310,6 +311,19 @@ def test_folds_of_one_individual_are_compared_on_their_errors(tmp_path):
     assert "have no correlation or slope" in page
 
 
+def test_a_whole_fit_reports_the_variance_that_its_components_recover():
+    entry, dataset = {"name": "bpcrr", "components": {"count": 2}}, loaded(factors=["year"]).dataset
+    widened, plain = (
+        fit_whole(
+            estimator_for(resolve_method(entry | {"allow_for_unmarked": allow})),
+            dataset,
+            np.random.default_rng(1),
+        )
+        for allow in (True, False)
+    )
+    assert widened["variance"] == pytest.approx(plain["variance"])
+
+
 class BareReml:
     def fit(self, data, *, rng):
         fit = estimator_for(REML).fit(data, rng=rng)
@@ -321,7 +335,7 @@ def test_the_same_estimates_tie_and_the_result_shows_and_saves_itself(tmp_path):
     result = cross_validate(data, [REML], estimators={"<bare>": BareReml()}, folds=THREE)
     assert set(result.pairs["metric"]) == {"correlation", "corrected_correlation", "rmse", "top_share"}
     assert (result.pairs["difference"] == 0).all()
-    assert repr(result).startswith("<CrossValidation of yield by A-REML") and len(repr(result)) < 130
+    assert repr(result).startswith("<CrossValidation: yield, 48 records of 48 individuals, in 1 repeat of 3")
     rmse = result.summary.query("metric == 'rmse'").iloc[0]
     assert f"<td>{with_error(rmse['mean'], rmse['se'])}</td>" in result._repr_html_()
     assert "<bare>" not in result._repr_html_()

@@ -125,6 +125,12 @@ def test_scores_that_an_earlier_release_stored_get_a_report(tmp_path, folder, de
     assert "Which method wins?" in page and "RMSE" not in page
 
 
+def test_results_have_a_short_text_form_and_a_table():
+    results = made_up_results({"mine": 0, "A-ML": 0})
+    assert repr(results) == "<StudyResults: Made up, 48 fits of 2 methods>"
+    assert "<td>top_genetic</td>" in results._repr_html_()
+
+
 def test_an_analysis_can_take_a_built_in_name(tmp_path):
     script = tmp_path / "mine.py"
     script.write_text(

@@ -23,7 +23,7 @@ from breeding_sim.scoring.summaries import Rule, compare_pairs, exclusions, kept
 WHOLE_TRIAL = 0  # in the column `lines`, for a scenario that takes no samples of its trials
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison:
     """`scores` has the columns that docs/scores.md lists. `methods` are those of the first scenario."""
 
