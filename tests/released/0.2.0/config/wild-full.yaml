@@ -1,0 +1,64 @@
+# The study `wild` at the size of Aspheim et al. (2024): 3032 individuals and 182,848 markers, with their
+# grids of components. BayesR makes this a job for a cluster. `breeding-sim init wild FILE` explains the keys.
+
+title: Genomic prediction in a wild population, at full size
+description: >-
+  Ridge regression on principal components (BPCRR) against the animal model and BayesR, at the size of the
+  house sparrow data of Aspheim et al. (2024).
+
+seed: 2024
+replicates: 1
+
+source:
+  kind: wild
+  individuals: 3032
+  markers: 182848
+  founders: {lines: 1200, effective_size: 1200, size_history: [[500, 4000]], sites: 30000}
+  chromosomes: 10
+  islands: 8
+  pairs_per_island: 75
+  traits:
+    - {name: simulated}
+    # The paper's heritabilities and numbers of records, spread here over all the individuals and not 1,900
+    # of them. The other numbers are our choice.
+    - &measured
+      name: mass
+      additive_variance: 0.28
+      individual_variance: 0.25
+      island_variance: 0.05
+      year_variance: 0.05
+      residual_variance: 0.37
+      sex_effect: 0.3
+      age_effect: 0.05
+      records_per_individual: 1.44
+    - {<<: *measured, name: wing, additive_variance: 0.29, residual_variance: 0.36, sex_effect: 1.5}
+    - {<<: *measured, name: tarsus, additive_variance: 0.47, individual_variance: 0.4, residual_variance: 0.03, age_effect: 0}
+  folds: {count: 10}
+
+methods:
+  - {name: bpcrr-fixed, components: {count: &grid [50, 100, 200, 500, best, 1000, 1500, 1900]}, options: &rough {tolerance: 0.02}}
+  - {name: bpcrr, components: {count: *grid}, options: *rough}
+  - {name: bpcrr-unit, like: bpcrr, label: BPCRR unit scaling, components: {count: *grid, scaling: unit}, options: *rough}
+  - {name: animal, options: *rough}
+  - bayesr
+  - &id {name: two-step-id, like: bayesr-two-step, label: Two-step ID, options: {response: ID}}
+  - &id_res {name: bayesr-two-step, label: Two-step ID+res}
+
+whole_methods:
+  - name: bpcrr-fixed
+    components:
+      count: &fine [100, 200, 300, 400, 500, 600, 700, 800, 900, 1000, 1100, 1200, 1300, 1400, 1500, 1600, 1700, 1800, 1900, best]
+    options: *rough
+  - {name: bpcrr, components: {count: *fine}, options: *rough}
+  - {name: animal, options: *rough}
+  - bayesr
+  - *id
+  - *id_res
+
+analyses:
+  - analysis/aspheim2024/variance.py
+  - analysis/aspheim2024/components.py
+  - analysis/aspheim2024/prediction.py
+  - analysis/aspheim2024/cost.py
+  - analysis/aspheim2024/two_step.py
+  - analysis/aspheim2024/traces.py
