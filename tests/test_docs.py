@@ -23,8 +23,17 @@ from breeding_sim.study.study_files import load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
 ROOT = Path(__file__).parent.parent
+RELEASED = ROOT / "tests/released"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN = {"bayesr.md", "cross-validation.md", "input-files.md", "methods.md", "own-data.md", "own-parts.md"}
+RUN = {
+    "bayesr.md",
+    "cross-validation.md",
+    "input-files.md",
+    "methods.md",
+    "own-data.md",
+    "own-parts.md",
+    "python.md",
+}
 QUICK_COMMANDS = {"fit", "cv", "predict"}
 COMMANDS = typer.main.get_command(app).commands
 
@@ -109,6 +118,16 @@ def test_links(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, in_example_folder):
     check_examples(page.read_text(encoding="utf-8"), run=page.name in RUN)
+
+
+@pytest.mark.parametrize("page", sorted(RELEASED.glob("*/manual/*.md")), ids=lambda page: page.name)
+def test_the_examples_of_released_manuals(page, in_example_folder):
+    check_examples(page.read_text(encoding="utf-8"), run=False)
+
+
+@pytest.mark.parametrize("file", sorted(RELEASED.glob("*/config/*.yaml")), ids=lambda file: file.name)
+def test_the_studies_of_releases(file):
+    assert load_study(file).methods
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,63 @@
+"""`import breeding_sim as bs`. The notebook page of the manual is run by test_docs.py."""
+
+import subprocess
+import sys
+from importlib.metadata import version
+
+import numpy as np
+import pytest
+from data.input_files import base_genotypes, base_phenotypes, load_base
+from scipy import stats
+
+import breeding_sim as bs
+
+
+def test_the_import_loads_no_heavy_library():
+    heavy = "{'numpy', 'pandas', 'pydantic', 'matplotlib'}"
+    check = f"import sys, breeding_sim; sys.exit(sorted({heavy} & sys.modules.keys()) or None)"
+    subprocess.run([sys.executable, "-c", check], check=True)
+
+
+@pytest.mark.parametrize("package", [bs, bs.simulate, bs.report], ids=lambda package: package.__name__)
+def test_every_exported_name_exists(package):
+    assert package.__all__
+    assert all(getattr(package, name) is not None for name in package.__all__)
+
+
+def test_the_version_is_the_installed_one():
+    assert bs.__version__ == version("breeding-sim")
+
+
+def test_public_objects_are_brief_and_keep_users_text_as_text(tmp_path):
+    marked = {"W101": "<b>W101</b>"}
+    data = load_base(
+        genotypes=base_genotypes().rename(marked),
+        phenotypes=base_phenotypes().replace(marked).rename(columns={"yield": "<i>yield"}),
+        trait="<i>yield",
+    )
+    results = bs.evaluate(data, "A-tree-broad", sensitivity=False, draws=100)
+    assert results.save(tmp_path / "fit").is_file()
+    prediction = bs.predict(tmp_path / "fit", base_genotypes().rename(marked)[:5])
+    assert prediction.save(tmp_path / "new").is_file()
+    fit, dataset = results.fit, data.dataset
+    for shown in (
+        *(data, dataset, dataset.records, dataset.markers, dataset.markers.genotypes, data.panel),
+        *(results, results.method, results.draws, fit, fit.values["genetic"], fit.variances["residual"]),
+        *(prediction, bs.load_study("quick")),
+    ):
+        page = shown._repr_html_()
+        assert len(repr(shown)) < 200 and "<table" in page and len(page) < 10_000
+        assert "<b>" not in page and "<i>" not in page
+    assert "&lt;b&gt;W101" in prediction._repr_html_()
+
+
+def test_a_prior_is_drawn_without_data_unless_it_depends_on_them():
+    figure = bs.plot_prior(bs.choose_method("A-tree-broad", guesses={"heritability": None}))
+    [axis] = figure.axes
+    shares, density = axis.lines[0].get_data()
+    np.testing.assert_allclose(density, stats.uniform.pdf(shares))
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    for method, panels in {"ADX-tree-expert": 3, "A-comp": 1}.items():
+        with pytest.raises(bs.InputError, match="depends on the data"):
+            bs.plot_prior(method)
+        assert len(bs.plot_prior(method, load_base()).axes) == panels
