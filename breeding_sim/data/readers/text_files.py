@@ -2,12 +2,10 @@
 
 import bz2
 import csv
-import gzip
 import io
 import json
 import lzma
 import shlex
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -19,6 +17,7 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 import chardet
+from isal import igzip, isal_zlib
 
 from breeding_sim.data import limits
 from breeding_sim.errors import InputError
@@ -26,8 +25,8 @@ from breeding_sim.errors import InputError
 _BLOCK_BYTES = 2**20
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 _COMPRESSED: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".bgz": gzip.open,
+    ".gz": igzip.open,  # four times as fast as gzip, which pays for reading a file twice
+    ".bgz": igzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
@@ -94,7 +93,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is not text in a known encoding. Save it as CSV UTF-8 or .xlsx.") from None
     except csv.Error as error:
         raise InputError(f"{path} has a quotation mark that is never closed: {error}.") from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile, ParseError) as error:
+    except (OSError, EOFError, isal_zlib.error, lzma.LZMAError, BadZipFile, ParseError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
