@@ -127,8 +127,9 @@ def build_panel(
 
     def codes(term: MarkerTerm) -> Iterator[Floats]:
         for block, dosages in markers.genotypes.blocks():
-            if markers.whole and markers.complete:  # uncentred, these are exact in single precision
-                yield dosages if term == "additive" else heterozygosity(dosages)
+            if markers.whole and markers.complete:
+                # Whole codes are exact in single precision, and these are alike for either allele.
+                yield dosages - 1 if term == "additive" else heterozygosity(dosages)
             else:
                 yield markers.centre(dosages, block, term)
 

@@ -57,12 +57,12 @@ def with_ranks(table: pd.DataFrame, lower_is_better: bool) -> pd.DataFrame:
 def with_top_probabilities(
     table: pd.DataFrame, draws: Mapping[str, Floats], top: int, lower_is_better: bool
 ) -> pd.DataFrame:
-    return table.assign(
-        **{
-            f"{effect}_top_probability": top_probabilities(merit_of(draws[effect], lower_is_better), top)
-            for effect in PURPOSES
-        }
-    )
+    for effect in PURPOSES:
+        chances = pd.Series(top_probabilities(merit_of(draws[effect], lower_is_better), top), table.index)
+        # Clones have the same chance, although the draws of what their markers miss differ.
+        alike = [table[f"{effect}_rank"].to_numpy(), ranks(table[f"{effect}_sd"].to_numpy())]
+        table = table.assign(**{f"{effect}_top_probability": chances.groupby(alike).transform("mean")})
+    return table
 
 
 def best_first(table: pd.DataFrame) -> pd.DataFrame:

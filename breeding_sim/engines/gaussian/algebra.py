@@ -70,8 +70,9 @@ def conjugate_gradients(
 def correlated_normals(covariance: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Elements × count."""
     # Pivoting copes with singular matrices; unit diagonals keep its cut-off free of each element's units.
-    sds = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
+    # They rise a little, or rounding would choose the pivots, and equal data could get different draws.
+    sds = np.sqrt(np.maximum(np.diag(covariance), 1e-300)) * np.linspace(1, 0.999, len(covariance))
     factor, pivots, rank, _ = lapack.dpstrf(covariance / np.outer(sds, sds), lower=True)
     draws = np.empty((len(covariance), count))
-    draws[pivots - 1] = np.tril(factor)[:, :rank] @ rng.standard_normal((rank, count))
+    draws[pivots - 1] = np.tril(factor)[:, :rank] @ rng.standard_normal(draws.shape)[:rank]
     return sds[:, np.newaxis] * draws
