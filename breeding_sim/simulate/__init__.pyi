@@ -13,4 +13,5 @@ from .verbs import phenotype as phenotype
 from .verbs import pool as pool
 from .verbs import select as select
 from .verbs import self_pollinate as self_pollinate
+from .wheat import ProgrammeRun as ProgrammeRun
 from .wheat import run_programme as run_programme

@@ -9,14 +9,14 @@ from breeding_sim.arrays import Integers
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import Streams, named_streams
 from breeding_sim.simulate.founder_panel import FounderPanel
-from breeding_sim.simulate.founders import Chromosome
+from breeding_sim.simulate.founders import Chromosome, SimulatedBank
 from breeding_sim.simulate.genome import Genome, Loci
 from breeding_sim.simulate.genotypes import PackedGenotypes, pack
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.settings import GenomeSettings, TraitSettings
 from breeding_sim.simulate.trait import draw_trait
 
-Bank = Sequence[Chromosome] | FounderPanel
+Bank = Sequence[Chromosome] | SimulatedBank | FounderPanel
 Drawn = tuple[Genome, NDArray[np.bool_], NDArray[np.bool_]]  # with the alleles at QTL, and at markers
 
 
@@ -50,7 +50,7 @@ def _from_panel(genome: GenomeSettings, panel: FounderPanel, stream: Streams) ->
     return layout, panel.alleles.take(qtl, axis=2), panel.alleles.take(markers, axis=2)
 
 
-def _from_bank(genome: GenomeSettings, bank: Sequence[Chromosome], stream: Streams) -> Drawn:
+def _from_bank(genome: GenomeSettings, bank: Sequence[Chromosome] | SimulatedBank, stream: Streams) -> Drawn:
     if len(bank) < genome.chromosomes:
         raise InputError(f"genome.chromosomes is {genome.chromosomes}, but the bank holds only {len(bank)}.")
     drawn = [bank[int(index)] for index in stream("chromosomes").permutation(len(bank))[: genome.chromosomes]]

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 from math import comb
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats
+from breeding_sim.data.wording import counted
+from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.genome import Loci
 from breeding_sim.simulate.settings import GenomeSettings, WheatProgramme
 
 
-@dataclass(frozen=True, eq=False)
-class FounderPanel:
+@dataclass(frozen=True, eq=False, repr=False)
+class FounderPanel(Displayed):
     """Phased founders at their segregating, mapped sites."""
 
     ids: tuple[str, ...]  # sorted
@@ -54,3 +57,9 @@ class FounderPanel:
                 f"{pairs} distinct pairs. Set it to at most {pairs}, and raise stages.f1_per_cross to keep "
                 "as many lines."
             )
+
+    def _headline(self) -> str:
+        return f"{counted(len(self.ids), 'founder')}, {counted(len(self.sites), 'site')}"
+
+    def _table(self) -> dict[str, Any]:
+        return {"id": self.ids, "heterozygosity": np.mean(self.alleles[:, 0] != self.alleles[:, 1], axis=1)}

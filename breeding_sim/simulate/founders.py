@@ -2,24 +2,50 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats
+from breeding_sim.data.wording import counted
+from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
+from breeding_sim.seeds import random_stream
 from breeding_sim.simulate.settings import FounderSettings
 
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True, eq=False)
-class Chromosome:
+@dataclass(frozen=True, eq=False, repr=False)
+class Chromosome(Displayed):
     """Segregating sites of one chromosome in every founder."""
 
     alleles: NDArray[np.bool_]  # founders × sites; True is derived
     positions: Floats  # increasing, as fractions of the chromosome's length
     base_pairs: int
+
+    def _headline(self) -> str:
+        return f"{counted(len(self.alleles), 'founder')}, {counted(len(self.positions), 'site')}"
+
+    def _table(self) -> dict[str, Any]:
+        return {"position": self.positions, "derived_frequency": self.alleles.mean(axis=0)}
+
+
+@dataclass(frozen=True)
+class SimulatedBank:
+    """Chromosomes that are simulated when they are drawn. A larger bank begins with a smaller one."""
+
+    settings: FounderSettings
+    seed: int
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> Chromosome:
+        number = range(1, self.size + 1)[index]
+        return simulate_chromosome(self.settings, random_stream(self.seed, "chromosome", number))
 
 
 def simulate_chromosome(settings: FounderSettings, rng: np.random.Generator) -> Chromosome:

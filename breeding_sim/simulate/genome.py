@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.wording import counted
+from breeding_sim.display import Displayed
 
 LocusKind = Literal["qtl", "markers"]
 LOCUS_KINDS: tuple[LocusKind, ...] = ("qtl", "markers")
@@ -36,8 +38,8 @@ class Loci:
         return cells_per_morgan, loci_before, np.append(self.morgans, np.inf)
 
 
-@dataclass(frozen=True, eq=False)
-class Genome:
+@dataclass(frozen=True, eq=False, repr=False)
+class Genome(Displayed):
     boundaries: Floats  # chromosome c holds the map positions in [boundaries[c], boundaries[c + 1])
     qtl: Loci
     markers: Loci
@@ -45,3 +47,16 @@ class Genome:
 
     def loci(self, panel: LocusKind) -> Loci:
         return self.qtl if panel == "qtl" else self.markers
+
+    @property
+    def size(self) -> str:
+        chromosomes = counted(len(self.boundaries) - 1, "chromosome")
+        return f"{chromosomes}, {len(self.qtl):,} QTL, {counted(len(self.markers), 'marker')}"
+
+    def _headline(self) -> str:
+        return self.size
+
+    def _table(self) -> dict[str, Any]:
+        count = len(self.boundaries) - 1
+        loci = {str(kind): np.bincount(self.loci(kind).chromosomes, minlength=count) for kind in LOCUS_KINDS}
+        return {"chromosome": np.arange(count) + 1, "morgans": np.diff(self.boundaries), **loci}

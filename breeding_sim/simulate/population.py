@@ -7,12 +7,14 @@ and genetic values are worked out only when asked for, and come out the same whe
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.wording import counted
+from breeding_sim.display import Displayed
 from breeding_sim.simulate.genome import LOCUS_KINDS, Genome, LocusKind
 from breeding_sim.simulate.genotypes import PackedGenotypes, Words, pack, unpack
 from breeding_sim.simulate.meiosis import Meioses
@@ -40,8 +42,8 @@ class Plots(NamedTuple):
     residual_variances: Floats  # of the means
 
 
-@dataclass(frozen=True, eq=False)
-class Population:
+@dataclass(frozen=True, eq=False, repr=False)
+class Population(Displayed):
     """Some individuals of a cohort, with their latest phenotypes if they have any."""
 
     genome: Genome
@@ -92,6 +94,14 @@ class Population:
         values = None if self.plots is None else self.genetic_values  # phenotyping has worked them out
         cohort = Stored(self.trait, {panel: self.haplotypes(panel) for panel in LOCUS_KINDS}, values)
         return replace(self, cohort=cohort, rows=np.arange(len(self)))
+
+    def _headline(self) -> str:
+        state = "not phenotyped" if self.plots is None else "phenotyped"
+        return f"{counted(len(self), 'individual')}, {state}; {self.genome.size}"
+
+    def _table(self) -> dict[str, Any]:
+        phenotypes = {} if self.plots is None else {"phenotype": self.plots.means}
+        return {"genetic_value": self.genetic_values, **phenotypes}
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.wording import counted
+from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.genotypes import (
@@ -19,8 +22,8 @@ from breeding_sim.simulate.genotypes import (
 from breeding_sim.simulate.settings import TraitSettings
 
 
-@dataclass(frozen=True, eq=False)
-class Trait:
+@dataclass(frozen=True, eq=False, repr=False)
+class Trait(Displayed):
     """g = intercept + Σ aᵢuᵢ + Σ dᵢhᵢ + Σ eᵢⱼuᵢuⱼ, where u is the dosage − 1 and h marks heterozygotes."""
 
     intercept: float
@@ -85,6 +88,20 @@ class Trait:
     def random_mating_dominance_variance(self, qtl: PackedGenotypes) -> float:
         """Σ(2pqd)²: the dominance variance at these allele frequencies, without inbreeding or linkage."""
         return float(np.sum((qtl.expected_heterozygosity * self.dominance) ** 2))
+
+    def _headline(self) -> str:
+        return (
+            f"{len(self.additive):,} QTL, {counted(int(np.count_nonzero(self.epistatic)), 'epistatic pair')}"
+        )
+
+    def _table(self) -> dict[str, Any]:
+        partner, epistatic = self.partners
+        return {
+            "additive": self.additive,
+            "dominance": self.dominance,
+            "partner": partner,
+            "epistatic": epistatic,
+        }
 
 
 def draw_trait(settings: TraitSettings, founders: PackedGenotypes, rng: np.random.Generator) -> Trait:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from breeding_sim.data.dataset import Dataset, Records, Truth
 from breeding_sim.data.genotypes import numbered_genotypes
 from breeding_sim.data.markers import select_markers
 from breeding_sim.data.relationships import relationships_from_dosages
+from breeding_sim.data.wording import counted
+from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.schemes import Stages
@@ -33,8 +36,8 @@ class TrialMarkers:
         return [f"snp{number}" for number in self.numbers]
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
+@dataclass(frozen=True, eq=False, repr=False)
+class Trial(Displayed):
     name: str
     year: int
     ids: tuple[str, ...]
@@ -54,6 +57,12 @@ class Trial:
         named = replace(genotypes, markers=genotypes.markers.assign(name=self.markers.names))
         records = Records.one_each(self.phenotypes)
         return Dataset(self.ids, relationships_from_dosages(dosages), records, select_markers(named)[0])
+
+    def _headline(self) -> str:
+        return f"{self.name}, {counted(self.lines, 'line')}, {counted(len(self.markers.numbers), 'marker')}"
+
+    def _table(self) -> dict[str, Any]:
+        return {"id": self.ids, "phenotype": self.phenotypes, **self.truth.values}
 
 
 def analysed_trials(

@@ -23,13 +23,14 @@ from breeding_sim.study.running.watching import RESUMES, disk_full, failure, wat
 from breeding_sim.study.spec.study import Study
 from breeding_sim.study.store.holding import clear_partial_files, holding_store, writable_caches
 from breeding_sim.study.store.layout import LOGS, REPORT, STORE, YEARS_TABLE
+from breeding_sim.study.study_files import load_study
 from breeding_sim.user_code import check_signature
 
 _LATENCY_SECONDS = 120  # before a shared file system shows what another machine wrote
 
 
 def run_study(
-    study: Study,
+    study: Study | Path | str,
     out: Path | str,
     *,
     cores: int | None = None,
@@ -38,9 +39,12 @@ def run_study(
     partition: str | None = None,
     progress: bool = True,
 ) -> Path:
-    """Run what is left of a study in the folder `out`, and return the path of its report."""
+    """Run what is left of a study in the folder `out`, and return the path of its report.
+
+    `study` may also be what `load_study` takes.
+    """
     chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
-    report = _launch(partial(plan_study, study), Path(out) / REPORT, chosen, progress)
+    report = _launch(partial(plan_study, _loaded(study)), Path(out) / REPORT, chosen, progress)
     if progress:
         from breeding_sim.study.score_files import failed_fits
 
@@ -50,7 +54,7 @@ def run_study(
 
 
 def simulate_study(
-    study: Study,
+    study: Study | Path | str,
     out: Path | str,
     *,
     with_trials: bool = False,
@@ -62,7 +66,7 @@ def simulate_study(
 ) -> Path:
     """Simulate a study's programmes without fitting anything, and return the path of `years.csv`."""
     chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
-    make_work = partial(plan_simulation, study, with_trials=with_trials)
+    make_work = partial(plan_simulation, _loaded(study), with_trials=with_trials)
     return _launch(make_work, Path(out) / YEARS_TABLE, chosen, progress)
 
 
@@ -85,6 +89,10 @@ def get_ready(work: Work) -> None:
         if isinstance(recipe, SourceRecipe):
             recipe.source.get_ready()
     work.save()
+
+
+def _loaded(study: Study | Path | str) -> Study:
+    return study if isinstance(study, Study) else load_study(study)
 
 
 def _launch(make_work: Callable[..., Work], result: Path, profile: Profile, progress: bool) -> Path:

@@ -4,8 +4,10 @@ import pytest
 from study_runs import cases_of, repeatable, run_jobs, source_of, work_left
 
 from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.errors import InputError
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.seeds import random_stream
+from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.wheat import run_programme
 from breeding_sim.study.sources.base import Needs
 
@@ -83,3 +85,15 @@ def test_a_truncated_file_is_made_again(tiny, tmp_path, pattern, redone, kept):
     assert work_left(tiny(), tmp_path) == redone
     pd.testing.assert_frame_equal(repeatable(run_jobs(tiny(), tmp_path)), repeatable(clean), check_exact=True)
     assert work_left(tiny(), tmp_path) == []
+
+
+def test_a_programme_run_from_python_is_the_studys_first_replicate(tiny, tmp_path):
+    run = run_programme(tiny().source.model_dump(include=set(WheatProgramme.model_fields)), seed=5)
+    years = pd.read_csv(run.save(tmp_path / "saved"))
+    assert years["year"].tolist() == [1, 2, 3]
+    for case in cases_of(tiny(), tmp_path):
+        saved = pd.read_csv(tmp_path / "saved" / "trials" / case.name / "phenotypes.csv")
+        np.testing.assert_allclose(saved["yield"], case.dataset.records.response, rtol=1e-12)
+    (tmp_path / "saved" / "years.csv").write_text("mine")
+    with pytest.raises(InputError, match="was edited"):
+        run.save(tmp_path / "saved")

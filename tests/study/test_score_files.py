@@ -41,6 +41,11 @@ def test_keys_and_axes_are_columns(grid):
     assert keys.loc["lines=[], heritability=0.1", 1, "year2"].tolist() == [2, 0, "[]", "0.1"]
 
 
+def test_an_axis_named_fold_does_not_make_a_cross_validation(tiny, tmp_path):
+    scores = run_jobs(tiny(methods=["phenotype"], replicates=1, scenarios={"fold": {"one": {}}}), tmp_path)
+    assert list(scores)[8:] == ["year", "lines", "scenario_fold"]
+
+
 def test_a_wide_table_has_a_row_for_each_fit(grid):
     long, wide = load_scores(grid), load_scores(grid, wide=True)
     assert len(wide) == 2 * 2 * 2 * (4 + 2)

@@ -197,8 +197,8 @@ def test_a_broken_analysis_is_named_and_leaves_scores_but_no_stale_report(copied
     assert not (copied / "report.html").exists()
 
 
-def test_exported_trials_are_those_that_the_study_scored(copied, tiny):
-    years = pd.read_csv(simulate_study(tiny(), copied, with_trials=True, cores=1, progress=False))
+def test_exported_trials_are_those_that_the_study_scored(copied, write_study):
+    years = pd.read_csv(simulate_study(write_study(), copied, with_trials=True, cores=1, progress=False))
     assert years.columns[:2].tolist() == ["replicate", "year"]
     assert years[["replicate", "year"]].to_numpy().tolist() == [[r, y] for r in (1, 2) for y in (1, 2, 3)]
 

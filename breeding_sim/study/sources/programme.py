@@ -14,7 +14,6 @@ from pydantic import Field, PositiveInt, model_validator
 
 from breeding_sim.data.wording import counted
 from breeding_sim.model.methods import Method
-from breeding_sim.seeds import random_stream
 from breeding_sim.settings import Settings
 from breeding_sim.simulate.settings import FounderFiles, FounderSettings, WheatProgramme
 from breeding_sim.study.planning import costs
@@ -205,7 +204,7 @@ class ProgrammeSource(WheatProgramme, Source):
 
     def _runs(self, folder: SourceFolder, replicates: range) -> Iterator[tuple[ProgrammeRun, Notes]]:
         from breeding_sim.simulate.founder_files import read_founders
-        from breeding_sim.simulate.wheat import run_programme
+        from breeding_sim.simulate.wheat import programme_stream, run_programme
         from breeding_sim.study.store.programmes import Notes
 
         failures: list[str] = []
@@ -215,7 +214,7 @@ class ProgrammeSource(WheatProgramme, Source):
         load_bank = lru_cache(maxsize=1)(folder.load_chromosomes)
         for replicate in replicates:
             bank = panel or load_bank(self._bank_of(replicate))
-            rng = random_stream(folder.seed, "programme", replicate)
+            rng = programme_stream(folder.seed, replicate)
             run = run_programme(self, bank, rng, scheme=scheme, selectors=selectors)
             yield run, Notes(panel.notes if panel else (), tuple(failures))
             failures.clear()

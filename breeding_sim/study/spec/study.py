@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
+from breeding_sim.data.wording import counted
+from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import COUNT_SEPARATOR, Method, resolve_method
 from breeding_sim.model.tree_file import read_tree, terms_of
@@ -94,7 +96,7 @@ class OwnMetric(Settings):
         return {"name": str(stated.get("function")).rpartition(":")[2], **stated}
 
 
-class Study(Settings):
+class Study(Displayed, Settings):
     """Where the datasets come from, which methods are fitted to them, and what is reported."""
 
     # The validators of later keys read these two.
@@ -144,6 +146,16 @@ class Study(Settings):
     def _suits_its_source(self) -> Self:
         self.source.check(self)
         return self
+
+    def __str__(self) -> str:
+        return repr(self)
+
+    def _headline(self) -> str:
+        sizes = f"{counted(len(self.methods), 'method')}, {counted(self.replicates, 'replicate')}"
+        return f"{self.title}, {sizes} of kind {self.source.kind}"
+
+    def _table(self) -> dict[str, Any]:
+        return {key: [getattr(method, key) for method in self.methods] for key in ("name", "terms", "engine")}
 
 
 def _context(info: ValidationInfo) -> dict[str, Any]:
