@@ -78,7 +78,8 @@ def test_a_common_factor_on_the_weights_changes_no_cross_validation(factor):
         ).folds
         for by in (1, factor)
     )
-    np.testing.assert_allclose(scaled[["correlation", "crps"]], plain[["correlation", "crps"]], atol=1e-6)
+    np.testing.assert_allclose(scaled["correlation"], plain["correlation"], atol=1e-6)
+    np.testing.assert_allclose(scaled["crps"], plain["crps"], rtol=0.005)  # which comes from draws
 
 
 def test_a_slipped_decimal_stops_until_it_is_kept_or_dropped():
