@@ -33,7 +33,7 @@ from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.model import build_model
 from breeding_sim.model.terms import Relatives
-from breeding_sim.model.unmarked import widened
+from breeding_sim.model.unmarked import typical_relationship, widened
 
 # Each pass over the markers relates this many pairs of a candidate and a training individual.
 PAIRS_PER_PASS = 20_000_000
@@ -103,7 +103,8 @@ def predict(
     for members in _batches(len(aligned.ids), PAIRS_PER_PASS // len(panel.ids)):
         related = panel.relate_matched(aligned.of_individuals(members), match)
         notes += related.notes
-        unmarked = description.between_markers + panel.markers.reach.uncalled(related.genotypes)
+        uncalled = scorer.typical_relationship * panel.markers.reach.uncalled(related.genotypes)
+        unmarked = description.between_markers + uncalled
         for batch in _batches(len(related.ids), CANDIDATES_PER_FIT):
             scored = scorer.score(related, batch)
             tables.append(scored.table([related.ids[member] for member in batch], unmarked[batch]))
@@ -152,7 +153,7 @@ class _ByModel:
             method = method.model_copy(update={"components": choice})
         if ENGINES[method.engine].runs_stan:
             method = method.model_copy(update={"engine": "quadrature", "options": {}})
-        self._model = build_model(method, data)
+        self._model, self.typical_relationship = build_model(method, data), typical_relationship(method, data)
         if method.prior and len(self._model.names) > MOST_VARIANCES:
             raise InputError(
                 f"A Bayesian fit with more than {MOST_VARIANCES} variances cannot predict. "
@@ -189,6 +190,8 @@ class _ByModel:
 
 class _ByEffects:
     """The saved draws of the marker effects."""
+
+    typical_relationship = 1.0
 
     def __init__(self, saved: SavedFit) -> None:
         assert saved.marker_effects is not None

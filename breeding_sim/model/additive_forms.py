@@ -12,14 +12,17 @@ from breeding_sim.model.terms import Term
 
 
 def on_vanraden_scale(additive: Term, data: Dataset) -> Term:
-    """Z Z′ / 2 Σ p(1 − p). A ready matrix has no allele frequencies, and keeps its scale."""
-    if data.markers is None or additive.relationship is None:
-        return additive
-    factor = (
-        data.component_cache.vanraden_trace(data.markers, additive.relationship)
-        / additive.relationship.trace()
-    )
+    assert additive.relationship is not None
+    factor = vanraden_factor(data)
     return replace(additive, relationship=factor * additive.relationship, conversion=factor)
+
+
+def vanraden_factor(data: Dataset) -> float:
+    """Z Z′ / 2 Σ p(1 − p) over the dataset's matrix. A ready one has no frequencies, and keeps its scale."""
+    if data.markers is None:
+        return 1.0
+    additive = data.relationships["additive"]
+    return data.component_cache.vanraden_trace(data.markers, additive) / additive.trace()
 
 
 def component_term(data: Dataset, choice: ComponentChoice, *, with_matrix: bool) -> Term:

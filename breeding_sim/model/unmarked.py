@@ -11,7 +11,7 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import EFFECTS, GENETIC_TERMS, Dataset
-from breeding_sim.model.additive_forms import chosen_components
+from breeding_sim.model.additive_forms import chosen_components, vanraden_factor
 from breeding_sim.model.distributions import Distribution
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.methods import Method
@@ -24,7 +24,7 @@ def allow_for_unmarked(fit: Fit, method: Method, data: Dataset) -> Fit:
         return fit
     shares = np.full(len(data.ids), share_between_markers(fit, method, data))
     if data.markers is not None and not data.markers.complete:
-        shares += data.markers.reach.uncalled(data.markers.genotypes)
+        shares += typical_relationship(method, data) * data.markers.reach.uncalled(data.markers.genotypes)
     if method.components and not (components := chosen_components(data, method.components)).exhaustive:
         shares += 1 / components.cumulative_share[-1] - 1
     if not shares.any():
@@ -50,7 +50,13 @@ def share_between_markers(fit: Fit, method: Method, data: Dataset) -> float:
         return 0.0
     genetic = fit.expected_variance("genetic")
     room = fit.expected_variance("individual" if "individual" in fit.variances else "residual")
-    return min(data.markers.reach.between_markers, _MOST_GENETIC * room / genetic) if genetic else 0.0
+    share = typical_relationship(method, data) * data.markers.reach.between_markers
+    return min(share, _MOST_GENETIC * room / genetic) if genetic else 0.0
+
+
+def typical_relationship(method: Method, data: Dataset) -> float:
+    """Of an individual with itself. On VanRaden's scale it grows with inbreeding, up to 2."""
+    return vanraden_factor(data) if method.vanraden else 1.0
 
 
 def widened(

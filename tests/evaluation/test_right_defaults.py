@@ -172,6 +172,16 @@ def test_missing_calls_widen_the_sd_in_fit_and_predict(method, tmp_path):
     assert spread[::4].mean() == pytest.approx(1, abs=0.1)
 
 
+def test_the_allowance_does_not_depend_on_the_scale_of_the_matrix():
+    """Among inbred lines VanRaden's matrix is twice ours, which REML's variance undoes."""
+    entry = {"name": "A-REML", "options": {"variances_as_known": True}}
+    ours, vanradens = (
+        values_of(load("few-markers"), resolve_method({**entry, "vanraden": scaled}))
+        for scaled in (False, True)
+    )
+    np.testing.assert_allclose(vanradens["genetic_sd"], ours["genetic_sd"], rtol=1e-4)
+
+
 def test_ten_markers_claim_no_more_than_they_know():
     values, truth = values_of(load("few-markers")), table("few-markers", "truth")["g"]
     assert coverage(values, truth - truth.mean()) > 0.9
