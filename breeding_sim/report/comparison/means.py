@@ -39,7 +39,8 @@ def scores_section(results: Comparison) -> Section:
         Text(meanings + (_UNSEEN if results.has_folds else _CENTRED) + _POINTS * bool(is_point.any())),
         *[error_note(results)] * lone,
     ]
-    if not lone and not results.titles(means).any():
+    # The intervals of folds are mostly their shared luck, so there the figure of pairs says more.
+    if not (lone or results.has_folds or results.titles(means).any()):
         blocks.append(_chart(results, means[~is_point]))
     return Section(title, [*blocks, *_effects_table(results)])
 
