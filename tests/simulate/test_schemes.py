@@ -36,17 +36,17 @@ def yearly(make):
     return lambda founders, rng: (make(founders, rng) for _ in range(3))
 
 
-def test_the_manuals_examples_run():
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/simulator.md").read_text(encoding="utf-8")
-    _, selection, scheme = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    names = {"np": np, "run_programme": run_programme, "bank": BANK, "rng": np.random.default_rng(1)}
-    names["settings"] = plain.small_programme()
-    exec(selection, names)
+    *first, scheme = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(first), names := {})
+    assert (tmp_path / "programme/trials/year6/truth.csv").is_file()
     assert names["run"].years.parents_accuracy[1:].between(0, 1).all()
     exec(scheme, names)
     years, [trial] = names["run"].years, names["run"].trials
-    assert years.preliminary_mean_g.iloc[-1] > years.preliminary_mean_g[0] + 1
-    assert (trial.name, trial.lines, trial.truth.residual_variance) == ("year5", 200, 3)
+    assert years.dh_mean_g.iloc[-1] > years.dh_mean_g[0] + 1
+    assert (trial.name, trial.lines, trial.truth.residual_variance) == ("year6", 200, 3)
     assert list(trial.dataset.relationships) == ["additive", "epistasis"]
 
 

@@ -60,7 +60,8 @@ def test_the_distance_is_from_the_other_engines_fit_of_the_same_trial(tiny, tmp_
 
 
 def test_a_method_scores_the_same_whichever_others_share_its_job(tiny, tmp_path):
-    methods = ["ADX-comp", "AD-tree", "ADX-REML", "ADX-tree-expert"]
+    bare = {"name": "bpcrr", "allow_for_unmarked": False}  # the only one that needs no markers
+    methods = ["ADX-comp", bare, "AD-tree", "ADX-REML", "ADX-tree-expert"]
     together = repeatable(run_jobs(tiny(methods=methods), tmp_path / "together"))
     for count in range(1, len(methods) + 1):
         one_by_one = run_jobs(tiny(methods=methods[-count:], batch_size=1), tmp_path / "apart")

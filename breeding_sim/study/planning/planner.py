@@ -179,7 +179,8 @@ class _Planner:
             [folder] if fit.whole else [folder / ESTIMATES, folder],
             source.cost_of_fits(fit.methods),
             inputs=self.data_of(fit.source, needs),
-            company=(fit.source, needs.markers) if quick else None,
+            # Components differ in their last digits if another method brings the markers along.
+            company=(fit.source, needs.components and not needs.markers) if quick else None,
             replicates=ONCE if fit.whole else None,
         )
 

@@ -84,7 +84,7 @@ class BankRecipe(Recipe):
     founders: FounderSettings
 
     def code(self) -> Code:
-        return _job("founders") + Code(skip=READERS)
+        return _job("founders") + Code(skip=("data",))
 
     def folder_stem(self) -> str:
         return "founders"
