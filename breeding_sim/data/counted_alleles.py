@@ -6,6 +6,7 @@ Counting the other allele reverses every prediction, so it is never assumed: the
 from typing import Literal
 
 import numpy as np
+from scipy import special
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.genotypes import Genotypes
@@ -22,33 +23,38 @@ _REMEDY = (
 _MOST_COMPARED = 50  # individuals that are in both files
 _MOST_SAMPLED = 4000  # markers
 _CONVINCING = 4  # standard errors
-_LEAST_SLOPE = 0.6  # as if a fifth of the markers counted the other allele
+_MOST_DRIFT_SAMPLE = 25  # new individuals: more say little more about drift
 
 
 def check_counted_alleles(new: Genotypes, new_means: Floats, training: Markers, unnamed: Integers) -> None:
     """`new` and its mean dosages are at the training markers, of which those `unnamed` are in doubt."""
-    if _same_individuals_agree(new.of_markers(unnamed), training.genotypes.of_markers(unnamed)):
+    agreeing, opposed = _in_both_files(new.of_markers(unnamed), training.genotypes.of_markers(unnamed))
+    if agreeing >= max(10, len(unnamed) / 5, 100 * opposed):
         return
     # How far each file leans towards the counted allele, from -1 to 1.
     before, now = training.mean_dosage[unnamed] - 1, new_means[unnamed] - 1
     sampled = slice(None, None, len(unnamed) // _MOST_SAMPLED + 1)
-    evidence, slope = _leaning_alike(training.genotypes.of_markers(unnamed[sampled]), now[sampled])
+    evidence = _leaning_alike(training.genotypes.of_markers(unnamed[sampled]), now[sampled])
     if abs(evidence) < _CONVINCING:
         cause = "Their frequencies do not show which one the new file counts, as in a two-parent family."
-    elif evidence < 0 or slope < _LEAST_SLOPE:
-        cause = "The files seem to count different alleles: those rare in one are often common in the other."
-    elif len(new.ids) > 2 and _each_counts_its_own(before, now):
-        cause = "Each file seems to count its own minor, or major, allele, which need not be the other's."
+    elif evidence < 0 or _some_mirrored(
+        before[sampled], now[sampled], len(training.genotypes.ids), len(new.ids)
+    ):
+        cause = (
+            "The files seem to count different alleles: some that are rare in one are common in the other."
+        )
+    elif len(new.ids) > 2 and _counts_its_own(before, now):
+        cause = "The new file seems to count its own minor, or major, allele, which need not be the fit's."
     else:
         return
     raise InputError(f"Alleles are not named for {len(unnamed):,} markers. {cause} {_REMEDY}")
 
 
-def _same_individuals_agree(new: Genotypes, training: Genotypes) -> bool:
-    """Parents and checks that are in both files settle it. Heterozygotes look alike under either coding."""
+def _in_both_files(new: Genotypes, training: Genotypes) -> tuple[int, int]:
+    """At how many markers shared parents or checks are the same homozygote, and the opposite one."""
     _, ours, theirs = np.intersect1d(new.ids, training.ids, return_indices=True)
     if not ours.size:
-        return False
+        return 0, 0
     new, training = (
         new.of_individuals(ours[:_MOST_COMPARED]),
         training.of_individuals(theirs[:_MOST_COMPARED]),
@@ -56,32 +62,36 @@ def _same_individuals_agree(new: Genotypes, training: Genotypes) -> bool:
     agreement = np.concatenate(
         [np.nansum((first - 1) * (second - 1), axis=0) for _, first, second in new.blocks_beside(training)]
     )
-    agreeing, opposed = int(np.sum(agreement > 0)), int(np.sum(agreement < 0))
-    return agreeing >= max(10, len(agreement) / 5, 100 * opposed)
+    return int(np.sum(agreement > 0)), int(np.sum(agreement < 0))
 
 
-def _leaning_alike(training: Genotypes, now: Floats) -> tuple[float, float]:
-    """By how many standard errors the training individuals lean as the new file does, and the most that the
-    slope of its leaning on theirs can be: 1 for the same alleles, 0 if half of them differ.
+def _leaning_alike(training: Genotypes, now: Floats) -> float:
+    """By how many standard errors the training individuals lean as the new file does.
 
     A family leans by chance, and along whole chromosomes. An error over individuals allows for both.
     """
-    count, scores = len(training.ids), np.zeros(len(training.ids))
-    before, noise = np.zeros((2, len(now)))
+    scores = np.zeros(len(training.ids))
     for block, dosages in training.blocks():
-        leanings = np.nan_to_num(dosages - 1)
-        scores += leanings @ now[block]
-        before[block], noise[block] = leanings.mean(axis=0), leanings.var(axis=0) / (count - 1)
-    evidence = scores.mean() / max(scores.std(ddof=1) / np.sqrt(count), 1e-12)
-    spread = max(before @ before - noise.sum(), 1e-12)
-    slope = before @ now / spread
-    error = np.linalg.norm(before * (now - np.clip(slope, -1, 1) * before)) / spread
-    return float(evidence), float(slope + error)
+        scores += np.nan_to_num(dosages - 1) @ now[block]
+    return float(scores.mean() / max(scores.std(ddof=1) / np.sqrt(len(scores)), 1e-12))
 
 
-def _each_counts_its_own(before: Floats, now: Floats) -> bool:
-    """Under one coding, chance takes some markers with even frequencies to the other side of one half."""
-    side = np.sign(np.median(before))
-    if np.any(side * before < -1e-6) or np.any(side * now < -1e-6):
-        return False
-    return bool(np.sum(np.abs(before) < 0.7 * np.std(now - before)) >= 20)
+def _some_mirrored(before: Floats, now: Floats, trained: int, count: int) -> bool:
+    """Fit the new frequencies as the old ones after drift (Balding and Nichols), with a share mirrored."""
+    alleles = 2 * min(count, _MOST_DRIFT_SAMPLE)
+    old, new = (1 + before * trained / (trained + 1)) / 2, alleles * (1 + now) / 2
+    drift, shares = np.geomspace(0.005, 0.95, 16), np.linspace(0, 0.5, 26)
+    first, second = np.multiply.outer(1 / drift - 1, old), np.multiply.outer(1 / drift - 1, 1 - old)
+    same, mirrored = (special.betaln(first + seen, second + alleles - seen) for seen in (new, alleles - new))
+    plain = np.sum(same - special.betaln(first, second), axis=1)
+    odds = np.exp(np.clip(mirrored - same, -300, 300))
+    fits = np.array([plain + np.log1p(share * (odds - 1)).sum(axis=1) for share in shares])
+    share, fitted_drift = np.unravel_index(fits.argmax(), fits.shape)
+    # One family, or one line from a distant group, differs from the panel by more than drift describes.
+    return bool(fits.max() > plain.max() + 5 and shares[share] > 0.03 + 0.15 * drift[fitted_drift])
+
+
+def _counts_its_own(before: Floats, now: Floats) -> bool:
+    """Such a file leans one way at every marker, also where chance or the fit's data say otherwise."""
+    side = np.sign(now.mean()) or 1
+    return bool(np.all(side * now > -1e-6) and np.sum(side * before < 0.7 * np.std(now - before)) >= 20)

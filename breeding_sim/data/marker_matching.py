@@ -14,6 +14,7 @@ from breeding_sim.errors import InputError
 
 MIN_MATCHED_SHARE = 0.8
 _MOST_ON_OTHER_STRAND = 0.02  # of the markers that can show it; a few are errors of annotation
+_MERE_LABELS = ({"A", "B"}, {"1", "2"})  # which each file may give to either allele
 _OTHER_STRAND = str.maketrans("ACGT", "TGCA")
 
 
@@ -63,7 +64,7 @@ def match_markers(
     fate[(fate == "matched") & np.isnan(mean_dosage)] = "absent"
     found = fate == "matched"
     unverified &= found
-    flip = found & (flip | (unverified & (counted_allele == "other")))
+    flip = found & (flip ^ (unverified & (counted_allele == "other")))
     lost = {why: tuple(wanted["name"][fate == why]) for why in ("absent", "mismatched", "ambiguous")}
     match = MarkerMatch(int(found.sum()), int(flip.sum()), int(unverified.sum()), **lost)
     if not match.matched or match.matched < min_matched * len(wanted):
@@ -78,7 +79,9 @@ def match_markers(
 
     aligned = replace(new, markers=wanted, read=read)
     if counted_allele is None and unverified.any():
-        check_counted_alleles(aligned, mean_dosage, training, np.flatnonzero(unverified))
+        check_counted_alleles(
+            aligned, np.where(flip, 2 - mean_dosage, mean_dosage), training, np.flatnonzero(unverified)
+        )
     return aligned, match
 
 
@@ -104,7 +107,8 @@ def _pair_up(new: Genotypes, training: Genotypes) -> tuple[Integers, np.ndarray,
         complement = {allele.translate(_OTHER_STRAND) for allele in alleles}
         if len(fitting) == 1:
             source[marker], flip[marker] = fitting[0], flips[fitting[0]]
-            unverified[marker] = not (any(alleles) and any(offered[fitting[0]][2:]))
+            unnamed = not (any(alleles) and any(offered[fitting[0]][2:]))
+            unverified[marker] = unnamed or set(alleles) in _MERE_LABELS
             hides_strand[marker] = set(alleles) in ({"A", "T"}, {"C", "G"})
         else:
             fate[marker] = "ambiguous" if fitting else "mismatched" if candidates else "absent"

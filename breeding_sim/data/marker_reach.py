@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _SAMPLED_MARKERS = 4000
 _SAMPLED_INDIVIDUALS = 400
 _FEWEST_SEGMENTS = 30  # about the length of a genome in Morgans, which even one family has
+_UNLINKED = 130  # less the markers: many unlinked ones may be the genes themselves, but a few are not
 _NEGLIGIBLE = 0.15  # segments per marker: at that density markers interpolate the genes between them
 _NOT_ABSORBED = 0.5  # in simulations, the fitted variances take up the other half of what lies between
 
@@ -45,7 +46,7 @@ class MarkerReach:
         linked, chance = _relationship_variances(np.nan_to_num(dosages - means.astype(np.float32)))
         # Markers that share no more than chance would give say nothing about the number of segments.
         measurable = linked > 6 * chance / len(rows)
-        segments = max(called.mean() ** 2 / linked if measurable else 0, _FEWEST_SEGMENTS)
+        segments = max(called.mean() ** 2 / linked if measurable else _UNLINKED - count, _FEWEST_SEGMENTS)
         redundancy = linked / (linked + chance * len(sample) / count) if measurable else 0
         between = _NOT_ABSORBED * max(segments / count - _NEGLIGIBLE, 0.0)
         # The best-called individuals decide the size of the markers' effects.

@@ -18,7 +18,8 @@ from breeding_sim.errors import InputError
 
 # An individual is inbred with less than this fraction of the Hardy-Weinberg heterozygosity.
 _INBRED_HETEROZYGOSITY = 0.25
-_LEAST_INBRED_SHARE = 0.95  # of an inbred panel; the others must be within reach of stray calls
+_HYBRID_HETEROZYGOSITY = 0.15  # the same fraction, in an F1 of close relatives
+_LEAST_INBRED_SHARE = 0.95  # of an inbred panel
 
 
 def heterozygosity(dosages: Floats) -> Floats:
@@ -195,5 +196,6 @@ def _all_inbred(heterozygous: Floats, calls: Floats, expected: float) -> bool:
         return False
     stray_rate = (heterozygous[inbred].sum() + 1) / calls[inbred].sum()
     # The chance of at least so many stray calls, which are Poisson.
-    chances = special.gammainc(heterozygous[~inbred], stray_rate * calls[~inbred])
+    suspect = heterozygous >= _HYBRID_HETEROZYGOSITY * expected * calls
+    chances = special.gammainc(heterozygous[suspect], stray_rate * calls[suspect])
     return bool(np.all(chances > 1e-4 / len(calls)))

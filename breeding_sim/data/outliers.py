@@ -1,10 +1,11 @@
 """Finding slipped decimal points: values so far out that they would decide a fit alone.
 
 A long tail is not enough. The gap to the other values must be far wider than their own tail leads one to
-expect, so skewed, heavy-tailed and counted traits pass.
+expect, so skewed, heavy-tailed and counted traits pass. So does a value that the individual's other records
+confirm.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
@@ -19,14 +20,27 @@ _LEAST_GAP = 2.5  # as a ratio; a slip is tenfold, but may come from the other e
 _CHANCE = 1e-3  # of such a gap in a Pareto tail, which is heavier than a trait's
 _TAIL = 20  # values beyond the gap that measure the tail
 _FEWEST_IN_TAIL = 8
+_FAR_OUT = 16  # standard deviations of the other residuals, if those look normal
 _FEWEST_IN_LEVEL = 5  # records, for a level's median to be trusted
+
+
+def dominating_records(phenotypes: Phenotypes) -> Integers:
+    """Rows that make two fifths of the variance within the factors' levels. They may be real."""
+    residuals = phenotypes.response - np.median(phenotypes.response)
+    for grouping in phenotypes.factors.values():
+        residuals = residuals - _level_medians(residuals, grouping.codes)
+    return np.flatnonzero((residuals**2 > 0.4 * residuals @ residuals) & (len(residuals) >= 30))
 
 
 def check_outliers(phenotypes: Phenotypes, real_values: Sequence[float]) -> None:
     """Stop at a slip in the trait or a covariate, unless it is among the `real_values`."""
     groupings = [*phenotypes.factors.values(), *phenotypes.random.values()]
+    counts = np.bincount(phenotypes.individual)
     for name, values in {phenotypes.trait: phenotypes.response, **phenotypes.covariates}.items():
-        rows = slips(values, groupings)
+        covariates = list(phenotypes.covariates.values()) if name == phenotypes.trait else []
+        rows = slips(values, groupings, covariates)
+        owners = phenotypes.individual[rows]
+        rows = rows[np.bincount(owners, minlength=len(counts))[owners] < np.maximum(counts[owners], 2)]
         if not (unconfirmed := rows[~np.isin(values[rows], real_values)]).size:
             continue
         others, (first, *more) = np.delete(values, rows), unconfirmed.tolist()
@@ -40,8 +54,33 @@ def check_outliers(phenotypes: Phenotypes, real_values: Sequence[float]) -> None
         )
 
 
-def slips(values: Floats, groupings: Iterable[Grouping] = ()) -> Integers:
-    """The rows that stand apart by about a power of ten, within the levels of the `groupings`."""
+def slips(values: Floats, groupings: Sequence[Grouping] = (), covariates: Sequence[Floats] = ()) -> Integers:
+    """The rows that stand apart from those with the same levels and covariates."""
+    rows = np.union1d(_tenfold(values, groupings), _far_out(values, groupings, covariates))
+    _, value, copies = np.unique(values[rows], return_inverse=True, return_counts=True)
+    return rows[copies[value] < _FEWEST_IN_LEVEL]  # slips of the hand do not repeat one value
+
+
+def _far_out(values: Floats, groupings: Sequence[Grouping], covariates: Sequence[Floats]) -> Integers:
+    """For slips that are no multiple of their neighbours, as in a centred trait, or of the sign."""
+    if len(np.unique(values)) < 2 * _FEWEST_IN_TAIL:  # scores and small counts
+        return np.empty(0, dtype=int)
+    residuals, usual = values - np.median(values), np.ones(len(values), dtype=bool)
+    design = np.column_stack([np.ones(len(values)), *covariates])
+    for _ in range(3):
+        for grouping in groupings:
+            residuals = residuals - _level_medians(residuals, grouping.codes)
+        residuals = residuals - design @ np.linalg.lstsq(design[usual], residuals[usual])[0]
+        usual = np.abs(residuals) <= 8 * np.quantile(np.abs(residuals), 0.68)
+    if not residuals[usual].std() > 1e-9 * values.std():
+        return np.empty(0, dtype=int)
+    scores = residuals / residuals[usual].std()
+    rest = scores[np.abs(scores) < _FAR_OUT]
+    is_normal = abs(np.mean(rest**3)) < 0.6 and np.mean(rest**4) < 4.5
+    return np.flatnonzero((np.abs(scores) >= _FAR_OUT) & is_normal)
+
+
+def _tenfold(values: Floats, groupings: Sequence[Grouping]) -> Integers:
     rows = np.flatnonzero(values)
     sizes = np.log(np.abs(values[rows]))
     if len(rows) <= _FEWEST_IN_TAIL or values.min() < 0 < values.max():
@@ -54,7 +93,7 @@ def slips(values: Floats, groupings: Iterable[Grouping] = ()) -> Integers:
     # Many traits trail off towards zero. A small value is suspect only if it is also far from the rest.
     distances = np.abs(np.expm1(within - np.median(within)))
     small = small[distances[small] > 2 * np.delete(distances, np.r_[large, small]).max()]
-    return np.sort(rows[np.r_[large, small]])
+    return rows[np.r_[large, small]]
 
 
 def _level_medians(sizes: Floats, codes: Integers) -> Floats:
@@ -69,7 +108,7 @@ def _beyond_a_gap(logs: Floats) -> Integers:
     order = np.argsort(-logs)
     ranked = logs[order]
     gaps = -np.diff(ranked)
-    most = min(max(3, len(logs) // 50), len(gaps) - _FEWEST_IN_TAIL)
+    most = min(max(3, len(logs) // 10), len(gaps) - _FEWEST_IN_TAIL)
     for count in np.flatnonzero(gaps[: max(most, 0)] >= np.log(_LEAST_GAP))[::-1] + 1:
         tail = gaps[count : count + min(_TAIL, max(_FEWEST_IN_TAIL, len(logs) // 2))]
         usual = np.mean(tail * np.arange(1, len(tail) + 1))

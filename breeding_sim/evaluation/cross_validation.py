@@ -22,6 +22,7 @@ from breeding_sim.evaluation.fold_fits import FoldFit, judge_fold
 from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
 from breeding_sim.evaluation.folds import assign_folds, each_fold
 from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, check_tree
+from breeding_sim.evaluation.weights import check_weights
 from breeding_sim.model.fit import Estimator, Progress, Status, no_progress
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import build_model
@@ -128,6 +129,7 @@ def cross_validate(
             )
     if cores < 1:
         raise InputError("A cross-validation needs at least one core.")
+    check_weights(data.dataset)
     prepare(resolved)
     for method in resolved:
         if method.decomposes:

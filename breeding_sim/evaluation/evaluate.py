@@ -18,6 +18,7 @@ from breeding_sim.evaluation.fit_notes import (
     boundary_warnings,
     heterosis_warnings,
     model_notes,
+    outlier_warnings,
     status_warnings,
 )
 from breeding_sim.evaluation.fit_results import FitResults, StatedPrior
@@ -25,6 +26,7 @@ from breeding_sim.evaluation.method_choice import check_tree, choose_method
 from breeding_sim.evaluation.sensitivity import sensitivity_table
 from breeding_sim.evaluation.value_table import value_table, with_ranks, with_top_probabilities
 from breeding_sim.evaluation.variance_table import variance_table
+from breeding_sim.evaluation.weights import check_weights
 from breeding_sim.model.fit import Fit, Progress, Status, no_progress
 from breeding_sim.model.methods import Method
 from breeding_sim.model.model import Model, build_model
@@ -69,6 +71,7 @@ def evaluate(
     if draws * count > _MOST_DRAWN_VALUES:
         raise InputError(f"{count:,} individuals allow at most {_MOST_DRAWN_VALUES // count:,} draws.")
     check_tree(method, dataset)
+    check_weights(dataset)
     top = min(top, count)
 
     for_fit, for_draws, for_refits = np.random.default_rng(seed).spawn(3)
@@ -106,7 +109,12 @@ def evaluate(
         if sensitivity
         else None,
         notes=model_notes(method, fit),
-        warnings=(*status_warnings(fit), *boundary_warnings(fit), *heterosis_warnings(method, fit, dataset)),
+        warnings=(
+            *status_warnings(fit),
+            *boundary_warnings(fit),
+            *heterosis_warnings(method, fit, dataset),
+            *outlier_warnings(data.phenotypes),
+        ),
     )
 
 

@@ -3,12 +3,14 @@
 import numpy as np
 
 from breeding_sim.data.dataset import Dataset
+from breeding_sim.data.outliers import dominating_records
+from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.wording import listed
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
 from breeding_sim.model.variances import DERIVED
 
-NO_HETEROSIS = "Without dominance, the value and interval of a hybrid leave out its heterosis."
+NO_HETEROSIS = "The value and interval of a hybrid therefore leave out its heterosis."
 
 
 def model_notes(method: Method, fit: Fit) -> tuple[str, ...]:
@@ -29,8 +31,20 @@ def model_notes(method: Method, fit: Fit) -> tuple[str, ...]:
 
 
 def heterosis_warnings(method: Method, fit: Fit, data: Dataset) -> tuple[str, ...]:
-    untested = "dominance" in method.terms and "dominance" in data.relationships.keys() - fit.values.keys()
-    return (f"No heterozygous individual has a record. {NO_HETEROSIS}",) if untested else ()
+    if "dominance" not in method.terms or "dominance" not in data.relationships:
+        return ()
+    own = data.relationships["dominance"].diagonal()
+    # Stray calls among the lines with records do not show what a hybrid's heterozygosity does.
+    untested = "dominance" not in fit.values or own.max() > 4 * own[data.records.individual].max()
+    return (f"No record shows the effect of being heterozygous. {NO_HETEROSIS}",) if untested else ()
+
+
+def outlier_warnings(phenotypes: Phenotypes) -> list[str]:
+    return [
+        f"{phenotypes.table.where(phenotypes.trait, row)} is {phenotypes.response[row]:g}, and alone makes "
+        "much of the trait's variance. Check it, or transform the trait."
+        for row in dominating_records(phenotypes).tolist()
+    ]
 
 
 def status_warnings(fit: Fit) -> tuple[str, ...]:

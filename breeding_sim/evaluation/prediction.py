@@ -114,7 +114,7 @@ def predict(
     count = counted(len(values), "individual")
     notes.append(f"Predicted {description.trait} for {count}, by {description.method.name}.")
     if "dominance" in description.method.terms and "dominance" not in values:
-        notes.append(NO_HETEROSIS)
+        notes.append(f"The fit has no dominance. {NO_HETEROSIS}")
     if known := sorted(set(values["id"]) & set(panel.ids)):
         notes.append(f"Also in the fit, but scored here from their new genotypes: {listed(known)}.")
     return Prediction(values, match, tuple(dict.fromkeys(notes)), tuple(dict.fromkeys(warnings)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.data.dataset import Dataset
+from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.errors import InputError
 
 
@@ -63,24 +63,26 @@ class Term:
 def matrix_terms(data: Dataset, names: Sequence[str]) -> tuple[Term, ...]:
     """Those of these genetic terms that the data have matrices for.
 
-    Dominance is left out if only individuals without records differ in it, as untested hybrids do.
+    Dominance is left out where the records cannot show it: if the only hybrids are untested, or are alone
+    in their level of a factor.
     """
     terms = tuple(
         Term(name, len(data.ids), data.records.individual, data.relationships[name])
         for name in names
-        if name in data.relationships and (name != "dominance" or _records_differ(data, name))
+        if name in data.relationships
+        and (name != "dominance" or _shows_in_records(data.relationships[name], data.records))
     )
     if not terms:
         raise InputError(f"The data have no relationship matrix for {' or '.join(names)}.")
     return terms
 
 
-def _records_differ(data: Dataset, term: str) -> bool:
-    matrix, recorded = data.relationships[term], data.records.individual
-    distances = (
-        matrix.diagonal()[recorded] + matrix[recorded[0], recorded[0]] - 2 * matrix[recorded[0], recorded]
-    )
-    return bool(distances.max() > 1e-9 * matrix.diagonal().max())
+def _shows_in_records(matrix: Floats, records: Records) -> bool:
+    """Whether the fixed effects leave any of a term's variance."""
+    basis = np.zeros((len(matrix), records.fixed.shape[1]))
+    np.add.at(basis, records.individual, np.linalg.qr(records.fixed)[0])
+    whole = matrix.diagonal()[records.individual].sum()
+    return bool(whole - np.vdot(basis, matrix @ basis) > 1e-8 * whole)
 
 
 def independent_terms(data: Dataset) -> tuple[Term, ...]:

@@ -10,7 +10,7 @@ from breeding_sim.data.outliers import slips
 @given(
     seed=st.integers(0, 999),
     size=st.integers(40, 400),
-    count=st.integers(1, 3),
+    count=st.integers(1, 4),
     shift=st.sampled_from([10, 100, 1000]),
     unit=st.sampled_from([1e-4, 1, -1, 1e6]),
 )
@@ -24,6 +24,18 @@ def test_a_slip_downwards_is_found():
     values = np.random.default_rng(0).normal(8, 0.8, 100)
     values[7] /= 10
     assert slips(values).tolist() == [7]
+
+
+def test_slips_that_are_no_multiple_of_their_neighbours_are_found():
+    rng = np.random.default_rng(0)
+    age, noise = rng.uniform(0, 10, 150), rng.normal(0, 1, 150)
+    for values, covariates, slipped in (
+        (noise, [], 20),  # centred, from 2.0
+        (12 + noise, [], -12),
+        (2 + 5 * age + noise, [age], 60),  # from 6, at an age of 0.8
+    ):
+        age[0] = 0.8
+        assert slips(np.r_[slipped, values[1:]], covariates=covariates).tolist() == [0]
 
 
 def test_a_record_is_judged_within_its_site():

@@ -92,8 +92,18 @@ def test_files_that_each_count_their_own_minor_allele_are_refused():
     frame = pd.DataFrame(dosages, [*base_genotypes().index, *(f"new{row}" for row in range(40))])
     training, new = (part + (part.mean() > 1) * (2 - 2 * part) for part in (frame[:40], frame[40:]))
     assert relate(load_base(genotypes=frame[:40]).panel, frame[40:]).match.matched == 600
-    with pytest.raises(InputError, match="its own minor"):
-        relate(load_base(genotypes=training).panel, new)
+    for fitted, candidates in ((training, new), (frame[:40], new), (training, frame[40:])):
+        with pytest.raises(InputError, match="option counted_allele"):
+            relate(load_base(genotypes=fitted).panel, candidates)
+
+
+def test_a_table_that_counts_the_other_allele_at_a_tenth_of_the_markers_is_refused():
+    rng = np.random.default_rng(0)
+    dosages = rng.binomial(2, rng.uniform(0.05, 0.95, 600), (80, 600))
+    dosages[40:, ::10] = 2 - dosages[40:, ::10]
+    frame = pd.DataFrame(dosages, [*base_genotypes().index, *(f"new{row}" for row in range(40))])
+    with pytest.raises(InputError, match="count different alleles"):
+        relate(load_base(genotypes=frame[:40]).panel, frame[40:])
 
 
 def test_too_few_matching_markers_are_refused():

@@ -82,6 +82,32 @@ def test_a_common_factor_on_the_weights_changes_no_cross_validation(factor):
     np.testing.assert_allclose(scaled["crps"], plain["crps"], rtol=0.005)  # which comes from draws
 
 
+@pytest.mark.parametrize("method", ["A-tree-broad", "bpcrr"])
+def test_weights_that_the_records_contradict_are_refused(method):
+    genotypes, records, truth = simulated(0, 120, 300, 0.5)
+    rng, terms = np.random.default_rng(0), resolve_method(method).matrices
+    plots = truth.to_numpy()[:, np.newaxis] + rng.normal(0, 1.4, (120, 2))
+    errors = np.exp(rng.normal(0, 1, 120))
+
+    def fit(response, weights):
+        phenotypes = records.assign(y=response, w=weights)
+        fitted(
+            load_data(genotypes=genotypes, phenotypes=phenotypes, trait="y", weights="w", terms=terms), method
+        )
+
+    fit(rng.normal(truth, errors), errors**-2)
+    for weights in (2 / plots.var(axis=1, ddof=1), np.where(np.arange(120) < 12, 1e-6, 1)):
+        with pytest.raises(InputError, match="records contradict"):
+            fit(plots.mean(axis=1), weights)
+
+
+def test_a_record_that_dominates_but_may_be_real_is_named():
+    genotypes, records, _ = simulated(0, 60, 300, 0.9)
+    records.loc[7, "y"] = 11
+    [warning] = fitted(load_data(genotypes=genotypes, phenotypes=records, trait="y"), "A-tree-broad").warnings
+    assert "is 11, and alone" in warning
+
+
 def test_a_slipped_decimal_stops_until_it_is_kept_or_dropped():
     with pytest.raises(InputError, match=r"line 5.* is 66\.5564.*decimal point"):
         load("decimal-slip", trait="slip")
@@ -101,12 +127,28 @@ def test_a_few_hybrids_among_inbred_lines_keep_their_heterosis():
     )
 
 
-def test_untested_hybrids_are_predicted_with_a_warning():
+@pytest.mark.parametrize("stray_rate", [0, 0.02])
+def test_untested_hybrids_are_predicted_with_a_warning(stray_rate):
     genotypes, records = (table("hybrids-among-inbreds", file) for file in ("geno", "pheno"))
     hybrids = genotypes.index[(genotypes == 1).any(axis=1)]
-    results = fitted(load("hybrids-among-inbreds", phenotypes=records.drop(hybrids).reset_index()))
+    calls = genotypes.mask(np.random.default_rng(0).random(genotypes.shape) < stray_rate, 1)
+    results = fitted(
+        load("hybrids-among-inbreds", genotypes=calls, phenotypes=records.drop(hybrids).reset_index())
+    )
     assert len(results.values) == 104
     assert "heterosis" in results.warnings[0]
+
+
+def test_a_hybrid_alone_in_its_level_is_fitted_with_a_warning():
+    genotypes, records = (table("hybrids-among-inbreds", file) for file in ("geno", "pheno"))
+    check, *others = genotypes.index[(genotypes == 1).any(axis=1)]
+    records = (
+        records.assign(kind=np.where(records.index == check, "check", "line")).drop(others).reset_index()
+    )
+    data = load(
+        "hybrids-among-inbreds", genotypes=genotypes.drop(others), phenotypes=records, factors=["kind"]
+    )
+    assert "heterosis" in fitted(data).warnings[0]
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +172,36 @@ def test_a_family_is_not_ranked_until_the_counted_allele_is_known(family_fit, tm
     assert run_command(*command, "--counted-allele", "other").succeeded
     found = pd.read_csv(tmp_path / "out/values.csv", index_col="id")
     np.testing.assert_allclose(found["genetic"], expected["genetic"], atol=1e-5)
+
+
+def test_letters_that_only_label_the_parents_do_not_show_the_counted_allele(tmp_path):
+    training, candidates = (table(FAMILY, file) for file in ("geno", "same"))
+    save_fit(fitted(load(FAMILY, genotypes=training.replace({0: "A", 2: "B"})), "A-tree-broad"), tmp_path)
+    swapped = candidates.replace({0: "B", 2: "A"})
+    with pytest.raises(InputError, match="option counted_allele"):
+        predict(tmp_path, swapped)
+    found = predict(tmp_path, swapped, counted_allele="other").values.set_index("id")
+    assert found["genetic"].corr(table(FAMILY, "truth")["g"]) > 0.6
+
+
+def test_zeros_and_ones_after_a_fit_to_dosages_need_their_coding(family_fit):
+    same = table(FAMILY, "same")
+    with pytest.raises(InputError, match="option coding"):
+        predict(family_fit, same // 2, counted_allele="same")
+    halved, whole = (
+        predict(family_fit, calls, counted_allele="same", coding=coding).values
+        for calls, coding in ((same // 2, "0/1"), (same, None))
+    )
+    pd.testing.assert_frame_equal(halved, whole)
+
+
+@pytest.mark.parametrize("name", [FAMILY, "decimal-slip"])
+@pytest.mark.parametrize("missing", [0.25, 0.35, 0.5])
+def test_many_failed_calls_do_not_pass_for_a_homozygote(name, missing):
+    calls = table(name, "geno") // 2
+    calls = calls.mask(np.random.default_rng(0).random(calls.shape) < missing, -1)
+    with pytest.raises(InputError, match="seems to mean no call"):
+        load(FAMILY, genotypes=calls)
 
 
 def test_a_line_in_both_files_shows_the_counted_allele(family_fit):

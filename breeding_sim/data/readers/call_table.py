@@ -30,6 +30,7 @@ from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 
 _SAMPLED_MARKERS = 1000
+_MOST_ONES_BY_CHANCE = 100  # in a few candidates that happen to lack one homozygote
 _DECLARE = "If this means no call, declare it (option missing_calls)."
 
 
@@ -256,6 +257,11 @@ class _CallTable:
             raise InputError(
                 f"{self.extremes.lowest[1]}, but the training genotypes were coded 0/1. {_DECLARE} "
                 "If the coding here is -1/0/1, say that (option coding)."
+            )
+        if not coding and training in ("0/1/2", "-1/0/1") and np.sum(sample == 1) > _MOST_ONES_BY_CHANCE:
+            raise InputError(
+                f"{self.origin} has no value outside 0 to 1, but the training genotypes were coded "
+                f"{training}. Say whether it has that coding, or 0/1 for the two homozygotes (option coding)."
             )
         if coding and coding != training:
             check_homozygotes(sample, coding, self.origin)

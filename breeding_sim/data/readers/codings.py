@@ -64,7 +64,10 @@ def check_homozygotes(sample: Floats, coding: Coding, origin: str) -> None:
         is_family = (
             lows.sum() > 0.6 * highs.sum() and np.mean(middles > called / 2 + 1.5 * np.sqrt(called)) < 0.1
         )
-        suspects = [] if is_family or lows.sum() > 1.5 * middles.sum() else [(low, lows, highs)]
+        # Many failed calls can pass for either, but leave the other two classes alike, or vary less.
+        like_two_classes = 0.8 < middles.sum() / max(highs.sum(), 1) < 1.25 or highs.std() > 2 * lows.std()
+        plausible = (is_family or lows.sum() > 1.5 * middles.sum()) and not like_two_classes
+        suspects = [] if plausible else [(low, lows, highs)]
     elif called.sum() > 0.9 * np.count_nonzero(~np.isnan(sample)) and np.mean(middles > 0.75 * called) > 0.1:
         # 0 and 2 are seldom such codes, so they need whole calls and many markers that are mostly 1.
         ends = [(low, lows, highs), (high, highs, lows)]

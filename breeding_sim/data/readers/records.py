@@ -29,6 +29,8 @@ from breeding_sim.data.readers.table import RecordTable
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
+_MOST_RELATIVE_WEIGHT = 1e8
+
 
 class RecordColumns(RecordOptions):
     """The options for one trait."""
@@ -279,7 +281,15 @@ def _parse(table: RecordTable, columns: RecordColumns, individual: np.ndarray) -
     weights = numbers[columns.weights] if columns.weights else np.ones(len(individual))
     if columns.weights and weights.min() <= 0:
         where = table.where(columns.weights, int(weights.argmin()))
-        raise InputError(f"{where} is {weights.min():g}, but weights must be positive.")
+        raise InputError(
+            f"{where} is {weights.min():g}, but weights must be positive. To leave such records out, declare "
+            f"{columns.weights}={weights.min():g} as a missing-value code (option missing_codes)."
+        )
+    if columns.weights and weights.max() > _MOST_RELATIVE_WEIGHT * np.median(weights):
+        raise InputError(
+            f"{table.where(columns.weights, int(weights.argmax()))} is {weights.max():g}, where the median "
+            f"is {np.median(weights):g}. No record is that precise: correct the weight."
+        )
     groupings = {term: table.grouping(term) for term in columns.factors + columns.random}
     # The trait breaks the last ties, so that the order survives a change of its units.
     keys = [individual, *(grouping.codes for grouping in groupings.values()), *reversed(numbers.values())]
