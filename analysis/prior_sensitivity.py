@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from breeding_sim.data.wording import counted
-from breeding_sim.model.beliefs import DefaultTree, ExpertTree, Guesses
+from breeding_sim.model.priors.beliefs import DefaultTree, ExpertTree, Guesses
 from breeding_sim.report.comparison.pairs import difference_columns
 from breeding_sim.report.contrasts import Score, extra_bias, lead, scores_by_scenario
 from breeding_sim.report.facets import folded_if_many, group_column

@@ -6,11 +6,11 @@ from scipy.stats import qmc
 
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset, Grouping, Records
 from breeding_sim.data.relationships import relationships_from_dosages
-from breeding_sim.model.beliefs import Components, GammaPrecision, Known, SdBound
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
-from breeding_sim.model.splits import default_alpha
-from breeding_sim.model.trees import Dirichlet, leaves
+from breeding_sim.model.priors.beliefs import Components, GammaPrecision, Known, SdBound
+from breeding_sim.model.priors.splits import default_alpha
+from breeding_sim.model.priors.trees import Dirichlet, leaves
 
 
 def family_dosages(rng, lines, markers):

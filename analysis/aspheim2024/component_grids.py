@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from breeding_sim.model.additive_forms import chosen_components
-from breeding_sim.model.beliefs import Ridge
 from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import Method
+from breeding_sim.model.priors.beliefs import Ridge
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.style import INK, MUTED, PALETTE, panels
 from breeding_sim.report.wording import in_prose

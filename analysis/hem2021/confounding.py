@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.model.model import build_model
-from breeding_sim.model.tree_prior import TreePrior
+from breeding_sim.model.priors.tree_prior import TreePrior
 from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.prior_plots import draw_proportion, proportion_name
 from breeding_sim.report.results import StudyResults

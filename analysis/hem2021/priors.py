@@ -3,10 +3,10 @@
 import pandas as pd
 
 from breeding_sim.errors import InputError
-from breeding_sim.model.component_prior import ComponentPrior
 from breeding_sim.model.model import build_model
-from breeding_sim.model.tree_prior import TreePrior
-from breeding_sim.model.trees import Dirichlet, splits_of
+from breeding_sim.model.priors.component_prior import ComponentPrior
+from breeding_sim.model.priors.tree_prior import TreePrior
+from breeding_sim.model.priors.trees import Dirichlet, splits_of
 from breeding_sim.report.facets import first_scenario_only
 from breeding_sim.report.prior_plots import (
     components_plot,

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.data.components import PrincipalComponents
-from breeding_sim.data.components_cache import ComponentCache
+from breeding_sim.data.components import ComponentCache, PrincipalComponents
 from breeding_sim.display import Displayed
 
 if TYPE_CHECKING:  # planning a study must not import pandas

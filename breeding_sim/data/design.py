@@ -15,7 +15,7 @@ _REDUNDANT = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class FixedDesign:
     matrix: Floats  # a row for every record; of full column rank on the training records
     names: tuple[str, ...]
     redundant: tuple[str, ...]  # columns left out
@@ -23,7 +23,7 @@ class Design:
 
 def fixed_design(
     factors: Mapping[str, Grouping], covariates: Mapping[str, Floats], train: np.ndarray
-) -> Design:
+) -> FixedDesign:
     """The intercept, each factor's levels but the first, then the covariates, as far as `train` allows."""
     seen = {name: np.unique(factor.codes[train]) for name, factor in factors.items()}
     names = [f"{name}[{factors[name].levels[level]}]" for name in factors for level in seen[name][1:]]
@@ -37,7 +37,7 @@ def fixed_design(
     indicators = [_indicators(name, factors, seen, train) for name in factors]
     matrix = np.column_stack([np.ones(len(train)), *indicators, *covariates.values()])
     independent = _independent_columns(matrix[train, 1:])
-    return Design(
+    return FixedDesign(
         matrix[:, np.r_[True, independent]],
         ("intercept", *(name for name, kept in zip(names, independent, strict=True) if kept)),
         tuple(name for name, kept in zip(names, independent, strict=True) if not kept),

@@ -7,7 +7,7 @@ import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS, Grouping, Records
-from breeding_sim.data.design import Design, fixed_design, is_nested
+from breeding_sim.data.design import FixedDesign, fixed_design, is_nested
 from breeding_sim.data.readers.table import RecordTable
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
@@ -56,7 +56,7 @@ class Phenotypes:
         weights = self.weights / typical_weight(self.weights[~held_out])
         return self._records(~held_out, design, weights), self._records(held_out, design, weights)
 
-    def _records(self, chosen: np.ndarray, design: Design, weights: Floats) -> Records:
+    def _records(self, chosen: np.ndarray, design: FixedDesign, weights: Floats) -> Records:
         return Records(
             self.individual[chosen],
             self.response[chosen],

@@ -30,8 +30,8 @@ from breeding_sim.evaluation.weights import check_weights
 from breeding_sim.model.fit import Fit, Progress, Status, no_progress
 from breeding_sim.model.methods import Method
 from breeding_sim.model.model import Model, build_model
-from breeding_sim.model.priors import GammaTotalPrior
-from breeding_sim.model.tree_prior import TreePrior
+from breeding_sim.model.priors.base import GammaTotalPrior
+from breeding_sim.model.priors.tree_prior import TreePrior
 from breeding_sim.model.variances import with_proportions
 from breeding_sim.settings import Settings
 

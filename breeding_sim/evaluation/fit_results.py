@@ -12,7 +12,7 @@ from breeding_sim.display import Displayed
 from breeding_sim.evaluation.value_table import best_first
 from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.methods import Method
-from breeding_sim.model.trees import Node
+from breeding_sim.model.priors.trees import Node
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,10 @@ from typing import Any
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
-from breeding_sim.model.beliefs import Guesses, Ridge, Tree
 from breeding_sim.model.methods import BAYESIAN_ENGINES, Method, resolve_method
+from breeding_sim.model.priors.beliefs import Guesses, Ridge, Tree, read_tree
+from breeding_sim.model.priors.trees import leaves
 from breeding_sim.model.terms import independent_terms
-from breeding_sim.model.tree_file import read_tree
-from breeding_sim.model.trees import leaves
 
 DEFAULT_METHOD = "ADX-tree-broad"
 OWN_TREE = "own-tree"

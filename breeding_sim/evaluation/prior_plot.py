@@ -9,12 +9,12 @@ from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.load import LoadedData
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.method_choice import choose_method
-from breeding_sim.model.beliefs import Tree
-from breeding_sim.model.component_prior import ComponentPrior
 from breeding_sim.model.methods import Method
 from breeding_sim.model.model import build_model
-from breeding_sim.model.priors import Prior
-from breeding_sim.model.tree_prior import TreePrior, tree_prior
+from breeding_sim.model.priors.base import Prior
+from breeding_sim.model.priors.beliefs import Tree
+from breeding_sim.model.priors.component_prior import ComponentPrior
+from breeding_sim.model.priors.tree_prior import TreePrior, tree_prior
 from breeding_sim.report.prior_plots import components_plot, proportions_plot
 from breeding_sim.report.style import figure_style
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from breeding_sim.data.archives import check_format, reading_archive
-from breeding_sim.data.components import PrincipalComponents
-from breeding_sim.data.components_file import load_components, save_components
+from breeding_sim.data.components import PrincipalComponents, load_components, save_components
 from breeding_sim.data.dataset import Grouping, Records
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.panel_file import load_panel, save_panel

@@ -12,10 +12,9 @@ from breeding_sim.bundle import BUNDLE
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
-from breeding_sim.model.beliefs import Belief, Tree
 from breeding_sim.model.engines import ENGINES
-from breeding_sim.model.tree_file import terms_of
-from breeding_sim.model.trees import Share
+from breeding_sim.model.priors.beliefs import Belief, Tree, terms_of
+from breeding_sim.model.priors.trees import Share
 from breeding_sim.settings import Name, Settings
 from breeding_sim.user_code import Options, Reference
 from breeding_sim.yaml_files import read_mapping
@@ -89,7 +88,7 @@ class Method(Displayed, Settings):
         return widens or self.vanraden or ENGINES[self.engine].takes in ("markers", "anything")
 
     @property
-    def decomposes(self) -> bool:
+    def needs_components(self) -> bool:
         """Whether a fit asks its dataset for principal components, or for the total stored with them."""
         return self.components is not None or self.vanraden
 

@@ -8,16 +8,16 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.errors import InputError
 from breeding_sim.model.additive_forms import component_term, on_vanraden_scale
-from breeding_sim.model.beliefs import Belief, BroadTree, Components, Ridge
-from breeding_sim.model.component_prior import component_prior
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.methods import Method
-from breeding_sim.model.priors import Prior
+from breeding_sim.model.priors.base import Prior
+from breeding_sim.model.priors.beliefs import Belief, BroadTree, Components, Ridge
+from breeding_sim.model.priors.component_prior import component_prior
+from breeding_sim.model.priors.tree_prior import tree_prior
 from breeding_sim.model.rotation import RotatedRecords, rotate
 from breeding_sim.model.shared_work import SharedWork
 from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms
-from breeding_sim.model.tree_prior import tree_prior
 from breeding_sim.model.variances import with_proportions
 
 MAX_RANDOM_LEVELS = 10_000

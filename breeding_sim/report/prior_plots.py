@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from scipy.special import logit
 
 from breeding_sim.arrays import Floats
-from breeding_sim.model.component_prior import ComponentPrior
-from breeding_sim.model.splits import Proportion
-from breeding_sim.model.tree_prior import Partition, TreePrior
+from breeding_sim.model.priors.component_prior import ComponentPrior
+from breeding_sim.model.priors.splits import Proportion
+from breeding_sim.model.priors.tree_prior import Partition, TreePrior
 from breeding_sim.report.style import INK, PAGE_WIDTH, PALETTE, panels
 from breeding_sim.report.tree_plot import branch_name
 

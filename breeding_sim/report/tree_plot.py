@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from breeding_sim.data.dataset import GENETIC_TERMS
-from breeding_sim.model.trees import PC0, Dirichlet, Node, Split, guessed_shares, leaves
+from breeding_sim.model.priors.trees import PC0, Dirichlet, Node, Split, guessed_shares, leaves
 from breeding_sim.report.style import MUTED, PAGE_WIDTH, PALETTE
 
 

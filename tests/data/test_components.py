@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from marker_data import centred, family_dosages, genotypes_of, markers_of
 from numpy.testing import assert_allclose
 
-from breeding_sim.data import components_exact, genotypes, limits
-from breeding_sim.data.components_file import load_components, save_components
+from breeding_sim.data import decompositions, genotypes, limits
+from breeding_sim.data.components import load_components, save_components
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.data.markers import select_markers
 from breeding_sim.data.panel import build_panel
@@ -35,7 +35,7 @@ def several_blocks(monkeypatch):
 @pytest.fixture(params=["all", "partial", "randomised"])
 def solver(request, monkeypatch):
     if request.param == "partial":
-        monkeypatch.setattr(components_exact, "_ALWAYS_ALL", 0)
+        monkeypatch.setattr(decompositions, "_ALWAYS_ALL", 0)
     if request.param == "randomised":
         monkeypatch.setattr(limits, "MAX_INDIVIDUALS", 0)
     return request.param

@@ -13,8 +13,8 @@ from breeding_sim.evaluation.evaluate import evaluate
 from breeding_sim.evaluation.method_choice import choose_method, choose_methods
 from breeding_sim.evaluation.result_files import save_results
 from breeding_sim.evaluation.sensitivity import other_priors
-from breeding_sim.model.beliefs import BroadTree, DefaultTree, ExpertTree, Tree
-from breeding_sim.model.trees import Dirichlet, leaves, splits_of
+from breeding_sim.model.priors.beliefs import BroadTree, DefaultTree, ExpertTree, Tree
+from breeding_sim.model.priors.trees import Dirichlet, leaves, splits_of
 
 NAMES = ("additive", "dominance", "epistasis", "residual")
 QUICK = {"sensitivity": False, "draws": 100}

@@ -7,10 +7,10 @@ from small_models import field_records, model_of, trial
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.estimators import prepare
 from breeding_sim.errors import InputError
-from breeding_sim.model.beliefs import ExpertTree
 from breeding_sim.model.methods import catalogue, resolve_method
 from breeding_sim.model.model import build_model
-from breeding_sim.model.trees import PC0, PCM, Dirichlet, guessed_shares
+from breeding_sim.model.priors.beliefs import ExpertTree
+from breeding_sim.model.priors.trees import PC0, PCM, Dirichlet, guessed_shares
 
 ADX = ("additive", "dominance", "epistasis", "residual")
 

@@ -8,8 +8,14 @@ from scipy import integrate, special, stats
 from scipy.stats import qmc
 from small_models import field_records, model_of, trial
 
-from breeding_sim.model.distance import Distance, split_eigenvalues
-from breeding_sim.model.splits import BetaProportion, PC0Proportion, PCMProportion, beta_around, default_alpha
+from breeding_sim.model.priors.distance import Distance, split_eigenvalues
+from breeding_sim.model.priors.splits import (
+    BetaProportion,
+    PC0Proportion,
+    PCMProportion,
+    beta_around,
+    default_alpha,
+)
 
 medians = st.floats(0.02, 0.98)
 SPECTRA = {

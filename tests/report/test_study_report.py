@@ -11,8 +11,8 @@ from scipy import stats
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
-from breeding_sim.model.splits import BetaProportion
-from breeding_sim.model.trees import PC0, Dirichlet
+from breeding_sim.model.priors.splits import BetaProportion
+from breeding_sim.model.priors.trees import PC0, Dirichlet
 from breeding_sim.report.prior_plots import proportion_density
 from breeding_sim.report.study_methods import methods_section
 from breeding_sim.report.study_report import run_analysis, write_study_report

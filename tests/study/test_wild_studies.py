@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from study_runs import cases_of, run_jobs, run_stages, source_of
 
-from breeding_sim.data import components_cache, limits
+from breeding_sim.data import components, limits
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
@@ -39,9 +39,9 @@ def run_here(study, out, monkeypatch, *, stages=tuple(Stage)):
 
 
 def test_the_study_draws_every_figure_from_one_decomposition(tmp_path, monkeypatch):
-    decompositions, decompose = [], components_cache._decompose
+    decompositions, decompose = [], components._decompose
     monkeypatch.setattr(
-        components_cache, "_decompose", lambda *given: decompositions.append(1) or decompose(*given)
+        components, "_decompose", lambda *given: decompositions.append(1) or decompose(*given)
     )
     rough = {"options": {"tolerance": 0.1}}
     methods = [

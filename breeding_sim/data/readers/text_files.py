@@ -30,6 +30,7 @@ _COMPRESSED: dict[str, Callable[..., Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
+_UNREADABLE: tuple[Any, ...] = (OSError, EOFError, isal_zlib.error, lzma.LZMAError, BadZipFile, ParseError)
 
 _TO_BED = "--allow-extra-chr --make-bed --out converted"
 _FROM_R = 'Convert it in R: write.csv({}, "converted.csv")'
@@ -93,7 +94,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is not text in a known encoding. Save it as CSV UTF-8 or .xlsx.") from None
     except csv.Error as error:
         raise InputError(f"{path} has a quotation mark that is never closed: {error}.") from None
-    except (OSError, EOFError, isal_zlib.error, lzma.LZMAError, BadZipFile, ParseError) as error:
+    except _UNREADABLE as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 

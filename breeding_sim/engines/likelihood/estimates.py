@@ -6,10 +6,10 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
-from breeding_sim.model.beliefs import BroadTree
 from breeding_sim.model.distributions import NormalMixture, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
+from breeding_sim.model.priors.beliefs import BroadTree
 
 _WELL_ESTIMATED = 0.2  # a variance's standard error over its estimate, below which the error hardly matters
 _NO_GUESSES = BroadTree(heritability=None, additive_share=None, dominance_share=None)

@@ -6,7 +6,7 @@ from breeding_sim.arrays import Floats
 from breeding_sim.engines.quadrature.mode import Mode
 
 
-class Chart:
+class ShareChart:
     """Whitened log ratios of share + offset: logarithmic where a share matters, bounded where it vanishes.
 
     `offset` is in units of each share's spread; a larger one makes the coordinates closer to linear.

@@ -13,7 +13,7 @@ from scipy import special
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.engines.quadrature.proposal import Proposal
-from breeding_sim.model.priors import Prior
+from breeding_sim.model.priors.base import Prior
 
 # From shares to the log likelihood at the best total variance, and the log of that total.
 Likelihood = Callable[[Floats], tuple[Floats, Floats]]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.model.priors import Prior
+from breeding_sim.model.priors.base import Prior
 
 _OFFSET = 0.4  # the likelihood bends most where a share is small, so the coordinates stretch there
 _LIMIT = np.log((1 + _OFFSET) / _OFFSET)

@@ -23,8 +23,8 @@ from breeding_sim.engines.quadrature.proposal import Proposal
 from breeding_sim.engines.quadrature.ray_table import RayTable
 from breeding_sim.engines.quadrature.rays import Stations
 from breeding_sim.model.model import Model
-from breeding_sim.model.priors import GammaTotalPrior
-from breeding_sim.model.splits import PCMProportion
+from breeding_sim.model.priors.base import GammaTotalPrior
+from breeding_sim.model.priors.splits import PCMProportion
 
 _MOST_CONTRASTS = 800  # beyond this, many rays cost more than scattered Cholesky factors
 _FEW_CONTRASTS = 128  # up to here posteriors are wide, so all priors can use the same rays

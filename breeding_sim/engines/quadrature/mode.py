@@ -8,7 +8,7 @@ from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.system import Evaluation, System
 from breeding_sim.engines.quadrature.proposal import Proposal, log_ratios
 from breeding_sim.model.least_squares import LeastSquares
-from breeding_sim.model.priors import Prior
+from breeding_sim.model.priors.base import Prior
 
 _NUDGE = 0.02
 

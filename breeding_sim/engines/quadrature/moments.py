@@ -8,7 +8,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature.averaging import SLICES, Rules, largest_change, slice_of
-from breeding_sim.engines.quadrature.chart import Chart
+from breeding_sim.engines.quadrature.chart import ShareChart
 from breeding_sim.engines.quadrature.cloud import Cloud, evenly_by_weight
 from breeding_sim.engines.quadrature.mode import Mode
 from breeding_sim.engines.quadrature.spline import Spline, next_nodes
@@ -28,7 +28,7 @@ class Moments:
     def __init__(self, system: System, cloud: Cloud, mode: Mode, elements: int) -> None:
         """`elements` is about how many values there are to estimate."""
         self._system, self._targets, self._mode = system, system.targets, mode
-        self._chart = Chart(mode, cloud.shares, cloud.attention, offset=2)
+        self._chart = ShareChart(mode, cloud.shares, cloud.attention, offset=2)
         self._affordable = int(_CHEAP / (system.size**2 * (system.size + elements) / 3 + 2000 * elements))
         self.nodes = np.empty((0, cloud.shares.shape[1]))
         self._at_nodes: list[Exact] = []

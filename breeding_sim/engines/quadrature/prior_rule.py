@@ -6,7 +6,7 @@ import numpy as np
 
 from breeding_sim.engines.quadrature.directions import Lattice, coordinates_of
 from breeding_sim.engines.quadrature.rays import ENDS, Stations
-from breeding_sim.model.priors import GammaTotalPrior
+from breeding_sim.model.priors.base import GammaTotalPrior
 
 
 class PriorRule:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from breeding_sim.arrays import Floats
-from breeding_sim.model.priors import Prior
+from breeding_sim.model.priors.base import Prior
 
 _LOGISTIC_SCALE = 0.75
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.system import System
-from breeding_sim.engines.quadrature.chart import Chart
+from breeding_sim.engines.quadrature.chart import ShareChart
 from breeding_sim.engines.quadrature.cloud import (
     Cloud,
     Integrand,
@@ -42,7 +42,7 @@ class Surface:
             self._candidates, weights = guide.scores[:_MOST_CANDIDATES], guide.attention[:_MOST_CANDIDATES]
             self._weights = weights / weights.sum()
         shares = self._integrand.prior.shares(self._candidates[:, :-1])
-        chart = Chart(self._mode, shares, self._weights, offset=0.5)
+        chart = ShareChart(self._mode, shares, self._weights, offset=0.5)
         step = max(Spline.fewest_nodes(self._dimensions), int(0.4 * len(self.nodes)))
         # Later rounds also take typical points: distance alone overlooks a crowded corner that is steep.
         typical = np.unique(evenly_by_weight(self._weights, step // 3 if len(self.nodes) else 0))
@@ -76,7 +76,7 @@ class Surface:
         self.nodes, self._values = np.vstack([self.nodes, shares]), np.vstack([self._values, values])
         self._log_posteriors = np.append(self._log_posteriors, weighed.log_weights)
 
-    def _interpolation(self, chart: Chart) -> Likelihood:
+    def _interpolation(self, chart: ShareChart) -> Likelihood:
         """A spline chases its own overshoots unless it is kept in check, here in three ways."""
         # Nodes far down a cliff would make it swing, so it need not pass through them.
         depths = self._log_posteriors.max() - self._log_posteriors

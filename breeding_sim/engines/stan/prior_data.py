@@ -8,10 +8,10 @@ from scipy.special import logit
 
 from breeding_sim.arrays import Floats
 from breeding_sim.errors import InputError
-from breeding_sim.model.component_prior import ComponentPrior
-from breeding_sim.model.priors import Prior
-from breeding_sim.model.splits import BetaProportion, Proportion
-from breeding_sim.model.tree_prior import TreePrior
+from breeding_sim.model.priors.base import Prior
+from breeding_sim.model.priors.component_prior import ComponentPrior
+from breeding_sim.model.priors.splits import BetaProportion, Proportion
+from breeding_sim.model.priors.tree_prior import TreePrior
 
 # Knots as offsets from the median's logit, spaced about as in makemyprior. A PCM density jumps at its
 # median; the two middle knots straddle the jump, so smoothing it moves next to no mass across.

@@ -64,7 +64,7 @@ class Needs(Settings):
         return cls(
             matrices=tuple(term for term in GENETIC_TERMS if any(term in one.matrices for one in methods)),
             markers=everything or any(method.needs_markers for method in methods),
-            components=any(method.decomposes for method in methods),
+            components=any(method.needs_components for method in methods),
             every_matrix=everything,
         )
 

@@ -39,8 +39,10 @@ class FilesSource(GenotypeFile, RecordOptions):
         return self
 
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
+        from breeding_sim.data.dataset import Dataset
         from breeding_sim.data.load import load_genotypes
         from breeding_sim.data.readers.records import read_records
+        from breeding_sim.evaluation.weights import check_weights
         from breeding_sim.study.store.folds import FoldedTrial, Material, naming_trial
 
         tables = list(self._tables())
@@ -50,6 +52,9 @@ class FilesSource(GenotypeFile, RecordOptions):
         for name, table, columns in tables:
             with naming_trial(name):
                 phenotypes, _, notes = read_records(table, columns, loaded.panel.ids)
+                check_weights(
+                    Dataset(loaded.panel.ids, loaded.matrices, phenotypes.records(), loaded.panel.markers)
+                )
             trials.append(FoldedTrial(name, phenotypes, notes))
         return Material(
             markers=loaded.panel.markers,

@@ -11,7 +11,7 @@ from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import COUNT_SEPARATOR, Method, resolve_method
-from breeding_sim.model.tree_file import read_tree, terms_of
+from breeding_sim.model.priors.beliefs import read_tree, terms_of
 from breeding_sim.settings import Name, Settings
 from breeding_sim.study.sources.base import Source, kind_of
 from breeding_sim.user_code import Options, Reference

@@ -15,8 +15,7 @@ import pandas as pd
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
-from breeding_sim.data.components_cache import ComponentCache
-from breeding_sim.data.components_file import load_components, save_components
+from breeding_sim.data.components import ComponentCache, load_components, save_components
 from breeding_sim.data.dataset import Dataset, Grouping, Truth
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.panel import build_panel

@@ -16,7 +16,7 @@ from breeding_sim.engines.stan.prior_data import log_density_spline
 from breeding_sim.engines.stan.regression import as_regression
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
-from breeding_sim.model.splits import PC0Proportion, PCMProportion
+from breeding_sim.model.priors.splits import PC0Proportion, PCMProportion
 
 
 def log_density(program, data, **parameters):

@@ -7,18 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.model.beliefs import Components, GammaPrecision, Known, SdBound
-from breeding_sim.model.priors import GammaTotalPrior, Prior
-from breeding_sim.model.splits import Proportion
-from breeding_sim.model.terms import Term
-from breeding_sim.model.tree_prior import (
+from breeding_sim.model.priors.base import GammaTotalPrior, Prior
+from breeding_sim.model.priors.beliefs import Components, GammaPrecision, Known, SdBound
+from breeding_sim.model.priors.splits import Proportion
+from breeding_sim.model.priors.tree_prior import (
     Partition,
     dirichlet_partitions,
     log_stretch_of,
     scores_from,
     shares_from,
 )
-from breeding_sim.model.trees import Dirichlet
+from breeding_sim.model.priors.trees import Dirichlet
+from breeding_sim.model.terms import Term
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ import numpy as np
 from scipy import linalg, special
 
 from breeding_sim.arrays import Floats
-from breeding_sim.model.beliefs import SdBound, Tree
-from breeding_sim.model.distance import split_eigenvalues
-from breeding_sim.model.priors import GammaTotalPrior
-from breeding_sim.model.rotation import RotatedRecords
-from breeding_sim.model.splits import (
+from breeding_sim.model.priors.base import GammaTotalPrior
+from breeding_sim.model.priors.beliefs import SdBound, Tree
+from breeding_sim.model.priors.distance import split_eigenvalues
+from breeding_sim.model.priors.splits import (
     PC0Proportion,
     PCMProportion,
     Proportion,
@@ -19,7 +18,8 @@ from breeding_sim.model.splits import (
     default_alpha,
     dirichlet_sticks,
 )
-from breeding_sim.model.trees import PC0, PCM, Beta, Dirichlet, Node, guessed_shares, leaves, splits_of
+from breeding_sim.model.priors.trees import PC0, PCM, Beta, Dirichlet, Node, guessed_shares, leaves, splits_of
+from breeding_sim.model.rotation import RotatedRecords
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
 from breeding_sim.data.dataset import GENETIC_TERMS
-from breeding_sim.model.trees import (
+from breeding_sim.data.wording import listed
+from breeding_sim.errors import InputError
+from breeding_sim.model.priors.trees import (
     PC0,
     PCM,
     Beta,
@@ -19,6 +22,9 @@ from breeding_sim.model.trees import (
     leaves,
 )
 from breeding_sim.settings import Settings
+from breeding_sim.yaml_files import read_mapping
+
+_MOST_BYTES = 100_000  # of a file with a tree
 
 
 class SdBound(Settings):
@@ -223,6 +229,23 @@ Belief = Annotated[
     Tree | Components | BroadTree | ExpertTree | DefaultTree | ExpertComponents | DefaultComponents | Ridge,
     Field(discriminator="kind"),
 ]
+
+
+def read_tree(file: Path) -> Tree:
+    """As docs/own-data.md describes it."""
+    if not file.is_file():
+        raise InputError(f"There is no tree file {file}.")
+    if file.stat().st_size > _MOST_BYTES:
+        raise InputError(f"{file} has more than {_MOST_BYTES:,} bytes, so it cannot be a variance tree.")
+    content = read_mapping(file, otherwise="does not describe a tree, which starts with `root:`.")
+    return Tree.parse(content, origin=str(file))
+
+
+def terms_of(tree: Tree) -> list[str]:
+    """The genetic terms of the model that a tree states."""
+    if absent := [term for term in ("additive", "residual") if term not in tree.terms]:
+        raise InputError(f"The tree must name {' and '.join(absent)}. It names {listed(tree.terms)}.")
+    return [term for term in GENETIC_TERMS if term in tree.terms]
 
 
 def _evenly(terms: Sequence[str]) -> Node:

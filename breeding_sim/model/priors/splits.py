@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize, special
 
 from breeding_sim.arrays import Floats
-from breeding_sim.model.distance import Distance
+from breeding_sim.model.priors.distance import Distance
 
 # Offsets from the median's logit. No likelihood tells shares apart beyond these ends.
 _OFFSETS = np.sinh(np.linspace(-1, 1, 301) * np.arcsinh(22))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from breeding_sim.arrays import Floats
-from breeding_sim.model.splits import Proportion
+from breeding_sim.model.priors.splits import Proportion
 
 
 class Prior(ABC):
