@@ -55,7 +55,7 @@ def _genetic_definitions(method: Method, data: LoadedData) -> dict[str, str]:
     if method.engine in MARKER_ENGINES:
         return {"additive": "Sample variance of the true additive values of the individuals with records"}
     multiplied = {
-        term: f"the {term} matrix, which was divided by {divisor:.6g} to scale its diagonal to 1"
+        term: f"the {term} matrix, which was divided by {divisor:.6g} to make its typical diagonal 1"
         for term, divisor in data.summary.divisors.items()
     }
     if method.components:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from breeding_sim.data.dataset import GENETIC_TERMS
-from breeding_sim.model.priors.trees import PC0, Dirichlet, Node, Split, guessed_shares, leaves
+from breeding_sim.model.priors.trees import Node, guessed_shares, leaves
 from breeding_sim.report.style import MUTED, PAGE_WIDTH, PALETTE
 
 
@@ -49,19 +49,13 @@ def _draw(axis: Axes, node: Node, root: Node, level: int) -> float:
         share = sum(shares[term] for term in leaves(child))
         axis.text(level + 0.44, end - 0.05, f"{share:.2g}", color=PALETTE[0], weight="bold", va="bottom")
     name = branch_name(leaves(node), terms)
-    _box(axis, level, height, name.replace(" + ", "\n+ "), _belief(node), "white")
+    _box(axis, level, height, name.replace(" + ", "\n+ "), f"{type(node).__name__} split", "white")
     return height
 
 
 def _box(axis: Axes, x: float, y: float, name: str, note: str, colour: str) -> None:
     frame = {"boxstyle": "round,pad=0.45", "facecolor": colour, "edgecolor": MUTED}
     axis.text(x, y, f"{name}\n{note}", ha="center", va="center", bbox=frame, fontsize=9)
-
-
-def _belief(split: Split) -> str:
-    if isinstance(split, Dirichlet):
-        return "Dirichlet split"
-    return "PC0 split" if isinstance(split, PC0) else "PCM split"
 
 
 def _depth(node: Node) -> int:

@@ -36,6 +36,7 @@ def test_the_default_report_has_every_part(default_fit):
     assert f'class="headline">{best},' in page
     for part in (
         "ADX-tree-broad",
+        ">Beta split<",
         "Kept 60 markers",
         "tree.svg",
         "posterior.svg",
