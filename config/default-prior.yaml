@@ -6,7 +6,7 @@ description: >-
   from 0.1 to 0.8, and with weak or strong dominance.
 
 seed: 1
-replicates: 10
+replicates: 4
 
 source:
   bank_size: 10

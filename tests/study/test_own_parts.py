@@ -370,7 +370,8 @@ def test_the_rrblup_example_agrees_with_our_reml(tiny, shared_out):
     if not shutil.which("Rscript") or subprocess.run(["Rscript", "-e", "library(rrBLUP)"]).returncode:
         pytest.skip("R with rrBLUP is not on the PATH")
     assert example("rrBLUP")["files"] == [str(BUNDLE / "config/examples/rrblup.R")]
-    scores = run_jobs(tiny(methods=["A-REML", example("rrBLUP")]), shared_out)
+    textbook = {"name": "A-REML", "allow_for_unmarked": False, "options": {"variances_as_known": True}}
+    scores = run_jobs(tiny(methods=[textbook, example("rrBLUP")]), shared_out)
     for metric in ("crps_genetic", "variance_ratio_additive", "variance_ratio_residual"):
         np.testing.assert_allclose(
             *(values_of(scores, name, metric) for name in ("rrBLUP", "A-REML")), atol=2e-3
