@@ -1,6 +1,8 @@
 """One replicate's founders: its own loci and trait, on chromosomes from the bank or on a user's panel."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +15,23 @@ from breeding_sim.simulate.founders import Chromosome, SimulatedBank
 from breeding_sim.simulate.genome import Genome, Loci
 from breeding_sim.simulate.genotypes import PackedGenotypes, pack
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.settings import GenomeSettings, TraitSettings
-from breeding_sim.simulate.trait import draw_trait
+from breeding_sim.simulate.settings import FIRST_TRAIT, EffectCorrelations, GeneticSettings, GenomeSettings
+from breeding_sim.simulate.trait import draw_traits
 
 Bank = Sequence[Chromosome] | SimulatedBank | FounderPanel
 Drawn = tuple[Genome, NDArray[np.bool_], NDArray[np.bool_]]  # with the alleles at QTL, and at markers
 
 
 def draw_founders(
-    genome: GenomeSettings, trait: TraitSettings, bank: Bank, rng: np.random.Generator
+    genome: GenomeSettings,
+    trait: GeneticSettings,
+    bank: Bank,
+    rng: np.random.Generator,
+    *,
+    other_traits: Mapping[str, GeneticSettings] = MappingProxyType({}),
+    correlations: EffectCorrelations | None = None,
 ) -> Population:
-    """Of a bank, only the chromosomes that are drawn are read, and the founders are fully inbred.
+    """Of a bank, only the chromosomes that are drawn are read.
 
     QTL come from the front of the shuffled sites and markers from the back, so that the number of either
     leaves the other alone.
@@ -34,8 +42,13 @@ def draw_founders(
         if isinstance(bank, FounderPanel)
         else _from_bank(genome, bank, stream)
     )
-    effects = draw_trait(trait, PackedGenotypes.from_haplotypes(pack(qtl), len(layout.qtl)), stream("trait"))
-    return Population.from_alleles(layout, effects, qtl=qtl, markers=markers)
+    traits = draw_traits(
+        {FIRST_TRAIT: trait, **other_traits},
+        correlations or EffectCorrelations(),
+        PackedGenotypes.from_haplotypes(pack(qtl), len(layout.qtl)),
+        named_streams(stream("trait")),
+    )
+    return Population.from_alleles(layout, traits, qtl=qtl, markers=markers)
 
 
 def _from_panel(genome: GenomeSettings, panel: FounderPanel, stream: Streams) -> Drawn:
@@ -54,8 +67,8 @@ def _from_bank(genome: GenomeSettings, bank: Sequence[Chromosome] | SimulatedBan
     if len(bank) < genome.chromosomes:
         raise InputError(f"genome.chromosomes is {genome.chromosomes}, but the bank holds only {len(bank)}.")
     drawn = [bank[int(index)] for index in stream("chromosomes").permutation(len(bank))[: genome.chromosomes]]
-    shuffle, site_rng = stream("haplotypes").permutation, stream("sites")
-    chromosomes = [Chromosome(shuffle(one.alleles), one.positions, one.base_pairs) for one in drawn]
+    haplotype_rng, site_rng = stream("haplotypes"), stream("sites")
+    chromosomes = [_shuffled_haplotypes(one, haplotype_rng) for one in drawn]
     sites = [_shuffled_sites(genome, chromosome, site_rng) for chromosome in chromosomes]
     boundaries = genome.morgans_per_chromosome * np.arange(genome.chromosomes + 1.0)
 
@@ -66,11 +79,17 @@ def _from_bank(genome: GenomeSettings, bank: Sequence[Chromosome] | SimulatedBan
         base_pairs = np.concatenate([one.positions[own] * one.base_pairs for one, own in chosen])
         morgans = boundaries[numbers] + genome.morgans_per_chromosome * fractions
         alleles = np.hstack([one.alleles.take(own, axis=1) for one, own in chosen])
-        return Loci(numbers, morgans, base_pairs.astype(np.int64) + 1), np.stack([alleles, alleles], axis=1)
+        paired = (alleles.repeat(2, axis=0) if drawn[0].inbred else alleles).reshape(-1, 2, len(morgans))
+        return Loci(numbers, morgans, base_pairs.astype(np.int64) + 1), paired
 
     qtl, qtl_alleles = panel(slice(genome.qtl_per_chromosome))
     markers, marker_alleles = panel(slice(-genome.markers_per_chromosome, None))
     return Genome(boundaries, qtl, markers, genome.interference), qtl_alleles, marker_alleles
+
+
+def _shuffled_haplotypes(chromosome: Chromosome, rng: np.random.Generator) -> Chromosome:
+    pools = np.split(chromosome.alleles, chromosome.pools)
+    return replace(chromosome, alleles=np.concatenate([rng.permutation(pool) for pool in pools]))
 
 
 def _shuffled_sites(genome: GenomeSettings, chromosome: Chromosome, rng: np.random.Generator) -> Integers:

@@ -21,12 +21,15 @@ FORMAT_VERSION = 1
 class Chromosome(Displayed):
     """Segregating sites of one chromosome in every founder."""
 
-    alleles: NDArray[np.bool_]  # founders × sites; True is derived
+    alleles: NDArray[np.bool_]  # haplotypes × sites; True is derived
     positions: Floats  # increasing, as fractions of the chromosome's length
     base_pairs: int
+    inbred: bool = True  # then a founder has one of the haplotypes, and otherwise two
+    pools: int = 1  # equal runs of the haplotypes
 
     def _headline(self) -> str:
-        return f"{counted(len(self.alleles), 'founder')}, {counted(len(self.positions), 'site')}"
+        founders = len(self.alleles) // (1 if self.inbred else 2)
+        return f"{counted(founders, 'founder')}, {counted(len(self.positions), 'site')}"
 
     def _table(self) -> dict[str, Any]:
         return {"position": self.positions, "derived_frequency": self.alleles.mean(axis=0)}
@@ -49,16 +52,21 @@ class SimulatedBank:
 
 
 def simulate_chromosome(settings: FounderSettings, rng: np.random.Generator) -> Chromosome:
-    """Sample one haplotype per founder under SMC' with infinite sites."""
+    """Sample the founders' haplotypes under SMC' with infinite sites."""
     import msprime  # slow to import, and jobs that only read the bank do not need it
 
     ancestry_seed, mutation_seed = rng.integers(1, 2**32, size=2)
     demography = msprime.Demography()
-    demography.add_population(initial_size=settings.effective_size)
+    for _ in range(settings.pools):  # each is as large as the population that it split from
+        demography.add_population(initial_size=settings.effective_size)
     for generations_ago, size in settings.size_history:
         demography.add_population_parameters_change(generations_ago, initial_size=size)
+    for pool in range(1, settings.pools):
+        demography.add_mass_migration(settings.split_generations, source=pool, dest=0, proportion=1)
+    demography.sort_events()
+    haplotypes = settings.lines // settings.pools * (1 if settings.inbred else 2)
     ancestry = msprime.sim_ancestry(
-        [msprime.SampleSet(settings.lines, ploidy=1)],
+        [msprime.SampleSet(haplotypes, population=pool, ploidy=1) for pool in range(settings.pools)],
         ploidy=2,
         demography=demography,
         sequence_length=settings.base_pairs,
@@ -77,7 +85,9 @@ def simulate_chromosome(settings: FounderSettings, rng: np.random.Generator) -> 
     # Wheat has about 180,000 sites a chromosome: drop most before decoding their genotypes.
     kept = mutated.delete_sites(rng.permutation(mutated.num_sites)[settings.sites :], record_provenance=False)
     positions = kept.sites_position / settings.base_pairs
-    return Chromosome(kept.genotype_matrix().T == 1, positions, settings.base_pairs)
+    return Chromosome(
+        kept.genotype_matrix().T == 1, positions, settings.base_pairs, settings.inbred, settings.pools
+    )
 
 
 def save_chromosome(chromosome: Chromosome, path: Path) -> None:
@@ -88,6 +98,8 @@ def save_chromosome(chromosome: Chromosome, path: Path) -> None:
             alleles=np.packbits(chromosome.alleles, axis=1),
             positions=chromosome.positions,
             base_pairs=chromosome.base_pairs,
+            inbred=chromosome.inbred,
+            pools=chromosome.pools,
         )
 
 
@@ -97,4 +109,5 @@ def load_chromosome(path: Path) -> Chromosome:
             raise InputError(f"{path} is not a founder chromosome of format version {FORMAT_VERSION}.")
         positions = stored["positions"]
         alleles = np.unpackbits(stored["alleles"], axis=1, count=len(positions)).view(np.bool_)
-        return Chromosome(alleles, positions, int(stored["base_pairs"]))
+        inbred, pools = bool(stored.get("inbred", True)), int(stored.get("pools", 1))
+        return Chromosome(alleles, positions, int(stored["base_pairs"]), inbred, pools)

@@ -1,6 +1,6 @@
 """Where the loci lie. The chromosomes are laid end to end on one genetic map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -38,12 +38,26 @@ class Loci:
         return cells_per_morgan, loci_before, np.append(self.morgans, np.inf)
 
 
+@dataclass(eq=False)
+class SerialNumbers:
+    """Gives out 1, 2, 3, …, each once."""
+
+    last: int = 0
+
+    def take(self, count: int) -> Integers:
+        self.last += count
+        return np.arange(self.last - count + 1, self.last + 1)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Genome(Displayed):
     boundaries: Floats  # chromosome c holds the map positions in [boundaries[c], boundaries[c + 1])
     qtl: Loci
     markers: Loci
     interference: float = 1.0
+    # Populations can meet only if they share this object, so it is what numbers their members and records.
+    ids: SerialNumbers = field(default_factory=SerialNumbers)
+    record_numbers: SerialNumbers = field(default_factory=SerialNumbers)
 
     def loci(self, panel: LocusKind) -> Loci:
         return self.qtl if panel == "qtl" else self.markers

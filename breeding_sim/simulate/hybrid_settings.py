@@ -37,6 +37,8 @@ class HybridDesign(Settings):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
+        if not self.founders.inbred or self.founders.pools > 1:
+            raise ValueError("founders must be one pool of inbred lines here")
         entries = self.founders.lines + self.hybrids
         if self.hybrids > (crosses := max(self.females, 0) * self.males):
             raise ValueError(f"hybrids asks for {self.hybrids}, but the parents allow only {crosses} crosses")
@@ -49,4 +51,6 @@ class HybridDesign(Settings):
                 "trait.residual_variance and trait.heritability have no effect here; "
                 "set each trial's heritability"
             )
+        if self.trait.gxe_variance or self.trait.environment_variance:
+            raise ValueError("trait.gxe_variance and trait.environment_variance have no effect here")
         return self

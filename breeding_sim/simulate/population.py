@@ -4,10 +4,10 @@ Most progeny are discarded after one phenotype, so they are kept as their parent
 and genetic values are worked out only when asked for, and come out the same whenever that is.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,31 +15,44 @@ from numpy.typing import NDArray
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
+from breeding_sim.errors import InputError
 from breeding_sim.simulate.genome import LOCUS_KINDS, Genome, LocusKind
 from breeding_sim.simulate.genotypes import PackedGenotypes, Words, pack, unpack
+from breeding_sim.simulate.individuals import FEMALE, MALE, Individuals
 from breeding_sim.simulate.meiosis import Meioses
+from breeding_sim.simulate.pedigree import Pedigree
+from breeding_sim.simulate.plots import Plots
 from breeding_sim.simulate.selfing import selfed_values
 from breeding_sim.simulate.trait import Trait
 
 _BATCH = 256  # individuals whose alleles are built at once: few enough to stay in the processor's cache
 _SIBS_WORTH_SHARING = 4  # smaller selfed families are quicker to build than to derive from their parent
+_DEEPEST = (
+    4  # steps back to stored alleles; each keeps a whole cohort alive, and is retraced at every look-up
+)
 
 
-class Cohort(Protocol):
+@dataclass(frozen=True, eq=False)
+class Cohort(ABC):
     """Individuals that were made together."""
 
-    def haplotypes(self, panel: LocusKind, rows: Integers) -> Words: ...
+    known_values: dict[Trait, Floats] = field(default_factory=dict, kw_only=True)
+
+    def values(self, trait: Trait) -> Floats:
+        if trait not in self.known_values:
+            self.known_values[trait] = self._work_out(trait)
+        return self.known_values[trait]
 
     @property
-    def genetic_values(self) -> Floats: ...
+    @abstractmethod
+    def depth(self) -> int:
+        """How many steps lead back to stored alleles."""
 
+    @abstractmethod
+    def haplotypes(self, panel: LocusKind, rows: Integers) -> Words: ...
 
-class Plots(NamedTuple):
-    """Each individual's latest phenotype, and how it was measured."""
-
-    means: Floats
-    replicates: Floats
-    residual_variances: Floats  # of the means
+    @abstractmethod
+    def _work_out(self, trait: Trait) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,36 +60,115 @@ class Population(Displayed):
     """Some individuals of a cohort, with their latest phenotypes if they have any."""
 
     genome: Genome
-    trait: Trait
+    traits: tuple[Trait, ...]
     cohort: Cohort
-    rows: Integers
+    rows: Integers  # in the cohort
+    individuals: Individuals
     plots: Plots | None = None
 
     @classmethod
-    def from_alleles(cls, genome: Genome, trait: Trait, *, qtl: np.ndarray, markers: np.ndarray) -> Self:
-        """A population from phased 0/1 alleles, each individuals × 2 × loci."""
+    def from_alleles(
+        cls, genome: Genome, trait: Trait | Sequence[Trait], *, qtl: np.ndarray, markers: np.ndarray
+    ) -> Self:
+        """Founders from phased 0/1 alleles, each individuals × 2 × loci, with one trait or several."""
+        traits = (trait,) if isinstance(trait, Trait) else tuple(trait)
         for panel, alleles in zip(LOCUS_KINDS, (qtl, markers), strict=True):
             if alleles.shape != (expected := (len(qtl), 2, len(genome.loci(panel)))):
                 raise ValueError(f"{panel} has shape {alleles.shape}, not {expected}.")
-        if len(trait.additive) != len(genome.qtl):
+        if any(len(one.additive) != len(genome.qtl) for one in traits):
             raise ValueError("The trait and the genome have different numbers of QTL.")
-        stored = Stored(trait, {"qtl": pack(qtl), "markers": pack(markers)})
-        return cls(genome, trait, stored, np.arange(len(qtl)))
+        if not 0 < len(traits) == len({one.name for one in traits}):
+            raise ValueError("A population needs at least one trait, and a different name for each.")
+        stored = Stored({"qtl": pack(qtl), "markers": pack(markers)})
+        words = np.concatenate([*stored.packed.values()], axis=2)
+        founders = Individuals.founders(genome.ids.take(len(qtl)), (words[:, 0] == words[:, 1]).all(axis=1))
+        return cls(genome, traits, stored, np.arange(len(qtl)), founders)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, chosen: np.ndarray | slice) -> Self:
-        plots = None if self.plots is None else Plots(*(column[chosen] for column in self.plots))
-        return replace(self, rows=self.rows[chosen], plots=plots)
+        positions = np.atleast_1d(np.arange(len(self))[chosen])
+        plots = None if self.plots is None else self.plots.take(positions)
+        individuals = self.individuals.take(positions)
+        return type(self)(self.genome, self.traits, self.cohort, self.rows[positions], individuals, plots)
+
+    @property
+    def ids(self) -> Integers:
+        return self._column("id")
+
+    @property
+    def mothers(self) -> Integers:
+        return self._column("mother")
+
+    @property
+    def fathers(self) -> Integers:
+        return self._column("father")
+
+    @property
+    def families(self) -> Integers:
+        return self._column("family")
+
+    @property
+    def generations(self) -> Integers:
+        return self._column("generation")
+
+    @property
+    def sexes(self) -> NDArray[np.str_]:
+        return self._column("sex")
+
+    @property
+    def females(self) -> Self:
+        return self[self.sexes == FEMALE]
+
+    @property
+    def males(self) -> Self:
+        return self[self.sexes == MALE]
+
+    def positions_of(self, ids: np.ndarray) -> Integers:
+        known, firsts = np.unique(self.ids, return_index=True)
+        if (absent := ids[~np.isin(ids, known)]).size:
+            raise InputError(f"None of these {len(self)} individuals has the id {absent[0]}.")
+        return firsts[known.searchsorted(ids)]
+
+    def pedigree(self) -> Pedigree:
+        return Pedigree(self.individuals.with_ancestors(), self.ids)
+
+    @property
+    def trait(self) -> Trait:
+        """The first, which is meant wherever none is named."""
+        return self.traits[0]
+
+    def trait_number(self, name: str) -> int:
+        names = [trait.name for trait in self.traits]
+        if name not in names:
+            raise InputError(f"There is no trait {name!r}. The traits are {', '.join(names)}.")
+        return names.index(name)
 
     @property
     def phenotypes(self) -> Floats | None:
-        return None if self.plots is None else self.plots.means
+        return None if self.plots is None else self.plots.of_first_trait.means
+
+    def phenotypes_of(self, trait: str) -> Floats:
+        """Refused unless every individual has one."""
+        number = self.trait_number(trait)
+        if self.plots is None:
+            raise InputError(
+                "These individuals have no phenotypes: phenotype them, or give values to select on."
+            )
+        means = (self.plots.of_trait(number) if number else self.plots.of_first_trait).means
+        if missing := np.isnan(means).sum():
+            raise InputError(f"{missing} of these {len(self)} individuals have no phenotype of {trait}.")
+        return means
 
     @property
     def genetic_values(self) -> Floats:
-        return self.cohort.genetic_values[self.rows]
+        return self.values(self.trait)
+
+    def values(self, trait: Trait | str) -> Floats:
+        """Genetic values of the trait with this name, or of any effects at the QTL."""
+        effects = self.traits[self.trait_number(trait)] if isinstance(trait, str) else trait
+        return self.cohort.values(effects)[self.rows]
 
     def haplotypes(self, panel: LocusKind) -> Words:
         return self.cohort.haplotypes(panel, self.rows)
@@ -91,37 +183,60 @@ class Population(Displayed):
 
     def stored(self) -> Self:
         """The same individuals with their alleles written out, so that their ancestors can be forgotten."""
-        values = None if self.plots is None else self.genetic_values  # phenotyping has worked them out
-        cohort = Stored(self.trait, {panel: self.haplotypes(panel) for panel in LOCUS_KINDS}, values)
+        measured = () if self.plots is None else self.traits  # phenotyping has worked their values out
+        cohort = Stored(
+            {panel: self.haplotypes(panel) for panel in LOCUS_KINDS},
+            known_values={trait: self.values(trait) for trait in measured},
+        )
         return replace(self, cohort=cohort, rows=np.arange(len(self)))
+
+    def shallow(self) -> Self:
+        """Stored if need be, so that years of pooling or selfing build no chain of cohorts."""
+        return self.stored() if self.cohort.depth >= _DEEPEST else self
+
+    def _column(self, name: str) -> np.ndarray:
+        return self.individuals.rows[name].copy()
 
     def _headline(self) -> str:
         state = "not phenotyped" if self.plots is None else "phenotyped"
         return f"{counted(len(self), 'individual')}, {state}; {self.genome.size}"
 
     def _table(self) -> dict[str, Any]:
-        phenotypes = {} if self.plots is None else {"phenotype": self.plots.means}
-        return {"genetic_value": self.genetic_values, **phenotypes}
+        names = {"id": self.ids, "mother": self.mothers, "father": self.fathers, "family": self.families}
+        sexes = {"sex": self.sexes} if self.individuals.have_sexes else {}
+        phenotypes = {} if self.plots is None else {"phenotype": self.phenotypes}
+        return {**names, **sexes, "genetic_value": self.genetic_values, **phenotypes}
+
+
+def end_to_end(parts: Sequence[Population]) -> Population:
+    """Every row of every part, without phenotypes."""
+    genome, traits = parts[0].genome, parts[0].traits
+    if any(part.genome is not genome or part.traits != traits for part in parts):
+        raise InputError("Only populations that descend from the same founders can be pooled or crossed.")
+    cohort = Pooled(tuple(part.shallow() for part in parts))
+    individuals = Individuals.joined([part.individuals for part in parts])
+    return Population(genome, traits, cohort, np.arange(len(individuals.rows)), individuals)
 
 
 @dataclass(frozen=True, eq=False)
-class Stored:
+class Stored(Cohort):
     """Individuals held as their packed alleles."""
 
-    trait: Trait
     packed: Mapping[LocusKind, Words]
-    known_values: Floats | None = None
+
+    @property
+    def depth(self) -> int:
+        return 0
 
     def haplotypes(self, panel: LocusKind, rows: Integers) -> Words:
         return self.packed[panel][rows]
 
-    @cached_property
-    def genetic_values(self) -> Floats:
-        return _values(self.trait, self.packed["qtl"]) if self.known_values is None else self.known_values
+    def _work_out(self, trait: Trait) -> Floats:
+        return _values(trait, self.packed["qtl"])
 
 
 @dataclass(frozen=True, eq=False)
-class Progeny:
+class Progeny(Cohort):
     """Individuals held as the meioses that made them."""
 
     parents: Population
@@ -129,6 +244,10 @@ class Progeny:
     gametes: Integers  # individuals × 2: indices into meioses
     donors: Integers  # individuals × 2: the parent that made each gamete
     selfed_sibs: int = 0  # if every parent in turn was selfed, how many progeny each has
+
+    @property
+    def depth(self) -> int:
+        return self.parents.cohort.depth + 1
 
     def haplotypes(self, panel: LocusKind, rows: Integers) -> Words:
         parents, donors = self.parents, self.donors[rows].ravel()
@@ -138,27 +257,31 @@ class Progeny:
         gametes = self.meioses.recombine(self.gametes[rows].ravel(), loci, parental, donors)
         return gametes.reshape(len(rows), 2, parental.shape[2])
 
-    @cached_property
-    def genetic_values(self) -> Floats:
+    def _work_out(self, trait: Trait) -> Floats:
         if self.selfed_sibs >= _SIBS_WORTH_SHARING:
-            return np.concatenate([self._family_values(batch) for batch in _batches(len(self.parents))])
-        trait = self.parents.trait
+            return np.concatenate(
+                [self._family_values(trait, batch) for batch in _batches(len(self.parents))]
+            )
         return np.concatenate(
             [_values(trait, self.haplotypes("qtl", batch)) for batch in _batches(len(self.gametes))]
         )
 
-    def _family_values(self, families: Integers) -> Floats:
-        trait, parental = self.parents.trait, self.parents[families].haplotypes("qtl")
+    def _family_values(self, trait: Trait, families: Integers) -> Floats:
+        parental = self.parents[families].haplotypes("qtl")
         gametes = self.gametes.reshape(len(self.parents), -1)[families].ravel()
         switches = self.meioses.locate(gametes, self.parents.genome.qtl)
         return selfed_values(trait, parental, *switches).ravel()
 
 
 @dataclass(frozen=True, eq=False)
-class Pooled:
+class Pooled(Cohort):
     """Several populations, one after another."""
 
     parts: tuple[Population, ...]
+
+    @property
+    def depth(self) -> int:
+        return max(part.cohort.depth for part in self.parts) + 1
 
     def haplotypes(self, panel: LocusKind, rows: Integers) -> Words:
         starts = np.cumsum([0, *map(len, self.parts)])
@@ -169,9 +292,8 @@ class Pooled:
         ]
         return np.concatenate(by_part)[np.argsort(np.argsort(part_of, kind="stable"))]
 
-    @cached_property
-    def genetic_values(self) -> Floats:
-        return np.concatenate([part.genetic_values for part in self.parts])
+    def _work_out(self, trait: Trait) -> Floats:
+        return np.concatenate([part.values(trait) for part in self.parts])
 
 
 def _values(trait: Trait, haplotypes: Words) -> Floats:

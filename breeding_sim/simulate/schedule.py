@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -69,10 +69,16 @@ class _Work:
     selectors: Mapping[str, Selector]
     rankings: dict[str, Ranking] = field(default_factory=dict)
 
+    @cached_property
+    def environment(self) -> float:
+        """All the trials of a year share it."""
+        return self.stream("environment").random()
+
     def make(self, stage: str, before: Population) -> Population:
         """A stage from the one before it."""
         plan, rng = self.settings.stages, self.stream(stage)
-        grow = partial(phenotype, residual_variance=self.settings.trait.plot_variance, rng=rng)
+        variance = self.settings.trait.plot_variance
+        grow = partial(phenotype, residual_variance=variance, environment=self.environment, rng=rng)
         match stage:
             case "f1":
                 return cross(before, crosses=plan.crosses, progeny=plan.f1_per_cross, rng=rng)
@@ -98,7 +104,7 @@ class _Work:
         criterion = candidates.phenotypes
         if name in self.selectors:
             candidates = shortlisted(candidates, max(self.settings.shortlist, 2 * count))
-            criterion = model_values(candidates, self.selectors[name], self.stream(name, "model"))
+            criterion = model_values(candidates, self.selectors[name], rng=self.stream(name, "model"))
         assert criterion is not None
         self.rankings[name] = Ranking(criterion, candidates.genetic_values)
         return select(candidates, count, on=criterion)

@@ -1,6 +1,6 @@
 """Selection on a model: the candidates become a dataset, and are ranked by what is made of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +11,9 @@ from breeding_sim.data.genotypes import numbered_genotypes
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.errors import InputError
+from breeding_sim.simulate.history import History
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.verbs import select
+from breeding_sim.simulate.verbs import pool, select
 
 
 @dataclass(frozen=True)
@@ -29,33 +30,80 @@ class Selector:
 
 def select_on_model(
     population: Population,
-    count: int,
+    count: int | Mapping[str, int],
     selector: Selector,
     *,
     shortlist: int | None = None,
+    history: History | None = None,
+    trait: str | None = None,
     rng: np.random.Generator,
 ) -> Population:
     """Keep the `count` that `selector` values most, best first.
 
     With a `shortlist`, only that many of the best phenotypes are genotyped and can be kept.
     """
-    candidates = shortlisted(population, shortlist)
-    return select(candidates, count, on=model_values(candidates, selector, rng))
+    candidates = shortlisted(population, shortlist, trait)
+    return select(
+        candidates, count, on=model_values(candidates, selector, history=history, trait=trait, rng=rng)
+    )
 
 
-def shortlisted(population: Population, most: int | None) -> Population:
-    return population if most is None or len(population) <= most else select(population, most)
+def shortlisted(population: Population, most: int | None, trait: str | None = None) -> Population:
+    return population if most is None or len(population) <= most else select(population, most, on=trait)
 
 
-def model_values(candidates: Population, selector: Selector, rng: np.random.Generator) -> Floats:
-    """What `selector` makes of the candidates' phenotypes and of every marker that segregates among them."""
+def model_values(
+    candidates: Population,
+    selector: Selector,
+    *,
+    history: History | None = None,
+    trait: str | None = None,
+    rng: np.random.Generator,
+) -> Floats:
+    """What `selector` makes of each candidate, for one trait.
+
+    It is trained on the candidates' phenotypes, or else on the records of `history` alone.
+    """
+    name = candidates.trait.name if trait is None else trait
+    number = candidates.trait_number(name)
+    if history is not None:
+        individuals, records = _with_history(candidates, history, name)
+        return _fitted(individuals, records, selector, rng)[individuals.positions_of(candidates.ids)]
     if candidates.plots is None:
-        raise InputError("These individuals have no phenotypes: phenotype them before selecting on a model.")
-    genotypes = candidates.genotypes("markers")
+        raise InputError(
+            "These individuals have no phenotypes: phenotype them, or give the model a history to train on."
+        )
+    # Copies, since the programme goes on to use its own and the selector may be anybody's code.
+    response, weights = candidates.phenotypes_of(name).copy(), candidates.plots.of_trait(number).replicates
+    return _fitted(candidates, replace(Records.one_each(response), weights=weights), selector, rng)
+
+
+def _with_history(candidates: Population, history: History, trait: str) -> tuple[Population, Records]:
+    """The candidates and then the others with records. Each year and location has a fixed effect."""
+    table, recorded = history.training(trait)
+    individuals = pool(candidates, *recorded).stored()
+    environments = table.groupby(["year", "location"])
+    fixed = np.eye(environments.ngroups)[environments.ngroup()]
+    fixed[:, 0] = 1
+    names = [f"year {year} {location}".strip() for year, location in environments.size().index]
+    return individuals, Records(
+        individual=individuals.positions_of(table["id"].to_numpy()),
+        response=table["value"].to_numpy(copy=True),
+        weights=table["replicates"].to_numpy(copy=True),
+        fixed=fixed,
+        fixed_names=("intercept", *names[1:]),
+    )
+
+
+def _fitted(
+    individuals: Population, records: Records, selector: Selector, rng: np.random.Generator
+) -> Floats:
+    """From the records, and every marker that segregates among the individuals."""
+    count, genotypes = len(individuals), individuals.genotypes("markers")
     kept = np.flatnonzero(genotypes.segregating())
-    if not len(kept):  # there is no model to fit, and only the phenotypes tell the candidates apart
-        return candidates.plots.means
-    count, dosages = len(candidates), candidates.dosages("markers")
+    if not len(kept):  # there is no model to fit, and only the records tell the individuals apart
+        return _corrected_means(records, count)
+    dosages = individuals.dosages("markers")
     ids = tuple(f"line{row + 1:0{len(str(count))}}" for row in range(count))
     markers = Markers(
         numbered_genotypes(ids, dosages).of_markers(kept),
@@ -64,11 +112,15 @@ def model_values(candidates: Population, selector: Selector, rng: np.random.Gene
         whole=True,
         complete=True,
     )
-    # Copies, since the programme goes on to use its own and the selector may be anybody's code.
-    response, weights = candidates.plots.means.copy(), candidates.plots.replicates.copy()
-    records = replace(Records.one_each(response), weights=weights)
     relationships = relationships_from_dosages(dosages.take(kept, axis=1), selector.matrices)
     values = np.asarray(selector.values(Dataset(ids, relationships, records, markers), rng), dtype=float)
     if values.shape != (count,) or not np.isfinite(values).all():
         raise InputError(f"A selector must return one finite value for each of the {count} candidates.")
     return values
+
+
+def _corrected_means(records: Records, count: int) -> Floats:
+    """Each individual's mean departure from its environments' means, and 0 without records."""
+    departures = records.response - records.fixed @ np.linalg.lstsq(records.fixed, records.response)[0]
+    totals = np.bincount(records.individual, records.weights, count)
+    return np.bincount(records.individual, records.weights * departures, count) / np.where(totals, totals, 1)

@@ -17,20 +17,15 @@ from pydantic import (
 )
 
 from breeding_sim.data.options import DecimalMark, MapUnit, TableOptions, genotype_files
-from breeding_sim.settings import Settings
+from breeding_sim.settings import Name, Settings
+from breeding_sim.simulate.species import SPECIES, WHEAT_SIZE_HISTORY
 
 AtLeastTwo = Annotated[int, Field(ge=2)]
+StatedCorrelation = float | tuple[tuple[float, ...], ...]
 
+FIRST_TRAIT = "yield"
 YIELD_TRIALS = ("preliminary", "advanced", "elite")
 SELECTIONS = (*YIELD_TRIALS, "parents")  # who enters each trial, and who is crossed
-
-# AlphaSimR's history of wheat: (generations ago, effective size from then on into the past).
-WHEAT_SIZE_HISTORY = (
-    *((generations, 10 * generations) for generations in range(10, 101, 10)),
-    *((200, 2000), (400, 3000), (600, 4000), (800, 5000), (1000, 6000)),
-    *((2000, 7000), (4000, 8000), (6000, 9000), (8000, 10_000), (10_000, 12_000)),
-    *((20_000, 16_000), (40_000, 20_000), (60_000, 24_000), (80_000, 28_000), (100_000, 32_000)),
-)
 
 
 def _at_most(key: str, wanted: int, available: int, what: str) -> None:
@@ -41,7 +36,10 @@ def _at_most(key: str, wanted: int, available: int, what: str) -> None:
 class FounderSettings(Settings):
     """All that a chromosome of the bank depends on. Rates are per base pair and generation."""
 
-    lines: AtLeastTwo = 50
+    lines: AtLeastTwo = 50  # founders, in all the pools together
+    inbred: bool = True
+    pools: PositiveInt = 1  # of equal size, one after another
+    split_generations: PositiveInt | None = None  # ago, since when the pools have been apart
     base_pairs: AtLeastTwo = 800_000_000
     mutation_rate: PositiveFloat = 2e-9
     recombination_rate: NonNegativeFloat = 1.8e-9
@@ -53,6 +51,16 @@ class FounderSettings(Settings):
     def _history_runs_backwards(self) -> Self:
         if any(later[0] >= earlier[0] for later, earlier in pairwise(self.size_history)):
             raise ValueError("size_history must list [generations ago, size] by increasing generations")
+        return self
+
+    @model_validator(mode="after")
+    def _pools_agree(self) -> Self:
+        if self.lines % self.pools:
+            raise ValueError(f"{self.lines} lines do not make {self.pools} pools of equal size")
+        if self.pools > 1 and not self.split_generations:
+            raise ValueError("pools needs split_generations, the time since they split")
+        if self.pools == 1 and self.split_generations:
+            raise ValueError("split_generations needs at least 2 pools")
         return self
 
 
@@ -79,8 +87,8 @@ class GenomeSettings(Settings):
     interference: Annotated[float, Field(ge=1)] = 1.0  # shape of the gaps between chiasmata; 1 is none
 
 
-class TraitSettings(Settings):
-    """The trait in the founders.
+class GeneticSettings(Settings):
+    """A trait in the founders.
 
     Inbred founders have no dominance variance, so `dominance_by` says what `dominance_variance` is the
     variance of: the QTL's dominance degrees, or the dominance values if the founders mated at random.
@@ -91,6 +99,23 @@ class TraitSettings(Settings):
     dominance_by: Literal["degree", "variance"] = "degree"
     dominance_variance: NonNegativeFloat = 0.5
     epistatic_variance: NonNegativeFloat = 0.1  # sets the spread of the effects, so it is only roughly met
+    dominance_mean: float = 0.0  # of the degrees; above 0, hybrids have heterosis
+    effect_degrees_of_freedom: Annotated[float, Field(gt=2)] | None = None  # of Student's t; None is normal
+    gxe_variance: NonNegativeFloat = 0.0
+    environment_variance: NonNegativeFloat = 0.0
+
+    @model_validator(mode="after")
+    def _degrees_keep_their_mean(self) -> Self:
+        if self.dominance_mean and self.dominance_by == "variance":
+            raise ValueError(
+                "dominance_mean needs dominance_by: degree, because variance rescales the degrees"
+            )
+        return self
+
+
+class TraitSettings(GeneticSettings):
+    """The first trait, which the built-in stages measure."""
+
     residual_variance: PositiveFloat = 6.0  # of one replicate
     heritability: Annotated[float, Field(gt=0, lt=1)] | None = None  # replaces residual_variance
 
@@ -100,6 +125,15 @@ class TraitSettings(Settings):
         if self.heritability is None:
             return self.residual_variance
         return self.additive_variance * (1 / self.heritability - 1)
+
+
+class EffectCorrelations(Settings):
+    """Between the traits' effects of each kind: one number for every pair of traits, or the matrix."""
+
+    additive: StatedCorrelation = 0.0
+    dominance: StatedCorrelation = 0.0  # of the degrees
+    epistasis: StatedCorrelation = 0.0
+    gxe: StatedCorrelation = 0.0
 
 
 class PreliminaryTrial(Settings):
@@ -164,6 +198,8 @@ class WheatProgramme(Settings):
     bank_size: PositiveInt = 42  # chromosomes simulated together, from which each replicate draws its own
     genome: GenomeSettings = GenomeSettings()
     trait: TraitSettings = TraitSettings()
+    other_traits: dict[Name, GeneticSettings] = Field(default_factory=dict)
+    correlations: EffectCorrelations = EffectCorrelations()
     stages: StageSettings = StageSettings()
     years: PositiveInt = 30
     burn_in: NonNegativeInt = 0  # the first years, in which every selection is on phenotype
@@ -174,6 +210,27 @@ class WheatProgramme(Settings):
     def has_own_scheme(self) -> bool:
         """Whether a user's scheme replaces `stages`, which then need not agree with the other settings."""
         return False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_species(cls, content: Any) -> Any:
+        """`species` is shorthand for keys of `founders` and `genome`. Those that are stated prevail."""
+        if not (isinstance(content, Mapping) and "species" in content):
+            return content
+        content = dict(content)
+        if (species := str(content.pop("species"))) not in SPECIES:
+            raise ValueError(f"species must be one of {', '.join(SPECIES)}, not {species!r}")
+        for key, kind in (("founders", FounderSettings), ("genome", GenomeSettings)):
+            stated = content.get(key, {})
+            if not isinstance(stated, Mapping) or stated.keys() >= kind.model_fields.keys():
+                raise ValueError(
+                    f"species has no effect on {key} unless that is a mapping which leaves keys to it. "
+                    f"In a scenario, set source.{key} as a whole beside source.species"
+                )
+            if "genotypes" in stated:
+                raise ValueError("species is for simulated founders, and founders names your own")
+            content[key] = {**SPECIES[species][key], **stated}
+        return content
 
     @field_validator("founders", mode="before")
     @classmethod
@@ -205,6 +262,25 @@ class WheatProgramme(Settings):
                 "genome.chromosomes × genome.qtl_per_chromosome must be even, "
                 "because epistasis pairs the QTL (or set trait.epistatic_variance to 0)"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _traits_agree(self) -> Self:
+        if FIRST_TRAIT in self.other_traits:
+            raise ValueError(f"other_traits cannot hold {FIRST_TRAIT}, which is the name of the first trait")
+        if self.other_traits and not self.has_own_scheme:
+            raise ValueError(
+                "other_traits needs a programme of your own: the built-in stages measure one trait"
+            )
+        if not self.other_traits and self.correlations != EffectCorrelations():
+            raise ValueError("correlations are between traits, and other_traits names none")
+        if self.other_traits:
+            from breeding_sim.simulate.correlations import (
+                correlation_matrix,
+            )  # reading settings needs no numpy
+
+            for kind, stated in self.correlations:
+                correlation_matrix(stated, 1 + len(self.other_traits), f"correlations.{kind}")
         return self
 
     @model_validator(mode="after")

@@ -40,8 +40,11 @@ def stage_statistics(stages: Stages) -> dict[str, float]:
 
 
 def _value_statistics(stage: str, population: Population) -> dict[str, float]:
-    values = population.genetic_values
-    return {f"{stage}_mean_g": values.mean(), f"{stage}_var_g": values.var()}
+    statistics: dict[str, float] = {}
+    for trait in population.traits:
+        values, suffix = population.values(trait), "" if trait is population.trait else f"_{trait.name}"
+        statistics |= {f"{stage}_mean_g{suffix}": values.mean(), f"{stage}_var_g{suffix}": values.var()}
+    return statistics
 
 
 def _diversity_statistics(stage: str, population: Population) -> dict[str, float]:

@@ -1,8 +1,9 @@
 """A trait with additive, dominance and additive × additive effects, and its true decomposition."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,8 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
-from breeding_sim.seeds import named_streams
+from breeding_sim.seeds import Streams
+from breeding_sim.simulate.correlations import correlated_normals, correlation_matrix
 from breeding_sim.simulate.genotypes import (
     PackedGenotypes,
     Words,
@@ -19,7 +21,7 @@ from breeding_sim.simulate.genotypes import (
     sum_where,
     unlike_pairs,
 )
-from breeding_sim.simulate.settings import TraitSettings
+from breeding_sim.simulate.settings import FIRST_TRAIT, EffectCorrelations, GeneticSettings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +33,16 @@ class Trait(Displayed):
     dominance: Floats
     pairs: Integers  # pairs × 2; a QTL is in at most one
     epistatic: Floats  # by pair
+    name: str = FIRST_TRAIT
+    slope: Self | None = None  # in an environment with covariate w, the value is g + slope × w
+    environment_sd: float = 1.0  # of w
+
+    @classmethod
+    def from_additive(cls, effects: Floats, intercept: float = 0.0) -> Self:
+        return cls(intercept, effects, np.zeros_like(effects), np.empty((0, 2), np.int64), np.empty(0))
+
+    def with_mean(self, mean: float, among: PackedGenotypes) -> Self:
+        return replace(self, intercept=self.intercept + (mean - float(self.values(among).mean())))
 
     @cached_property
     def partners(self) -> tuple[NDArray[np.uint32], Floats]:
@@ -104,30 +116,68 @@ class Trait(Displayed):
         }
 
 
-def draw_trait(settings: TraitSettings, founders: PackedGenotypes, rng: np.random.Generator) -> Trait:
-    """Draw normal effects, and scale them to the founders' mean and variances."""
+def draw_traits(
+    settings: Mapping[str, GeneticSettings],
+    correlations: EffectCorrelations,
+    founders: PackedGenotypes,
+    stream: Streams,
+) -> tuple[Trait, ...]:
+    """Draw correlated effects at shared QTL, and scale each trait to the founders' mean and variances."""
     loci = len(founders.allele_counts)
-    stream = named_streams(rng)
-    additive = stream("additive").standard_normal(loci)
-    dominance = np.abs(additive) * stream("dominance").normal(0, np.sqrt(settings.dominance_variance), loci)
-    pair_count = loci // 2 if settings.epistatic_variance else 0
-    pairs = stream("pairs").permutation(loci)[: 2 * pair_count].reshape(pair_count, 2)
-    # AlphaSimR's rule, exact for unlinked loci at frequency 1/2 under random mating.
-    epistatic_sd = np.sqrt(4 * settings.epistatic_variance / settings.additive_variance)
-    epistatic = stream("epistasis").normal(0, epistatic_sd, pair_count)
+    pairs = stream("pairs").permutation(loci)[: loci // 2 * 2].reshape(-1, 2)
 
-    unscaled = Trait(0.0, additive, dominance, pairs, epistatic)
+    def normals(kind: str, count: int) -> Floats:
+        matrix = correlation_matrix(getattr(correlations, kind), len(settings), f"correlations.{kind}")
+        return correlated_normals(matrix, count, stream(kind))
+
+    additive, degrees, slopes = (normals(kind, loci) for kind in ("additive", "dominance", "gxe"))
+    epistatic, traits = normals("epistasis", len(pairs)), []
+    for number, (name, own) in enumerate(settings.items()):
+        effects = additive[number] * _tail_factors(own.effect_degrees_of_freedom, loci, stream("tails"))
+        dominance = np.abs(effects) * (own.dominance_mean + np.sqrt(own.dominance_variance) * degrees[number])
+        paired = slice(None if own.epistatic_variance else 0)
+        # AlphaSimR's rule, exact for unlinked loci at frequency 1/2 under random mating.
+        epistatic_sd = np.sqrt(4 * own.epistatic_variance / own.additive_variance)
+        unscaled = Trait(0.0, effects, dominance, pairs[paired], epistatic_sd * epistatic[number, paired])
+        trait = replace(_scaled(unscaled, own, founders), name=name)
+        traits.append(_with_slope(trait, slopes[number], own, founders))
+    return tuple(traits)
+
+
+def _tail_factors(degrees_of_freedom: float | None, loci: int, rng: np.random.Generator) -> Floats | float:
+    """What turns standard normals into Student's t of variance 1. All traits use the same quantiles."""
+    if degrees_of_freedom is None:
+        return 1.0
+    from scipy.special import chdtri  # slow to import
+
+    return np.sqrt((degrees_of_freedom - 2) / chdtri(degrees_of_freedom, rng.random(loci)))
+
+
+def _with_slope(trait: Trait, normals: Floats, settings: GeneticSettings, founders: PackedGenotypes) -> Trait:
+    """With a mean slope of 1, the covariate is also the environment's effect on the mean."""
+    if not (settings.gxe_variance or settings.environment_variance):
+        return trait
+    covariate_variance = settings.environment_variance or 1.0
+    unscaled = Trait.from_additive(normals).values(founders).var()
+    slope = Trait.from_additive(normals * np.sqrt(settings.gxe_variance / covariate_variance / unscaled))
+    slope = slope.with_mean(1.0 if settings.environment_variance else 0.0, founders)
+    return replace(trait, slope=slope, environment_sd=np.sqrt(covariate_variance))
+
+
+def _scaled(unscaled: Trait, settings: GeneticSettings, founders: PackedGenotypes) -> Trait:
     variance = unscaled.decompose(founders)["additive"].var()
     if not variance > 1e-12:
         raise InputError("The founders do not differ at any QTL, so the trait cannot vary.")
     scale = np.sqrt(settings.additive_variance / variance)
-    trait = Trait(0.0, scale * additive, scale * dominance, pairs, scale * epistatic)
+    trait = Trait(
+        0.0, scale * unscaled.additive, scale * unscaled.dominance, unscaled.pairs, scale * unscaled.epistatic
+    )
     if settings.dominance_by == "variance" and settings.dominance_variance:
         ratio = settings.dominance_variance / trait.random_mating_dominance_variance(founders)
         trait = replace(trait, dominance=np.sqrt(ratio) * trait.dominance)
         if founders.heterozygosity.any():
             trait = _with_additive_variance(trait, founders, settings.additive_variance)
-    return replace(trait, intercept=settings.mean - float(trait.values(founders).mean()))
+    return trait.with_mean(settings.mean, founders)
 
 
 def _with_additive_variance(trait: Trait, founders: PackedGenotypes, variance: float) -> Trait:

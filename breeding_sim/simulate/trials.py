@@ -96,13 +96,16 @@ def _analysed_stage(settings: AnalysedTrials, year: int, stages: Stages) -> tupl
     stage, named = stages[settings.stage], f"Stage {settings.stage!r} of year {year}"
     if stage.plots is None:
         raise InputError(f"{named} has no phenotypes, so it is no trial. Yield what phenotype() returns.")
-    if np.ptp(stage.plots.residual_variances):
+    variances = stage.plots.of_first_trait.residual_variances
+    if np.isnan(variances).any():
+        raise InputError(f"{named} lacks phenotypes of {stage.trait.name}, which is the trait analysed.")
+    if np.ptp(variances) > 1e-12 * variances.max():
         raise InputError(
             f"{named} pools phenotypes of different residual variances. Analyse one of its trials."
         )
     if len(stage) < (needed := max(settings.lines, default=2)):
         raise InputError(f"{named} is too small: it has {len(stage)}, and the trial needs {needed} lines.")
-    return stage, float(stage.plots.residual_variances[0])
+    return stage, float(variances[0])
 
 
 def _informative_markers(lines: Population, min_maf: float) -> TrialMarkers:

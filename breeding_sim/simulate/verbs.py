@@ -1,71 +1,207 @@
 """What a breeder does. Each verb takes a population and returns a new one."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from math import comb
+from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.errors import InputError
+from breeding_sim.simulate.correlations import Correlation, correlated_normals, correlation_matrix
+from breeding_sim.simulate.individuals import FEMALE, MALE, Origin
 from breeding_sim.simulate.meiosis import draw_meioses
-from breeding_sim.simulate.population import Plots, Pooled, Population, Progeny
+from breeding_sim.simulate.plots import Plots
+from breeding_sim.simulate.population import Population, Progeny, end_to_end
+
+# What ranks individuals: the first trait's phenotype, another's, weights by trait, or any value for each.
+Criterion = str | Mapping[str, float] | ArrayLike | None
 
 
-def cross(parents: Population, *, crosses: int, progeny: int, rng: np.random.Generator) -> Population:
-    """Mate distinct random pairs of different parents, with `progeny` from each cross."""
+def cross(
+    parents: Population,
+    fathers: Population | None = None,
+    *,
+    crosses: int,
+    progeny: int,
+    rng: np.random.Generator,
+) -> Population:
+    """Mate distinct random pairs of different parents, with `progeny` from each cross.
+
+    With `fathers`, `parents` are the mothers. Parents with sexes are paired female with male.
+    """
+    if fathers is None and parents.individuals.have_sexes:
+        parents, fathers = parents.females, parents.males
+    if fathers is not None:
+        return mate_between(parents, fathers, _pairs_between(parents, fathers, crosses, rng), progeny, rng)
     pairs = comb(len(parents), 2)
     if not 1 <= crosses <= pairs:
         raise InputError(f"Cannot make {crosses} distinct crosses among {len(parents)} parents.")
-    donors = _each(_numbered_pairs(len(parents), rng.choice(pairs, crosses, replace=False)), progeny)
-    return _offspring(parents.stored(), donors, np.arange(donors.size).reshape(-1, 2), rng)
+    matings = _numbered_pairs(len(parents), rng.choice(pairs, crosses, replace=False))
+    return mate(parents, matings, progeny, rng)
 
 
 def self_pollinate(parents: Population, *, progeny: int, rng: np.random.Generator) -> Population:
     """Self every individual, with `progeny` from each."""
-    donors = _each(_twice(len(parents)), progeny)
-    return _offspring(parents, donors, np.arange(donors.size).reshape(-1, 2), rng, selfed_sibs=progeny)
+    return _offspring(parents.shallow(), _twice(len(parents)), progeny, rng, selfed=True)
 
 
 def doubled_haploids(parents: Population, *, progeny: int, rng: np.random.Generator) -> Population:
     """Double `progeny` gametes of every individual into fully inbred lines."""
-    donors = _each(_twice(len(parents)), progeny)
-    return _offspring(parents, donors, _twice(len(donors)), rng, selfed_sibs=progeny)
+    return _offspring(parents.shallow(), _twice(len(parents)), progeny, rng, Origin.ONE_GAMETE, selfed=True)
+
+
+def clone(parents: Population, *, copies: int) -> Population:
+    """New individuals with the genotype, family and sex of each parent, and no phenotypes."""
+    matings = _twice(len(parents))
+    rows = parents.rows[_each(matings, copies)[:, 0]]
+    individuals = parents.individuals.progeny(parents.genome.ids.take(len(rows)), matings, Origin.CLONED)
+    return replace(parents, rows=rows, individuals=individuals, plots=None)
+
+
+def assign_sexes(population: Population, *, males: int) -> Population:
+    """Make the last `males` male and the others female. Their descendants are female and male in turn."""
+    if not 0 <= males <= len(population):
+        raise InputError(f"Cannot make {males} of {len(population)} individuals male.")
+    rows = population.individuals.rows.copy()
+    rows["sex"] = np.repeat([FEMALE, MALE], [len(rows) - males, males])
+    return replace(population, individuals=replace(population.individuals, rows=rows))
 
 
 def phenotype(
-    population: Population, *, residual_variance: float, replicates: float = 1, rng: np.random.Generator
+    population: Population,
+    *,
+    residual_variance: float | Mapping[str, float],
+    replicates: float = 1,
+    residual_correlation: Correlation = 0.0,
+    environment: float | None = None,
+    rng: np.random.Generator,
 ) -> Population:
-    """Give every individual a fresh phenotype: the mean of `replicates` plots."""
-    if not (residual_variance >= 0 and replicates > 0):
+    """Give every individual a fresh phenotype: the mean of `replicates` plots in one environment.
+
+    One residual variance measures the first trait, and a mapping the traits that it names. `environment` is a
+    quantile of the environments, between 0 and 1, and is drawn at random unless given.
+    """
+    stated = residual_variance
+    by_trait = stated if isinstance(stated, Mapping) else {population.trait.name: stated}
+    if not (by_trait and all(0 <= one < np.inf for one in by_trait.values()) and 0 < replicates < np.inf):
         raise InputError("A phenotype needs a residual variance of at least 0 and more than 0 replicates.")
-    count, variance = len(population), residual_variance / replicates
-    means = population.genetic_values + rng.normal(0, np.sqrt(variance), count)
-    return replace(
-        population, plots=Plots(means, np.full(count, float(replicates)), np.full(count, variance))
-    )
+    if environment is not None and not 0 < environment < 1:
+        raise InputError(f"An environment is a quantile between 0 and 1, not {environment}.")
+    numbers = [population.trait_number(name) for name in by_trait]
+    traits = [population.traits[number] for number in numbers]
+    if environment is None and any(trait.slope for trait in traits):
+        environment = rng.random()
+    variances = np.array([*by_trait.values()]) / replicates
+    covariance = np.sqrt(np.outer(variances, variances))
+    covariance *= correlation_matrix(residual_correlation, len(traits), "residual_correlation")
+    values = correlated_normals(covariance, len(population), rng)
+    for own, trait in zip(values, traits, strict=True):
+        own += population.values(trait)
+        if trait.slope and environment:
+            own += population.values(trait.slope) * trait.environment_sd * NormalDist().inv_cdf(environment)
+    records = population.genome.record_numbers.take(values.size)
+    return replace(population, plots=Plots.measured(records, numbers, values.T, replicates, variances))
 
 
-def select(population: Population, count: int, *, on: Floats | None = None) -> Population:
-    """Keep the `count` highest, best first: on the latest phenotype, or `on` any value per individual."""
-    criterion = population.phenotypes if on is None else np.asarray(on, dtype=float)
-    if criterion is None:
-        raise InputError("These individuals have no phenotypes: phenotype them, or give values to select on.")
-    if criterion.shape != (len(population),) or not np.isfinite(criterion).all():
-        raise InputError(f"Selection needs one finite value for each of {len(population)} individuals.")
-    if not 1 <= count <= len(population):
-        raise InputError(f"Cannot select {count} of {len(population)} individuals.")
-    contenders = np.flatnonzero(criterion >= np.partition(criterion, -count)[-count])
-    return population[contenders[np.argsort(-criterion[contenders], kind="stable")[:count]]]
+def select(
+    population: Population,
+    count: int | Mapping[str, int],
+    *,
+    on: Criterion = None,
+    most_per_family: int | None = None,
+) -> Population:
+    """Keep the `count` highest, best first; or so many of each sex, as in {"F": 50, "M": 10}."""
+    criterion = criterion_values(population, on)
+
+    def best(positions: Integers, wanted: int, what: str) -> Integers:
+        if most_per_family is not None:
+            ranks = _ranks_within(population.families[positions], criterion[positions])
+            positions = positions[ranks < most_per_family]
+            what += f" that are among the best {most_per_family} of their family"
+        return positions[_highest(criterion[positions], wanted, what)]
+
+    if not isinstance(count, Mapping):
+        return population[best(np.arange(len(population)), count, "individuals")]
+    if not count or not count.keys() <= {FEMALE, MALE}:
+        raise InputError(f"The sexes are {FEMALE} and {MALE}, so {dict(count)} selects nobody.")
+    by_sex = [
+        best(np.flatnonzero(population.sexes == sex), wanted, f"individuals of sex {sex}")
+        for sex, wanted in count.items()
+    ]
+    return population[np.concatenate(by_sex)]
+
+
+def select_within_families(population: Population, count: int, *, on: Criterion = None) -> Population:
+    """Keep the `count` highest of every family, best first."""
+    sizes = np.unique(population.families, return_counts=True)[1]
+    if not 1 <= count <= (smallest := min(sizes, default=0)):
+        raise InputError(f"Cannot select {count} of every family: the smallest has {smallest}.")
+    return select(population, count * len(sizes), on=on, most_per_family=count)
+
+
+def select_families(population: Population, count: int, *, on: Criterion = None) -> Population:
+    """Keep the whole of the `count` families with the highest means, best family first."""
+    _, family, sizes = np.unique(population.families, return_inverse=True, return_counts=True)
+    best = _highest(np.bincount(family, criterion_values(population, on)) / sizes, count, "families")
+    places = np.full(len(sizes), count)
+    places[best] = np.arange(count)
+    return population[np.argsort(places[family], kind="stable")[: sizes[best].sum()]]
 
 
 def pool(first: Population, *others: Population) -> Population:
-    """Join populations in order. The phenotypes are kept if every population has them."""
+    """Join populations in order. The phenotypes are kept if every population has them.
+
+    An individual that is in several keeps its first place, with the mean of all its plots as its phenotype.
+    """
     parts = (first, *others)
-    if any(part.genome is not first.genome or part.trait is not first.trait for part in others):
-        raise InputError("Only populations that descend from the same founders can be pooled.")
+    everyone = end_to_end(parts)
+    _, firsts, same_as = np.unique(everyone.ids, return_index=True, return_inverse=True)
+    places = np.sort(firsts)
     measured = [part.plots for part in parts if part.plots is not None]
-    plots = Plots(*map(np.concatenate, zip(*measured, strict=True))) if len(measured) == len(parts) else None
-    return Population(first.genome, first.trait, Pooled(parts), np.arange(sum(map(len, parts))), plots)
+    if len(measured) < len(parts):
+        return everyone[places]
+    return replace(everyone[places], plots=Plots.gathered(measured, places.searchsorted(firsts)[same_as]))
+
+
+def criterion_values(population: Population, on: Criterion) -> Floats:
+    """One finite number for each individual."""
+    if on is None or isinstance(on, str):
+        return population.phenotypes_of(population.trait.name if on is None else on)
+    if isinstance(on, Mapping):
+        on = np.sum([weight * population.phenotypes_of(name) for name, weight in on.items()], axis=0)
+    criterion = np.asarray(on, dtype=float)
+    if criterion.shape != (len(population),) or not np.isfinite(criterion).all():
+        raise InputError(f"Selection needs one finite value for each of {len(population)} individuals.")
+    return criterion
+
+
+def mate(parents: Population, matings: Integers, progeny: int, rng: np.random.Generator) -> Population:
+    """The progeny of each row of `matings`, which holds the positions of a mother and a father."""
+    return _offspring(parents.stored(), matings, progeny, rng)
+
+
+def mate_between(
+    mothers: Population, fathers: Population, matings: Integers, progeny: int, rng: np.random.Generator
+) -> Population:
+    """As `mate`, with positions in two populations."""
+    return mate(end_to_end((mothers, fathers)), matings + np.array([0, len(mothers)]), progeny, rng)
+
+
+def _highest(criterion: Floats, count: int, what: str) -> Integers:
+    if not 1 <= count <= len(criterion):
+        raise InputError(f"Cannot select {count} of {len(criterion)} {what}.")
+    contenders = np.flatnonzero(criterion >= np.partition(criterion, -count)[-count])
+    return contenders[np.argsort(-criterion[contenders], kind="stable")[:count]]
+
+
+def _ranks_within(groups: Integers, criterion: Floats) -> Integers:
+    """From 0 for the highest of each group."""
+    order, ranks = np.lexsort((-criterion, groups)), np.empty_like(groups)
+    ranks[order] = np.arange(len(groups)) - groups[order].searchsorted(groups[order])
+    return ranks
 
 
 def _numbered_pairs(count: int, numbers: Integers) -> Integers:
@@ -73,6 +209,23 @@ def _numbered_pairs(count: int, numbers: Integers) -> Integers:
     ends = np.arange(count - 1, 0, -1).cumsum()
     first = ends.searchsorted(numbers, side="right")
     return np.column_stack([first, count - (ends[first] - numbers)])
+
+
+def _pairs_between(
+    mothers: Population, fathers: Population, crosses: int, rng: np.random.Generator
+) -> Integers:
+    """Distinct random cells of mothers × fathers. Of those on both sides, no self and no reciprocal."""
+    _, as_mother, as_father = np.intersect1d(mothers.ids, fathers.ids, return_indices=True)
+    first, second = np.tril_indices(len(as_mother))
+    barred = np.sort(as_mother[first] * len(fathers) + as_father[second])
+    pairs = len(mothers) * len(fathers) - len(barred)
+    if not 1 <= crosses <= pairs:
+        raise InputError(
+            f"Cannot make {crosses} distinct crosses of {len(mothers)} mothers and {len(fathers)} fathers."
+        )
+    numbers = rng.choice(pairs, crosses, replace=False)
+    cells = numbers + (barred - np.arange(len(barred))).searchsorted(numbers, side="right")
+    return np.column_stack(np.divmod(cells, len(fathers)))
 
 
 def _twice(count: int) -> Integers:
@@ -86,8 +239,19 @@ def _each(matings: Integers, progeny: int) -> Integers:
 
 
 def _offspring(
-    parents: Population, donors: Integers, gametes: Integers, rng: np.random.Generator, selfed_sibs: int = 0
+    parents: Population,
+    matings: Integers,
+    progeny: int,
+    rng: np.random.Generator,
+    origin: Origin = Origin.TWO_GAMETES,
+    *,
+    selfed: bool = False,
 ) -> Population:
-    meioses = draw_meioses(parents.genome, int(gametes.max()) + 1, rng)
-    cohort = Progeny(parents, meioses, gametes, donors, selfed_sibs)
-    return Population(parents.genome, parents.trait, cohort, np.arange(len(donors)))
+    donors, genome = _each(matings, progeny), parents.genome
+    if parents.individuals.have_sexes and (parents.sexes[matings] == [MALE, FEMALE]).any():
+        raise InputError("A male cannot be a mother, nor a female a father, so neither can be selfed.")
+    gametes = _twice(len(donors)) if origin == Origin.ONE_GAMETE else np.arange(donors.size).reshape(-1, 2)
+    meioses = draw_meioses(genome, int(gametes[-1, 1]) + 1, rng)
+    cohort = Progeny(parents, meioses, gametes, donors, selfed_sibs=progeny if selfed else 0)
+    individuals = parents.individuals.progeny(genome.ids.take(len(donors)), matings, origin)
+    return Population(genome, parents.traits, cohort, np.arange(len(donors)), individuals)

@@ -15,3 +15,4 @@ def warm_up() -> None:
     genome = GenomeSettings(chromosomes=1, qtl_per_chromosome=2, markers_per_chromosome=2)
     f1 = cross(draw_founders(genome, TraitSettings(), bank, rng), crosses=2, progeny=2, rng=rng)
     phenotype(self_pollinate(f1, progeny=10, rng=rng), residual_variance=1, rng=rng)
+    f1.pedigree().relationships()

@@ -83,7 +83,14 @@ def run_programme(
     if isinstance(bank, FounderPanel) and scheme is None:
         bank.check(settings)
     stream = named_streams(rng or programme_stream(seed, 1))
-    founders = draw_founders(settings.genome, settings.trait, bank, stream("founders"))
+    founders = draw_founders(
+        settings.genome,
+        settings.trait,
+        bank,
+        stream("founders"),
+        other_traits=settings.other_traits,
+        correlations=settings.correlations,
+    )
     rows, trials = [], list[Trial]()
     for year, (stages, statistics) in enumerate(_years(settings, founders, stream, scheme, selectors), 1):
         rows.append({"year": year, **statistics})

@@ -44,6 +44,10 @@ class Metapopulation(Settings):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
+        if not self.founders.inbred or self.founders.pools > 1:
+            raise ValueError(
+                "founders.inbred and founders.pools do not apply: lines counts one pool's haplotypes"
+            )
         if self.sampled_years > self.years:
             raise ValueError(f"sampled_years is {self.sampled_years}, but there are only {self.years} years")
         if self.individuals > (alive := self.adults * self.sampled_years):

@@ -94,7 +94,7 @@ def test_statistics_and_trials_describe_what_the_scheme_yields():
             "it has 4, and the trial needs 5",
         ),
         (
-            yearly(lambda founders, rng: {"field": pool(grown(founders, rng), grown(founders, rng, 1))}),
+            yearly(lambda founders, rng: {"field": pool(grown(founders, rng), grown(founders[:3], rng, 1))}),
             "different residual variances",
         ),
     ],

@@ -7,15 +7,20 @@ from numpy.testing import assert_allclose
 from simulate import plain
 
 from breeding_sim.errors import InputError
+from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.genotypes import PackedGenotypes, pack
-from breeding_sim.simulate.settings import TraitSettings
-from breeding_sim.simulate.trait import Trait, draw_trait
+from breeding_sim.simulate.settings import EffectCorrelations, TraitSettings
+from breeding_sim.simulate.trait import Trait, draw_traits
 
 
 def genotypes_of(dosages):
     return PackedGenotypes.from_haplotypes(
         pack(np.stack([dosages > 0, dosages > 1], axis=1)), dosages.shape[1]
     )
+
+
+def draw_trait(settings, founders, rng):
+    return draw_traits({"yield": settings}, EffectCorrelations(), founders, named_streams(rng))[0]
 
 
 @pytest.fixture

@@ -98,7 +98,7 @@ def test_selection_keeps_the_best_on_any_criterion_and_breaks_ties_by_order(pare
 
 
 def test_a_pool_keeps_each_individual_whole(parents, rng):
-    parts = [parents[::2], self_pollinate(parents, progeny=4, rng=rng)[3:9], parents[:1]]
+    parts = [parents[::2], self_pollinate(parents, progeny=4, rng=rng)[3:9], parents[1:2]]
     parts = [phenotype(part, residual_variance=0, rng=rng) for part in parts]
     for rows in (rng.permutation(10), np.array([5, 4])):
         pooled = pool(*parts)[rows]

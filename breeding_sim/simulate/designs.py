@@ -1,0 +1,98 @@
+"""Mating designs, and the procedures that take several steps."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from breeding_sim.errors import InputError
+from breeding_sim.simulate.correlations import Correlation
+from breeding_sim.simulate.plots import Plots
+from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.verbs import mate, mate_between, phenotype, self_pollinate
+
+
+def cross_plan(parents: Population, plan: ArrayLike, *, progeny: int, rng: np.random.Generator) -> Population:
+    """Make the crosses of `plan`, each the ids of a mother and a father."""
+    ids = np.asarray(plan)
+    if ids.ndim != 2 or ids.shape[1] != 2:
+        raise InputError("A crossing plan lists pairs of ids, as in [(mother, father), ...].")
+    return mate(parents, parents.positions_of(ids), progeny, rng)
+
+
+def cross_factorial(
+    mothers: Population, fathers: Population, *, progeny: int, rng: np.random.Generator
+) -> Population:
+    """Mate every mother with every father, mother by mother. One that is on both sides is also selfed."""
+    matings = np.indices((len(mothers), len(fathers))).reshape(2, -1).T
+    return mate_between(mothers, fathers, matings, progeny, rng)
+
+
+def cross_nested(
+    mothers: Population, fathers: Population, *, progeny: int, rng: np.random.Generator
+) -> Population:
+    """Mate every mother with one random father. The fathers are used as equally as their number allows."""
+    if not 1 <= len(fathers) <= len(mothers):
+        raise InputError(f"Cannot share {len(mothers)} mothers among {len(fathers)} fathers.")
+    mates = rng.permutation(np.resize(rng.permutation(len(fathers)), len(mothers)))
+    return mate_between(mothers, fathers, np.column_stack([np.arange(len(mothers)), mates]), progeny, rng)
+
+
+def single_seed_descent(
+    parents: Population, *, generations: int, progeny: int = 1, rng: np.random.Generator
+) -> Population:
+    """Self for `generations`: `progeny` seeds of each parent, and then one seed of each plant."""
+    for seeds in _seeds_by_generation(generations, progeny):
+        parents = self_pollinate(parents, progeny=seeds, rng=rng)
+    return parents
+
+
+def backcross(
+    parents: Population,
+    recurrent: Population,
+    *,
+    generations: int = 1,
+    progeny: int = 1,
+    rng: np.random.Generator,
+) -> Population:
+    """Cross to one recurrent father for `generations`, with seeds as in single-seed descent."""
+    if len(recurrent) != 1:
+        raise InputError(f"A backcross has one recurrent parent, not {len(recurrent)}.")
+    for seeds in _seeds_by_generation(generations, progeny):
+        parents = cross_factorial(parents, recurrent, progeny=seeds, rng=rng)
+    return parents
+
+
+def phenotype_testcrosses(
+    lines: Population,
+    testers: Population,
+    *,
+    residual_variance: float | Mapping[str, float],
+    replicates: float = 1,
+    residual_correlation: Correlation = 0.0,
+    environment: float | None = None,
+    rng: np.random.Generator,
+) -> Population:
+    """The lines, each with the mean phenotype of its hybrids. Every hybrid has `replicates` plots."""
+    hybrids = phenotype(
+        cross_factorial(lines, testers, progeny=1, rng=rng),
+        residual_variance=residual_variance,
+        replicates=replicates,
+        residual_correlation=residual_correlation,
+        environment=environment,
+        rng=rng,
+    )
+    assert hybrids.plots is not None
+    by_tester = hybrids.plots.records.reshape(len(lines), len(testers), -1)
+    records = by_tester[:, 0].copy()
+    records["value"] = by_tester["value"].mean(axis=1)
+    records["replicates"] *= len(testers)
+    records["residual_variance"] /= len(testers)
+    return replace(lines, plots=Plots(records))
+
+
+def _seeds_by_generation(generations: int, progeny: int) -> list[int]:
+    if generations < 1:
+        raise InputError(f"generations must be at least 1, not {generations}.")
+    return [progeny] + [1] * (generations - 1)

@@ -1,0 +1,96 @@
+"""Who each individual is, and whom it descends from.
+
+Progeny refer to their parents and never the other way, so an individual that had no progeny is forgotten
+with the last population that holds it.
+"""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breeding_sim.arrays import Integers
+
+Rows = NDArray[np.void]
+
+FEMALE, MALE = "F", "M"  # an individual without a sex has "", and can be either parent
+
+_NUMBERS = ("id", "mother", "father", "family")
+_ROW = np.dtype(
+    [*((name, np.int64) for name in _NUMBERS), ("generation", np.int32), ("origin", np.int32), ("sex", "U1")],
+    align=True,
+)
+
+
+class Origin(IntEnum):
+    """How an individual came by its two haplotypes."""
+
+    TWO_GAMETES = 0
+    ONE_GAMETE = 1  # doubled haploids, and fully inbred founders
+    CLONED = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Individuals:
+    """A founder's mother and father are 0. Ids rise with the order of birth."""
+
+    rows: Rows
+    parents: tuple[Self, ...] = ()  # among them, the mother and father of every row
+
+    @classmethod
+    def founders(cls, ids: Integers, inbred: NDArray[np.bool_]) -> Self:
+        rows = np.zeros(len(ids), _ROW)
+        rows["id"] = rows["family"] = ids
+        rows["origin"] = np.where(inbred, Origin.ONE_GAMETE, Origin.TWO_GAMETES)
+        return cls(rows)
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        parents = dict.fromkeys(parents for part in parts for parents in part.parents)
+        return cls(np.concatenate([part.rows for part in parts]), tuple(parents))
+
+    def take(self, positions: Integers) -> Self:
+        return replace(self, rows=self.rows.take(positions))
+
+    def progeny(self, ids: Integers, matings: Integers, origin: Origin) -> Self:
+        """Equally many from each mating, which is the positions of a mother and a father.
+
+        A cross starts a family, numbered like its first member. The progeny of one parent stay in its family.
+        """
+        each = len(ids) // len(matings)
+        mothers, fathers = self.rows.take(matings[:, 0]), self.rows.take(matings[:, 1])
+        shared = mothers.copy()
+        shared["mother"], shared["father"], shared["origin"] = mothers["id"], fathers["id"], origin
+        shared["family"] = np.where(mothers["id"] == fathers["id"], mothers["family"], ids[::each])
+        if origin != Origin.CLONED:
+            shared["generation"] = np.maximum(mothers["generation"], fathers["generation"]) + 1
+        rows = shared.repeat(each)
+        rows["id"] = ids
+        if origin != Origin.CLONED and self.have_sexes:
+            rows["sex"][::2], rows["sex"][1::2] = FEMALE, MALE
+        return type(self)(rows, (self.take(np.flatnonzero(np.bincount(matings.ravel()))),))
+
+    @property
+    def have_sexes(self) -> bool:
+        return bool((self.rows["sex"] != "").any())
+
+    def with_ancestors(self) -> Rows:
+        """These individuals and all their ancestors, each once, oldest first."""
+        reached, waiting = {self: None}, [self]
+        while waiting:
+            unseen = [parents for parents in waiting.pop().parents if parents not in reached]
+            reached |= dict.fromkeys(unseen)
+            waiting += unseen
+        known = np.concatenate([one.rows for one in reached])
+        ids, firsts = np.unique(known["id"], return_index=True)
+        known, wanted = known.take(firsts), np.zeros(len(ids), np.bool_)
+        newest = self.rows["id"]
+        while len(newest):
+            positions = np.unique(ids.searchsorted(newest))
+            positions = positions[~wanted[positions]]
+            wanted[positions] = True
+            newest = np.concatenate([known["mother"][positions], known["father"][positions]])
+            newest = newest[newest > 0]
+        return known[wanted]
