@@ -38,7 +38,7 @@ def yearly(make):
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/simulator.md").read_text(encoding="utf-8")
-    *first, scheme = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    *first, scheme = re.findall(r"```python\n(.*?)```", page.partition("### Verbs")[0], re.DOTALL)
     monkeypatch.chdir(tmp_path)
     exec("\n".join(first), names := {})
     assert (tmp_path / "programme/trials/year6/truth.csv").is_file()
