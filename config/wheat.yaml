@@ -15,6 +15,9 @@ source:
   # Inbred founders, from the coalescent. Rates are per base pair and generation.
   founders:
     lines: 50
+    inbred: true
+    pools: 1
+    split_generations: null  # since several pools split
     base_pairs: 800000000  # of each chromosome
     mutation_rate: 2.0e-9
     recombination_rate: 1.8e-9
@@ -43,9 +46,15 @@ source:
     # the QTL's dominance degrees (degree), or of the dominance values under random mating (variance).
     dominance_by: degree
     dominance_variance: 0.5
+    dominance_mean: 0  # of the degrees; above 0, hybrids have heterosis
     epistatic_variance: 0.1
+    effect_degrees_of_freedom: null  # for additive effects from Student's t, in place of the normal
+    gxe_variance: 0
+    environment_variance: 0
     residual_variance: 6  # of one replicate
     heritability: null  # of one replicate, additive / (additive + residual); replaces residual_variance
+  other_traits: {}  # for a programme of your own
+  correlations: {additive: 0, dominance: 0, epistasis: 0, gxe: 0}  # between the traits' effects
 
   # A cohort advances one stage a year, and is selected on its latest phenotype.
   stages:
