@@ -4,7 +4,7 @@ Progeny refer to their parents and never the other way, so an individual that ha
 with the last population that holds it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
@@ -22,6 +22,11 @@ _ROW = np.dtype(
     [*((name, np.int64) for name in _NUMBERS), ("generation", np.int32), ("origin", np.int32), ("sex", "U1")],
     align=True,
 )
+
+
+def stacked(parts: list[Rows]) -> Rows:
+    """Concatenated as plain bytes. numpy would copy each field in turn, which takes far longer."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
 class Origin(IntEnum):
@@ -49,10 +54,10 @@ class Individuals:
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         parents = dict.fromkeys(parents for part in parts for parents in part.parents)
-        return cls(np.concatenate([part.rows for part in parts]), tuple(parents))
+        return cls(stacked([part.rows for part in parts]), tuple(parents))
 
     def take(self, positions: Integers) -> Self:
-        return replace(self, rows=self.rows.take(positions))
+        return type(self)(self.rows.take(positions), self.parents)
 
     def progeny(self, ids: Integers, matings: Integers, origin: Origin) -> Self:
         """Equally many from each mating, which is the positions of a mother and a father.
@@ -61,7 +66,7 @@ class Individuals:
         """
         each = len(ids) // len(matings)
         mothers, fathers = self.rows.take(matings[:, 0]), self.rows.take(matings[:, 1])
-        shared = mothers.copy()
+        shared = self.rows.take(matings[:, 0])
         shared["mother"], shared["father"], shared["origin"] = mothers["id"], fathers["id"], origin
         shared["family"] = np.where(mothers["id"] == fathers["id"], mothers["family"], ids[::each])
         if origin != Origin.CLONED:
@@ -74,7 +79,7 @@ class Individuals:
 
     @property
     def have_sexes(self) -> bool:
-        return bool((self.rows["sex"] != "").any())
+        return bool(self.rows["sex"].view(np.uint32).any())
 
     def with_ancestors(self) -> Rows:
         """These individuals and all their ancestors, each once, oldest first."""
@@ -83,7 +88,7 @@ class Individuals:
             unseen = [parents for parents in waiting.pop().parents if parents not in reached]
             reached |= dict.fromkeys(unseen)
             waiting += unseen
-        known = np.concatenate([one.rows for one in reached])
+        known = stacked([one.rows for one in reached])
         ids, firsts = np.unique(known["id"], return_index=True)
         known, wanted = known.take(firsts), np.zeros(len(ids), np.bool_)
         newest = self.rows["id"]

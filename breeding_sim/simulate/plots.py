@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.simulate.individuals import Rows
+from breeding_sim.simulate.individuals import Rows, stacked
 
 # A record keeps its number wherever it is copied, so that it never counts twice. Its value is the mean of its
 # replicates, and its residual variance is that of the mean.
@@ -40,21 +40,29 @@ class Plots:
         return cls(records)
 
     @classmethod
-    def gathered(cls, parts: Sequence[Self], owners: Integers) -> Self:
-        """Every distinct record of `parts`. Their rows, end to end, go to the rows `owners` of the result."""
-        listed = [part.listed() for part in parts]
-        starts = np.cumsum([0, *(len(part.records) for part in parts[:-1])])
-        owner = owners[
-            np.concatenate([start + rows for start, (rows, _) in zip(starts, listed, strict=True)])
-        ]
-        records = np.concatenate([own for _, own in listed])
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        width = max(part.records.shape[1] for part in parts)
+        return cls(stacked([part._widened(width) for part in parts]))
+
+    def gathered(self, owners: Integers) -> Self:
+        """Every distinct record. Those of each row go to the row `owners` of the result."""
+        rows, records = self.listed()
+        owner = owners[rows]
         distinct = np.unique(records["number"], return_index=True)[1]
         distinct = distinct[np.argsort(owner[distinct], kind="stable")]
         owner = owner[distinct]
         place = np.arange(len(owner)) - owner.searchsorted(owner)
         gathered = np.zeros((owners.max(initial=-1) + 1, place.max(initial=0) + 1), _RECORD)
         gathered[owner, place] = records.take(distinct)
-        return cls(gathered)
+        return type(self)(gathered)
+
+    def _widened(self, width: int) -> Rows:
+        count, own = self.records.shape
+        return (
+            self.records
+            if own == width
+            else np.hstack([self.records, np.zeros((count, width - own), _RECORD)])
+        )
 
     def take(self, positions: Integers) -> Self:
         return type(self)(self.records.take(positions, axis=0))

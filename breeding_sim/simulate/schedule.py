@@ -78,7 +78,8 @@ class _Work:
         """A stage from the one before it."""
         plan, rng = self.settings.stages, self.stream(stage)
         variance = self.settings.trait.plot_variance
-        grow = partial(phenotype, residual_variance=variance, environment=self.environment, rng=rng)
+        environment = self.environment if before.trait.slope else None
+        grow = partial(phenotype, residual_variance=variance, environment=environment, rng=rng)
         match stage:
             case "f1":
                 return cross(before, crosses=plan.crosses, progeny=plan.f1_per_cross, rng=rng)

@@ -33,6 +33,8 @@ def cross(
     With `fathers`, `parents` are the mothers. Parents with sexes are paired female with male.
     """
     if fathers is None and parents.individuals.have_sexes:
+        if "" in parents.sexes:
+            raise InputError("Only some of these parents have a sex. Give mothers and fathers separately.")
         parents, fathers = parents.females, parents.males
     if fathers is not None:
         return mate_between(parents, fathers, _pairs_between(parents, fathers, crosses, rng), progeny, rng)
@@ -158,12 +160,14 @@ def pool(first: Population, *others: Population) -> Population:
     """
     parts = (first, *others)
     everyone = end_to_end(parts)
-    _, firsts, same_as = np.unique(everyone.ids, return_index=True, return_inverse=True)
-    places = np.sort(firsts)
     measured = [part.plots for part in parts if part.plots is not None]
-    if len(measured) < len(parts):
-        return everyone[places]
-    return replace(everyone[places], plots=Plots.gathered(measured, places.searchsorted(firsts)[same_as]))
+    plots = Plots.joined(measured) if len(measured) == len(parts) else None
+    ids = everyone.ids
+    if np.diff(np.sort(ids)).all():
+        return replace(everyone, plots=plots)
+    _, firsts, same_as = np.unique(ids, return_index=True, return_inverse=True)
+    places = np.sort(firsts)
+    return replace(everyone[places], plots=plots and plots.gathered(places.searchsorted(firsts)[same_as]))
 
 
 def criterion_values(population: Population, on: Criterion) -> Floats:
