@@ -36,6 +36,7 @@ class Engine:
     takes_prior: bool = False
     takes_scores: bool = False  # can fit principal components without making a matrix of them
     runs_stan: bool = False
+    options_for_estimates: tuple[tuple[str, Any], ...] = ()  # that spare work where no sd is wanted
     # For 100 lines, with one, two and three genetic terms, on the machine of docs/performance.md.
     seconds: tuple[float, float, float] = (5.0, 5.0, 5.0)
 
@@ -53,13 +54,14 @@ class Engine:
 _QUADRATURE_WARM_UP = EntryPoint("quadrature.tridiagonal", "prepare")
 
 
-def _likelihood(module: str, fit: str, options: str) -> Engine:
+def _newton(fit: str) -> Engine:
     return Engine(
         takes="model",
-        fit=EntryPoint(module, fit),
-        options=EntryPoint(module, options),
+        fit=EntryPoint("likelihood.newton", fit),
+        options=EntryPoint("likelihood.newton", "NewtonOptions"),
         warm_up=_QUADRATURE_WARM_UP,  # their intervals come from it
-        seconds=(0.005, 0.014, 0.022),
+        options_for_estimates=(("variances_as_known", True),),
+        seconds=(0.008, 0.02, 0.045),
     )
 
 
@@ -95,9 +97,14 @@ ENGINES = {
     ),
     "stan": _stan("stan.marginal", "StanOptions"),
     "stan-latent": _stan("stan.latent", "LatentStanOptions"),
-    "reml": _likelihood("likelihood.newton", "fit_restricted", "NewtonOptions"),
-    "ml": _likelihood("likelihood.newton", "fit_full", "NewtonOptions"),
-    "ml-lbfgs": _likelihood("likelihood.lbfgs", "fit", "LbfgsOptions"),
+    "reml": _newton("fit_restricted"),
+    "ml": _newton("fit_full"),
+    "ml-lbfgs": Engine(
+        takes="model",
+        fit=EntryPoint("likelihood.lbfgs", "fit"),
+        options=EntryPoint("likelihood.lbfgs", "LbfgsOptions"),
+        seconds=(0.005, 0.014, 0.022),
+    ),
     "phenotype": Engine(
         takes="records", fit=EntryPoint("phenotype", "PhenotypeSelection"), seconds=(0, 0, 0)
     ),

@@ -92,6 +92,11 @@ class Method(Displayed, Settings):
         """Whether a fit asks its dataset for principal components, or for the total stored with them."""
         return self.components is not None or self.vanraden
 
+    def for_estimates_alone(self) -> Self:
+        """The same estimates, without the work that only their sds need."""
+        options = {**self.options, **dict(ENGINES[self.engine].options_for_estimates)}
+        return self.model_copy(update={"allow_for_unmarked": False, "options": options})
+
     def _headline(self) -> str:
         prior = f", under a {self.prior.kind} prior" if self.prior else ""
         return f"{self.name}: {' + '.join(self.terms) or 'no terms'} by {self.engine}{prior}"

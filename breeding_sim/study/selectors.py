@@ -19,7 +19,7 @@ from breeding_sim.study.jobs.guards import check_room_after_failure, within_limi
 def selector_for(method: str | Mapping[str, Any] | Method, effect: str = "genetic") -> Selector:
     """For `select_on_model`: rank by a method's estimates. A failed fit raises `InputError`."""
     resolved = method if isinstance(method, Method) else resolve_method(method)
-    estimator = estimator_for(resolved)
+    estimator = estimator_for(resolved.for_estimates_alone())
 
     def values(data: Dataset, rng: np.random.Generator) -> Floats:
         fit, _ = attempt_fit(estimator, data, rng)

@@ -254,6 +254,14 @@ def test_the_allowance_does_not_depend_on_the_scale_of_the_matrix():
     np.testing.assert_allclose(vanradens["genetic_sd"], ours["genetic_sd"], rtol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["A-REML", "A-tree-broad"])
+def test_selection_gets_the_same_estimates_without_the_allowances(name):
+    method, data = resolve_method(name), load("few-markers").dataset
+    whole, bare = (estimator_for(one).fit(data, rng=None) for one in (method, method.for_estimates_alone()))
+    np.testing.assert_array_equal(bare.values["genetic"].mean, whole.values["genetic"].mean)
+    assert bare.model_values is None and whole.model_values is not None
+
+
 def test_ten_markers_claim_no_more_than_they_know():
     values, truth = values_of(load("few-markers")), table("few-markers", "truth")["g"]
     assert coverage(values, truth - truth.mean()) > 0.9
