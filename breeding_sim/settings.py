@@ -1,6 +1,6 @@
 """The base of every value that users can write in YAML."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -41,6 +41,10 @@ class Settings(BaseModel):
                 for fault in error.errors()
             ]
             raise InputError("\n".join([f"{origin} is not valid:", *faults])) from None
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """Only what differs from the defaults."""
+        return ((key, value) for key, value in self if value != type(self).model_fields[key].default)
 
     def with_paths(self, change: Callable[[Path], Path]) -> Self:
         """With every path changed, at any depth."""

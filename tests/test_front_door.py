@@ -61,3 +61,32 @@ def test_a_prior_is_drawn_without_data_unless_it_depends_on_them():
         with pytest.raises(bs.InputError, match="depends on the data"):
             bs.plot_prior(method)
         assert len(bs.plot_prior(method, load_base()).axes) == panels
+
+
+def test_a_saved_trial_loads_in_the_order_of_its_truth(tmp_path):
+    genome = {"chromosomes": 2, "qtl_per_chromosome": 30, "markers_per_chromosome": 60}
+    settings = {
+        "founders": {"base_pairs": 20_000_000},
+        "genome": genome,
+        "years": 1,
+        "trials": {"years": [1]},
+    }
+    run = bs.simulate.run_programme(settings, seed=1)
+    run.save(tmp_path)
+    [trial], files = run.trials, tmp_path / "trials/year1"
+    data = bs.load_data(genotypes=files / "genotypes.bed", phenotypes=files / "phenotypes.csv", trait="yield")
+    assert data.dataset.ids == trial.ids
+    for shown in (trial.markers, bs.simulate.WheatProgramme(years=40), bs.estimator_for("A-REML")):
+        assert len(repr(shown)) < 200
+    for call in (bs.evaluate, bs.cross_validate):
+        with pytest.raises(bs.InputError, match="estimator_for"):
+            call(trial.dataset)
+
+
+def test_equal_fits_get_equal_scores_and_a_misspelt_metric_is_named():
+    twin = bs.resolve_method({"name": "twin", "like": "A-tree-broad"})
+    scores = bs.cross_validate(load_base(), ["A-tree-broad", twin], folds=3, repeats=1).scores
+    first, second = bs.summarise(scores, "crps").query("rule == 'stable'")["mean"]
+    assert first == second
+    with pytest.raises(bs.InputError, match="Did you mean correlation"):
+        bs.summarise(scores, ["corelation"])

@@ -1,14 +1,14 @@
 """From a method's description to something that fits it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.fit import Estimator, Fit, Progress, no_progress
-from breeding_sim.model.methods import Method
+from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import Model, build_model
 from breeding_sim.model.unmarked import allow_for_unmarked
 from breeding_sim.settings import Settings
@@ -17,7 +17,7 @@ from breeding_sim.settings import Settings
 @dataclass(frozen=True)
 class MixedModelEstimator:
     method: Method
-    engine: Callable[[Model, Settings, np.random.Generator], Fit]
+    engine: Callable[[Model, Settings, np.random.Generator], Fit] = field(repr=False)
     options: Settings
 
     def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
@@ -32,14 +32,15 @@ class DirectEstimator:
     """Of an engine that works on the markers or the records themselves."""
 
     method: Method
-    engine: Estimator
+    engine: Estimator = field(repr=False)
 
     def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
         return allow_for_unmarked(self.engine.fit(data, rng=rng), self.method, data)
 
 
-def estimator_for(method: Method, *, progress: Progress = no_progress) -> Estimator:
+def estimator_for(method: Method | str, *, progress: Progress = no_progress) -> Estimator:
     """Of the built-in methods, only BayesR reports to `progress`."""
+    method = method if isinstance(method, Method) else resolve_method(method)
     engine = ENGINES[method.engine]
     fit = engine.fit.load()
     if method.estimator:

@@ -21,7 +21,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_fits import FoldFit, judge_fold
 from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
 from breeding_sim.evaluation.folds import assign_folds, each_fold
-from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, check_tree
+from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, check_loaded, check_tree
 from breeding_sim.evaluation.weights import check_weights
 from breeding_sim.model.fit import Estimator, Progress, Status, no_progress
 from breeding_sim.model.methods import Method, resolve_method
@@ -115,6 +115,7 @@ def cross_validate(
     `estimators` adds the caller's own, by name. A number of `folds` means random folds of individuals.
     `progress` is told how many fits are done, and of how many. No result depends on `cores`.
     """
+    check_loaded(data)
     methods = [methods] if isinstance(methods, str | Method) else methods
     resolved = tuple(resolve_method(method) if isinstance(method, str) else method for method in methods)
     named = _estimators(resolved, estimators or {}, data.dataset)
@@ -181,7 +182,7 @@ def _run(
     # The number of threads changes the order of sums, and with it the last digits.
     with threadpool_limits(1):
         rng = random_stream(seed, "fit", *key)
-        return key, judge_fold(*attempt_fit(estimator, training, rng), training, held_out, rng)
+        return key, judge_fold(*attempt_fit(estimator, training, rng), training, held_out)
 
 
 def _outcome(fit: FoldFit) -> dict[str, object]:

@@ -22,7 +22,7 @@ from breeding_sim.evaluation.fit_notes import (
     status_warnings,
 )
 from breeding_sim.evaluation.fit_results import FitResults, StatedPrior
-from breeding_sim.evaluation.method_choice import check_tree, choose_method
+from breeding_sim.evaluation.method_choice import check_loaded, check_tree, choose_method
 from breeding_sim.evaluation.sensitivity import sensitivity_table
 from breeding_sim.evaluation.value_table import value_table, with_ranks, with_top_probabilities
 from breeding_sim.evaluation.variance_table import variance_table
@@ -61,6 +61,7 @@ def evaluate(
     and the spread of the realised variances; unless the engine samples, nothing else depends on `seed`.
     BayesR tells `progress` how many iterations are done, and of how many.
     """
+    check_loaded(data)
     method = method if isinstance(method, Method) else choose_method(method)
     if method.estimator:
         raise InputError(

@@ -18,13 +18,13 @@ class FoldFit:
     predictions: Predictions | None  # None if the fit failed
 
 
-def judge_fold(
-    fit: Fit, seconds: float, training: Dataset, held_out: HeldOut, rng: np.random.Generator
-) -> FoldFit:
+def judge_fold(fit: Fit, seconds: float, training: Dataset, held_out: HeldOut) -> FoldFit:
     """Whatever goes wrong with the method is a status."""
     cost = {"cpu_seconds": seconds}
     if fit.status == Status.FAILED:
         return FoldFit(fit.status, fit.message, cost, None)
+    # The fold alone decides the draws, so equal fits get equal scores under any name or command.
+    rng = np.random.default_rng(held_out.individual)
     try:
         predictions = predict_records(fit, training.records, held_out, rng)
     except (LookupError, ValueError) as error:

@@ -68,6 +68,14 @@ def choose_methods(
     return [_changed(method, guesses, engine) for method in methods]
 
 
+def check_loaded(data: object) -> None:
+    if isinstance(data, Dataset):
+        raise InputError(
+            "This takes what load_data returns. To fit a bare dataset, such as a simulated trial's, use "
+            "estimator_for(method).fit(dataset, rng=...)."
+        )
+
+
 def check_tree(method: Method, data: Dataset) -> None:
     """Refuse a user's tree that names a term which the data do not have.
 

@@ -7,6 +7,7 @@ instead applies its saved draws of the marker effects.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import get_args
 
@@ -84,6 +85,8 @@ def predict(
     At least the share `min_matched` of the fit's markers must be found, by name and alleles. Where a file
     names no alleles, `counted_allele` says whether the new one counts the `same` as the fit or the `other`.
     """
+    if not isinstance(fit_folder, str | PathLike):
+        raise InputError("predict takes the folder of a saved fit. Call results.save(folder) first.")
     if counted_allele not in (None, *get_args(CountedAllele)):
         raise InputError(f"counted_allele is same or other, not {counted_allele!r}.")
     if not 0 <= min_matched <= 1:

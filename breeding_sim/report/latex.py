@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 _LINES_PER_FLOAT = 38
 # In characters, which are about half an em. Columns with longer cells are paragraphs, and share the room.
 _LONGEST_LINE, _ROOM, _NARROWEST = 30, 60, 18
+_CONTINUED = r"\addtocounter{table}{-1}\caption[]{Continued.}"
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau "
@@ -44,7 +45,7 @@ def latex_table(name: str, caption: str, headings: Sequence[str], rows: Sequence
     )
     lines = [r"% Needs \usepackage{array,booktabs,graphicx}."]
     for number, part in enumerate(_in_pages(rows, line)):
-        title = r"\caption{Continued.}" if number else rf"\caption{{{_escaped(caption)}}}\label{{tab:{name}}}"
+        title = _CONTINUED if number else rf"\caption{{{_escaped(caption)}}}\label{{tab:{name}}}"
         lines += [
             rf"\begin{{table}}[htbp]\centering\small{title}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",

@@ -6,6 +6,7 @@ of `kept_apart`. Each function works on one metric at a time, and so needs littl
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from enum import StrEnum
 from functools import partial
 from typing import Any, NamedTuple
@@ -32,7 +33,7 @@ _OF_EVERY_FIT = ("stable", "cpu_seconds")
 _RANGES = {
     **dict.fromkeys(["correlation", "corrected_correlation"], (-1, 1)),
     **dict.fromkeys(["coverage", "stable", "top_share"], (0, 1)),
-    **dict.fromkeys(["crps", "rmse"], (0, np.inf)),
+    **dict.fromkeys(["crps", "rmse", "top"], (0, np.inf)),
 }
 _ROUNDING = 1e-9
 _CELLS_AT_ONCE = 2_000_000  # of datasets × pairs of methods
@@ -267,15 +268,27 @@ def _each_pair(grid: _Grid, among: np.ndarray) -> Iterator[_Columns]:
         yield grid.keys | {"method": names[first[shared]], "other": names[second[shared]]} | tests
 
 
+def _check_spelling(wanted: Sequence[str], present: Sequence[str]) -> None:
+    """A metric that no fit has is no mistake, unless its name begins like no other but nearly."""
+    beginnings = {name.partition("_")[0] for name in present}
+    for name in wanted:
+        first = name.partition("_")[0]
+        if first not in beginnings and (close := get_close_matches(first, beginnings, 1, 0.85)):
+            meant = name.replace(first, close[0], 1)
+            raise InputError(f"There is no metric {name!r}. Did you mean {meant}?")
+
+
 def _grids(scores: pd.DataFrame, metrics: Sequence[str] | None, by: Sequence[str]) -> Iterator[_Grid]:
     if "metric" not in scores:
         raise InputError(
             "Summaries need a row for each metric of each fit. Load the scores without wide=True."
         )
-    rule = error_rule(scores)
+    rule, metrics = error_rule(scores), [metrics] if isinstance(metrics, str) else metrics
     keys = list(dict.fromkeys([*by, "scenario", "replicate", "dataset", *rule.keys]))
     coded = {name: pd.Categorical(scores[name]) for name in (*keys, "method", "metric")}
     methods, numbers = coded["method"].categories.to_numpy(object), scores["value"].to_numpy()
+
+    _check_spelling(metrics or (), list(coded["metric"].categories))
 
     def rows_of(metric: str) -> tuple[np.ndarray, np.ndarray]:
         """And a number for each row's dataset."""

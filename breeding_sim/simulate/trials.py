@@ -21,8 +21,8 @@ from breeding_sim.simulate.schemes import Stages
 from breeding_sim.simulate.settings import AnalysedTrials
 
 
-@dataclass(frozen=True, eq=False)
-class TrialMarkers:
+@dataclass(frozen=True, eq=False, repr=False)
+class TrialMarkers(Displayed):
     """The markers that passed a trial's frequency filter."""
 
     dosages: NDArray[np.int8]  # lines × markers: copies of the derived allele
@@ -34,6 +34,12 @@ class TrialMarkers:
     @property
     def names(self) -> list[str]:
         return [f"snp{number}" for number in self.numbers]
+
+    def _headline(self) -> str:
+        return f"{len(self.numbers):,} markers of {len(self.dosages):,} lines"
+
+    def _table(self) -> dict[str, object]:
+        return {"marker": self.names, "chromosome": self.chromosomes, "centimorgans": self.centimorgans}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,7 +87,8 @@ def analysed_trials(
                 f"No marker passes trials.min_maf ({settings.min_maf}) in trial {name}. "
                 "Lower it, analyse an earlier year, or keep more parents."
             )
-        ids = tuple(f"year{year}-line{entry + 1}" for entry in entries)
+        # Padded, so that a trial that is saved and loaded again keeps the order of its truth.
+        ids = tuple(f"year{year}-line{entry + 1:0{len(str(len(stage)))}}" for entry in entries)
         truth = Truth(lines.trait.decompose(lines.genotypes("qtl"), lines.genetic_values), residual_variance)
         yield Trial(name, year, ids, lines.phenotypes, truth, markers)
 

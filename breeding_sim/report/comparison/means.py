@@ -33,10 +33,10 @@ def scores_section(results: Comparison) -> Section:
         return Section(title, [Text("No fit gave estimates to score.", caution=True)] * lone)
     shown, is_point = standard_table(results), means.pop("point")
     meanings = " ".join(f"{metric.title}: {metric.meaning}." for metric in results.standard)
-    caption = f"Means over the stable fits, ± one standard error. {_COUNTS}"
+    caption = f"Means over the stable fits, ± one standard error. {_COUNTS}" + _POINTS * bool(is_point.any())
     blocks: list[Block] = [
         Table("scores", caption, means, shown, folded=len(shown) > _MOST_ROWS_UNFOLDED),
-        Text(meanings + (_UNSEEN if results.has_folds else _CENTRED) + _POINTS * bool(is_point.any())),
+        Text(meanings + (_UNSEEN if results.has_folds else _CENTRED)),
         *[error_note(results)] * lone,
     ]
     # The intervals of folds are mostly their shared luck, so there the figure of pairs says more.

@@ -61,7 +61,7 @@ class _Fitter:
 
         def scored(fit: Fit, seconds: float) -> tuple[ScoredFit, Estimates]:
             fit, metrics = (
-                self._against_truth(fit, case) if case.held_out is None else self._on_fold(fit, case, rng)
+                self._against_truth(fit, case) if case.held_out is None else self._on_fold(fit, case)
             )
             fit = replace(fit, message=fit.message[:_MESSAGE_LENGTH])
             metrics |= {"stable": float(fit.status == Status.OK), "cpu_seconds": seconds}
@@ -109,9 +109,9 @@ class _Fitter:
                 fit = replace(fit, message=f"{fit.message} {note}".strip())
         return fit, metrics
 
-    def _on_fold(self, fit: Fit, case: Case, rng: np.random.Generator) -> tuple[Fit, dict[str, float]]:
+    def _on_fold(self, fit: Fit, case: Case) -> tuple[Fit, dict[str, float]]:
         assert case.held_out is not None
-        fold = judge_fold(fit, 0.0, case.dataset, case.held_out, rng)
+        fold = judge_fold(fit, 0.0, case.dataset, case.held_out)
         fit, metrics = replace(fit, status=fold.status, message=fold.message), dict(fold.metrics)
         if case.truth and fit.status != Status.FAILED:
             metrics |= _scores_among(np.unique(case.held_out.individual), fit, case.truth, self._recipe.top)
