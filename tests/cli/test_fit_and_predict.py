@@ -36,7 +36,6 @@ def test_the_default_report_has_every_part(default_fit):
     assert f'class="headline">{best},' in page
     for part in (
         "ADX-tree-broad",
-        ">Beta split<",
         "Kept 60 markers",
         "tree.svg",
         "posterior.svg",
@@ -45,6 +44,7 @@ def test_the_default_report_has_every_part(default_fit):
     ):
         assert part in page
     assert "Warning" not in page
+    assert (default_fit / "figures/tree.svg").read_text(encoding="utf-8").count("Beta split") == 3
 
 
 def test_arviz_opens_the_draws_and_agrees_with_the_tables(default_fit):

@@ -16,16 +16,6 @@ from breeding_sim.errors import InputError
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
-@pytest.fixture
-def parents(rng):
-    return plain.random_population(rng)[0]
-
-
-@pytest.fixture
 def inbreds(parents, rng):
     return sim.doubled_haploids(parents, progeny=1, rng=rng)
 

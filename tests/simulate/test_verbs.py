@@ -12,16 +12,6 @@ from breeding_sim.simulate.genotypes import unpack
 from breeding_sim.simulate.verbs import cross, doubled_haploids, phenotype, pool, select, self_pollinate
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
-@pytest.fixture
-def parents(rng):
-    return plain.random_population(rng)[0]
-
-
 def assert_values_match_dosages(population):
     expected = plain.values(population.trait, population.dosages("qtl"))
     assert_allclose(population.genetic_values, expected, rtol=0, atol=1e-11)
