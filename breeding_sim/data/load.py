@@ -139,8 +139,7 @@ def load_data(
 
     panel, marker_summary = None, None
     if genotypes is not None:
-        most = limits.MAX_INDIVIDUALS if terms else None
-        markers, marker_summary = read_markers(genotypes, options, known_ids=known_ids, max_individuals=most)
+        markers, marker_summary = load_markers(genotypes, options, terms, known_ids)
         ids = markers.genotypes.ids
     else:
         wanted = [term for term in terms if term != "dominance" or not inbred]
@@ -163,11 +162,18 @@ def load_genotypes(
     source: FileOrFrame, options: GenotypeOptions, terms: Collection[str], *, known_ids: Collection[str] = ()
 ) -> LoadedGenotypes:
     """The genotypes' half of `load_data`, for records that are joined to them a trial at a time."""
-    most = limits.MAX_INDIVIDUALS if terms else None
-    markers, summary = read_markers(source, options, known_ids=known_ids, max_individuals=most)
+    markers, summary = load_markers(source, options, terms, known_ids)
     panel, matrices, notes = _build(markers, summary, terms)
     clones = _clones(panel.ids, matrices["additive"]) if matrices else ()
     return LoadedGenotypes(panel, matrices, summary.inbred, (*notes, *_clone_notes(clones)))
+
+
+def load_markers(
+    source: FileOrFrame, options: GenotypeOptions, terms: Collection[str], known_ids: Collection[str] = ()
+) -> tuple[Markers, MarkerSummary]:
+    """Only the matrices of `terms` limit the number of individuals."""
+    most = limits.MAX_INDIVIDUALS if terms else None
+    return read_markers(source, options, known_ids=known_ids, max_individuals=most)
 
 
 def _build(

@@ -5,7 +5,7 @@ expect, so skewed, heavy-tailed and counted traits pass. So does a value that th
 confirm.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import special
@@ -26,9 +26,8 @@ _FEWEST_IN_LEVEL = 5  # records, for a level's median to be trusted
 
 def dominating_records(phenotypes: Phenotypes) -> Integers:
     """Rows that make two fifths of the variance within the factors' levels. They may be real."""
-    residuals = phenotypes.response - np.median(phenotypes.response)
-    for grouping in phenotypes.factors.values():
-        residuals = residuals - _level_medians(residuals, grouping.codes)
+    centred = phenotypes.response - np.median(phenotypes.response)
+    residuals = _within_levels(centred, (factor.codes for factor in phenotypes.factors.values()))
     return np.flatnonzero((residuals**2 > 0.4 * residuals @ residuals) & (len(residuals) >= 30))
 
 
@@ -65,11 +64,11 @@ def _far_out(values: Floats, groupings: Sequence[Grouping], covariates: Sequence
     """For slips that are no multiple of their neighbours, as in a centred trait, or of the sign."""
     if len(np.unique(values)) < 2 * _FEWEST_IN_TAIL:  # scores and small counts
         return np.empty(0, dtype=int)
-    residuals, usual = values - np.median(values), np.ones(len(values), dtype=bool)
+    residuals: Floats = values - np.median(values)
+    usual = np.ones(len(values), dtype=bool)
     design = np.column_stack([np.ones(len(values)), *covariates])
     for _ in range(3):
-        for grouping in groupings:
-            residuals = residuals - _level_medians(residuals, grouping.codes)
+        residuals = _within_levels(residuals, (grouping.codes for grouping in groupings))
         residuals = residuals - design @ np.linalg.lstsq(design[usual], residuals[usual])[0]
         usual = np.abs(residuals) <= 8 * np.quantile(np.abs(residuals), 0.68)
     if not residuals[usual].std() > 1e-9 * values.std():
@@ -86,9 +85,7 @@ def _tenfold(values: Floats, groupings: Sequence[Grouping]) -> Integers:
     if len(rows) <= _FEWEST_IN_TAIL or values.min() < 0 < values.max():
         # On a scale that crosses zero, small values are ordinary, and levels do not multiply.
         return rows[_beyond_a_gap(sizes)]
-    within = sizes.copy()
-    for grouping in groupings:
-        within -= _level_medians(within, grouping.codes[rows])
+    within = _within_levels(sizes, (grouping.codes[rows] for grouping in groupings))
     large, small = _beyond_a_gap(within), _beyond_a_gap(-within)
     # Many traits trail off towards zero. A small value is suspect only if it is also far from the rest.
     distances = np.abs(np.expm1(within - np.median(within)))
@@ -96,11 +93,13 @@ def _tenfold(values: Floats, groupings: Sequence[Grouping]) -> Integers:
     return rows[np.r_[large, small]]
 
 
-def _level_medians(sizes: Floats, codes: Integers) -> Floats:
-    counts = np.bincount(codes)[codes]
-    order = np.lexsort([sizes, codes])
-    medians = sizes[order][np.searchsorted(codes[order], codes) + (counts - 1) // 2]
-    return np.where(counts >= _FEWEST_IN_LEVEL, medians, np.median(sizes))
+def _within_levels(values: Floats, codes_of_each: Iterable[Integers]) -> Floats:
+    """Less the medians of each grouping's levels in turn."""
+    for codes in codes_of_each:
+        counts, order = np.bincount(codes)[codes], np.lexsort([values, codes])
+        medians = values[order][np.searchsorted(codes[order], codes) + (counts - 1) // 2]
+        values = values - np.where(counts >= _FEWEST_IN_LEVEL, medians, np.median(values))
+    return values
 
 
 def _beyond_a_gap(logs: Floats) -> Integers:

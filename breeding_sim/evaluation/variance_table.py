@@ -42,7 +42,7 @@ def variance_table(fit: Fit, draws: Draws | None, method: Method, data: LoadedDa
         rows += [
             {
                 "term": f"realised_{effect}",
-                **_realised((fit.model_values or fit.values)[effect], draws.model_values(effect)),
+                **_realised(fit.unwidened_values[effect], draws.model_values(effect)),
                 "definition": f"Sample variance of the true {effect} values of all genotyped individuals",
             }
             for effect in ("additive", "genetic")

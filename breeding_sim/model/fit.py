@@ -42,7 +42,7 @@ class Draws(Displayed):
 
     def model_values(self, effect: str) -> Floats:
         """Without that part. In a record it belongs to the residual, or to the individual's own effect."""
-        return self.values[effect] - self.unmarked.get(effect, 0)
+        return self.values[effect] - self.unmarked[effect] if effect in self.unmarked else self.values[effect]
 
     def _headline(self) -> str:
         return f"{len(next(iter(self.values.values()))):,} of {', '.join(self.values)}"
@@ -73,6 +73,11 @@ class Fit(Displayed):
     model_values: Mapping[str, Distribution] | None = None
     # What a likelihood fit averaged its errors over; None if that is just `variances`.
     plausible_variances: Mapping[str, Distribution] | None = None
+
+    @property
+    def unwidened_values(self) -> Mapping[str, Distribution]:
+        """As the model has them, whether or not an allowance was made."""
+        return self.model_values or self.values
 
     def expected_variance(self, term: str) -> float:
         """On the same footing as the values' sds."""

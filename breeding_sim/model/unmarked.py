@@ -40,7 +40,7 @@ def allow_for_unmarked(fit: Fit, method: Method, data: Dataset) -> Fit:
         values=widened(fit.values, variances, shares),
         draw=draw if fit.draw else None,
         unmarked=shares,
-        model_values=fit.model_values or fit.values,
+        model_values=fit.unwidened_values,
     )
 
 

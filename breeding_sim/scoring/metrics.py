@@ -108,7 +108,7 @@ def _variance_ratios(fit: Fit, truth: Truth) -> dict[str, float]:
             continue
         true_variance = truth.values[effect].var(ddof=1)
         ratios[f"variance_ratio_{effect}"] = float(fit.variances[effect].mean / true_variance)
-        values = (fit.model_values or fit.values).get(effect)
+        values = fit.unwidened_values.get(effect)
         if values and not is_point_estimate(values):
             ratios[f"sample_variance_ratio_{effect}"] = _sample_variance(values) / true_variance
     if "residual" in fit.variances and truth.residual_variance > 0:

@@ -12,11 +12,6 @@ from breeding_sim.study.selectors import selector_for
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
-@pytest.fixture
 def f1(rng):
     genome = GenomeSettings(chromosomes=3, qtl_per_chromosome=40, markers_per_chromosome=100)
     trait = GeneticSettings(epistatic_variance=0, environment_variance=400)

@@ -17,11 +17,6 @@ from breeding_sim.simulate.population import Cohort
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
-@pytest.fixture
 def founders(rng):
     return plain.random_population(rng)[0]
 

@@ -32,11 +32,6 @@ def gblup(dataset, rng):
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
-@pytest.fixture
 def lines(rng):
     selfed = self_pollinate(plain.random_population(rng, individuals=2)[0], progeny=15, rng=rng)
     return pool(

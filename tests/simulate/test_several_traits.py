@@ -24,11 +24,6 @@ GENOME = {"chromosomes": 3, "qtl_per_chromosome": 40, "markers_per_chromosome": 
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
-@pytest.fixture
 def founders(rng):
     others = {"protein": GeneticSettings(mean=12, additive_variance=4)}
     return sim.draw_founders(

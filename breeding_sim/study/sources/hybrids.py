@@ -12,6 +12,7 @@ from breeding_sim.simulate.hybrid_settings import HybridDesign
 from breeding_sim.simulate.settings import FounderSettings
 from breeding_sim.study.sources.base import SourceFolder
 from breeding_sim.study.sources.folds import FoldsSource
+from breeding_sim.study.store.layout import ONCE
 
 if TYPE_CHECKING:
     from breeding_sim.study.store.folds import Material
@@ -33,7 +34,7 @@ class HybridsSource(FoldsSource, HybridDesign):
         from breeding_sim.simulate.hybrids import simulate_hybrids
         from breeding_sim.study.store.folds import FoldedTrial, Material
 
-        bank = folder.load_chromosomes(range(1, self.genome.chromosomes + 1))
+        bank = folder.load_chromosomes(self.bank_numbers(ONCE))
         simulated = simulate_hybrids(self, bank, random_stream(folder.seed, "hybrids"))
         ids, entries = simulated.ids, simulated.entries
         markers, summary = select_markers(numbered_genotypes(ids, entries.dosages("markers")))

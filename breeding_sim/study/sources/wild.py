@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from breeding_sim.data import limits
 from breeding_sim.data.dataset import Truth
 from breeding_sim.data.wording import counted
 from breeding_sim.files import write_text
@@ -16,7 +15,7 @@ from breeding_sim.simulate.settings import FounderSettings
 from breeding_sim.simulate.wild_settings import Metapopulation, WildTrait
 from breeding_sim.study.sources.base import SourceFolder
 from breeding_sim.study.sources.folds import FoldsSource, GenotypeFile
-from breeding_sim.study.store.layout import SIMULATED_RECORDS
+from breeding_sim.study.store.layout import ONCE, SIMULATED_RECORDS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,7 +84,7 @@ class WildSource(SimulatedTraits, Metapopulation):
         from breeding_sim.simulate.wild_population import simulate_metapopulation
         from breeding_sim.study.store.folds import Material
 
-        bank = folder.load_chromosomes(range(1, self.chromosomes + 1))
+        bank = folder.load_chromosomes(self.bank_numbers(ONCE))
         sample = simulate_metapopulation(self, bank, random_stream(folder.seed, "wild"))
         markers, summary = select_markers(numbered_genotypes(sample.histories.index, sample.dosages))
         return Material(
@@ -118,13 +117,11 @@ class GenotypesSource(SimulatedTraits, GenotypeFile):
     years: PositiveInt = 4
 
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
-        from breeding_sim.data.readers.genotypes import read_markers
+        from breeding_sim.data.load import load_markers
         from breeding_sim.simulate.wild_trait import random_histories
         from breeding_sim.study.store.folds import Material
 
-        markers, summary = read_markers(
-            self.genotypes, self, max_individuals=limits.MAX_INDIVIDUALS if terms else None
-        )
+        markers, summary = load_markers(self.genotypes, self, terms)
         histories = random_histories(
             markers.genotypes.ids, self.islands, self.years, random_stream(folder.seed, "wild")
         )
