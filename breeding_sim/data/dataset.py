@@ -100,6 +100,7 @@ class Truth(Displayed):
 
     values: Mapping[str, Floats]  # by effect, each centred on the dataset's mean
     residual_variance: float
+    candidates: Integers | None = None  # the individuals whose values are scored; None is all
 
     def _headline(self) -> str:
         return f"{', '.join(self.values)}; residual variance {self.residual_variance:.3g}"

@@ -1,13 +1,14 @@
 """How close one fit is to the truth."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import EFFECTS, Truth
 from breeding_sim.errors import InputError
-from breeding_sim.model.distributions import Distribution, Sample
+from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
 
 COVERAGE_LEVEL = 0.95
@@ -29,7 +30,10 @@ def score_fit(fit: Fit, truth: Truth, *, top: int) -> dict[str, float]:
     """
     scores = {**fit.diagnostics, "stable": float(fit.status == Status.OK)}
     if fit.status != Status.FAILED:
-        scores |= _value_scores(fit, truth, top) | _variance_ratios(fit, truth)
+        if truth.candidates is None:
+            scores |= _value_scores(fit, truth, top) | _variance_ratios(fit, truth)
+        else:
+            scores |= _candidates_scores(fit, truth, top)
     return {metric: float(value) for metric, value in scores.items() if np.isfinite(value)}
 
 
@@ -64,6 +68,24 @@ def _chance_of_selection(values: Floats, top: int) -> Floats:
     tied = np.abs(above_cut) <= ROUNDING * np.abs(values).max()
     certain = (above_cut > 0) & ~tied
     return certain + tied * (top - certain.sum()) / tied.sum()
+
+
+def _candidates_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:
+    """Of their values alone. Among no more than `top`, there is no selection to score."""
+    candidates = truth.candidates
+    assert candidates is not None
+
+    def theirs(values: Distribution) -> Distribution:
+        if isinstance(values, Sample):
+            return Sample(values.points[:, candidates], values.weights)
+        return NormalMixture(values.means[:, candidates], values.sds[:, candidates], values.weights)
+
+    estimated = {effect: theirs(fit.values[effect]) for effect in truth.values if effect in fit.values}
+    true = replace(truth, values={effect: values[candidates] for effect, values in truth.values.items()})
+    scores = _value_scores(Fit(fit.status, estimated), true, min(top, len(candidates)))
+    return {
+        name: value for name, value in scores.items() if top < len(candidates) or not name.startswith("top_")
+    }
 
 
 def _value_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:

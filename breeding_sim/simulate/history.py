@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.arrays import Integers
+from breeding_sim.data.dataset import Records
 from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.verbs import pool
 
 _COLUMNS = ("id", "year", "location", "stage", "trait", "value", "replicates")
 
@@ -82,15 +84,30 @@ class History(Displayed):
             {name: np.concatenate([entry.columns[name] for entry in self._entries]) for name in _COLUMNS}
         )
 
-    def training(self, trait: str) -> tuple[pd.DataFrame, list[Population]]:
-        """The recent records of a trait, and populations that hold their individuals."""
+    def training(self, trait: str, candidates: Population | None = None) -> tuple[Population, Records]:
+        """Any candidates and then the others with recent records of a trait, and those records.
+
+        Each year and location has a fixed effect, and the weights are the replicates.
+        """
         recent = self.window()
-        records = recent.table
-        records = records[records["trait"] == trait]
-        if records.empty:
+        table = recent.table
+        table = table[table["trait"] == trait]
+        if table.empty:
             raise InputError(f"The history has no records of {trait} to train on. Add a trial to it first.")
         held = [entry.individuals for entry in recent._entries if entry.individuals is not None]
-        return records, [one[np.isin(one.ids, records["id"])] for one in held]
+        recorded = [one[np.isin(one.ids, table["id"])] for one in held]
+        individuals = pool(*filter(None, [candidates]), *recorded).stored()
+        environments = table.groupby(["year", "location"])
+        fixed = np.eye(environments.ngroups)[environments.ngroup()]
+        fixed[:, 0] = 1
+        names = [f"year {year} {location}".strip() for year, location in environments.size().index]
+        return individuals, Records(
+            individual=individuals.positions_of(table["id"].to_numpy()),
+            response=table["value"].to_numpy(copy=True),
+            weights=table["replicates"].to_numpy(copy=True),
+            fixed=fixed,
+            fixed_names=("intercept", *names[1:]),
+        )
 
     def _latest(self, years: int | None) -> list[_Entry]:
         last = max((entry.year for entry in self._entries), default=0)

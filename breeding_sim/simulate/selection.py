@@ -13,7 +13,7 @@ from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.history import History
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.verbs import pool, select
+from breeding_sim.simulate.verbs import select
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def model_values(
     name = candidates.trait.name if trait is None else trait
     number = candidates.trait_number(name)
     if history is not None:
-        individuals, records = _with_history(candidates, history, name)
+        individuals, records = history.training(name, candidates)
         return _fitted(individuals, records, selector, rng)[individuals.positions_of(candidates.ids)]
     if candidates.plots is None:
         raise InputError(
@@ -76,23 +76,6 @@ def model_values(
     # Copies, since the programme goes on to use its own and the selector may be anybody's code.
     response, weights = candidates.phenotypes_of(name).copy(), candidates.plots.of_trait(number).replicates
     return _fitted(candidates, replace(Records.one_each(response), weights=weights), selector, rng)
-
-
-def _with_history(candidates: Population, history: History, trait: str) -> tuple[Population, Records]:
-    """The candidates and then the others with records. Each year and location has a fixed effect."""
-    table, recorded = history.training(trait)
-    individuals = pool(candidates, *recorded).stored()
-    environments = table.groupby(["year", "location"])
-    fixed = np.eye(environments.ngroups)[environments.ngroup()]
-    fixed[:, 0] = 1
-    names = [f"year {year} {location}".strip() for year, location in environments.size().index]
-    return individuals, Records(
-        individual=individuals.positions_of(table["id"].to_numpy()),
-        response=table["value"].to_numpy(copy=True),
-        weights=table["replicates"].to_numpy(copy=True),
-        fixed=fixed,
-        fixed_names=("intercept", *names[1:]),
-    )
 
 
 def _fitted(

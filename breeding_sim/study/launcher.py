@@ -20,6 +20,7 @@ from breeding_sim.study.running.profiles import Profile, choose_profile
 from breeding_sim.study.running.slurm import Submission, cancel_jobs, check_cluster
 from breeding_sim.study.running.supervisor import kill_session
 from breeding_sim.study.running.watching import RESUMES, disk_full, failure, watch
+from breeding_sim.study.sources.base import Exports
 from breeding_sim.study.spec.study import Study
 from breeding_sim.study.store.holding import clear_partial_files, holding_store, writable_caches
 from breeding_sim.study.store.layout import LOGS, REPORT, STORE, YEARS_TABLE
@@ -58,6 +59,7 @@ def simulate_study(
     out: Path | str,
     *,
     with_trials: bool = False,
+    with_records: bool = False,
     cores: int | None = None,
     profile: str = "local",
     account: str | None = None,
@@ -66,7 +68,8 @@ def simulate_study(
 ) -> Path:
     """Simulate a study's programmes without fitting anything, and return the path of `years.csv`."""
     chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
-    make_work = partial(plan_simulation, _loaded(study), with_trials=with_trials)
+    exports = Exports(trials=with_trials, records=with_records)
+    make_work = partial(plan_simulation, _loaded(study), exports=exports)
     return _launch(make_work, Path(out) / YEARS_TABLE, chosen, progress)
 
 

@@ -16,6 +16,7 @@ from breeding_sim.study.planning.fingerprints import PACKAGE, Code, fingerprint
 from breeding_sim.study.planning.planner import plan_study
 from breeding_sim.study.planning.recipes import StudyRecipes
 from breeding_sim.study.planning.user_sources import UserSources
+from breeding_sim.study.sources.base import Exports
 from breeding_sim.study.spec.study import Study
 from breeding_sim.user_code import Reference
 
@@ -62,7 +63,7 @@ def codes():
     stages |= {
         "founders": stages["programme"].bank,
         "summary": usual.summary(),
-        "export": usual.export(with_trials=True),
+        "export": usual.export(Exports(trials=True)),
     }
     return {name: recipe.code() for name, recipe in stages.items()}
 

@@ -27,8 +27,7 @@ def run(_part: str, folder: Path) -> None:
         )
         if lines := [*account.cautions, *account.notes]:
             write_text(staging / "notes.txt", "".join(f"{line}\n" for line in lines))
-        for number, one in enumerate(sources.values() if recipe.with_trials else (), 1):
-            one.source.export(
-                one.place, replicates, staging / "trials" / (f"scenario{number}" if several else "")
-            )
+        for number, one in enumerate(sources.values() if recipe.exports.wanted else (), 1):
+            target = staging / "trials" / (f"scenario{number}" if several else "")
+            one.source.export(one.place, replicates, target, recipe.exports)
         check_unchanged(sources.values())

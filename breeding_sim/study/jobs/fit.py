@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from breeding_sim.arrays import Integers
-from breeding_sim.data.dataset import Dataset, Truth
+from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.attempts import attempt_fit, cpu_seconds
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_fits import judge_fold
 from breeding_sim.evaluation.whole_fits import fit_whole
-from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.scoring.agreement import score_agreement
 from breeding_sim.scoring.metrics import score_fit
@@ -114,21 +112,6 @@ class _Fitter:
         fold = judge_fold(fit, 0.0, case.dataset, case.held_out)
         fit, metrics = replace(fit, status=fold.status, message=fold.message), dict(fold.metrics)
         if case.truth and fit.status != Status.FAILED:
-            metrics |= _scores_among(np.unique(case.held_out.individual), fit, case.truth, self._recipe.top)
+            held_out = replace(case.truth, candidates=np.unique(case.held_out.individual))
+            metrics |= score_fit(Fit(fit.status, fit.values), held_out, top=self._recipe.top)
         return fit, metrics
-
-
-def _scores_among(individuals: Integers, fit: Fit, truth: Truth, top: int) -> dict[str, float]:
-    """Of their values alone. Among no more than `top`, there is no selection to score."""
-
-    def theirs(values: Distribution) -> Distribution:
-        if isinstance(values, Sample):
-            return Sample(values.points[:, individuals], values.weights)
-        return NormalMixture(values.means[:, individuals], values.sds[:, individuals], values.weights)
-
-    estimated = {effect: theirs(fit.values[effect]) for effect in truth.values if effect in fit.values}
-    true = replace(truth, values={effect: values[individuals] for effect, values in truth.values.items()})
-    scores = score_fit(Fit(fit.status, estimated), true, top=min(top, len(individuals)))
-    return {
-        name: value for name, value in scores.items() if top < len(individuals) or not name.startswith("top_")
-    }

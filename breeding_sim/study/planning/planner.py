@@ -15,7 +15,7 @@ from breeding_sim.study.planning import costs
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.plan import Job, Plan, Stage
 from breeding_sim.study.planning.recipes import FitRecipe, Recipe, SourceRecipe, StudyRecipes
-from breeding_sim.study.sources.base import Needs
+from breeding_sim.study.sources.base import Exports, Needs
 from breeding_sim.study.spec.study import Study
 from breeding_sim.study.store.holding import check_store
 from breeding_sim.study.store.layout import (
@@ -87,17 +87,17 @@ def plan_study(study: Study, out: Path, *, cores: int, queued: bool = False) -> 
     return planner.finish(Stage.SUMMARISE, recipes.summary(), costs.of_summary(count))
 
 
-def plan_simulation(study: Study, out: Path, *, cores: int, with_trials: bool, queued: bool = False) -> Work:
+def plan_simulation(study: Study, out: Path, *, cores: int, exports: Exports, queued: bool = False) -> Work:
     """The work of `breeding-sim simulate`."""
     planner = _Planner(study, out, cores, queued, {"simulation": YEARS_TABLE})
     recipes = StudyRecipes(study)
     sources = [one.source for one in recipes.scenarios.values()]
     trials = Cost.together([recipe.source.cost_of_export() for recipe in sources], times=study.replicates)
     planner.add_sources(sources, [], everything=False)
-    for source in sources if with_trials else ():
+    for source in sources if exports.wanted else ():
         planner.add_chromosomes(source, planner.replicates)
-    cost = Cost.together([Cost(seconds=5), *[trials] * with_trials])
-    return planner.finish(Stage.EXPORT, recipes.export(with_trials=with_trials), cost)
+    cost = Cost.together([Cost(seconds=5), *[trials] * exports.wanted])
+    return planner.finish(Stage.EXPORT, recipes.export(exports), cost)
 
 
 def split(replicates: range, size: int, *, multiple_of: int = 1) -> list[range]:

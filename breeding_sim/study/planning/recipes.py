@@ -18,7 +18,7 @@ from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
 from breeding_sim.simulate.settings import FounderSettings
 from breeding_sim.study.planning.fingerprints import PACKAGE, Code, code_of_methods, files_under, fingerprint
-from breeding_sim.study.sources.base import READERS, AnySource, Needs, SourceFolder
+from breeding_sim.study.sources.base import READERS, AnySource, Exports, Needs, SourceFolder
 from breeding_sim.study.spec.scenarios import Scenario, scenarios_of
 from breeding_sim.study.spec.study import Study, StudyMethod
 from breeding_sim.study.store.layout import FITS, METRICS, RECIPE
@@ -176,7 +176,7 @@ class ExportRecipe(Recipe):
 
     sources: dict[str, Path]  # by scenario
     replicates: int
-    with_trials: bool
+    exports: Exports
 
     def code(self) -> Code:
         return _job("export") + Code((f"{PACKAGE.name}.simulate.export",))
@@ -222,11 +222,9 @@ class StudyRecipes:
         unbatched = self.study.model_copy(update={"batch_size": None})
         return SummaryRecipe(study=unbatched, scenarios=folders).stamped()
 
-    def export(self, *, with_trials: bool) -> ExportRecipe:
+    def export(self, exports: Exports) -> ExportRecipe:
         sources = {name: recipes.source.folder for name, recipes in self.scenarios.items()}
-        return ExportRecipe(
-            sources=sources, replicates=self.study.replicates, with_trials=with_trials
-        ).stamped()
+        return ExportRecipe(sources=sources, replicates=self.study.replicates, exports=exports).stamped()
 
     def _of(self, scenario: Scenario) -> ScenarioRecipes:
         study, founders = scenario.study, scenario.study.source.bank

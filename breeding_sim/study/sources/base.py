@@ -73,6 +73,17 @@ class Needs(Settings):
         return GENETIC_TERMS if self.every_matrix else self.matrices
 
 
+class Exports(Settings):
+    """What `breeding-sim simulate` writes of each replicate, beside its yearly statistics."""
+
+    trials: bool = False
+    records: bool = False  # with the pedigree
+
+    @property
+    def wanted(self) -> bool:
+        return self.trials or self.records
+
+
 class Step(NamedTuple):
     """Work that stores some of a source's data. It waits for the step before it."""
 
@@ -196,8 +207,8 @@ class Source(Settings):
         """For `whole_methods`, unless `check` refuses them: each trial with nothing held out."""
         raise NotImplementedError
 
-    def export(self, folder: SourceFolder, replicates: range, target: Path) -> None:
-        """Write the trials as files, unless `cost_of_export` refuses."""
+    def export(self, folder: SourceFolder, replicates: range, target: Path, exports: Exports) -> None:
+        """Write the replicates as files, unless `cost_of_export` refuses."""
         raise NotImplementedError
 
     def example(self, folder: SourceFolder, needs: Needs) -> Case:

@@ -20,7 +20,17 @@ from breeding_sim.study.planning import costs
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.fingerprints import Code, code_of_methods
 from breeding_sim.study.planning.plan import Stage
-from breeding_sim.study.sources.base import MODELS, READERS, Account, Case, Needs, Source, SourceFolder, Step
+from breeding_sim.study.sources.base import (
+    MODELS,
+    READERS,
+    Account,
+    Case,
+    Exports,
+    Needs,
+    Source,
+    SourceFolder,
+    Step,
+)
 from breeding_sim.study.store.layout import NOTES, TRIALS, YEARS, parse_span
 from breeding_sim.user_code import Options, Reference, check_signature, seed_global_generators
 
@@ -165,12 +175,12 @@ class ProgrammeSource(WheatProgramme, Source):
 
         return read_trials(folder.path, replicates, needs)
 
-    def export(self, folder: SourceFolder, replicates: range, target: Path) -> None:
+    def export(self, folder: SourceFolder, replicates: range, target: Path, exports: Exports) -> None:
         from breeding_sim.simulate.export import write_trial
 
         # The store keeps no map of the markers, but the same seeds make the same programmes again.
         for replicate, (run, _) in zip(replicates, self._runs(folder, replicates), strict=True):
-            for trial in run.trials:
+            for trial in run.trials if exports.trials else ():
                 write_trial(trial, target / f"replicate{replicate}" / trial.name)
 
     def example(self, folder: SourceFolder, needs: Needs) -> Case:
