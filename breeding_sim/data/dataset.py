@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -14,9 +14,12 @@ from breeding_sim.display import Displayed
 
 if TYPE_CHECKING:  # planning a study must not import pandas
     from breeding_sim.data.markers import Markers
+    from breeding_sim.data.pedigree import Pedigree
 
 GENETIC_TERMS = ("additive", "dominance", "epistasis")
 EFFECTS = ("genetic", *GENETIC_TERMS)
+
+GxE = Literal["common", "factor", "unstructured"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,7 @@ class Grouping:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Records(Displayed):
-    """Phenotypic records, one per row of each array."""
+    """Phenotypic records, one per row of each array. With several traits, a record is one value of one."""
 
     individual: Integers  # index into Dataset.ids
     response: Floats
@@ -37,6 +40,11 @@ class Records(Displayed):
     fixed: Floats  # design matrix of full column rank, the intercept first
     fixed_names: tuple[str, ...]
     groupings: Mapping[str, Grouping] = field(default_factory=dict)
+    trait: Grouping | None = None  # None with one trait; otherwise each has fixed columns of its own
+    plot: Integers | None = None  # with `trait`: shared by the records of one row, whose residuals correlate
+    environment: Grouping | None = None  # their means are among the fixed columns
+    position: Integers | None = None  # records × (row, column) in the field of the record's environment
+    permanent: bool = True  # repeated records of an individual share more than its genes
 
     @classmethod
     def one_each(cls, response: Floats) -> Self:
@@ -63,6 +71,10 @@ class Dataset(Displayed):
     records: Records
     markers: Markers | None = None  # in the order of ids; None where only relationships are known
     component_cache: ComponentCache = field(default_factory=ComponentCache, repr=False)
+    pedigree: Pedigree | None = None  # gives the additive relationships, in place of matrices and markers
+    maternal: bool = False  # whether the genes of an individual's dam also act on its records
+    unrelated: bool = False  # nothing relates the individuals, so their genetic values are independent
+    gxe: GxE | None = None  # the form of the covariance between environments, where records have them
 
     @classmethod
     def one_record_each(
@@ -78,7 +90,8 @@ class Dataset(Displayed):
         They come from the markers, or else from the additive matrix. Copies made by `dataclasses.replace`
         share them, so ask for the largest count first.
         """
-        return self.component_cache.leading(count, self.ids, self.markers, self.relationships.get("additive"))
+        matrix = None if self.markers else self.relationships.get("additive")
+        return self.component_cache.leading(count, self.ids, self.markers, matrix)
 
     def with_components(self, components: PrincipalComponents) -> Self:
         """A copy that serves these stored components, and decomposes again only when asked for more."""
