@@ -28,6 +28,46 @@ class Selector:
             raise InputError(f"A selector's matrices are among {GENETIC_TERMS}, not {self.matrices!r}.")
 
 
+class TrainedModel:
+    """A selector with the records that train it: those that `history` has now, or else the candidates' own.
+
+    Unless `weighted`, a record of many plots counts as one of a single plot. Unless `permanent`, the repeated
+    records of an individual share nothing but its genes.
+    """
+
+    def __init__(
+        self,
+        selector: Selector,
+        history: History | None,
+        trait: str | None = None,
+        *,
+        weighted: bool = True,
+        permanent: bool = True,
+    ) -> None:
+        self._selector, self._history = selector, None if history is None else history.window()
+        self._trait, self._weighted, self._permanent = trait, weighted, permanent
+
+    def values(self, candidates: Population, *, rng: np.random.Generator) -> Floats:
+        """One for each candidate, and higher is better."""
+        trait = candidates.trait.name if self._trait is None else self._trait
+        candidates.trait_number(trait)
+        if self._history is None:
+            individuals, records = candidates, _own_records(candidates, trait)
+            places = np.arange(len(candidates))
+        else:
+            individuals, records = self._history.training(trait, candidates)
+            places = individuals.positions_of(candidates.ids)
+        if not self._weighted:
+            records = replace(records, weights=np.ones(len(records)))
+        if not self._permanent:  # each later record is then of a copy
+            later = np.setdiff1d(np.arange(len(records)), np.unique(records.individual, return_index=True)[1])
+            rows, individual = np.arange(len(individuals)), records.individual.copy()
+            individuals = individuals[np.append(rows, individual[later])]
+            individual[later] = len(rows) + np.arange(len(later))
+            records = replace(records, individual=individual)
+        return _fitted(individuals, records, self._selector, rng)[places]
+
+
 def select_on_model(
     population: Population,
     count: int | Mapping[str, int],
@@ -64,18 +104,18 @@ def model_values(
 
     It is trained on the candidates' phenotypes, or else on the records of `history` alone.
     """
-    name = candidates.trait.name if trait is None else trait
-    number = candidates.trait_number(name)
-    if history is not None:
-        individuals, records = history.training(name, candidates)
-        return _fitted(individuals, records, selector, rng)[individuals.positions_of(candidates.ids)]
+    return TrainedModel(selector, history, trait).values(candidates, rng=rng)
+
+
+def _own_records(candidates: Population, trait: str) -> Records:
+    number = candidates.trait_number(trait)
     if candidates.plots is None:
         raise InputError(
             "These individuals have no phenotypes: phenotype them, or give the model a history to train on."
         )
     # Copies, since the programme goes on to use its own and the selector may be anybody's code.
-    response, weights = candidates.phenotypes_of(name).copy(), candidates.plots.of_trait(number).replicates
-    return _fitted(candidates, replace(Records.one_each(response), weights=weights), selector, rng)
+    response, weights = candidates.phenotypes_of(trait).copy(), candidates.plots.of_trait(number).replicates
+    return replace(Records.one_each(response), weights=weights)
 
 
 def _fitted(
@@ -85,7 +125,7 @@ def _fitted(
     count, genotypes = len(individuals), individuals.genotypes("markers")
     kept = np.flatnonzero(genotypes.segregating())
     if not len(kept):  # there is no model to fit, and only the records tell the individuals apart
-        return _corrected_means(records, count)
+        return corrected_means(records, count)
     dosages = individuals.dosages("markers")
     ids = tuple(f"line{row + 1:0{len(str(count))}}" for row in range(count))
     markers = Markers(
@@ -102,7 +142,7 @@ def _fitted(
     return values
 
 
-def _corrected_means(records: Records, count: int) -> Floats:
+def corrected_means(records: Records, count: int) -> Floats:
     """Each individual's mean departure from its environments' means, and 0 without records."""
     departures = records.response - records.fixed @ np.linalg.lstsq(records.fixed, records.response)[0]
     totals = np.bincount(records.individual, records.weights, count)

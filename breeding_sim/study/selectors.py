@@ -12,7 +12,7 @@ from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import Method, resolve_method
-from breeding_sim.simulate.selection import Selector
+from breeding_sim.simulate.selection import Selector, corrected_means
 from breeding_sim.study.jobs.guards import check_room_after_failure, within_limit
 
 
@@ -41,6 +41,6 @@ def stage_selector(stage: str, method: Method, effect: str | None, failures: lis
         except InputError as reason:
             check_room_after_failure(method)
             failures.append(f"{method.name}, selecting {stage}: {reason}")
-            return data.records.response
+            return corrected_means(data.records, len(data.ids))
 
     return Selector(values, selector.matrices)
