@@ -75,6 +75,7 @@ class Dataset(Displayed):
     maternal: bool = False  # whether the genes of an individual's dam also act on its records
     unrelated: bool = False  # nothing relates the individuals, so their genetic values are independent
     gxe: GxE | None = None  # the form of the covariance between environments, where records have them
+    index: tuple[float, ...] | None = None  # weights of the traits in the overall value; None is the first
 
     @classmethod
     def one_record_each(

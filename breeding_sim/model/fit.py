@@ -8,7 +8,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.data.dataset import EFFECTS, Dataset
+from breeding_sim.data.dataset import EFFECTS, Dataset, Records
 from breeding_sim.display import Displayed
 from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.marker_effects import MarkerEffects
@@ -51,6 +51,17 @@ class Draws(Displayed):
         return self.variances
 
 
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Of further records. The last axis of each array follows them."""
+
+    genetic: Floats  # the individual's value in the record's trait and environment
+    correction: Floats  # the fixed effects, the field, and random effects other than the individual's own
+    mean: Floats  # those two, and what the individual's other records tell of the rest
+    draws: Floats  # joint draws of what `mean` estimates
+    noise: Floats  # for each draw, the variance of the record about it
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Displayed):
     """Estimates with their uncertainty.
@@ -58,6 +69,9 @@ class Fit(Displayed):
     `values` holds vectors: `genetic` and each genetic term of the model per individual, other random
     effects per level, and `fixed` per column of the design. `variances` holds scalars: each term,
     `residual`, `genetic`, `phenotypic`, and the proportions of `breeding_sim.model.variances`.
+
+    With environments, values are those over all of them. With several traits, values and variances are
+    those of the index. `by_environment` and `by_trait` then hold the same for each.
     """
 
     status: Status
@@ -73,6 +87,14 @@ class Fit(Displayed):
     model_values: Mapping[str, Distribution] | None = None
     # What a likelihood fit averaged its errors over; None if that is just `variances`.
     plausible_variances: Mapping[str, Distribution] | None = None
+    by_environment: Mapping[str, "Fit"] = field(default_factory=dict)
+    by_trait: Mapping[str, "Fit"] = field(default_factory=dict)
+    # By term, and by a pair of traits, of environments, or of `direct` and `maternal`.
+    correlations: Mapping[tuple[str, str, str], Distribution] = field(default_factory=dict)
+    # The variance of each genetic term's values before any records, where `variances` does not imply it.
+    unrecorded: Mapping[str, Floats] = field(default_factory=dict)
+    # From records on the dataset's levels, and a number of draws. Only where `values` do not add up to them.
+    forecast: Callable[[Records, int, np.random.Generator], Forecast] | None = None
 
     @property
     def unwidened_values(self) -> Mapping[str, Distribution]:
