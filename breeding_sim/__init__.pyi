@@ -21,5 +21,6 @@ from .scoring.summaries import summarise as summarise
 from .study.launcher import run_study as run_study
 from .study.launcher import simulate_study as simulate_study
 from .study.score_files import load_scores as load_scores
+from .study.single_programme import simulate_programme as simulate_programme
 from .study.study_files import load_study as load_study
 from .version import __version__ as __version__

@@ -54,7 +54,9 @@ source:
     residual_variance: 6  # of one replicate
     heritability: null  # of one replicate, additive / (additive + residual); replaces residual_variance
   other_traits: {}  # for a programme of your own
-  correlations: {additive: 0, dominance: 0, epistasis: 0, gxe: 0}  # between the traits' effects
+  correlations: {additive: 0, dominance: 0, epistasis: 0, gxe: 0, residual: 0}  # between traits
+  environments: {location_share: 0, year_share: 0, years: []}
+  males: null  # founders, in a species with sexes
 
   # A cohort advances one stage a year, and is selected on its latest phenotype.
   stages:
@@ -74,6 +76,14 @@ source:
   burn_in: 0
   shortlist: 1110  # the most candidates that are genotyped for a selection
 
+  # Steps of your own, in place of `stages`: see strategies.yaml.
+  scheme: {}
+  after_burn_in: {}
+  fill_pipeline: false  # the pipeline of `stages` is always filled
+  budget: null
+  costs: {cross: 0, individual: 0, doubled_haploid: 0, plot: 0, testcross: 0, genotype: 0}
+  statistics: []  # functions of your own, for years.csv
+
   # A function of your own, as `my.py:name`, to run in place of those stages: see docs/own-parts.md.
   programme: null
   options: {}
@@ -81,9 +91,12 @@ source:
 
   # The trials that the methods are fitted to.
   trials:
-    stage: advanced  # or preliminary
+    stage: advanced  # or any other, or a list
     years: [21, 22, 23, 24, 25, 26, 27, 28, 29, 30]
     lines: []  # sizes of nested random samples of each trial; none means every line
+    traits: [yield]
+    records: null  # other trials, from which to predict this stage
+    record_years: 3
     min_maf: 0.05  # rarer markers are left out
 
 # The paper's raw-scale priors and its way of running ML. They suit only a trait on this scale.

@@ -25,6 +25,9 @@ def simulate(
         bool,
         typer.Option("--trials", help="Also write each trial as PLINK files, with phenotypes and truth."),
     ] = False,
+    records: Annotated[
+        bool, typer.Option("--records", help="Also write each programme's pedigree and all its records.")
+    ] = False,
     cores: Cores = None,
     profile: Profile = "local",
     account: Account = None,
@@ -39,6 +42,7 @@ def simulate(
         loaded,
         out or default_out(study),
         with_trials=trials,
+        with_records=records,
         cores=cores,
         profile=profile,
         account=account,

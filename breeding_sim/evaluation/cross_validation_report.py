@@ -16,10 +16,10 @@ from breeding_sim.report.comparison.stability import stability_section
 from breeding_sim.report.comparison.verdict import verdict_section
 from breeding_sim.report.page import write_page
 from breeding_sim.report.sections import Block, Chart, Listing, Section, Text
-from breeding_sim.report.spreadsheet import write_csv
 from breeding_sim.report.style import MUTED, figure_style, panels
 from breeding_sim.report.wording import in_prose
 from breeding_sim.scoring.predictions import FEWEST_INDIVIDUALS
+from breeding_sim.spreadsheet import write_csv
 from breeding_sim.yaml_files import as_yaml
 
 

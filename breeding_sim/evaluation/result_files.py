@@ -11,7 +11,7 @@ from breeding_sim.evaluation.fit_results import FitResults
 from breeding_sim.evaluation.prediction import Prediction
 from breeding_sim.files import write_text
 from breeding_sim.publishing import check_replaceable, publishing
-from breeding_sim.report.spreadsheet import write_csv
+from breeding_sim.spreadsheet import write_csv
 
 _FIT_TABLES = ("values", "variances", "fixed_effects", "random_effects", "marker_effects")
 _PREDICTION_TABLES = ("values", "unmatched_markers")

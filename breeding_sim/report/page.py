@@ -15,8 +15,8 @@ from breeding_sim.errors import InputError
 from breeding_sim.files import atomic_path, write_text
 from breeding_sim.report.latex import latex_table
 from breeding_sim.report.sections import Chart, Section, Table
-from breeding_sim.report.spreadsheet import write_csv
 from breeding_sim.report.style import figure_style
+from breeding_sim.spreadsheet import write_csv
 
 MOST_ROWS_SHOWN = 200
 _PNG_WIDTH = 1400  # pixels

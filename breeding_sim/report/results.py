@@ -1,9 +1,11 @@
 """All that a study's report, and each of its analysis scripts, is given."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -13,6 +15,9 @@ from breeding_sim.display import Displayed
 from breeding_sim.model.methods import Method
 from breeding_sim.report.comparison.scores import Comparison
 from breeding_sim.scoring.predictions import FOLD_METRICS
+
+if TYPE_CHECKING:
+    from breeding_sim.simulate.rehearsal import Outline
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class StudyResults(Comparison, Displayed):
     folded: FoldedData | None = None  # None unless the datasets are folds, and the replicates their repeats
     cautions: Sequence[str] = ()
     generation: str = ""  # how the source makes its data, in a sentence or two
+    outlines: Mapping[str, Outline] = field(default_factory=dict)  # by scenario, of schemes of steps
     founder_notes: Sequence[str] = ()  # on a user's own founders
 
     def _headline(self) -> str:

@@ -14,10 +14,12 @@ from .history import History as History
 from .pedigree import Pedigree as Pedigree
 from .population import Population as Population
 from .selection import Selector as Selector
+from .selection import TrainedModel as TrainedModel
 from .selection import model_values as model_values
 from .selection import select_on_model as select_on_model
 from .settings import AnalysedTrials as AnalysedTrials
 from .settings import WheatProgramme as WheatProgramme
+from .steps import FieldTrend as FieldTrend
 from .verbs import assign_sexes as assign_sexes
 from .verbs import clone as clone
 from .verbs import cross as cross

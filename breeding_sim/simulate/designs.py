@@ -1,16 +1,15 @@
 """Mating designs, and the procedures that take several steps."""
 
-from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from breeding_sim.errors import InputError
-from breeding_sim.simulate.correlations import Correlation
-from breeding_sim.simulate.plots import Plots
+from breeding_sim.simulate.plots import Testcross
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.verbs import mate, mate_between, phenotype, self_pollinate
+from breeding_sim.simulate.verbs import check_size, mate, mate_between, phenotype, self_pollinate
 
 
 def cross_plan(parents: Population, plan: ArrayLike, *, progeny: int, rng: np.random.Generator) -> Population:
@@ -25,6 +24,7 @@ def cross_factorial(
     mothers: Population, fathers: Population, *, progeny: int, rng: np.random.Generator
 ) -> Population:
     """Mate every mother with every father, mother by mother. One that is on both sides is also selfed."""
+    check_size(len(mothers) * len(fathers), "crosses")
     matings = np.indices((len(mothers), len(fathers))).reshape(2, -1).T
     return mate_between(mothers, fathers, matings, progeny, rng)
 
@@ -65,31 +65,30 @@ def backcross(
 
 
 def phenotype_testcrosses(
-    lines: Population,
-    testers: Population,
-    *,
-    residual_variance: float | Mapping[str, float],
-    replicates: float = 1,
-    residual_correlation: Correlation = 0.0,
-    environment: float | None = None,
-    rng: np.random.Generator,
+    lines: Population, testers: Population, *, replicates: float = 1, **trial: Any
 ) -> Population:
-    """The lines, each with the mean phenotype of its hybrids. Every hybrid has `replicates` plots."""
-    hybrids = phenotype(
-        cross_factorial(lines, testers, progeny=1, rng=rng),
-        residual_variance=residual_variance,
-        replicates=replicates,
-        residual_correlation=residual_correlation,
-        environment=environment,
-        rng=rng,
-    )
-    assert hybrids.plots is not None
-    by_tester = hybrids.plots.records.reshape(len(lines), len(testers), -1)
-    records = by_tester[:, 0].copy()
-    records["value"] = by_tester["value"].mean(axis=1)
-    records["replicates"] *= len(testers)
-    records["residual_variance"] /= len(testers)
-    return replace(lines, plots=Plots(records))
+    """The lines, each with the mean phenotype of its hybrids. Every hybrid has `replicates` plots.
+
+    The other keywords are those of `phenotype`.
+    """
+    return grow_testcrosses(lines, testcross_with(testers, lines), replicates=replicates, **trial)
+
+
+def testcross_with(testers: Population, lines: Population) -> Testcross:
+    if not len(testers) or testers.genome is not lines.genome:
+        raise InputError("A testcross needs at least one tester that descends from the lines' founders.")
+    qtl = testers.genotypes("qtl")
+    return Testcross(tuple(testers.ids.tolist()), tuple(trait.in_testcross(qtl) for trait in lines.traits))
+
+
+def grow_testcrosses(
+    lines: Population, testcross: Testcross, *, replicates: float, **trial: Any
+) -> Population:
+    """No hybrid is made: their mean is a trait of the line."""
+    in_hybrids = replace(lines, traits=testcross.traits)
+    plots = phenotype(in_hybrids, replicates=replicates * len(testcross.testers), **trial).plots
+    assert plots is not None
+    return replace(lines, plots=replace(plots, testcross=testcross))
 
 
 def _seeds_by_generation(generations: int, progeny: int) -> list[int]:

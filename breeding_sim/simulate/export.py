@@ -1,14 +1,23 @@
-"""A simulated trial as files that other programs read."""
+"""A simulated trial or programme as files that other programs read."""
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from bed_reader import to_bed
 
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.trials import Trial
+from breeding_sim.spreadsheet import write_csv
 
-TRIAL_FILES = ("genotypes.bed", "genotypes.bim", "genotypes.fam", "phenotypes.csv", "truth.csv")
+TRIAL_FILES = (
+    "genotypes.bed",
+    "genotypes.bim",
+    "genotypes.fam",
+    "phenotypes.csv",
+    "truth.csv",
+    "individuals.csv",
+)
 
 
 def write_trial(trial: Trial, folder: Path) -> None:
@@ -32,5 +41,19 @@ def write_trial(trial: Trial, folder: Path) -> None:
     pd.DataFrame(dict(enumerate(sites))).to_csv(
         folder / "genotypes.bim", sep="\t", header=False, index=False, lineterminator="\n"
     )
-    pd.DataFrame({"yield": trial.phenotypes}, index=ids).to_csv(folder / "phenotypes.csv")
+    recorded = trial.recorded
+    records = pd.DataFrame({trial.trait: recorded.response}, index=ids[recorded.individual])
+    if trial.truth.candidates is not None:
+        records["environment"] = np.array(recorded.environment_names)[recorded.environment]
+        records["replicates"] = recorded.weights
+    records.to_csv(folder / "phenotypes.csv")
     pd.DataFrame(dict(trial.truth.values), index=ids).to_csv(folder / "truth.csv")
+    individuals = {"pedigree_id": trial.individuals, "scored": np.arange(len(ids)) < trial.lines}
+    pd.DataFrame(individuals, index=ids).to_csv(folder / "individuals.csv")
+
+
+def write_records(records: pd.DataFrame, pedigree: pd.DataFrame, folder: Path) -> None:
+    """A whole programme's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_csv(records, folder / "records.csv")
+    write_csv(pedigree, folder / "pedigree.csv")

@@ -42,12 +42,13 @@ class SimulatedBank:
     settings: FounderSettings
     seed: int
     size: int
+    first: int = 1  # the number of its first chromosome
 
     def __len__(self) -> int:
         return self.size
 
     def __getitem__(self, index: int) -> Chromosome:
-        number = range(1, self.size + 1)[index]
+        number = range(self.first, self.first + self.size)[index]
         return simulate_chromosome(self.settings, random_stream(self.seed, "chromosome", number))
 
 

@@ -1,6 +1,6 @@
 """A programme's records over the years, which train the models that select."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,10 +12,14 @@ from breeding_sim.data.dataset import Records
 from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
+from breeding_sim.simulate.individuals import Rows, stacked
+from breeding_sim.simulate.plots import Testcross
 from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.recorded import Recorded
+from breeding_sim.simulate.steps import Input
 from breeding_sim.simulate.verbs import pool
 
-_COLUMNS = ("id", "year", "location", "stage", "trait", "value", "replicates")
+_COLUMNS = ("id", "year", "location", "stage", "trait", "value", "replicates", "testers", "row", "column")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,23 +27,59 @@ class _Entry:
     """One trial."""
 
     year: int
+    location: str
     stage: str
-    numbers: Integers  # of its records, rising
-    columns: dict[str, np.ndarray]
-    individuals: Population | None  # None once they are too old to train a model
+    testcross: Testcross | None
+    traits: tuple[str, ...]  # which the records number
+    ids: Integers  # by record
+    records: Rows  # by rising number
+    individuals: Population | None  # None unless they may train a model
+
+    @property
+    def testers(self) -> str:
+        return " ".join(map(str, self.testcross.testers)) if self.testcross else ""
+
+    @property
+    def environment(self) -> tuple[int, str, str]:
+        """Other testers give another mean, as another year does."""
+        return self.year, self.location, self.testers and f"testers {self.testers}"
+
+    def table(self) -> pd.DataFrame:
+        columns = {name: getattr(self, name) for name in ("year", "location", "stage", "testers")}
+        columns |= {"id": self.ids, "trait": np.array(self.traits, dtype=object)[self.records["trait"]]}
+        columns |= {name: self.records[name] for name in ("value", "replicates", "row", "column")}
+        return pd.DataFrame(columns, columns=_COLUMNS)
 
 
 class History(Displayed):
-    """One table of records. Only the latest `years` train a model, and older genotypes are let go."""
+    """One table of records. Only the latest `years` of `stages` train a model, and keep their genotypes.
 
-    def __init__(self, years: int | None = None) -> None:
+    Unless it is kept `whole`, the other records go too.
+    """
+
+    def __init__(
+        self, years: int | None = None, *, stages: Collection[str] | None = None, whole: bool = True
+    ) -> None:
         if years is not None and years < 1:
             raise InputError(f"A history must keep at least 1 year, not {years}.")
-        self.years = years
+        self.years, self.stages, self.whole = years, stages, whole
         self._entries: list[_Entry] = []
+
+    @property
+    def size(self) -> int:
+        """The number of records."""
+        return sum(len(entry.records) for entry in self._entries)
+
+    @property
+    def ids(self) -> Integers:
+        """Of each record's individual."""
+        return np.concatenate([np.zeros(0, np.int64), *(entry.ids for entry in self._entries)])
 
     def add(self, trial: Population, *, year: int, stage: str, location: str | int = "") -> None:
         """Append the records behind the phenotypes of `trial`. A record that is here already is ignored."""
+        trains = self.stages is None or stage in self.stages
+        if not (trains or self.whole):
+            return
         if trial.plots is None:
             raise InputError(
                 f"Stage {stage!r} of year {year} has no phenotypes. Add what phenotype() returns."
@@ -47,22 +87,29 @@ class History(Displayed):
         if any(one.individuals and one.individuals.genome is not trial.genome for one in self._entries):
             raise InputError("A history is of one set of founders. Start a new one in each replicate.")
         owners, records = trial.plots.listed()
-        numbers, firsts = np.unique(records["number"], return_index=True)
-        overlapping = [one.numbers for one in self._entries if (numbers[:1] <= one.numbers[-1]).any()]
-        new = ~np.isin(numbers, np.concatenate([numbers[:0], *overlapping]))
-        if not new.any():
+        numbers, new = np.unique(records["number"], return_index=True)
+        for earlier in (one.records["number"] for one in self._entries):
+            if len(new) and numbers[0] <= earlier[-1]:
+                new = new[~np.isin(records["number"][new], earlier)]
+        if not len(new):
             return
-        owners, records = owners[firsts[new]], records[firsts[new]]
-        labels: dict[str, int | str] = {"year": year, "location": str(location), "stage": stage}
-        columns = {
-            "id": trial.ids[owners],
-            "trait": np.array([trait.name for trait in trial.traits], dtype=object)[records["trait"]],
-            **{name: records[name].copy() for name in ("value", "replicates")},
-            **{name: np.broadcast_to(label, len(records)) for name, label in labels.items()},
-        }
-        self._entries.append(_Entry(year, stage, numbers[new], columns, replace(trial.stored(), plots=None)))
-        recent = set(self._latest(self.years))
-        self._entries = [one if one in recent else replace(one, individuals=None) for one in self._entries]
+        entry = _Entry(
+            year=year,
+            location=str(location),
+            stage=stage,
+            testcross=trial.plots.testcross,
+            traits=tuple(trait.name for trait in trial.traits),
+            ids=trial.ids[owners[new]],
+            records=records.take(new),
+            individuals=replace(trial.stored(), plots=None) if trains else None,
+        )
+        self._entries.append(entry)
+        first = self._first_year(self.years)
+        self._entries = [
+            replace(one, individuals=None) if one.individuals and one.year < first else one
+            for one in self._entries
+            if self.whole or one.year >= first
+        ]
 
     def window(self, years: int | None = None, *, stages: Collection[str] | None = None) -> Self:
         """The latest `years` that were added, counting by the calendar, and of those only `stages`."""
@@ -70,51 +117,69 @@ class History(Displayed):
             raise InputError(
                 f"A window of {years} years is longer than the {self.years} that this history keeps."
             )
-        window = type(self)(self.years if years is None else years)
-        wanted = [stages] if isinstance(stages, str) else stages
-        window._entries = [one for one in self._latest(window.years) if wanted is None or one.stage in wanted]
-        return window
+        first, wanted = self._first_year(years or self.years), [stages] if isinstance(stages, str) else stages
+        return self._part(lambda one: one.year >= first and (wanted is None or one.stage in wanted), years)
+
+    def as_of(self, year: int, trials: Iterable[Input], years: int) -> Self:
+        """So many `years` of each of these trials, which end with this `year` or with the one before."""
+        wanted = {
+            (one.name, year - one.years_back - back) for one in trials for back in range(min(years, year))
+        }
+        return self._part(lambda one: (one.stage, one.year) in wanted, None)
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each record, in the order of adding."""
+        """A row for each record, in the order of adding. Outside a field, its row and column are missing."""
         if not self._entries:
             return pd.DataFrame(columns=_COLUMNS)
-        return pd.DataFrame(
-            {name: np.concatenate([entry.columns[name] for entry in self._entries]) for name in _COLUMNS}
+        table = pd.concat([entry.table() for entry in self._entries], ignore_index=True)
+        places = table[["row", "column"]].astype("Int32")
+        return table.assign(**places.mask(places == 0))
+
+    @property
+    def testcross(self) -> Testcross | None:
+        """That of the latest year's largest trial, whose values a model of these records estimates."""
+        latest = max(self._entries, key=lambda entry: (entry.year, len(entry.records)), default=None)
+        return latest.testcross if latest else None
+
+    def recorded(self, trait: str, candidates: Population | None = None) -> tuple[Population, Recorded]:
+        """Any candidates and then the others with recent records of a trait, and those records."""
+        entries = [
+            replace(one, ids=one.ids[own], records=one.records[own])
+            for one in self._entries
+            if one.individuals and (own := np.array(one.traits)[one.records["trait"]] == trait).any()
+        ]
+        if not entries:
+            raise InputError(f"The history has no records of {trait} to train on. Add a trial to it first.")
+        held = [one.individuals[np.isin(one.individuals.ids, one.ids)] for one in entries if one.individuals]
+        individuals = pool(*filter(None, [candidates]), *held).stored()
+        environments = sorted({one.environment for one in entries})
+        codes = [environments.index(one.environment) for one in entries]
+        records = stacked([one.records for one in entries])
+        return individuals, Recorded(
+            individual=individuals.positions_of(np.concatenate([one.ids for one in entries])),
+            response=records["value"],
+            weights=records["replicates"],
+            environment=np.repeat(codes, [len(one.ids) for one in entries]),
+            environment_names=[" ".join(["year", *map(str, filter(None, one))]) for one in environments],
+            residual_variance=float(np.mean(records["residual_variance"] * records["replicates"])),
         )
 
     def training(self, trait: str, candidates: Population | None = None) -> tuple[Population, Records]:
-        """Any candidates and then the others with recent records of a trait, and those records.
+        """The same, as a model takes them."""
+        individuals, recorded = self.recorded(trait, candidates)
+        return individuals, recorded.records()
 
-        Each year and location has a fixed effect, and the weights are the replicates.
-        """
-        recent = self.window()
-        table = recent.table
-        table = table[table["trait"] == trait]
-        if table.empty:
-            raise InputError(f"The history has no records of {trait} to train on. Add a trial to it first.")
-        held = [entry.individuals for entry in recent._entries if entry.individuals is not None]
-        recorded = [one[np.isin(one.ids, table["id"])] for one in held]
-        individuals = pool(*filter(None, [candidates]), *recorded).stored()
-        environments = table.groupby(["year", "location"])
-        fixed = np.eye(environments.ngroups)[environments.ngroup()]
-        fixed[:, 0] = 1
-        names = [f"year {year} {location}".strip() for year, location in environments.size().index]
-        return individuals, Records(
-            individual=individuals.positions_of(table["id"].to_numpy()),
-            response=table["value"].to_numpy(copy=True),
-            weights=table["replicates"].to_numpy(copy=True),
-            fixed=fixed,
-            fixed_names=("intercept", *names[1:]),
-        )
+    def _first_year(self, years: int | None) -> float:
+        return -np.inf if years is None else max((one.year for one in self._entries), default=0) - years + 1
 
-    def _latest(self, years: int | None) -> list[_Entry]:
-        last = max((entry.year for entry in self._entries), default=0)
-        return [entry for entry in self._entries if years is None or entry.year > last - years]
+    def _part(self, wanted: Callable[[_Entry], bool], years: int | None) -> Self:
+        part = type(self)(years or self.years, stages=self.stages)
+        part._entries = list(filter(wanted, self._entries))
+        return part
 
     def _headline(self) -> str:
-        return f"{counted(len(self.table), 'record')} of {counted(len(self._entries), 'trial')}"
+        return f"{counted(self.size, 'record')} of {counted(len(self._entries), 'trial')}"
 
     def _table(self) -> pd.DataFrame:
         return self.table

@@ -1,5 +1,6 @@
 """The records behind a population's phenotypes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +11,20 @@ from numpy.typing import ArrayLike
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.simulate.individuals import Rows, stacked
+from breeding_sim.simulate.trait import Trait
 
 # A record keeps its number wherever it is copied, so that it never counts twice. Its value is the mean of its
 # replicates, and its residual variance is that of the mean.
 _MEASURES = ("value", "replicates", "residual_variance")
-_RECORD = np.dtype([("number", np.int64), ("trait", np.int64)] + [(name, np.float64) for name in _MEASURES])
+_RECORD = np.dtype(
+    [("number", np.int64), ("trait", np.int64), ("row", np.int32), ("column", np.int32)]  # 0 outside a field
+    + [(name, np.float64) for name in _MEASURES]
+)
+
+
+class Testcross(NamedTuple):
+    testers: tuple[int, ...]  # their ids
+    traits: tuple[Trait, ...]  # which give a line the mean value of its hybrids
 
 
 class Phenotypes(NamedTuple):
@@ -28,21 +38,36 @@ class Phenotypes(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Plots:
     records: Rows  # individuals × the most that any has; an empty place has no replicates
+    testcross: Testcross | None = None  # None if the plots hold the individuals themselves
 
     @classmethod
     def measured(
-        cls, numbers: Integers, traits: ArrayLike, values: Floats, replicates: float, variances: ArrayLike
+        cls,
+        numbers: Integers,
+        traits: ArrayLike,
+        values: Floats,
+        replicates: float,
+        variances: ArrayLike,
+        places: tuple[ArrayLike, ArrayLike],
     ) -> Self:
-        """From values that are individuals × traits."""
+        """From values that are individuals × plots × traits, in fields at these `places`."""
         records = np.empty(values.shape, _RECORD)
+        records["row"], records["column"] = places
         records["number"], records["trait"], records["value"] = numbers.reshape(values.shape), traits, values
         records["replicates"], records["residual_variance"] = replicates, variances
-        return cls(records)
+        return cls(records.reshape(len(records), math.prod(values.shape[1:])))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         width = max(part.records.shape[1] for part in parts)
-        return cls(stacked([part._widened(width) for part in parts]))
+        testcross = parts[0].testcross if len({part.testcross for part in parts}) == 1 else None
+        return cls(stacked([part._widened(width) for part in parts]), testcross)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.hstack([part.records.view(np.uint8) for part in parts]).view(_RECORD), parts[0].testcross
+        )
 
     def gathered(self, owners: Integers) -> Self:
         """Every distinct record. Those of each row go to the row `owners` of the result."""
@@ -54,7 +79,7 @@ class Plots:
         place = np.arange(len(owner)) - owner.searchsorted(owner)
         gathered = np.zeros((owners.max(initial=-1) + 1, place.max(initial=0) + 1), _RECORD)
         gathered[owner, place] = records.take(distinct)
-        return type(self)(gathered)
+        return type(self)(gathered, self.testcross)
 
     def _widened(self, width: int) -> Rows:
         count, own = self.records.shape
@@ -65,7 +90,7 @@ class Plots:
         )
 
     def take(self, positions: Integers) -> Self:
-        return type(self)(self.records.take(positions, axis=0))
+        return type(self)(self.records.take(positions, axis=0), self.testcross)
 
     def listed(self) -> tuple[Integers, Rows]:
         """Each record's individual, as a position, and the records."""

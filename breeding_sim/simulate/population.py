@@ -161,6 +161,12 @@ class Population(Displayed):
             raise InputError(f"{missing} of these {len(self)} individuals have no phenotype of {trait}.")
         return means
 
+    def has_phenotypes(self, trait: str) -> bool:
+        """Whether every individual has one."""
+        return (
+            self.plots is not None and not np.isnan(self.plots.of_trait(self.trait_number(trait)).means).any()
+        )
+
     @property
     def genetic_values(self) -> Floats:
         return self.values(self.trait)
@@ -169,6 +175,17 @@ class Population(Displayed):
         """Genetic values of the trait with this name, or of any effects at the QTL."""
         effects = self.traits[self.trait_number(trait)] if isinstance(trait, str) else trait
         return self.cohort.values(effects)[self.rows]
+
+    def midparent_values(self, trait: Trait) -> Floats | None:
+        """None unless these are the progeny of crosses, and still held as such."""
+        if not isinstance(self.cohort, Progeny) or self.cohort.selfed_sibs:
+            return None
+        return self.cohort.parents.values(trait)[self.cohort.donors[self.rows]].mean(axis=1)
+
+    @property
+    def measured_traits(self) -> tuple[Trait, ...]:
+        """What the phenotypes are of: the individuals' own traits, or their testcrosses'."""
+        return self.plots.testcross.traits if self.plots and self.plots.testcross else self.traits
 
     def haplotypes(self, panel: LocusKind) -> Words:
         return self.cohort.haplotypes(panel, self.rows)
@@ -183,10 +200,10 @@ class Population(Displayed):
 
     def stored(self) -> Self:
         """The same individuals with their alleles written out, so that their ancestors can be forgotten."""
-        measured = () if self.plots is None else self.traits  # phenotyping has worked their values out
+        own = {*self.traits, *(trait.slope for trait in self.traits)}
         cohort = Stored(
             {panel: self.haplotypes(panel) for panel in LOCUS_KINDS},
-            known_values={trait: self.values(trait) for trait in measured},
+            known_values={trait: self.values(trait) for trait in self.cohort.known_values if trait in own},
         )
         return replace(self, cohort=cohort, rows=np.arange(len(self)))
 

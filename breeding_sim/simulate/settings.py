@@ -1,6 +1,6 @@
-"""Every number of the wheat programme. The defaults are those of Hem et al. (2021)."""
+"""Every number of a programme. The defaults are those of Hem et al. (2021)."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 from math import comb
 from pathlib import Path
@@ -8,29 +8,38 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
+    JsonValue,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from breeding_sim.data.options import DecimalMark, MapUnit, TableOptions, genotype_files
 from breeding_sim.settings import Name, Settings
+from breeding_sim.simulate.circumstances import Budget, Environments, UnitCosts
+from breeding_sim.simulate.scheme import Changes, Scheme, changed, founder_groups
+from breeding_sim.simulate.scheme_checks import check_analysed, check_budget, check_scheme
 from breeding_sim.simulate.species import SPECIES, WHEAT_SIZE_HISTORY
+from breeding_sim.simulate.steps import (
+    AnyStep,
+    AtLeastTwo,
+    Input,
+    Names,
+    PopulationStep,
+    Step,
+    StepName,
+    YieldTrial,
+)
+from breeding_sim.simulate.wheat_stages import YIELD_TRIALS, StageSettings, at_most
 
-AtLeastTwo = Annotated[int, Field(ge=2)]
 StatedCorrelation = float | tuple[tuple[float, ...], ...]
 
 FIRST_TRAIT = "yield"
-YIELD_TRIALS = ("preliminary", "advanced", "elite")
-SELECTIONS = (*YIELD_TRIALS, "parents")  # who enters each trial, and who is crossed
-
-
-def _at_most(key: str, wanted: int, available: int, what: str) -> None:
-    if wanted > available:
-        raise ValueError(f"{key} asks for {wanted}, but there are only {available} {what}")
+_SHORTLIST = 1110
 
 
 class FounderSettings(Settings):
@@ -114,7 +123,7 @@ class GeneticSettings(Settings):
 
 
 class TraitSettings(GeneticSettings):
-    """The first trait, which the built-in stages measure."""
+    """A trait that trials measure."""
 
     residual_variance: PositiveFloat = 6.0  # of one replicate
     heritability: Annotated[float, Field(gt=0, lt=1)] | None = None  # replaces residual_variance
@@ -134,82 +143,115 @@ class EffectCorrelations(Settings):
     dominance: StatedCorrelation = 0.0  # of the degrees
     epistasis: StatedCorrelation = 0.0
     gxe: StatedCorrelation = 0.0
-
-
-class PreliminaryTrial(Settings):
-    lines: AtLeastTwo = 1000
-    replicates: PositiveFloat = 2.0
-
-
-class AdvancedTrial(Settings):
-    lines: AtLeastTwo = 100
-    replicates: PositiveFloat = 5.0
-
-
-class EliteTrial(Settings):
-    lines: PositiveInt = 10
-    replicates: PositiveFloat = 10.0
-
-
-class StageSettings(Settings):
-    parents: AtLeastTwo = 50
-    crosses: PositiveInt = 100
-    f1_per_cross: PositiveInt = 10
-    f2_per_f1: PositiveInt = 1
-    f3_per_f2: PositiveInt = 10
-    headrow_replicates: PositiveFloat = 0.2
-    preliminary: PreliminaryTrial = PreliminaryTrial()
-    advanced: AdvancedTrial = AdvancedTrial()
-    elite: EliteTrial = EliteTrial()
-
-    @model_validator(mode="after")
-    def _stages_narrow(self) -> Self:
-        f3_lines = self.crosses * self.f1_per_cross * self.f2_per_f1 * self.f3_per_f2
-        in_trials = self.preliminary.lines + self.advanced.lines + self.elite.lines
-        _at_most("preliminary.lines", self.preliminary.lines, f3_lines, "F3 lines")
-        _at_most("advanced.lines", self.advanced.lines, self.preliminary.lines, "preliminary.lines")
-        _at_most("elite.lines", self.elite.lines, self.advanced.lines, "advanced.lines")
-        _at_most("parents", self.parents, in_trials, "lines in the three trials")
-        _at_most("crosses", self.crosses, comb(self.parents, 2), "pairs of parents")
-        return self
+    residual: StatedCorrelation = 0.0  # within a plot
 
 
 class AnalysedTrials(Settings):
-    """Which trials become datasets. Nothing here changes the course of the programme."""
+    """Which stages become datasets. Nothing here changes the course of the programme."""
 
-    stage: str = "advanced"
+    stage: str | Annotated[tuple[StepName, ...], Field(min_length=1)] = "advanced"
+    traits: Names = (FIRST_TRAIT,)
     years: tuple[PositiveInt, ...] = tuple(range(21, 31))
     lines: tuple[Annotated[int, Field(ge=3)], ...] = ()  # sizes of nested random samples; none: every line
+    records: Names | None = None  # the trials that predict the stage; None: its own phenotypes
+    record_years: PositiveInt = 3  # of each of those trials
     min_maf: Annotated[float, Field(ge=0, le=0.5)] = 0.05
 
     @model_validator(mode="after")
     def _no_repeats(self) -> Self:
-        for key, values in (("years", self.years), ("lines", self.lines)):
+        listed = {"years": self.years, "lines": self.lines, "stage": self.stages, "traits": self.traits}
+        for key, values in listed.items():
             if len(set(values)) < len(values):
-                raise ValueError(f"{key} lists a number twice")
+                raise ValueError(f"{key} lists a {'number' if key in ('years', 'lines') else 'name'} twice")
         return self
 
-    def name(self, year: int, lines: int | None) -> str:
-        return f"year{year}" if lines is None else f"year{year}-lines{lines}"
+    @property
+    def stages(self) -> tuple[str, ...]:
+        return (self.stage,) if isinstance(self.stage, str) else self.stage
+
+    @property
+    def training(self) -> list[Input]:
+        return Input.all_of(self.records)
+
+    def name(self, year: int, lines: int | None, stage: str, trait: str) -> str:
+        """It names the stage and the trait only where there are several."""
+        parts = [
+            stage * (len(self.stages) > 1),
+            trait * (len(self.traits) > 1),
+            f"lines{lines}" * bool(lines),
+        ]
+        return "-".join(filter(None, [f"year{year}", *parts]))
 
 
-class WheatProgramme(Settings):
+class Programme(Settings):
+    """Founders, traits, and the scheme that breeds from them."""
+
     founders: FounderSettings | FounderFiles = FounderSettings()
     bank_size: PositiveInt = 42  # chromosomes simulated together, from which each replicate draws its own
+    males: PositiveInt | Names | None = None  # so many of the last founders, or those of these names
     genome: GenomeSettings = GenomeSettings()
     trait: TraitSettings = TraitSettings()
-    other_traits: dict[Name, GeneticSettings] = Field(default_factory=dict)
+    other_traits: dict[Name, TraitSettings] = Field(default_factory=dict)
     correlations: EffectCorrelations = EffectCorrelations()
-    stages: StageSettings = StageSettings()
+    environments: Environments = Environments()
+    scheme: dict[StepName, AnyStep] = Field(default_factory=dict)
+    after_burn_in: dict[StepName, dict[str, JsonValue] | None] = Field(default_factory=dict)  # what changes
+    fill_pipeline: bool = False  # before year 1, so that every stage is there from the start
+    costs: UnitCosts = UnitCosts()
+    budget: Budget | None = None
     years: PositiveInt = 30
-    burn_in: NonNegativeInt = 0  # the first years, in which every selection is on phenotype
-    shortlist: AtLeastTwo = 1110  # the most candidates a model ranks, unless twice the number kept is more
+    burn_in: NonNegativeInt = 0  # the first years, which scenarios can share
     trials: AnalysedTrials = AnalysedTrials()
 
     @property
-    def has_own_scheme(self) -> bool:
-        """Whether a user's scheme replaces `stages`, which then need not agree with the other settings."""
-        return False
+    def traits(self) -> dict[str, TraitSettings]:
+        return {FIRST_TRAIT: self.trait, **self.other_traits}
+
+    @property
+    def pools(self) -> int:
+        return self.founders.pools if isinstance(self.founders, FounderSettings) else 1
+
+    @property
+    def fills_pipeline(self) -> bool:
+        return self.fill_pipeline
+
+    @property
+    def has_costs(self) -> bool:
+        own = [step.cost_each for step in self.scheme.values() if isinstance(step, PopulationStep)]
+        own += [1.0 for change in self.after_burn_in.values() if change and change.get("cost_each")]
+        return self.costs != UnitCosts() or any(own)
+
+    def schemes(self, selections: Collection[str] = ()) -> tuple[Scheme, Scheme]:
+        """During the burn-in, and after it."""
+        return self.scheme, changed(self.scheme, self.after_burn_in)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_scheme(cls, content: Any) -> Any:
+        """A step set to null is gone. By default, the first trial of the last year is analysed."""
+        if not (
+            isinstance(content, Mapping) and isinstance(scheme := content.get("scheme"), Mapping) and scheme
+        ):
+            return content
+        steps = {name: step for name, step in scheme.items() if step is not None}
+        if isinstance(trials := content.get("trials", {}), Mapping):
+            changes = later if isinstance(later := content.get("after_burn_in"), Mapping) else {}
+            lasting = {name: step for name, step in steps.items() if changes.get(name, step) is not None}
+            verbs = {name: dict(step) for name, step in lasting.items() if isinstance(step, Mapping | Step)}
+            stage = next((name for name, keys in verbs.items() if YieldTrial.verb in keys), None)
+            last = content.get("years", cls.model_fields["years"].default)
+            usual = {"stage": stage} if stage else {}
+            trials = {**usual, "years": [last] if stage or "stage" in trials else [], **trials}
+        return {**content, "scheme": steps, "trials": trials}
+
+    @field_validator("after_burn_in")
+    @classmethod
+    def _changes_make_steps(cls, changes: Changes, info: ValidationInfo) -> Changes:
+        if "scheme" in info.data:
+            if changes and not info.data["scheme"]:
+                raise ValueError("this changes the steps of a scheme, and there is none")
+            changed(info.data["scheme"], changes)
+        return changes
 
     @model_validator(mode="before")
     @classmethod
@@ -250,8 +292,8 @@ class WheatProgramme(Settings):
                     "genome.morgans_per_chromosome has no effect: founders.map gives the lengths"
                 )
             return self
-        _at_most("genome.chromosomes", genome.chromosomes, self.bank_size, "in the bank (bank_size)")
-        _at_most(
+        at_most("genome.chromosomes", genome.chromosomes, self.bank_size, "in the bank (bank_size)")
+        at_most(
             "genome.qtl_per_chromosome + genome.markers_per_chromosome",
             genome.qtl_per_chromosome + genome.markers_per_chromosome,
             self.founders.sites,
@@ -268,10 +310,6 @@ class WheatProgramme(Settings):
     def _traits_agree(self) -> Self:
         if FIRST_TRAIT in self.other_traits:
             raise ValueError(f"other_traits cannot hold {FIRST_TRAIT}, which is the name of the first trait")
-        if self.other_traits and not self.has_own_scheme:
-            raise ValueError(
-                "other_traits needs a programme of your own: the built-in stages measure one trait"
-            )
         if not self.other_traits and self.correlations != EffectCorrelations():
             raise ValueError("correlations are between traits, and other_traits names none")
         if self.other_traits:
@@ -285,21 +323,82 @@ class WheatProgramme(Settings):
 
     @model_validator(mode="after")
     def _years_agree(self) -> Self:
-        _at_most("trials.years", max(self.trials.years, default=0), self.years, "years")
-        _at_most("burn_in", self.burn_in, self.years, "years")
+        at_most("trials.years", max(self.trials.years, default=0), self.years, "years")
+        at_most("burn_in", self.burn_in, self.years, "years")
+        if (self.after_burn_in or self.budget) and self.burn_in == self.years:
+            raise ValueError("burn_in leaves no year for after_burn_in or the budget")
+        if self.environments.years:
+            at_most("years", self.years, len(self.environments.years), "environments.years")
         return self
 
     @model_validator(mode="after")
-    def _built_in_stages_agree(self) -> Self:
-        if self.has_own_scheme:
+    def _scheme_holds_together(self) -> Self:
+        if unknown := set(self.trials.traits) - self.traits.keys():
+            raise ValueError(f"trials.traits has {min(unknown)}, and the traits are {', '.join(self.traits)}")
+        if not self.scheme:
+            if self.budget:
+                raise ValueError("budget adjusts a step of a scheme, and there is none")
             return self
+        (first, later), groups = self.schemes(), founder_groups(self.pools)
+        check_scheme(first, {}, groups, self.traits)
+        try:
+            check_scheme(later, first, groups, self.traits)
+        except ValueError as error:
+            raise ValueError(f"after the burn-in, {error}") from None
+        if self.budget:
+            check_budget(self.budget.adjust, later)
+        return self
+
+
+class WheatProgramme(Programme):
+    """Without a scheme, it has that of Hem et al. (2021), with the numbers of `stages`."""
+
+    stages: StageSettings = StageSettings()
+    shortlist: AtLeastTwo = (
+        _SHORTLIST  # the most candidates a model ranks, unless twice the number kept is more
+    )
+
+    @property
+    def has_own_scheme(self) -> bool:
+        """Whether a user's scheme replaces `stages`, which then need not agree with the other settings."""
+        return bool(self.scheme)
+
+    @property
+    def fills_pipeline(self) -> bool:
+        return self.fill_pipeline or not self.scheme
+
+    def schemes(self, selections: Collection[str] = ()) -> tuple[Scheme, Scheme]:
+        """After the burn-in, models make these `selections` of the built-in stages."""
+        if self.scheme:
+            return super().schemes()
+        scheme = self.stages.scheme()
+        return scheme, changed(scheme, self.stages.on_models(selections, self.shortlist))
+
+    @model_validator(mode="after")
+    def _stages_agree(self) -> Self:
         stages, trials = self.stages, self.trials
-        if isinstance(self.founders, FounderSettings):
-            _at_most(
-                "stages.crosses", stages.crosses, comb(self.founders.lines, 2), "pairs of founders.lines"
+        if self.scheme and (stages != StageSettings() or self.shortlist != _SHORTLIST):
+            raise ValueError("stages and shortlist are the wheat programme's, which scheme replaces")
+        if self.has_own_scheme and not self.scheme:
+            return self
+        first, later = self.schemes()
+        check_analysed(
+            trials.stages if trials.years else (),
+            trials.training,
+            trials.traits,
+            {**first, **later},
+            self.traits,
+        )
+        if self.scheme:
+            return self
+        if self.other_traits:
+            raise ValueError(
+                "other_traits needs a programme of your own: the built-in stages measure one trait"
             )
-        if trials.stage not in ("advanced", "preliminary"):
-            raise ValueError(f"trials.stage must be advanced or preliminary, not {trials.stage!r}")
-        stage_lines = getattr(stages, trials.stage).lines
-        _at_most("trials.lines", max(trials.lines, default=0), stage_lines, f"stages.{trials.stage}.lines")
+        if isinstance(self.founders, FounderSettings):
+            at_most("stages.crosses", stages.crosses, comb(self.founders.lines, 2), "pairs of founders.lines")
+        for stage in trials.stages if trials.years else ():
+            if stage not in ("headrow", *YIELD_TRIALS) and not trials.records:
+                raise ValueError(f"trials.stage {stage} has no phenotypes, so it needs trials.records")
+            at_most("trials.lines", max(trials.lines, default=0), stages.sizes[stage], f"in stage {stage}")
         return self

@@ -1,48 +1,86 @@
 """The columns of years.csv. Variances divide by n."""
 
+import math
+from collections.abc import Callable, Mapping
+from numbers import Real
+
 import numpy as np
 
 from breeding_sim.arrays import Floats
+from breeding_sim.errors import InputError
+from breeding_sim.simulate.individuals import Origin
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.schedule import Season
-from breeding_sim.simulate.schemes import Stages
+from breeding_sim.simulate.season import Season, Stages
+from breeding_sim.simulate.trait import Trait
+from breeding_sim.simulate.wheat_stages import YIELD_TRIALS
+
+Statistic = Callable[[Stages], float | Mapping[str, float] | None]  # a user's
 
 _TOP = 10
 _COMMON_MAF = 0.05
 _PREFIXES = {"parents": "parents", "preliminary": "pyt", "advanced": "ayt", "elite": "eyt"}
 
 
-def season_statistics(season: Season) -> dict[str, float]:
+def wheat_statistics(season: Season) -> dict[str, float]:
     """One year of the built-in programme."""
-    accuracy = {
-        name: _correlation(one.criterion, one.genetic_values) for name, one in season.rankings.items()
+    stages, parents = season.stages, season.stages["parents"]
+    accuracy = {name: _correlation(*ranking) for name, ranking in season.rankings.items()}
+    origins = {
+        stage: float(np.isin(parents.ids, season.before[stage].ids).sum())
+        if "parents" in accuracy
+        else np.nan
+        for stage in YIELD_TRIALS
     }
     return {
-        **_value_statistics("parents", season.parents),
-        **_diversity_statistics("parents", season.parents),
-        **{f"parents_from_{_PREFIXES[stage]}": count for stage, count in season.parents_from.items()},
-        **_value_statistics("f3", season.stages["f3"]),
-        **_value_statistics("pyt", season.stages["preliminary"]),
-        "eyt_mean_g": season.stages["elite"].genetic_values.mean(),
-        **_advanced_trial_statistics(season.stages["advanced"]),
+        **_value_statistics("parents", parents),
+        **_diversity_statistics("parents", parents),
+        **{f"parents_from_{_PREFIXES[stage]}": count for stage, count in origins.items()},
+        **_value_statistics("f3", stages["f3"]),
+        **_value_statistics("pyt", stages["preliminary"]),
+        "eyt_mean_g": stages["elite"].genetic_values.mean(),
+        **_advanced_trial_statistics(stages["advanced"]),
         **{f"{prefix}_accuracy": accuracy.get(name, np.nan) for name, prefix in _PREFIXES.items()},
     }
 
 
-def stage_statistics(stages: Stages) -> dict[str, float]:
+def season_statistics(season: Season) -> dict[str, float]:
     """One year of any programme."""
     statistics: dict[str, float] = {}
-    for stage, population in stages.items():
+    for stage, population in season.stages.items():
         statistics |= _value_statistics(stage, population) | _diversity_statistics(stage, population)
-        if population.phenotypes is not None:
-            statistics[f"{stage}_cor_y_g"] = _correlation(population.phenotypes, population.genetic_values)
+        statistics[f"{stage}_inbreeding"] = _inbreeding(population)
+        statistics |= _heterosis(stage, population) | _trial_statistics(stage, population)
+        if stage in season.rankings:
+            statistics[f"{stage}_accuracy"] = _correlation(*season.rankings[stage])
     return statistics
+
+
+def own_statistics(
+    functions: Mapping[str, Statistic], stages: Stages, taken: Mapping[str, float]
+) -> dict[str, float]:
+    """Each function gives a number for the column of its name, numbers by column, or None."""
+    statistics: dict[str, float] = {}
+    for name, function in functions.items():
+        given = function(dict(stages))
+        for column, value in (given if isinstance(given, Mapping) else {name: given}).items():
+            if column in taken or column in statistics or column in ("replicate", "scenario"):
+                raise InputError(
+                    f"The statistic {name} gives {column}, which is a column already. Rename it."
+                )
+            if not (isinstance(column, str) and isinstance(value, Real | None)):
+                raise InputError(f"The statistic {name} must give a number, numbers by name, or None.")
+            statistics[column] = math.nan if value is None else float(value)
+    return statistics
+
+
+def _suffix(population: Population, trait: Trait) -> str:
+    return "" if trait.name == population.trait.name else f"_{trait.name}"
 
 
 def _value_statistics(stage: str, population: Population) -> dict[str, float]:
     statistics: dict[str, float] = {}
     for trait in population.traits:
-        values, suffix = population.values(trait), "" if trait is population.trait else f"_{trait.name}"
+        values, suffix = population.values(trait), _suffix(population, trait)
         statistics |= {f"{stage}_mean_g{suffix}": values.mean(), f"{stage}_var_g{suffix}": values.var()}
     return statistics
 
@@ -55,6 +93,36 @@ def _diversity_statistics(stage: str, population: Population) -> dict[str, float
         f"{stage}_seg_qtl": int(qtl.segregating().sum()),
         f"{stage}_genic_var": population.trait.genic_variance(qtl),
     }
+
+
+def _inbreeding(population: Population) -> float:
+    if (population.individuals.rows["origin"] == Origin.ONE_GAMETE).all():
+        return 1.0
+    return population.pedigree().inbreeding.mean()
+
+
+def _heterosis(stage: str, population: Population) -> dict[str, float]:
+    """Over the mean of the parents, for a trait that can have any."""
+    return {
+        f"{stage}_heterosis{_suffix(population, trait)}": float(
+            np.mean(population.values(trait) - midparents)
+        )
+        for trait in population.traits
+        if trait.dominance.any() and (midparents := population.midparent_values(trait)) is not None
+    }
+
+
+def _trial_statistics(stage: str, population: Population) -> dict[str, float]:
+    statistics = {}
+    for trait in population.measured_traits:
+        if population.has_phenotypes(trait.name):
+            values, suffix = population.values(trait), _suffix(population, trait)
+            statistics[f"{stage}_cor_y_g{suffix}"] = _correlation(
+                population.phenotypes_of(trait.name), values
+            )
+            if trait not in population.traits:
+                statistics[f"{stage}_mean_testcross{suffix}"] = values.mean()
+    return statistics
 
 
 def _advanced_trial_statistics(lines: Population) -> dict[str, float]:

@@ -70,6 +70,22 @@ class Trait(Displayed):
             + qtl.pair_sums(self.pairs, self.epistatic)
         )
 
+    def in_testcross(self, testers: PackedGenotypes) -> Self:
+        """The trait whose value is the mean of an individual's hybrids with these testers, over many seeds.
+
+        In a heterozygous parent, the two QTL of an epistatic pair are taken to be unlinked.
+        """
+        mean_u, (partner, epistatic) = testers.allele_counts / testers.individuals - 1, self.partners
+        of_testers = self.additive @ mean_u / 2 + testers.pair_sums(self.pairs, self.epistatic).mean() / 4
+        return replace(
+            self,
+            intercept=self.intercept + self.dominance.sum() / 2 + of_testers,
+            additive=(self.additive - self.dominance * mean_u) / 2 + epistatic * mean_u[partner] / 4,
+            dominance=np.zeros_like(self.dominance),
+            epistatic=self.epistatic / 4,
+            slope=self.slope and self.slope.in_testcross(testers),
+        )
+
     def decompose(self, qtl: PackedGenotypes, values: Floats | None = None) -> dict[str, Floats]:
         """Genetic, additive, dominance and epistatic values, centred on these individuals.
 

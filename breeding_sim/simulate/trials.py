@@ -1,24 +1,28 @@
-"""A yield trial as a dataset to analyse, with the truth behind it."""
+"""A stage as a dataset to analyse, with the truth behind it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.data.dataset import Dataset, Records, Truth
+from breeding_sim.data.dataset import Dataset, Truth
 from breeding_sim.data.genotypes import numbered_genotypes
 from breeding_sim.data.markers import select_markers
 from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
+from breeding_sim.simulate.history import History
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.schemes import Stages
-from breeding_sim.simulate.settings import AnalysedTrials
+from breeding_sim.simulate.recorded import Recorded
+from breeding_sim.simulate.season import Season
+from breeding_sim.simulate.settings import FIRST_TRAIT, AnalysedTrials
+from breeding_sim.simulate.trait import Trait
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,16 +48,31 @@ class TrialMarkers(Displayed):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trial(Displayed):
+    """The stage's individuals, and after them any others whose records serve to predict them."""
+
     name: str
     year: int
+    label: str  # its stage, and its trait unless that is the first
+    trait: str
     ids: tuple[str, ...]
-    phenotypes: Floats
+    individuals: Integers  # their ids in the programme's pedigree
+    recorded: Recorded
     truth: Truth
     markers: TrialMarkers
 
     @property
     def lines(self) -> int:
-        return len(self.ids)
+        """Those that are scored."""
+        return len(self.ids if self.truth.candidates is None else self.truth.candidates)
+
+    @property
+    def phenotypes(self) -> Floats:
+        """Each individual's mean record, or NaN if it has none."""
+        own, count = self.recorded, len(self.ids)
+        weights = np.bincount(own.individual, own.weights, count)
+        return np.bincount(own.individual, own.weights * own.response, count) / np.where(
+            weights, weights, np.nan
+        )
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -61,7 +80,7 @@ class Trial(Displayed):
         dosages = self.markers.dosages
         genotypes = numbered_genotypes(self.ids, dosages)
         named = replace(genotypes, markers=genotypes.markers.assign(name=self.markers.names))
-        records = Records.one_each(self.phenotypes)
+        records = self.recorded.records()
         return Dataset(self.ids, relationships_from_dosages(dosages), records, select_markers(named)[0])
 
     def _headline(self) -> str:
@@ -71,48 +90,94 @@ class Trial(Displayed):
         return {"id": self.ids, "phenotype": self.phenotypes, **self.truth.values}
 
 
+class Entries(NamedTuple):
+    """A trial before its genotypes are looked at."""
+
+    name: str
+    stage: str
+    ids: tuple[str, ...]
+    individuals: Population
+    candidates: int  # the first of them
+    recorded: Recorded
+    trait: Trait  # what the records measure
+
+
 def analysed_trials(
-    settings: AnalysedTrials, year: int, stages: Stages, rng: np.random.Generator
+    settings: AnalysedTrials, season: Season, history: History, rng: np.random.Generator
 ) -> Iterator[Trial]:
-    """The whole stage as one trial, or nested random samples of its lines."""
-    stage, residual_variance = _analysed_stage(settings, year, stages)
-    order = rng.permutation(len(stage))
-    for size in settings.lines or (None,):
-        name, entries = settings.name(year, size), np.sort(order[:size])
-        lines = stage[entries]
-        assert lines.phenotypes is not None
+    for name, stage, ids, lines, candidates, recorded, trait in trial_entries(settings, season, history, rng):
         markers = _informative_markers(lines, settings.min_maf)
         if not len(markers.numbers):
             raise InputError(
                 f"No marker passes trials.min_maf ({settings.min_maf}) in trial {name}. "
                 "Lower it, analyse an earlier year, or keep more parents."
             )
-        # Padded, so that a trial that is saved and loaded again keeps the order of its truth.
-        ids = tuple(f"year{year}-line{entry + 1:0{len(str(len(stage)))}}" for entry in entries)
-        truth = Truth(lines.trait.decompose(lines.genotypes("qtl"), lines.genetic_values), residual_variance)
-        yield Trial(name, year, ids, lines.phenotypes, truth, markers)
+        values = trait.decompose(lines.genotypes("qtl"), lines.values(trait))
+        truth = Truth(values, recorded.residual_variance, np.arange(candidates) if settings.records else None)
+        label = stage if settings.traits == (FIRST_TRAIT,) else f"{stage}, {trait.name}"
+        yield Trial(name, season.year, label, trait.name, ids, lines.ids, recorded, truth, markers)
 
 
-def _analysed_stage(settings: AnalysedTrials, year: int, stages: Stages) -> tuple[Population, float]:
-    """The stage and its residual variance. A user's scheme may not yield what the settings ask for."""
-    if settings.stage not in stages:
+def trial_entries(
+    settings: AnalysedTrials, season: Season, history: History, rng: np.random.Generator
+) -> Iterator[Entries]:
+    """For each stage and trait: the whole stage, or nested random samples of it."""
+    year = season.year
+    for stage in settings.stages if year in settings.years else ():
+        whole, named = _analysed_stage(settings, stage, season), f"Stage {stage!r} of year {year}"
+        order = rng.permutation(len(whole))
+        for trait, size in product(settings.traits, settings.lines or (None,)):
+            places = np.sort(order[:size])
+            lines, number = whole[places], whole.trait_number(trait)
+            # Padded, so that a trial that is saved and loaded again keeps the order of its truth.
+            ids = [f"year{year}-line{place + 1:0{len(str(len(whole)))}}" for place in places]
+            if settings.records:
+                training = history.as_of(year, settings.training, settings.record_years)
+                if not training.size:
+                    raise InputError(f"trials.records: there are none by year {year}. Analyse a later year.")
+                individuals, recorded = training.recorded(trait, lines)
+                measured = (training.testcross or lines).traits[number]
+                others = range(1, len(individuals) - len(lines) + 1)
+                ids += [f"year{year}-trained{place:0{len(str(len(others)))}}" for place in others]
+            else:
+                individuals, recorded = lines, _own_records(lines, trait, named)
+                measured = lines.measured_traits[number]
+            name = settings.name(year, size, stage, trait)
+            yield Entries(name, stage, tuple(ids), individuals, len(lines), recorded, measured)
+
+
+def _analysed_stage(settings: AnalysedTrials, name: str, season: Season) -> Population:
+    if name not in season.stages:
         raise InputError(
-            f"trials.stage is {settings.stage!r}, but in year {year} the programme yielded only "
-            f"{', '.join(map(repr, stages))}. Change trials.stage or trials.years."
+            f"trials.stage is {name!r}, but in year {season.year} the programme yielded only "
+            f"{', '.join(map(repr, season.stages))}. Change trials.stage or trials.years."
         )
-    stage, named = stages[settings.stage], f"Stage {settings.stage!r} of year {year}"
-    if stage.plots is None:
-        raise InputError(f"{named} has no phenotypes, so it is no trial. Yield what phenotype() returns.")
-    variances = stage.plots.of_first_trait.residual_variances
-    if np.isnan(variances).any():
-        raise InputError(f"{named} lacks phenotypes of {stage.trait.name}, which is the trait analysed.")
+    stage = season.stages[name]
+    if len(stage) < (needed := max(settings.lines, default=2)):
+        raise InputError(
+            f"Stage {name!r} of year {season.year} is too small: it has {len(stage)}, and the trial needs "
+            f"{needed} lines."
+        )
+    return stage
+
+
+def _own_records(lines: Population, trait: str, named: str) -> Recorded:
+    if lines.plots is None:
+        raise InputError(
+            f"{named} has no phenotypes, so it is no trial. Analyse a stage that has them, or predict this "
+            "one from trials.records."
+        )
+    if not lines.has_phenotypes(trait):
+        raise InputError(f"{named} lacks phenotypes of {trait}, which is the trait analysed.")
+    means, _, variances = lines.plots.of_trait(lines.trait_number(trait))
     if np.ptp(variances) > 1e-12 * variances.max():
         raise InputError(
             f"{named} pools phenotypes of different residual variances. Analyse one of its trials."
         )
-    if len(stage) < (needed := max(settings.lines, default=2)):
-        raise InputError(f"{named} is too small: it has {len(stage)}, and the trial needs {needed} lines.")
-    return stage, float(variances[0])
+    count = len(lines)
+    return Recorded(
+        np.arange(count), means, np.ones(count), np.zeros(count, np.int64), [""], float(variances[0])
+    )
 
 
 def _informative_markers(lines: Population, min_maf: float) -> TrialMarkers:

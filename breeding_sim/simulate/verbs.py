@@ -1,20 +1,25 @@
 """What a breeder does. Each verb takes a population and returns a new one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import comb
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.correlations import Correlation, correlated_normals, correlation_matrix
+from breeding_sim.simulate.field import lay_out
 from breeding_sim.simulate.individuals import FEMALE, MALE, Origin
 from breeding_sim.simulate.meiosis import draw_meioses
 from breeding_sim.simulate.plots import Plots
 from breeding_sim.simulate.population import Population, Progeny, end_to_end
+from breeding_sim.simulate.steps import FieldTrend
+
+MOST_AT_ONCE = 10_000_000
 
 # What ranks individuals: the first trait's phenotype, another's, weights by trait, or any value for each.
 Criterion = str | Mapping[str, float] | ArrayLike | None
@@ -33,9 +38,7 @@ def cross(
     With `fathers`, `parents` are the mothers. Parents with sexes are paired female with male.
     """
     if fathers is None and parents.individuals.have_sexes:
-        if "" in parents.sexes:
-            raise InputError("Only some of these parents have a sex. Give mothers and fathers separately.")
-        parents, fathers = parents.females, parents.males
+        parents, fathers = by_sex(parents)
     if fathers is not None:
         return mate_between(parents, fathers, _pairs_between(parents, fathers, crosses, rng), progeny, rng)
     pairs = comb(len(parents), 2)
@@ -63,12 +66,17 @@ def clone(parents: Population, *, copies: int) -> Population:
     return replace(parents, rows=rows, individuals=individuals, plots=None)
 
 
-def assign_sexes(population: Population, *, males: int) -> Population:
-    """Make the last `males` male and the others female. Their descendants are female and male in turn."""
-    if not 0 <= males <= len(population):
-        raise InputError(f"Cannot make {males} of {len(population)} individuals male.")
+def assign_sexes(population: Population, *, males: int | NDArray[np.bool_]) -> Population:
+    """Make so many of the last male, or those that are marked, and the others female.
+
+    Their descendants are female and male in turn.
+    """
+    if not isinstance(males, np.ndarray):
+        if not 0 <= males <= len(population):
+            raise InputError(f"Cannot make {males} of {len(population)} individuals male.")
+        males = np.arange(len(population)) >= len(population) - males
     rows = population.individuals.rows.copy()
-    rows["sex"] = np.repeat([FEMALE, MALE], [len(rows) - males, males])
+    rows["sex"] = np.where(males, MALE, FEMALE)
     return replace(population, individuals=replace(population.individuals, rows=rows))
 
 
@@ -79,12 +87,14 @@ def phenotype(
     replicates: float = 1,
     residual_correlation: Correlation = 0.0,
     environment: float | None = None,
+    field: FieldTrend | None = None,
     rng: np.random.Generator,
 ) -> Population:
     """Give every individual a fresh phenotype: the mean of `replicates` plots in one environment.
 
     One residual variance measures the first trait, and a mapping the traits that it names. `environment` is a
-    quantile of the environments, between 0 and 1, and is drawn at random unless given.
+    quantile of the environments, between 0 and 1, and is drawn at random unless given. In a `field`, each
+    plot is a record of its own.
     """
     stated = residual_variance
     by_trait = stated if isinstance(stated, Mapping) else {population.trait.name: stated}
@@ -92,25 +102,34 @@ def phenotype(
         raise InputError("A phenotype needs a residual variance of at least 0 and more than 0 replicates.")
     if environment is not None and not 0 < environment < 1:
         raise InputError(f"An environment is a quantile between 0 and 1, not {environment}.")
+    if field and replicates % 1:
+        raise InputError(f"A field needs a whole number of replicates, not {replicates}.")
     numbers = [population.trait_number(name) for name in by_trait]
     traits = [population.traits[number] for number in numbers]
     if environment is None and any(trait.slope for trait in traits):
         environment = rng.random()
+    blocks, replicates = (int(replicates), 1) if field else (1, replicates)
+    check_size(len(population) * blocks, "plots")
     variances = np.array([*by_trait.values()]) / replicates
     covariance = np.sqrt(np.outer(variances, variances))
     covariance *= correlation_matrix(residual_correlation, len(traits), "residual_correlation")
-    values = correlated_normals(covariance, len(population), rng)
-    for own, trait in zip(values, traits, strict=True):
+    values = correlated_normals(covariance, len(population) * blocks, rng).T.reshape(-1, blocks, len(traits))
+    for own, trait in zip(values.T, traits, strict=True):
         own += population.values(trait)
         if trait.slope and environment:
             own += population.values(trait.slope) * trait.environment_sd * NormalDist().inv_cdf(environment)
+    places: tuple[ArrayLike, ArrayLike] = (0, 0)
+    if field:
+        rows, columns, trend = lay_out(field, len(population), blocks, covariance, rng)
+        values, variances = values + trend, variances * (1 + field.variance_ratio)
+        places = (rows[..., None], columns[..., None])
     records = population.genome.record_numbers.take(values.size)
-    return replace(population, plots=Plots.measured(records, numbers, values.T, replicates, variances))
+    return replace(population, plots=Plots.measured(records, numbers, values, replicates, variances, places))
 
 
 def select(
     population: Population,
-    count: int | Mapping[str, int],
+    count: int | Mapping[Any, int],
     *,
     on: Criterion = None,
     most_per_family: int | None = None,
@@ -129,11 +148,11 @@ def select(
         return population[best(np.arange(len(population)), count, "individuals")]
     if not count or not count.keys() <= {FEMALE, MALE}:
         raise InputError(f"The sexes are {FEMALE} and {MALE}, so {dict(count)} selects nobody.")
-    by_sex = [
+    chosen = [
         best(np.flatnonzero(population.sexes == sex), wanted, f"individuals of sex {sex}")
         for sex, wanted in count.items()
     ]
-    return population[np.concatenate(by_sex)]
+    return population[np.concatenate(chosen)]
 
 
 def select_within_families(population: Population, count: int, *, on: Criterion = None) -> Population:
@@ -170,6 +189,19 @@ def pool(first: Population, *others: Population) -> Population:
     return replace(everyone[places], plots=plots and plots.gathered(places.searchsorted(firsts)[same_as]))
 
 
+def over_trials(trials: Sequence[Population]) -> Population:
+    """As `pool`, of trials with the same entries in the same order."""
+    plots = [trial.plots for trial in trials if trial.plots is not None]
+    return replace(trials[0], plots=Plots.side_by_side(plots)) if len(trials) > 1 else trials[0]
+
+
+def by_sex(parents: Population) -> tuple[Population, Population]:
+    """The mothers and the fathers."""
+    if "" in parents.sexes:
+        raise InputError("Not all of these parents have a sex. Give mothers and fathers separately.")
+    return parents.females, parents.males
+
+
 def criterion_values(population: Population, on: Criterion) -> Floats:
     """One finite number for each individual."""
     if on is None or isinstance(on, str):
@@ -192,6 +224,11 @@ def mate_between(
 ) -> Population:
     """As `mate`, with positions in two populations."""
     return mate(end_to_end((mothers, fathers)), matings + np.array([0, len(mothers)]), progeny, rng)
+
+
+def check_size(count: int, what: str) -> None:
+    if count > MOST_AT_ONCE:
+        raise InputError(f"That makes {count:,} {what}, and the limit is {MOST_AT_ONCE:,} at once.")
 
 
 def _highest(criterion: Floats, count: int, what: str) -> Integers:
@@ -239,6 +276,7 @@ def _twice(count: int) -> Integers:
 def _each(matings: Integers, progeny: int) -> Integers:
     if progeny < 1 or not len(matings):
         raise InputError("Mating needs at least one parent, and at least one progeny from each.")
+    check_size(len(matings) * progeny, "progeny")
     return matings.repeat(progeny, axis=0)
 
 

@@ -1,6 +1,6 @@
-"""One replicate of a programme: the wheat programme of Hem et al. (2021), or a user's own scheme."""
+"""One replicate of a programme: that of Hem et al. (2021), a scheme of steps, or a user's generator."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from breeding_sim.data.wording import counted
+from breeding_sim.data.wording import counted, listed
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.publishing import publishing
@@ -17,26 +17,38 @@ from breeding_sim.seeds import Streams, named_streams, random_stream
 from breeding_sim.simulate.base_population import Bank, draw_founders
 from breeding_sim.simulate.founder_panel import FounderPanel
 from breeding_sim.simulate.founders import SimulatedBank
+from breeding_sim.simulate.generators import Generator, generated_seasons
+from breeding_sim.simulate.individuals import Individuals
+from breeding_sim.simulate.pedigree import Pedigree
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.schedule import seasons
-from breeding_sim.simulate.schemes import Scheme, Stages, scheme_years
+from breeding_sim.simulate.rehearsal import within_budget
+from breeding_sim.simulate.runner import history_for, seasons
+from breeding_sim.simulate.scheme import models_of
+from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.selection import Selector
-from breeding_sim.simulate.settings import SELECTIONS, FounderFiles, WheatProgramme
-from breeding_sim.simulate.statistics import season_statistics, stage_statistics
+from breeding_sim.simulate.settings import FounderFiles, WheatProgramme
+from breeding_sim.simulate.statistics import Statistic, own_statistics, season_statistics, wheat_statistics
 from breeding_sim.simulate.trials import Trial, analysed_trials
+from breeding_sim.simulate.wheat_stages import SELECTIONS
+
+_NONE: Mapping[str, Any] = MappingProxyType({})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ProgrammeRun(Displayed):
     years: pd.DataFrame  # one row of statistics per year
     trials: tuple[Trial, ...]
+    records: pd.DataFrame | None = None  # these two only if they were asked for
+    pedigree: pd.DataFrame | None = None
 
     def save(self, out: Path | str) -> Path:
-        """Write `years.csv` and each trial's files in the folder `out`, and return the path of the first."""
-        from breeding_sim.simulate.export import write_trial
+        """Write `years.csv` and the other files in the folder `out`, and return the path of the first."""
+        from breeding_sim.simulate.export import write_records, write_trial
 
         with publishing(Path(out), "programme") as staging:
             self.years.to_csv(staging / "years.csv", index=False)
+            if self.records is not None and self.pedigree is not None:
+                write_records(self.records, self.pedigree, staging)
             for trial in self.trials:
                 write_trial(trial, staging / "trials" / trial.name)
         return Path(out, "years.csv")
@@ -48,59 +60,76 @@ class ProgrammeRun(Displayed):
         return self.years
 
 
-class _SchemeSettings(WheatProgramme):
+class _GeneratorSettings(WheatProgramme):
     @property
     def has_own_scheme(self) -> bool:
         return True
 
 
 def run_programme(
-    settings: WheatProgramme | Mapping[str, Any] = MappingProxyType({}),
-    bank: Bank | None = None,
+    settings: WheatProgramme | Mapping[str, Any] = _NONE,
+    bank: Bank | Population | None = None,
     rng: np.random.Generator | None = None,
     *,
     seed: int = 1,
-    scheme: Scheme | None = None,
-    selectors: Mapping[str, Selector] = MappingProxyType({}),
+    scheme: Generator | None = None,
+    selectors: Mapping[str, Selector] = _NONE,
+    statistics: Mapping[str, Statistic] = _NONE,
+    keep_records: bool = False,
 ) -> ProgrammeRun:
     """Simulate one replicate: its yearly statistics, and the trials that `settings.trials` asks for.
 
     Without a `bank` and a `rng`, it is the first replicate of a study with these settings and this `seed`.
-    `scheme` replaces the built-in stages. `selectors` make the built-in selections that they name, once
-    `settings.burn_in` years have passed.
+    The generator `scheme` replaces the built-in stages. `selectors` are the methods that model steps name,
+    or else make the built-in selections that they name, once `settings.burn_in` years have passed.
     """
     if not isinstance(settings, WheatProgramme):
-        settings = (_SchemeSettings if scheme else WheatProgramme).parse(
-            dict(settings), origin="The programme"
-        )
-    if scheme is not None and selectors:
-        raise InputError("Selectors act on the built-in stages. In your own scheme, call select_on_model.")
-    if unknown := set(selectors) - set(SELECTIONS):
-        raise InputError(
-            f"There is no selection {min(unknown)!r}. The selections are {', '.join(SELECTIONS)}."
-        )
+        kind = _GeneratorSettings if scheme else WheatProgramme
+        settings = kind.parse(dict(settings), origin="The programme")
+    _check_parts(settings, scheme, selectors)
+    stream = named_streams(rng or programme_stream(seed, 1))
     bank = _bank_of(settings, seed) if bank is None else bank
     if isinstance(bank, FounderPanel) and scheme is None:
         bank.check(settings)
-    stream = named_streams(rng or programme_stream(seed, 1))
-    founders = draw_founders(
-        settings.genome,
-        settings.trait,
-        bank,
-        stream("founders"),
-        other_traits=settings.other_traits,
-        correlations=settings.correlations,
+    founders = _founders(settings, bank, stream)
+    settings = within_budget(settings, founders.names)
+    history = history_for(settings, whole=keep_records)
+    course = (
+        generated_seasons(scheme, founders.population, settings.years, stream("scheme"), history)
+        if scheme
+        else seasons(settings, founders, stream, selectors, history)
     )
-    rows, trials = [], list[Trial]()
-    for year, (stages, statistics) in enumerate(_years(settings, founders, stream, scheme, selectors), 1):
-        rows.append({"year": year, **statistics})
-        if year in settings.trials.years:
-            trials += analysed_trials(settings.trials, year, stages, stream("sample", year))
-    return ProgrammeRun(pd.DataFrame(rows), tuple(trials))
+    describe = season_statistics if scheme or settings.scheme else wheat_statistics
+    rows, trials, members = [], list[Trial](), [founders.population.individuals]
+    for season in course:
+        row = {"year": season.year, **describe(season)}
+        if settings.has_costs and not scheme:
+            row["cost"] = sum(season.costs.values())
+        rows.append(row | own_statistics(statistics, season.stages, row))
+        if season.year in settings.trials.years:
+            trials += analysed_trials(settings.trials, season, history, stream("sample", season.year))
+        members += [stage.individuals for stage in season.stages.values() if keep_records]
+    kept = (history.table, _pedigree(members, founders)) if keep_records else ()
+    return ProgrammeRun(pd.DataFrame(rows), tuple(trials), *kept)
 
 
 def programme_stream(seed: int, replicate: int) -> np.random.Generator:
     return random_stream(seed, "programme", replicate)
+
+
+def _check_parts(
+    settings: WheatProgramme, scheme: Generator | None, selectors: Mapping[str, Selector]
+) -> None:
+    if scheme and settings.scheme:
+        raise InputError("The settings have a scheme of steps, and a generator is given too. Keep one.")
+    if scheme and selectors:
+        raise InputError("Selectors act on the built-in stages. In your own scheme, call select_on_model.")
+    wanted = [model.selector for model in models_of(*settings.schemes())] if settings.scheme else SELECTIONS
+    if unknown := set(selectors) - set(wanted):
+        raise InputError(
+            f"There is no selection {min(unknown)!r}. "
+            f"The selections are {listed(dict.fromkeys(wanted)) or 'none'}."
+        )
 
 
 def _bank_of(settings: WheatProgramme, seed: int) -> Bank:
@@ -111,16 +140,21 @@ def _bank_of(settings: WheatProgramme, seed: int) -> Bank:
     return read_founders(settings.founders)
 
 
-def _years(
-    settings: WheatProgramme,
-    founders: Population,
-    stream: Streams,
-    scheme: Scheme | None,
-    selectors: Mapping[str, Selector],
-) -> Iterator[tuple[Stages, dict[str, float]]]:
-    if scheme is None:
-        for season in seasons(settings, founders, stream, selectors):
-            yield season.stages, season_statistics(season)
-    else:
-        for stages in scheme_years(scheme, founders, settings.years, stream("scheme")):
-            yield stages, stage_statistics(stages)
+def _founders(settings: WheatProgramme, bank: Bank | Population, stream: Streams) -> Founders:
+    if isinstance(bank, Population):
+        return Founders.of(settings, bank)
+    population = draw_founders(
+        settings.genome,
+        settings.trait,
+        bank,
+        stream("founders"),
+        other_traits=settings.other_traits,
+        correlations=settings.correlations,
+    )
+    return Founders.of(settings, population, bank.ids if isinstance(bank, FounderPanel) else ())
+
+
+def _pedigree(members: list[Individuals], founders: Founders) -> pd.DataFrame:
+    rows = Individuals.joined(members).with_ancestors()
+    table = pd.DataFrame(Pedigree(rows, rows["id"]).columns())
+    return table.assign(name=table["id"].map(dict(zip(founders.population.ids, founders.names, strict=True))))

@@ -14,8 +14,8 @@ from breeding_sim.errors import InputError
 from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.page import write_page
 from breeding_sim.report.sections import Answer, Chart, Listing, Section, Table, Text
-from breeding_sim.report.spreadsheet import write_csv
 from breeding_sim.report.style import figure_style
+from breeding_sim.spreadsheet import write_csv
 
 MARKUP = '"><script>alert(1)</script> $\\frac$'
 

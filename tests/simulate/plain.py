@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from breeding_sim.simulate import runner
 from breeding_sim.simulate.founders import Chromosome
 from breeding_sim.simulate.genome import Genome, Loci
 from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.trait import Trait
 
@@ -82,6 +84,13 @@ def random_bank(rng, chromosomes=5, lines=12, sites=200):
         Chromosome(rng.random((lines, sites)) < 0.4, np.sort(rng.random(sites)), 10**8)
         for _ in range(chromosomes)
     ]
+
+
+def seasons(settings, population, streams, selectors=None):
+    history = runner.history_for(settings, whole=False)
+    return list(
+        runner.seasons(settings, Founders.of(settings, population), streams, selectors or {}, history)
+    )
 
 
 def small_programme(**changes):

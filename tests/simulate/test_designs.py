@@ -113,7 +113,7 @@ def test_selection_by_family_and_sex_agrees_with_pandas(seed):
 
 def test_parents_without_a_sex_are_not_left_out_in_silence(parents, rng):
     mixed = sim.pool(sim.assign_sexes(parents[:4], males=2), parents[4:])
-    with pytest.raises(InputError, match="Only some"):
+    with pytest.raises(InputError, match="Not all"):
         sim.cross(mixed, crosses=1, progeny=1, rng=rng)
 
 

@@ -30,8 +30,8 @@ def test_the_table_holds_every_record_once(f1, rng):
     ids, values = [*first.ids, *second.ids], [*first.phenotypes, *second.phenotypes]
     labels = [[1, "", "pyt", "yield"]] * 2 + [[2, "north", "ayt", "yield"]] * 2
     expected = [[i, *label, y, r] for i, label, y, r in zip(ids, labels, values, [1, 1, 4, 4], strict=True)]
-    assert history.table.to_numpy().tolist() == expected
-    assert history.window().table.to_numpy().tolist() == expected[2:]
+    assert history.table.iloc[:, :7].to_numpy().tolist() == expected
+    assert history.window().table.iloc[:, :7].to_numpy().tolist() == expected[2:]
     assert repr(history) == "<History: 4 records of 2 trials>"
 
 

@@ -15,7 +15,6 @@ from breeding_sim.errors import InputError
 from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.genotypes import PackedGenotypes, pack
 from breeding_sim.simulate.hybrid_settings import HybridDesign
-from breeding_sim.simulate.schedule import seasons
 from breeding_sim.simulate.settings import EffectCorrelations, GeneticSettings, GenomeSettings
 from breeding_sim.simulate.trait import draw_traits
 
@@ -140,8 +139,8 @@ def test_the_built_in_trials_of_a_year_share_its_environment(rng):
     founders = sim.draw_founders(settings.genome, settings.trait, BANK, rng)
     effects = np.array(
         [
-            np.concatenate([one.phenotypes - one.genetic_values for one in list(season.stages.values())[3:]])
-            for season in seasons(settings, founders, named_streams(rng), {})
+            np.concatenate([one.phenotypes - one.genetic_values for one in list(season.stages.values())[4:]])
+            for season in plain.seasons(settings, founders, named_streams(rng), {})
         ]
     )
     assert np.ptp(effects, axis=1).max() < 1e-8
@@ -152,7 +151,6 @@ def test_the_built_in_trials_of_a_year_share_its_environment(rng):
     ("settings", "message"),
     [
         ({"other_traits": {"yield": {}}}, "name of the first trait"),
-        ({"other_traits": {"a": {"residual_variance": 1}}}, "no such key"),
         ({"correlations": {"gxe": 0.5}}, "names none"),
         ({"other_traits": {"a": {}, "b": {}}, "correlations": {"additive": -0.6}}, "No 3 traits"),
         ({"other_traits": {"a": {}}, "correlations": {"additive": [[1, 0.2], [0.3, 1]]}}, "symmetric"),

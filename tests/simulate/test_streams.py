@@ -8,7 +8,6 @@ from simulate import plain
 
 from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.base_population import draw_founders
-from breeding_sim.simulate.schedule import seasons
 from breeding_sim.simulate.selection import Selector
 from breeding_sim.simulate.wheat import run_programme
 
@@ -24,7 +23,7 @@ def founders(**changes):
 
 def history(selectors=None, **changes):
     streams = named_streams(np.random.default_rng(2))
-    return list(seasons(plain.small_programme(**changes), founders(**changes), streams, selectors or {}))
+    return plain.seasons(plain.small_programme(**changes), founders(**changes), streams, selectors or {})
 
 
 def residuals(season, stage):

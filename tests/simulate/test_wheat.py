@@ -11,7 +11,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.export import TRIAL_FILES, write_trial
-from breeding_sim.simulate.schedule import seasons
+from breeding_sim.simulate.statistics import wheat_statistics
 from breeding_sim.simulate.wheat import run_programme
 
 BANK = plain.random_bank(np.random.default_rng(0))
@@ -43,13 +43,16 @@ def test_the_course_depends_on_the_seed_but_not_on_what_is_analysed():
 def test_cohorts_advance_one_stage_a_year_and_the_best_become_parents():
     settings, rng = plain.small_programme(), np.random.default_rng(1)
     founders = draw_founders(settings.genome, settings.trait, BANK, rng)
-    history = list(seasons(settings, founders, named_streams(rng), {}))
-    assert [len(stage) for stage in history[0].stages.values()] == [24, 24, 240, 240, 60, 25, 4]
-    f2 = history[4].stages["preliminary"].cohort.parents
-    assert f2.cohort.parents is history[0].stages["f1"]
+    history = plain.seasons(settings, founders, named_streams(rng), {})
+    assert [len(stage) for stage in history[0].stages.values()] == [12, 24, 24, 240, 240, 60, 25, 4]
+    for stage, before, year in (("preliminary", "f2", 4), ("f2", "f1", 1)):
+        assert set(history[year].stages[stage].mothers) <= set(history[before == "f2"].stages[before].ids)
     candidates = [history[2].stages[stage].phenotypes for stage in ("preliminary", "advanced", "elite")]
-    assert_array_equal(history[3].parents.phenotypes, np.sort(np.concatenate(candidates))[::-1][:10])
-    assert history[3].parents_from["advanced"] == np.isin(candidates[1], history[3].parents.phenotypes).sum()
+    assert_array_equal(
+        history[3].stages["parents"].phenotypes, np.sort(np.concatenate(candidates))[::-1][:10]
+    )
+    from_advanced = np.isin(candidates[1], history[3].stages["parents"].phenotypes).sum()
+    assert wheat_statistics(history[3])["parents_from_ayt"] == from_advanced
 
 
 def test_an_advanced_trial_agrees_with_its_years_statistics():
@@ -126,7 +129,7 @@ def test_an_exported_trial_reads_back_and_is_never_replaced(tmp_path):
         ({"stages": {"parents": 1111}}, "parents asks for 1111"),
         ({"stages": {"parents": 10}}, "crosses asks for 100"),
         ({"burn_in": 9}, "burn_in"),
-        ({"trials": {"years": [7], "stage": "field"}}, "trials.stage must be"),
+        ({"trials": {"years": [7], "stage": "field"}}, "trials.stage: there is no stage"),
         ({"trials": {"years": [9]}}, "trials.years"),
         ({"trials": {"years": [7, 7]}}, "years lists a number twice"),
         ({"trials": {"years": [7], "lines": [26]}}, "trials.lines"),

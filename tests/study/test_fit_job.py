@@ -23,7 +23,7 @@ def test_trials_come_back_as_they_were_simulated(tiny, tmp_path, monkeypatch):
         for trial in run_programme(study.source, bank, random_stream(5, "programme", replicate)).trials
     ]
     for case, (replicate, trial) in zip(cases, expected, strict=True):
-        assert case[:3] == (replicate, trial.name, {"year": trial.year, "lines": 0})
+        assert case[:3] == (replicate, trial.name, {"year": trial.year, "lines": 0, "trial": "advanced"})
         assert case.dataset.ids == trial.ids
         np.testing.assert_equal(case.dataset.records.response, trial.phenotypes)
         np.testing.assert_equal(case.truth.values, trial.truth.values)

@@ -25,7 +25,7 @@ def test_a_bundled_study_survives_being_copied_and_being_frozen(name, tmp_path):
 
 def test_wheat_spells_out_every_number_of_the_default_programme():
     written = read_mapping(bundled_studies()["wheat"])["source"]
-    assert written == ProgrammeSource().model_dump(mode="json")
+    assert written == ProgrammeSource().model_dump(mode="json", exclude={"models"})
 
 
 @pytest.mark.parametrize("name", ["quick", "wheat", "wheat-stability"])

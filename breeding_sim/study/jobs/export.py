@@ -4,7 +4,7 @@ from pathlib import Path
 
 from breeding_sim.files import write_text
 from breeding_sim.publishing import publishing
-from breeding_sim.report.spreadsheet import write_csv
+from breeding_sim.spreadsheet import write_csv
 from breeding_sim.study.planning.plan import Plan
 from breeding_sim.study.planning.recipes import ExportRecipe, SourceRecipe, check_unchanged
 from breeding_sim.study.sources.base import Account

@@ -89,6 +89,7 @@ def _results(recipe: SummaryRecipe, scores: pd.DataFrame) -> StudyResults:
         folded=folded,
         scenarios=levels,
         cautions=[*account.cautions, *_identical_levels(recipe, scores, years)],
+        outlines={one.name: outline for one in scenarios if (outline := accounts[one.source].outline)},
         founder_notes=() if folded else account.notes,
         own_metrics={metric.name: metric.better for metric in study.metrics},
     )

@@ -30,8 +30,16 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from breeding_sim.scoring.predictions import HeldOut
+    from breeding_sim.simulate.base_population import Bank
     from breeding_sim.simulate.founders import Chromosome
+    from breeding_sim.simulate.population import Population
+    from breeding_sim.simulate.rehearsal import Outline
+    from breeding_sim.simulate.wheat import ProgrammeRun
     from breeding_sim.study.spec.study import Study
+
+    Runner = Callable[
+        [int, int, Bank | Population | None], ProgrammeRun
+    ]  # of the seed, replicate and founders
 
 DEFAULT_KIND = "programme"
 # A source imports these, but runs them only if it reads a user's files, or fits a model.
@@ -115,6 +123,7 @@ class Account:
     cautions: Sequence[str] = ()  # on what went wrong
     disclaimer: str = ""  # on what simulated data stand in for
     years: pd.DataFrame | None = None  # statistics by replicate and year
+    outline: Outline | None = None  # of a programme that is a scheme of steps
     true_variances: Mapping[str, float] = field(default_factory=dict)  # additive, by trial
 
     @classmethod
@@ -186,7 +195,14 @@ class Source(Settings):
 
     def cost_of_export(self) -> Cost:
         """Of one replicate's trials, in `breeding-sim simulate`."""
-        raise InputError(f"This needs a source of kind programme, and the study's is {self.kind}.")
+        raise self._no_programme()
+
+    def runner(self, failures: list[str], *, keep_records: bool = False) -> Runner:
+        """What simulates one programme. Each model that fails to fit adds its reason to `failures`."""
+        raise self._no_programme()
+
+    def _no_programme(self) -> InputError:
+        return InputError(f"This needs a source of kind programme, and the study's is {self.kind}.")
 
     def get_ready(self) -> None:
         """Check a user's code, and compile what parallel jobs would each compile."""

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
-from breeding_sim.data.wording import counted
+from breeding_sim.data.limits import MAX_INDIVIDUALS
+from breeding_sim.data.wording import counted, listed
+from breeding_sim.errors import InputError
 from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
+from breeding_sim.simulate.circumstances import Environments
+from breeding_sim.simulate.scheme import models_of
 from breeding_sim.simulate.settings import FounderFiles, FounderSettings, WheatProgramme
+from breeding_sim.simulate.steps import ModelStep
 from breeding_sim.study.planning import costs
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.fingerprints import Code, code_of_methods
@@ -32,17 +34,22 @@ from breeding_sim.study.sources.base import (
     Step,
 )
 from breeding_sim.study.store.layout import NOTES, TRIALS, YEARS, parse_span
-from breeding_sim.user_code import Options, Reference, check_signature, seed_global_generators
+from breeding_sim.user_code import Options, Reference, check_signature
 
 if TYPE_CHECKING:
+    from breeding_sim.simulate.base_population import Bank
     from breeding_sim.simulate.population import Population
-    from breeding_sim.simulate.schemes import Scheme, Stages
+    from breeding_sim.simulate.rehearsal import Outline
     from breeding_sim.simulate.selection import Selector
     from breeding_sim.simulate.wheat import ProgrammeRun
+    from breeding_sim.study.sources.base import Runner
     from breeding_sim.study.spec.study import Study
     from breeding_sim.study.store.programmes import Notes
 
-_NOT_FOR_SCHEMES = ("stages", "burn_in", "shortlist", "trait.residual_variance", "trait.heritability")
+_NOT_FOR_GENERATORS = ("stages", "shortlist", "burn_in", "correlations.residual")
+_USUAL_TRAINING = 500  # individuals, for a first guess at the cost of a model
+
+_outlines: dict[tuple[str, tuple[str, ...]], Outline] = {}
 
 
 class Selection(Settings):
@@ -59,9 +66,11 @@ class ProgrammeSource(WheatProgramme, Source):
     selection: dict[Literal["preliminary", "advanced", "elite", "parents"], Selection] = Field(
         default_factory=dict
     )
-    programme: Reference | None = None  # a user's own, in place of `stages`
+    models: dict[str, Selection] = Field(default_factory=dict)  # the scheme's, found when a study is read
+    programme: Reference | None = None  # a user's generator, in place of `stages`
     options: Options = Field(default_factory=dict)  # for that programme
     programme_files: tuple[Path, ...] = ()  # what else it reads
+    statistics: tuple[Reference, ...] = ()  # a user's, of each year
 
     small_datasets: ClassVar[bool] = True
 
@@ -71,6 +80,11 @@ class ProgrammeSource(WheatProgramme, Source):
             raise ValueError(
                 "selection is for the built-in stages; a programme of your own selects by itself"
             )
+        if self.scheme and (self.programme or self.selection):
+            other = "programme" if self.programme else "selection, which is for the built-in stages"
+            raise ValueError(f"scheme cannot be combined with {other}")
+        if self.programme and (self.has_costs or self.fill_pipeline or self.environments != Environments()):
+            raise ValueError("costs, environments and fill_pipeline do not reach a programme of your own")
         if self.options and not self.programme:
             raise ValueError("options are for a programme of your own, and none is named")
         if self.selection and self.burn_in >= self.years:
@@ -79,7 +93,7 @@ class ProgrammeSource(WheatProgramme, Source):
 
     @property
     def has_own_scheme(self) -> bool:
-        return self.programme is not None
+        return bool(self.programme or self.scheme)
 
     @classmethod
     def from_yaml(cls, content: Any, find_method: Callable[[Any], Method]) -> Self:
@@ -90,27 +104,48 @@ class ProgrammeSource(WheatProgramme, Source):
         if isinstance(content, Mapping) and isinstance(stages := content.get("selection"), Mapping):
             chosen = {stage: selection(entry) for stage, entry in stages.items() if entry is not None}
             content = {**content, "selection": chosen}
-        return cls.model_validate(content)
+        source, models = cls.model_validate(content), {}
+        for name, step in (one for scheme in source.schemes() for one in scheme.items()):
+            if isinstance(step, ModelStep):
+                try:
+                    models[step.selector] = Selection(method=find_method(step.model), effect=step.effect)
+                except InputError as error:
+                    raise ValueError(f"step {name}: {error}") from None
+        return source.model_copy(update={"models": models})
 
     def check(self, study: Study) -> None:
         if study.whole_methods:
             raise ValueError("whole_methods needs a source of folds; a programme's trials are fitted whole")
         if not self.trials.years:
             raise ValueError("source.trials.years must name at least one year")
-        if study.top > (smallest := min(self._trial_sizes(unknown=study.top))):
-            raise ValueError(f"top is {study.top}, but a trial has only {smallest} lines")
+        scored, whole = zip(*self._trial_sizes(unknown=study.top), strict=True)
+        if study.top > min(scored):
+            raise ValueError(f"top is {study.top}, but a trial has only {min(scored)} lines")
+        if max(whole) > MAX_INDIVIDUALS and Needs.of(study.methods).matrices:
+            raise ValueError(
+                f"a trial has {max(whole):,} individuals, and the limit for methods with relationship "
+                f"matrices is {MAX_INDIVIDUALS:,}. Analyse a sample of it, with source.trials.lines"
+            )
 
     def overruled_keys(self) -> dict[str, str]:
+        traits = {"trait": self.trait} | {
+            f"other_traits.{key}": one for key, one in self.other_traits.items()
+        }
         if self.programme:
             reason = f"{self.programme} decides that for itself. Pass it to the programme in source.options"
-            return dict.fromkeys(_NOT_FOR_SCHEMES, reason)
-        if self.trait.heritability:
-            return {"trait.residual_variance": "source.trait.heritability replaces it"}
-        return {}
+            noise = [f"{trait}.{key}" for trait in traits for key in ("residual_variance", "heritability")]
+            return dict.fromkeys([*_NOT_FOR_GENERATORS, *noise], reason)
+        return {
+            f"{key}.residual_variance": f"source.{key}.heritability replaces it"
+            for key, trait in traits.items()
+            if trait.heritability
+        }
 
     def moot_keys(self) -> list[str]:
         return [
-            *(() if self.selection else ("burn_in", "shortlist")),
+            *(() if self.selection or self.after_burn_in or self.budget else ("burn_in",)),
+            *(() if self.selection else ("shortlist",)),
+            *(() if self.trials.records else ("trials.record_years",)),
             *(() if self.bank else ("bank_size", "replicates_per_bank", "genome.chromosomes")),
             *(() if self.trait.dominance_variance else ("trait.dominance_by",)),
         ]
@@ -125,11 +160,11 @@ class ProgrammeSource(WheatProgramme, Source):
 
     def code(self) -> Code:
         founders = self.founders.files() if isinstance(self.founders, FounderFiles) else []
-        return code_of_methods(choice.method for choice in self.selection.values()) + Code(
+        return code_of_methods(self._methods) + Code(
             (__name__,),
-            skip=("simulate.export", *(() if founders else READERS), *(() if self.selection else MODELS)),
+            skip=("simulate.export", *(() if founders else READERS), *(() if self._methods else MODELS)),
             files=(*founders, *self.programme_files),
-            own=(self.programme,) if self.programme else (),
+            own=(*filter(None, [self.programme]), *self.statistics),
         )
 
     def steps(self, needs: Needs) -> list[Step]:
@@ -141,7 +176,7 @@ class ProgrammeSource(WheatProgramme, Source):
 
     def cost_of_fits(self, methods: Sequence[Method]) -> Cost:
         return Cost.together(
-            [costs.of_fit(method, lines) for method in methods for lines in self._trial_sizes()]
+            [costs.of_fit(method, lines) for method in methods for _, lines in self._trial_sizes()]
         )
 
     def cost_of_export(self) -> Cost:
@@ -150,10 +185,12 @@ class ProgrammeSource(WheatProgramme, Source):
     def get_ready(self) -> None:
         from breeding_sim.simulate.warm_up import warm_up
 
-        if self.selection:
+        if self._methods:
             from breeding_sim.engines.estimators import prepare
 
-            prepare(choice.method for choice in self.selection.values())
+            prepare(self._methods)
+        for statistic in self.statistics:
+            check_signature(statistic.load(), f"{statistic} must take (stages)", ["stages"], {})
         if self.programme:
             complaint = f"{self.programme} must take (founders, rng) and its options"
             check_signature(self.programme.load(), complaint, ["founders", "rng"], self.options)
@@ -176,10 +213,13 @@ class ProgrammeSource(WheatProgramme, Source):
         return read_trials(folder.path, replicates, needs)
 
     def export(self, folder: SourceFolder, replicates: range, target: Path, exports: Exports) -> None:
-        from breeding_sim.simulate.export import write_trial
+        from breeding_sim.simulate.export import write_records, write_trial
 
+        runs = self._runs(folder, replicates, keep_records=exports.records)
         # The store keeps no map of the markers, but the same seeds make the same programmes again.
-        for replicate, (run, _) in zip(replicates, self._runs(folder, replicates), strict=True):
+        for replicate, (run, _) in zip(replicates, runs, strict=True):
+            if run.records is not None and run.pedigree is not None:
+                write_records(run.records, run.pedigree, target / f"replicate{replicate}")
             for trial in run.trials if exports.trials else ():
                 write_trial(trial, target / f"replicate{replicate}" / trial.name)
 
@@ -195,10 +235,20 @@ class ProgrammeSource(WheatProgramme, Source):
                 f"{counted(len(failures), 'selection')} fell back on the phenotype because the fit failed. "
                 f"The first was {failures[0]}"
             )
-        return Account(notes=notes[0].founders, cautions=cautions, years=read_years(folder.path, replicates))
+        years, outline = read_years(folder.path, replicates), None if self.programme else _outline(self)
+        return Account(notes=notes[0].founders, cautions=cautions, years=years, outline=outline)
 
     def generation(self) -> str:
-        genome, scheme = self.genome, self.programme or "the wheat programme of Hem et al. (2021)"
+        genome, trials, scheme = (
+            self.genome,
+            self.trials,
+            self.programme or "the wheat programme of Hem et al. (2021)",
+        )
+        scheme = f"a scheme of {counted(len(self.schemes()[1]), 'step')}" if self.scheme else scheme
+        predicted = ""
+        if trials.records:
+            records = f"{counted(trials.record_years, 'year')} of records ({listed(trials.records)})"
+            predicted = f" Only that stage is scored, and it is predicted from {records}."
         if isinstance(self.founders, FounderFiles):
             founders = f"the founders in {self.founders.genotypes.name}"
         else:
@@ -206,35 +256,61 @@ class ProgrammeSource(WheatProgramme, Source):
                 f"{self.founders.lines} coalescent founders of {counted(genome.chromosomes, 'chromosome')}"
             )
         return (
-            f"Each replicate draws a trait with {genome.qtl_per_chromosome:,} QTL a chromosome, and runs "
+            f"Each replicate draws {counted(len(self.traits), 'trait')} with "
+            f"{genome.qtl_per_chromosome:,} QTL a chromosome, and runs "
             f"{scheme} for {counted(self.years, 'year')} from {founders}. Its datasets are the trials of "
-            f"stage {self.trials.stage} in {counted(len(self.trials.years), 'year')}, with "
-            f"{genome.markers_per_chromosome:,} markers a chromosome before filtering."
+            f"stage {listed(trials.stages)} in {counted(len(trials.years), 'year')}, with "
+            f"{genome.markers_per_chromosome:,} markers a chromosome before filtering.{predicted}"
         )
 
-    def _runs(self, folder: SourceFolder, replicates: range) -> Iterator[tuple[ProgrammeRun, Notes]]:
-        from breeding_sim.simulate.founder_files import read_founders
+    def runner(self, failures: list[str], *, keep_records: bool = False) -> Runner:
+        from breeding_sim.simulate.founders import SimulatedBank
+        from breeding_sim.simulate.rehearsal import within_budget
         from breeding_sim.simulate.wheat import programme_stream, run_programme
+        from breeding_sim.study.own_programmes import own_generator, own_statistic
+
+        run = partial(
+            run_programme,
+            within_budget(self, _founder_names(self.founders)) if self.budget else self,
+            scheme=own_generator(self.programme, self.options) if self.programme else None,
+            selectors=self._selectors(failures) if self._methods else {},
+            statistics={statistic.name: own_statistic(statistic) for statistic in self.statistics},
+            keep_records=keep_records,
+        )
+
+        def one(seed: int, replicate: int, bank: Bank | Population | None) -> ProgrammeRun:
+            if bank is None and self.bank:
+                bank = SimulatedBank(self.bank, seed, self.bank_size, self._bank_of(replicate).start)
+            return run(bank, programme_stream(seed, replicate))
+
+        return one
+
+    def _runs(
+        self, folder: SourceFolder, replicates: range, *, keep_records: bool = False
+    ) -> Iterator[tuple[ProgrammeRun, Notes]]:
+        from breeding_sim.simulate.founder_files import read_founders
         from breeding_sim.study.store.programmes import Notes
 
         failures: list[str] = []
-        selectors = self._selectors(failures) if self.selection else {}
-        scheme = _scheme(self.programme, self.options) if self.programme else None
+        run = self.runner(failures, keep_records=keep_records)
         panel = read_founders(self.founders) if isinstance(self.founders, FounderFiles) else None
         load_bank = lru_cache(maxsize=1)(folder.load_chromosomes)
         for replicate in replicates:
-            bank = panel or load_bank(self._bank_of(replicate))
-            rng = programme_stream(folder.seed, replicate)
-            run = run_programme(self, bank, rng, scheme=scheme, selectors=selectors)
-            yield run, Notes(panel.notes if panel else (), tuple(failures))
+            programme = run(folder.seed, replicate, panel or load_bank(self._bank_of(replicate)))
+            yield programme, Notes(panel.notes if panel else (), tuple(failures))
             failures.clear()
+
+    @property
+    def _methods(self) -> list[Method]:
+        """Those that select."""
+        return [choice.method for choice in (*self.selection.values(), *self.models.values())]
 
     def _selectors(self, failures: list[str]) -> dict[str, Selector]:
         from breeding_sim.study.selectors import stage_selector
 
         return {
-            stage: stage_selector(stage, one.method, one.effect, failures)
-            for stage, one in self.selection.items()
+            key: stage_selector("in the scheme" if self.scheme else key, one.method, one.effect, failures)
+            for key, one in [*self.selection.items(), *self.models.items()]
         }
 
     def _bank_of(self, replicate: int) -> range:
@@ -242,45 +318,63 @@ class ProgrammeSource(WheatProgramme, Source):
         first = 1 + (replicate - 1) // self.replicates_per_bank * self.bank_size
         return range(first, first + self.bank_size)
 
-    def _trial_sizes(self, unknown: int = 100) -> list[int]:
-        """The lines in each dataset of a replicate. Those of a user's programme are not known."""
-        whole = unknown if self.programme else getattr(self.stages, self.trials.stage).lines
-        return [size for _ in self.trials.years for size in self.trials.lines or [whole]]
+    def _trial_sizes(self, unknown: int = 100) -> list[tuple[int, int]]:
+        """Of each dataset of a replicate, its scored lines and all. A generator's are `unknown`."""
+        trials = self.trials
+        if not self.programme and (self.scheme or trials.records):
+            return [sizes for year in _outline(self).years for sizes in year.trials]
+        wholes = [unknown if self.programme else self.stages.sizes[stage] for stage in trials.stages]
+        sizes = [(size, size) for whole in wholes for size in trials.lines or [whole]]
+        return sizes * len(trials.years) * len(trials.traits)
 
     def _cost(self) -> Cost:
-        stages, genome = self.stages, self.genome
-        f3_lines = stages.crosses * stages.f1_per_cross * stages.f2_per_f1 * stages.f3_per_f2
-        calls = f3_lines * genome.chromosomes * genome.qtl_per_chromosome * (self.years + 4)
-        candidates = {
-            "preliminary": 2 * stages.preliminary.lines,
-            "advanced": stages.preliminary.lines,
-            "elite": stages.advanced.lines,
-            "parents": stages.preliminary.lines + stages.advanced.lines + stages.elite.lines,
-        }
-        selections = [
-            costs.of_fit(choice.method, candidates[stage]) for stage, choice in self.selection.items()
-        ]
+        genome = self.genome
+        if self.scheme:
+            sizes = [year.sizes for year in _outline(self).years]
+            individuals = sum(sum(year.values()) for year in sizes)
+            fits = [
+                (self.models[model.selector], min(model.years * max(sizes[-1].values()), _USUAL_TRAINING))
+                for model in models_of(self.schemes()[1])
+            ]
+        else:
+            size = self.stages.sizes
+            individuals = size["f3"] * (self.years + 4)
+            candidates = {
+                "preliminary": 2 * size["preliminary"],
+                "advanced": size["preliminary"],
+                "elite": size["advanced"],
+                "parents": size["preliminary"] + size["advanced"] + size["elite"],
+            }
+            fits = [(choice, candidates[stage]) for stage, choice in self.selection.items()]
         breeding = Cost(
-            seconds=0.05 + calls / 5.5e9,
-            disk_bytes=sum(self._trial_sizes())
+            seconds=0.05 + individuals * genome.chromosomes * genome.qtl_per_chromosome / 5.5e9,
+            disk_bytes=sum(whole for _, whole in self._trial_sizes())
             * (50 + genome.chromosomes * genome.markers_per_chromosome / 16),
-            basis="guess" if self.programme else "rule",
+            basis="guess" if self.has_own_scheme else "rule",
         )
+        selections = [costs.of_fit(choice.method, count) for choice, count in fits]
         return Cost.together([breeding, *selections * (self.years - self.burn_in)])
 
 
-def _scheme(reference: Reference, options: dict[str, Any]) -> Scheme:
-    function = reference.load()
+def _founder_names(founders: FounderSettings | FounderFiles) -> tuple[str, ...]:
+    if isinstance(founders, FounderSettings):
+        return tuple(str(number + 1) for number in range(founders.lines))
+    return _names_in(founders, tuple(file.stat().st_mtime_ns for file in founders.files() if file.exists()))
 
-    def years(founders: Population, rng: np.random.Generator) -> Iterator[Stages]:
-        seed_global_generators(rng)
-        with reference.running():
-            yearly = iter(function(founders, rng, **copy.deepcopy(options)))
-        while True:
-            with reference.running():
-                year = list(islice(yearly, 1))
-            if not year:
-                return
-            yield year[0]
 
-    return years
+@lru_cache
+def _names_in(files: FounderFiles, _modified: tuple[int, ...]) -> tuple[str, ...]:
+    from breeding_sim.simulate.founder_files import read_founders
+
+    return read_founders(files).ids
+
+
+def _outline(source: ProgrammeSource) -> Outline:
+    """Scenarios that differ only in their genetics share one."""
+    from breeding_sim.simulate.rehearsal import outline
+
+    names = _founder_names(source.founders)
+    key = source.model_dump_json(exclude={"trait", "genome", "correlations", "models"}), names
+    if key not in _outlines:
+        _outlines[key] = outline(source, names, source.selection)
+    return _outlines[key]

@@ -16,12 +16,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import EFFECTS, Dataset, Truth
 from breeding_sim.data.genotypes import numbered_genotypes
 from breeding_sim.data.markers import select_markers
 from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.files import atomic_path
+from breeding_sim.simulate.recorded import Recorded
 from breeding_sim.study.sources.base import Case, Needs
 from breeding_sim.study.store.layout import NOTES, TRIALS, YEARS, complete_slices, parse_span, shard_path
 
@@ -43,7 +43,13 @@ _TRIAL = pa.schema(
         "year": pa.int32(),
         "lines": pa.int32(),  # of a sample; 0 for a whole stage
         "ids": pa.list_(pa.string()),
-        "phenotypes": _VECTOR,
+        "trial": pa.string(),
+        "candidates": pa.int32(),  # the first individuals, if only they are scored
+        "individual": pa.list_(pa.int64()),  # these six are the fields of Recorded
+        "response": _VECTOR,
+        "weights": _VECTOR,
+        "environment": pa.list_(pa.int64()),
+        "environment_names": pa.list_(pa.string()),
         "residual_variance": pa.float64(),
         "calls": pa.large_binary(),  # lines × 2 bits × markers
         "markers": pa.int64(),
@@ -109,8 +115,9 @@ def _row(trial: Trial, sampled: bool) -> dict[str, Any]:
         "year": trial.year,
         "lines": trial.lines if sampled else 0,
         "ids": trial.ids,
-        "phenotypes": trial.phenotypes,
-        "residual_variance": trial.truth.residual_variance,
+        "trial": trial.label,
+        "candidates": 0 if trial.truth.candidates is None else trial.lines,
+        **trial.recorded._asdict(),
         "calls": np.packbits(np.stack([dosages > 0, dosages > 1], axis=1), axis=2).tobytes(),
         "markers": dosages.shape[1],
         **{f"true_{effect}": values for effect, values in trial.truth.values.items()},
@@ -124,17 +131,17 @@ def _case(replicate: int, row: dict[str, pa.Scalar], needs: Needs) -> Case:
     dosages = bits[:, 0] + bits[:, 1]
     # A trial's principal components come quickest from its additive matrix.
     terms = {*needs.terms, "additive"} if needs.components else needs.terms
-    dataset = Dataset.one_record_each(
-        _vector(row["phenotypes"]), relationships_from_dosages(dosages, terms), ids
-    )
+    individual, response, weights, environment = (_vector(row[name]) for name in Recorded._fields[:4])
+    names, variance = row["environment_names"].as_py(), row["residual_variance"].as_py()
+    records = Recorded(individual, response, weights, environment, names, variance).records()
+    dataset = Dataset(tuple(ids), relationships_from_dosages(dosages, terms), records)
     if needs.markers:
         dataset = replace(dataset, markers=select_markers(numbered_genotypes(ids, dosages))[0])
-    truth = Truth(
-        {effect: _vector(row[f"true_{effect}"]) for effect in EFFECTS}, row["residual_variance"].as_py()
-    )
-    keys = {key: row[key].as_py() for key in ("year", "lines")}
+    candidates = np.arange(count) if (count := row["candidates"].as_py()) else None
+    truth = Truth({effect: _vector(row[f"true_{effect}"]) for effect in EFFECTS}, variance, candidates)
+    keys = {key: row[key].as_py() for key in ("year", "lines", "trial")}
     return Case(replicate, row["name"].as_py(), keys, dataset, truth)
 
 
-def _vector(cell: pa.ListScalar) -> Floats:
+def _vector(cell: pa.ListScalar) -> np.ndarray:
     return cell.values.to_numpy().copy()

@@ -5,20 +5,21 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from breeding_sim.errors import InputError
+from breeding_sim.simulate.history import History
 from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.season import Season, Stages
 
-Stages = Mapping[str, Population]
-Scheme = Callable[[Population, np.random.Generator], Iterator[Stages]]
+Generator = Callable[[Population, np.random.Generator], Iterator[Stages]]
 
 _EXPECTED = (
     "Once a year it must yield its populations by the name of their stage, as in {'parents': parents}."
 )
 
 
-def scheme_years(
-    scheme: Scheme, founders: Population, years: int, rng: np.random.Generator
-) -> Iterator[Stages]:
-    """The first `years` years of `scheme`, each checked."""
+def generated_seasons(
+    scheme: Generator, founders: Population, years: int, rng: np.random.Generator, history: History
+) -> Iterator[Season]:
+    """The first `years` years of `scheme`, each checked, and its records added to `history`."""
     yielded = scheme(founders, rng)
     if not isinstance(yielded, Iterator):
         raise InputError(f"The programme returned a value of type {type(yielded).__name__}. {_EXPECTED}")
@@ -31,7 +32,11 @@ def scheme_years(
                 "Lower years, or let it go on yielding with `while True`."
             ) from None
         _check(stages, year)
-        yield stages
+        # The largest first, so that records count for their trial and not for a selection from it.
+        for name, stage in sorted(stages.items(), key=lambda named: -len(named[1])):
+            if stage.plots is not None:
+                history.add(stage, year=year, stage=name)
+        yield Season(year, stages)
 
 
 def _check(stages: object, year: int) -> None:

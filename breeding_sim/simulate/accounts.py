@@ -1,0 +1,30 @@
+"""What a programme spends."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from breeding_sim.arrays import Integers
+from breeding_sim.simulate.circumstances import UnitCosts
+
+
+class Accounts:
+    def __init__(self, prices: UnitCosts) -> None:
+        self.prices = prices
+        self._spent: dict[str, float] = defaultdict(float)
+        self._genotyped = np.zeros(0, np.int64)
+
+    def spend(self, step: str, amount: float) -> None:
+        self._spent[step] += amount
+
+    def genotype(self, step: str, ids: Integers) -> None:
+        """Nobody is genotyped twice."""
+        if self.prices.genotype:
+            before, self._genotyped = len(self._genotyped), np.union1d(self._genotyped, ids)
+            self.spend(step, self.prices.genotype * (len(self._genotyped) - before))
+
+    def close_year(self) -> dict[str, float]:
+        """What each step has spent since the last call."""
+        spent = dict(self._spent)
+        self._spent.clear()
+        return spent

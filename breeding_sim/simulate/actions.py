@@ -1,0 +1,182 @@
+"""What each kind of step does with the candidates that it has chosen, and what that costs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, singledispatch
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.errors import InputError
+from breeding_sim.seeds import Streams
+from breeding_sim.simulate import designs, steps, verbs
+from breeding_sim.simulate.contributions import cross_contributions, optimal_contributions
+from breeding_sim.simulate.correlations import correlation_matrix
+from breeding_sim.simulate.history import History
+from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.season import Founders
+from breeding_sim.simulate.settings import Programme
+
+# A selection this small is read again and again, so its alleles are worth writing out.
+_MOST_STORED = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One step's surroundings in one year."""
+
+    name: str
+    year: int
+    settings: Programme
+    founders: Founders
+    history: History
+    stream: Streams
+    environment: Callable[[int], float]  # of a location
+    find: Callable[[tuple[str, ...]], Population]  # the named populations, pooled
+    choose: Callable[[Population, Streams], tuple[Population, Floats | None]]
+    held: Population | None  # what the step made last year
+
+    def chosen(self, names: tuple[str, ...]) -> Population:
+        candidates = self.find(names)
+        chosen = self.choose(candidates, self.stream)[0]
+        return chosen.stored() if len(chosen) <= _MOST_STORED and len(chosen) < len(candidates) else chosen
+
+
+class Outcome(NamedTuple):
+    population: Population
+    cost: float = 0.0
+
+
+@singledispatch
+def act(step: steps.PopulationStep, task: Task) -> Outcome:
+    raise NotImplementedError(step.verb)
+
+
+@act.register
+def _select(step: steps.Select, task: Task) -> Outcome:
+    return Outcome(task.chosen(step.select))
+
+
+@act.register
+def _renew(step: steps.Renew, task: Task) -> Outcome:
+    newcomers, held = task.chosen(step.renew), task.held
+    assert held is not None
+    if (staying := len(held) - len(newcomers)) < 0:
+        raise InputError(f"{len(newcomers)} newcomers are too many for a list of {len(held)}. Give best.")
+    others = held[~np.isin(held.ids, newcomers.ids)]
+    return Outcome(verbs.pool(others[len(others) - staying :], newcomers).stored())
+
+
+@act.register
+def _cross(step: steps.Cross, task: Task) -> Outcome:
+    population, prices, cost = task.find(step.cross), task.settings.costs, 0.0
+    for cycle in range(step.cycles):
+        stream = partial(task.stream, "cycle", cycle) if cycle else task.stream
+        population = _mated(step, task, *task.choose(population, stream), stream())
+        cost += len(population) * (prices.individual + prices.cross / step.progeny)
+    return Outcome(population, cost)
+
+
+def _mated(
+    step: steps.Cross, task: Task, parents: Population, merit: Floats | None, rng: np.random.Generator
+) -> Population:
+    fathers = task.find(step.fathers) if step.fathers else None
+    if step.inbreeding_rate and step.crosses:
+        shares = optimal_contributions(parents, inbreeding_rate=step.inbreeding_rate, on=merit)
+        return cross_contributions(parents, shares, crosses=step.crosses, progeny=step.progeny, rng=rng)
+    if step.crosses:
+        return verbs.cross(parents, fathers, crosses=step.crosses, progeny=step.progeny, rng=rng)
+    if step.plan:
+        sides = (parents, fathers or parents)
+        places = [
+            [_place(*one, task.founders) for one in zip(pair, sides, strict=True)] for pair in step.plan
+        ]
+        return verbs.mate_between(*sides, np.array(places), step.progeny, rng)
+    mothers, fathers = (parents, fathers) if fathers else verbs.by_sex(parents)
+    design = designs.cross_factorial if step.design == "factorial" else designs.cross_nested
+    return design(mothers, fathers, progeny=step.progeny, rng=rng)
+
+
+def _place(parent: int | str, parents: Population, founders: Founders) -> int:
+    if isinstance(parent, int):
+        if parent > len(parents):
+            raise InputError(f"The plan has parent number {parent}, and there are only {len(parents)}.")
+        return parent - 1
+    places = np.flatnonzero(np.isin(parents.ids, founders.population.ids[founders.matching([parent])]))
+    if len(places) != 1:
+        raise InputError(f"{len(places)} of the parents are named {parent}, and the plan needs one.")
+    return int(places[0])
+
+
+@act.register
+def _doubled_haploids(step: steps.DoubledHaploids, task: Task) -> Outcome:
+    lines = verbs.doubled_haploids(
+        task.chosen(step.doubled_haploids), progeny=step.progeny, rng=task.stream()
+    )
+    return Outcome(lines, len(lines) * task.settings.costs.doubled_haploid)
+
+
+@act.register
+def _self_pollinate(step: steps.SelfPollinate, task: Task) -> Outcome:
+    lines = designs.single_seed_descent(
+        task.chosen(step.self_pollinate),
+        generations=step.generations,
+        progeny=step.progeny,
+        rng=task.stream(),
+    )
+    return Outcome(lines, len(lines) * step.generations * task.settings.costs.individual)
+
+
+@act.register
+def _backcross(step: steps.Backcross, task: Task) -> Outcome:
+    parents, prices = task.chosen(step.backcross), task.settings.costs
+    lines = designs.backcross(
+        parents,
+        task.find(step.recurrent),
+        generations=step.generations,
+        progeny=step.progeny,
+        rng=task.stream(),
+    )
+    crosses = len(parents) + len(lines) * (step.generations - 1)
+    return Outcome(lines, crosses * prices.cross + len(lines) * step.generations * prices.individual)
+
+
+@act.register
+def _clone(step: steps.Clone, task: Task) -> Outcome:
+    clones = verbs.clone(task.chosen(step.clone), copies=step.progeny)
+    return Outcome(clones, len(clones) * task.settings.costs.individual)
+
+
+@act.register
+def _trial(step: steps.YieldTrial, task: Task) -> Outcome:
+    entries, prices = task.chosen(step.trial), task.settings.costs
+    grow, plots, seed_cost = partial(verbs.phenotype, entries), len(entries) * step.replicates, 0.0
+    if step.testers:
+        testers = task.find(step.testers)
+        if (count := step.tester_count or len(testers)) > len(testers):
+            raise InputError(f"tester_count is {count}, and there are only {len(testers)} testers.")
+        grow = partial(designs.grow_testcrosses, entries, designs.testcross_with(testers[:count], entries))
+        plots, seed_cost = plots * count, len(entries) * count * prices.testcross
+    trial: dict[str, Any] = {"replicates": step.replicates, "field": step.field, "rng": task.stream()}
+    trial |= _residuals(task.settings, step.traits)
+    has_environments = any(trait.slope for trait in entries.traits)
+    grown = []
+    for location in range(1, step.locations + 1):
+        grown.append(grow(environment=task.environment(location) if has_environments else None, **trial))
+        task.history.add(grown[-1], year=task.year, stage=task.name, location=location)
+    return Outcome(verbs.over_trials(grown), seed_cost + plots * step.locations * prices.plot)
+
+
+def _residuals(settings: Programme, measured: tuple[str, ...] | None) -> dict[str, Any]:
+    variances = {name: trait.plot_variance for name, trait in settings.traits.items()}
+    if not settings.other_traits:
+        return {"residual_variance": variances}
+    kept = [name in (measured or variances) for name in variances]
+    correlations = correlation_matrix(settings.correlations.residual, len(kept), "correlations.residual")
+    return {
+        "residual_variance": {
+            name: one for name, one in variances.items() if name in (measured or variances)
+        },
+        "residual_correlation": correlations[np.ix_(kept, kept)],
+    }

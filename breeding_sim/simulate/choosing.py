@@ -1,0 +1,114 @@
+"""How a step chooses among its candidates, and the models of one year that help it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.errors import InputError
+from breeding_sim.seeds import Streams
+from breeding_sim.simulate.accounts import Accounts
+from breeding_sim.simulate.history import History
+from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.scheme import Scheme
+from breeding_sim.simulate.season import Founders, Ranking
+from breeding_sim.simulate.selection import Selector, TrainedModel, shortlisted
+from breeding_sim.simulate.steps import PHENOTYPE, RANDOM, TRUTH, ModelStep, PopulationStep
+from breeding_sim.simulate.verbs import select, select_families, select_within_families
+
+
+@dataclass(frozen=True, eq=False)
+class Chooser:
+    """Of one year. A model is trained when it is first asked, and ranks the same candidates only once."""
+
+    scheme: Scheme
+    founders: Founders
+    year: int
+    history: History
+    selectors: Mapping[str, Selector]
+    accounts: Accounts
+    rankings: dict[str, Ranking] = field(default_factory=dict)  # by step; of several cycles, the last
+    _models: dict[str, TrainedModel] = field(default_factory=dict)
+    _estimates: dict[tuple[str, Population], Ranking] = field(default_factory=dict)
+
+    def choose(
+        self, name: str, step: PopulationStep, candidates: Population, stream: Streams
+    ) -> tuple[Population, Floats | None]:
+        """The chosen, and their criterion if they were ranked."""
+        candidates = self._eligible(step, candidates)
+        if not step.ranks:
+            return candidates, None
+        candidates = shortlisted(candidates, step.shortlist)
+        parts = [
+            weight * np.array(self._rank(by, candidates, stream)) for by, weight in step.criteria.items()
+        ]
+        ranking = self.rankings[name] = Ranking(*sum(parts[1:], parts[0]))
+
+        def criterion_of(some: Population) -> Floats:
+            return (
+                ranking.criterion
+                if some is candidates
+                else ranking.criterion[candidates.positions_of(some.ids)]
+            )
+
+        chosen = candidates
+        if step.families:
+            chosen = select_families(chosen, step.families, on=ranking.criterion)
+        if step.best:
+            chosen = select(chosen, step.best, on=criterion_of(chosen), most_per_family=step.per_family)
+        elif step.per_family:
+            chosen = select_within_families(chosen, step.per_family, on=criterion_of(chosen))
+        return chosen, criterion_of(chosen)
+
+    def _eligible(self, step: PopulationStep, candidates: Population) -> Population:
+        if step.named:
+            named = self.founders.population.ids[self.founders.matching(step.named)]
+            if not len(candidates := candidates[np.isin(candidates.ids, named)]):
+                raise InputError(f"None of the candidates is a founder named {' or '.join(step.named)}.")
+        if step.sex and not len(candidates := candidates[candidates.sexes == step.sex]):
+            raise InputError(f"No candidate is of sex {step.sex}. The key males gives the founders sexes.")
+        if step.first and step.first > len(candidates):
+            raise InputError(f"Cannot take the first {step.first} of {len(candidates)} individuals.")
+        return candidates[: step.first] if step.first else candidates
+
+    def _rank(self, by: str, candidates: Population, stream: Streams) -> Ranking:
+        if isinstance(model := self.scheme.get(by), ModelStep):
+            if (by, candidates) not in self._estimates:
+                self._estimates[by, candidates] = self._by_model(by, model, candidates, stream)
+            return self._estimates[by, candidates]
+        if by == RANDOM:
+            return Ranking(stream(RANDOM).random(len(candidates)), candidates.genetic_values)
+        if by.startswith(f"{TRUTH} "):
+            return Ranking(*[candidates.values(by.removeprefix(f"{TRUTH} "))] * 2)
+        if candidates.plots is None:
+            raise InputError(
+                "The candidates have no phenotypes. Take them from a trial, or select by a model."
+            )
+        trait = candidates.trait.name if by == PHENOTYPE else by
+        merit = candidates.values(candidates.measured_traits[candidates.trait_number(trait)])
+        return Ranking(candidates.phenotypes_of(trait), merit)
+
+    def _by_model(self, name: str, model: ModelStep, candidates: Population, stream: Streams) -> Ranking:
+        trait = model.trait or candidates.trait.name
+        history, traits = None, candidates.measured_traits
+        if model.records:
+            history = self.history.as_of(self.year, model.training, model.years)
+            if not history.size:  # a young programme does what it can without a model
+                return self._rank(trait if candidates.has_phenotypes(trait) else RANDOM, candidates, stream)
+            traits = history.testcross.traits if history.testcross else candidates.traits
+        elif candidates.plots is None:
+            raise InputError(
+                f"The candidates have no phenotypes to train {name} on. Name trials in its records."
+            )
+        if name not in self._models:
+            self._models[name] = TrainedModel(
+                self.selectors[model.selector],
+                history,
+                trait,
+                weighted=model.weighted,
+                permanent=model.permanent,
+            )
+        self.accounts.genotype(name, np.append(candidates.ids, history.ids) if history else candidates.ids)
+        estimates = self._models[name].values(candidates, rng=stream("model"))
+        return Ranking(estimates, candidates.values(traits[candidates.trait_number(trait)]))

@@ -1,0 +1,59 @@
+"""What surrounds a scheme: the environments of its trials, its prices and its budget."""
+
+from __future__ import annotations
+
+from math import sqrt
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from breeding_sim.settings import Settings
+
+if TYPE_CHECKING:  # reading settings needs no numpy
+    from breeding_sim.seeds import Streams
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Environments(Settings):
+    """How an environment's covariate splits into its location's part, its year's, and a part of its own."""
+
+    location_share: _Share = 0.0
+    year_share: _Share = 0.0
+    years: tuple[Annotated[float, Field(ge=-5, le=5)], ...] = ()  # each year's part, in sds; none: at random
+
+    @model_validator(mode="after")
+    def _shares_agree(self) -> Self:
+        if self.location_share + self.year_share > 1 + 1e-9:
+            raise ValueError("location_share and year_share can add up to at most 1")
+        if self.years and not self.year_share:
+            raise ValueError("years needs a year_share above 0")
+        return self
+
+    def quantile(self, stream: Streams, season: Streams, year: int, location: int) -> float:
+        """`stream` is the programme's, and `season` that of the year. Year 0 fills the pipeline."""
+        own_share = max(1 - self.location_share - self.year_share, 0)
+        covariate = sqrt(own_share) * season("environment", location).standard_normal()
+        if self.location_share:
+            covariate += sqrt(self.location_share) * stream("location", location).standard_normal()
+        if self.year_share:
+            weather = self.years[year - 1] if self.years and year else season("weather").standard_normal()
+            covariate += sqrt(self.year_share) * weather
+        return NormalDist().cdf(covariate)
+
+
+class UnitCosts(Settings):
+    cross: NonNegativeFloat = 0.0
+    individual: NonNegativeFloat = 0.0  # each progeny of a cross, selfing or backcross, and each clone
+    doubled_haploid: NonNegativeFloat = 0.0
+    plot: NonNegativeFloat = 0.0  # one replicate at one location, of all the trial's traits
+    testcross: NonNegativeFloat = 0.0  # the seed of one line with one tester, for one trial
+    genotype: NonNegativeFloat = 0.0  # once for each individual that a model ranks or is trained on
+
+
+class Budget(Settings):
+    """After the burn-in, one number is made as large as the mean cost of a year allows."""
+
+    per_year: PositiveFloat
+    adjust: Annotated[str, Field(pattern=r"^[^.]+\.[^.]+$")]  # a step and its key, as in dh.progeny

@@ -1,0 +1,110 @@
+"""A scheme run once on a token genome, which shows its mistakes, sizes and costs before any real work."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from breeding_sim.errors import InputError
+from breeding_sim.seeds import named_streams
+from breeding_sim.simulate.base_population import draw_founders
+from breeding_sim.simulate.founders import Chromosome
+from breeding_sim.simulate.runner import history_for, seasons
+from breeding_sim.simulate.scheme import Scheme, models_of
+from breeding_sim.simulate.season import Founders
+from breeding_sim.simulate.selection import Selector
+from breeding_sim.simulate.settings import GeneticSettings, GenomeSettings, Programme
+from breeding_sim.simulate.steps import MOST_INDIVIDUALS
+from breeding_sim.simulate.trials import trial_entries
+
+_LOCI = 32
+_GENOME = GenomeSettings(
+    chromosomes=1, morgans_per_chromosome=0.5, qtl_per_chromosome=_LOCI, markers_per_chromosome=_LOCI
+)
+_TRAIT = GeneticSettings(dominance_variance=0, epistatic_variance=0)
+_AT_RANDOM = Selector(lambda dataset, rng: rng.random(len(dataset.ids)), matrices=())
+
+AnyProgramme = TypeVar("AnyProgramme", bound=Programme)
+
+
+class RehearsedYear(NamedTuple):
+    sizes: dict[str, int]  # by step
+    costs: dict[str, float]  # by step
+    trials: list[tuple[int, int]]  # of each analysed one: its candidates, and all its individuals
+
+
+class Outline(NamedTuple):
+    """What a programme will do."""
+
+    burn_in: int
+    schemes: tuple[Scheme, Scheme]  # during the burn-in and after it, with any number that a budget has set
+    years: list[RehearsedYear]
+
+
+def outline(settings: Programme, names: Sequence[str], selections: Collection[str] = ()) -> Outline:
+    """With founders of these `names`, and any of the wheat programme's `selections` on a model."""
+    settings = within_budget(settings, names)
+    return Outline(settings.burn_in, settings.schemes(selections), _rehearse(settings, names, selections))
+
+
+def _rehearse(
+    settings: Programme, names: Sequence[str], selections: Collection[str] = ()
+) -> list[RehearsedYear]:
+    rng = np.random.default_rng(0)
+    bank = [Chromosome(rng.random((len(names), 2 * _LOCI)) < 0.5, np.arange(2 * _LOCI) / (2 * _LOCI), 1)]
+    population = draw_founders(
+        _GENOME, _TRAIT, bank, rng, other_traits=dict.fromkeys(settings.other_traits, _TRAIT)
+    )
+    selectors = {model.selector: _AT_RANDOM for model in models_of(*settings.schemes(selections))}
+    history, years = history_for(settings, whole=False), []
+    for season in seasons(
+        settings, Founders.of(settings, population, names), named_streams(rng), selectors, history
+    ):
+        entries = trial_entries(settings.trials, season, history, rng)
+        sizes = {name: len(stage) for name, stage in season.stages.items()}
+        years.append(
+            RehearsedYear(
+                sizes, dict(season.costs), [(one.candidates, len(one.individuals)) for one in entries]
+            )
+        )
+    return years
+
+
+def within_budget(settings: AnyProgramme, names: Sequence[str]) -> AnyProgramme:
+    """The same programme, with the number to adjust at the largest value that the budget pays for."""
+    if (budget := settings.budget) is None:
+        return settings
+    step, key = budget.adjust.split(".")
+    stated = int(getattr(settings.schemes()[1][step], key)) or 1
+
+    def adjusted(value: int) -> AnyProgramme:
+        changes = {**settings.after_burn_in, step: {**(settings.after_burn_in.get(step) or {}), key: value}}
+        return settings.model_copy(update={"after_burn_in": changes, "budget": None})
+
+    @cache
+    def cost(value: int) -> float:
+        try:
+            years = _rehearse(adjusted(value), names)[settings.burn_in :]
+        except InputError as error:
+            raise InputError(f"budget: with {budget.adjust} at {value:,}: {error}") from None
+        return round(float(np.mean([sum(year.costs.values()) for year in years])), 9)
+
+    # Costs rise about linearly with any one number, so the secant method needs only a few rehearsals.
+    before, value = (
+        (stated - 1, stated) if cost(stated) > budget.per_year and stated > 1 else (stated + 1, stated)
+    )
+    cheap, dear = 0, MOST_INDIVIDUALS + 1
+    while True:
+        if (slope := (cost(value) - cost(before)) / (value - before)) <= 0:
+            raise InputError(f"budget: the cost does not rise with {budget.adjust}. Adjust another number.")
+        cheap, dear = (value, dear) if cost(value) <= budget.per_year else (cheap, value)
+        guess = value + int((budget.per_year - cost(value)) // slope)
+        if dear == 1 or (guess < 1 < value and cost(value) - slope * (value - 1) > budget.per_year):
+            raise InputError(
+                f"budget: even with {budget.adjust} at 1, a year costs about "
+                f"{cost(value) - slope * (value - 1):,.0f}, which is over {budget.per_year:,.0f}."
+            )
+        if dear - cheap == 1 or guess == cheap:
+            return adjusted(cheap)
+        before, value = value, min(max(guess, cheap + 1), dear - 1)
