@@ -8,22 +8,30 @@ import typer
 
 from breeding_sim.errors import InputError
 
-_OF_PREDICT = ("min_matched", "counted_allele")
+_FLAGS = {
+    "id_column": "id",
+    "factors": "factor",
+    "covariates": "covariate",
+    "missing_codes": "missing-code",
+    "missing_calls": "missing-call",
+    "real_values": "real-value",
+}
+_OTHER_KEYWORDS = ("pedigree", "min_matched", "counted_allele")
 
 
 @contextmanager
 def naming_flags() -> Iterator[None]:
-    """The readers' errors name Python's keywords. A repeatable option's flag is its keyword's singular."""
+    """The readers' errors name Python's keywords."""
 
     def flag(keyword: re.Match[str]) -> str:
-        return f"option --{keyword[1].replace('_', '-').removesuffix('s')}"
+        return f"option --{_FLAGS.get(keyword[1], keyword[1].replace('_', '-'))}"
 
     try:
         yield
     except InputError as error:
         from breeding_sim.data.options import GenotypeOptions, RecordOptions
 
-        keywords = "|".join([*GenotypeOptions.model_fields, *RecordOptions.model_fields, *_OF_PREDICT])
+        keywords = "|".join([*GenotypeOptions.model_fields, *RecordOptions.model_fields, *_OTHER_KEYWORDS])
         raise InputError(re.sub(rf"option ({keywords})\b", flag, str(error))) from None
 
 

@@ -29,6 +29,10 @@ class Grouping:
     levels: tuple[str, ...]
     codes: Integers
 
+    def of_records(self, chosen: np.ndarray) -> Self:
+        """By a mask or by indices. Every level stays."""
+        return replace(self, codes=self.codes[chosen])
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Records(Displayed):

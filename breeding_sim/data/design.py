@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data import limits
@@ -28,12 +29,7 @@ def fixed_design(
     seen = {name: np.unique(factor.codes[train]) for name, factor in factors.items()}
     names = [f"{name}[{factors[name].levels[level]}]" for name in factors for level in seen[name][1:]]
     names += covariates
-    if len(names) > limits.MAX_FIXED_COLUMNS or len(names) * len(train) > limits.MAX_DESIGN_CELLS:
-        raise InputError(
-            f"The fixed effects need {len(names):,} columns for {len(train):,} records. The limits are "
-            f"{limits.MAX_FIXED_COLUMNS:,} columns and {limits.MAX_DESIGN_CELLS:,} cells. "
-            "Make the factor with the most levels a random effect."
-        )
+    _check_size(len(names), len(train))
     indicators = [_indicators(name, factors, seen, train) for name in factors]
     matrix = np.column_stack([np.ones(len(train)), *indicators, *covariates.values()])
     independent = _independent_columns(matrix[train, 1:])
@@ -44,9 +40,38 @@ def fixed_design(
     )
 
 
+def design_by_trait(
+    factors: Mapping[str, Grouping], covariates: Mapping[str, Floats], train: np.ndarray, traits: Grouping
+) -> FixedDesign:
+    """Each trait has all those columns to itself, under names such as `height:intercept`."""
+    designs = {}
+    for code, trait in enumerate(traits.levels):
+        own = traits.codes == code
+        if not train[own].any():
+            raise InputError(f"A fold holds out every record of {trait}, which leaves none to train on.")
+        designs[trait] = fixed_design(
+            {name: factor.of_records(own) for name, factor in factors.items()},
+            {name: values[own] for name, values in covariates.items()},
+            train[own],
+        )
+    names = tuple(f"{trait}:{name}" for trait, design in designs.items() for name in design.names)
+    _check_size(len(names), len(train))
+    blocks = block_diag(*(design.matrix for design in designs.values()))
+    return FixedDesign(blocks[np.argsort(np.argsort(traits.codes, kind="stable"))], names, ())
+
+
 def is_nested(inner: Integers, outer: Integers) -> bool:
     """Whether each level of `inner` occurs with only one level of `outer`."""
     return len(np.unique(inner * (outer.max() + 1) + outer)) == len(np.unique(inner))
+
+
+def _check_size(columns: int, records: int) -> None:
+    if columns > limits.MAX_FIXED_COLUMNS or columns * records > limits.MAX_DESIGN_CELLS:
+        raise InputError(
+            f"The fixed effects need {columns:,} columns for {records:,} records. The limits are "
+            f"{limits.MAX_FIXED_COLUMNS:,} columns and {limits.MAX_DESIGN_CELLS:,} cells. "
+            "Make the factor with the most levels a random effect."
+        )
 
 
 def _indicators(

@@ -12,7 +12,7 @@ from breeding_sim.errors import InputError
 INDIVIDUAL_HEADINGS = frozenset(
     {"id", "iid", "gid", "individual", "line", "genotype", "taxa", "sample", "sampleid", "animal"}
     | {"accession", "variety", "hybrid", "name", "samplename", "germplasmname", "accessionname"}
-    | {"subjectid", "dnaassay"}
+    | {"subjectid", "dnaassay", "cultivar"}
 )
 MARKER_HEADINGS = frozenset(
     {"marker", "markers", "markerid", "markername", "snp", "snpid", "snpname", "rs", "locus"}
@@ -69,11 +69,12 @@ def plink_ids(families: Sequence[str], individuals: Sequence[str]) -> tuple[tupl
 
 
 def join_ids(
-    recorded: Iterable[str], genotyped: Sequence[str], *, drop_lookalikes: bool = False
+    recorded: Iterable[str], genotyped: Sequence[str], *, drop_lookalikes: bool = False, sides: str = ""
 ) -> tuple[dict[str, int], list[str]]:
     """The index in `genotyped` of each recorded id that is there, and notes on inexact matches.
 
-    An id that seems to be a genotyped one, spelt otherwise, is an error unless it is to be dropped.
+    An id that seems to be a genotyped one, spelt otherwise, is an error unless it is to be dropped. `sides`
+    says where the two lists come from, if not from the phenotypes and the genotypes.
     """
     index = {name: position for position, name in enumerate(genotyped)}
     wanted = set(recorded)
@@ -81,7 +82,7 @@ def join_ids(
     respelt = _lookalikes(wanted - joined.keys(), genotyped, caseless)
     joined |= {name: index[other] for name, other in respelt.items()}
     if (strangers := wanted - joined.keys()) and not drop_lookalikes:
-        _check_spellings(strangers, index.keys() - {genotyped[position] for position in joined.values()})
+        _check_spellings(strangers, index.keys() - {genotyped[at] for at in joined.values()}, sides)
     pairs = listed(f"{name} as {other}" for name, other in respelt.items())
     note = f"Matched {counted(len(respelt), 'id')} by ignoring letter case: {pairs}."
     return joined, [note] if respelt else []
@@ -113,7 +114,7 @@ _RESPELLINGS: dict[str, Callable[[str], str]] = {
 }
 
 
-def _check_spellings(strangers: set[str], unrecorded: set[str]) -> None:
+def _check_spellings(strangers: set[str], unrecorded: set[str], sides: str) -> None:
     for difference, key in _RESPELLINGS.items():
         others = {key(other): other for other in sorted(unrecorded)}
         if pairs := [
@@ -123,8 +124,8 @@ def _check_spellings(strangers: set[str], unrecorded: set[str]) -> None:
             if (other := others.get(key(name))) and (key is not _without_run or key(name) in (name, other))
         ]:
             raise InputError(
-                f"Ids in the phenotypes and the genotypes differ only in {difference}: {listed(pairs, 3)}. "
-                f"{ID_REMEDY}"
+                f"Ids in {sides or 'the phenotypes and the genotypes'} differ only in {difference}: "
+                f"{listed(pairs, 3)}. {'Write them alike.' if sides else ID_REMEDY}"
             )
 
 

@@ -5,10 +5,11 @@ docs/input-files.md explains each option. None means: tell from the contents.
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
+from breeding_sim.data.dataset import GxE
 from breeding_sim.settings import Settings
 
 Coding = Literal["0/1/2", "-1/0/1", "0/1", "dart"]
@@ -58,6 +59,26 @@ class RecordOptions(Settings):
     sheet: str | None = None
     where: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by column, the values to keep
     drop_ungenotyped: bool = False
+    environment: str | None = None
+    gxe: GxE | None = None
+    field: tuple[str, str] | None = None  # the columns of each plot's row and column
+    parents: tuple[str, str] | None = None  # the columns of each hybrid's female and male
+    maternal: bool = False
+    individual_effect: bool = True  # what an individual's records share beyond its modelled genes
+    index: dict[str, float] = Field(default_factory=dict)  # by trait, the worth of one unit
+
+    @model_validator(mode="after")
+    def _structure_is_whole(self) -> Self:
+        if self.gxe and not self.environment:
+            raise ValueError(
+                "gxe is the form of genotype × environment, so it needs the environment's column"
+            )
+        for name, pair in {"field": self.field, "parents": self.parents}.items():
+            if pair and pair[0] == pair[1]:
+                raise ValueError(f"{name} needs two different columns")
+        if self.index and not any(self.index.values()):
+            raise ValueError("an index needs a weight that is not zero")
+        return self
 
     @field_validator("where", mode="before")
     @classmethod

@@ -1,13 +1,13 @@
 """Parsed records, from which `Records` are built for a whole fit or for a fold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS, Grouping, Records
-from breeding_sim.data.design import FixedDesign, fixed_design, is_nested
+from breeding_sim.data.design import FixedDesign, design_by_trait, fixed_design, is_nested
 from breeding_sim.data.readers.table import RecordTable
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
@@ -23,7 +23,7 @@ RESERVED_NAMES = frozenset(
 class Phenotypes:
     """The usable records, in an order that does not depend on the file's. Every array follows it."""
 
-    trait: str
+    trait: str  # with several, all their names
     table: RecordTable  # every column of these records, with their line numbers
     individual: Integers
     response: Floats
@@ -31,9 +31,20 @@ class Phenotypes:
     factors: Mapping[str, Grouping]
     covariates: Mapping[str, Floats]
     random: Mapping[str, Grouping]
+    _: KW_ONLY
+    environment: str | None = None  # which of the factors
+    # As in `Records`.
+    traits: Grouping | None = None
+    plot: Integers | None = None
+    position: Integers | None = None
+    permanent: bool = True
 
     def __len__(self) -> int:
         return len(self.response)
+
+    @property
+    def of_first_trait(self) -> np.ndarray:
+        return self.traits.codes == 0 if self.traits else np.ones(len(self), dtype=bool)
 
     def grouping(self, term: str) -> Grouping:
         """The records' levels of any column or `a:b`, such as a family or year to fold by."""
@@ -52,9 +63,14 @@ class Phenotypes:
             raise TypeError("held_out must have one boolean for each record")
         if held_out.all():
             raise InputError("A fold holds out every record, which leaves none to train on.")
-        design = fixed_design(self.factors, self.covariates, ~held_out)
+        design = self._design(~held_out)
         weights = self.weights / typical_weight(self.weights[~held_out])
         return self._records(~held_out, design, weights), self._records(held_out, design, weights)
+
+    def _design(self, train: np.ndarray) -> FixedDesign:
+        if self.traits is None:
+            return fixed_design(self.factors, self.covariates, train)
+        return design_by_trait(self.factors, self.covariates, train, self.traits)
 
     def _records(self, chosen: np.ndarray, design: FixedDesign, weights: Floats) -> Records:
         return Records(
@@ -63,7 +79,12 @@ class Phenotypes:
             weights[chosen],
             design.matrix[chosen],
             design.names,
-            {name: Grouping(effect.levels, effect.codes[chosen]) for name, effect in self.random.items()},
+            {name: effect.of_records(chosen) for name, effect in self.random.items()},
+            trait=self.traits.of_records(chosen) if self.traits else None,
+            plot=None if self.plot is None else self.plot[chosen],
+            environment=self.factors[self.environment].of_records(chosen) if self.environment else None,
+            position=None if self.position is None else self.position[chosen],
+            permanent=self.permanent,
         )
 
 
@@ -89,8 +110,9 @@ def check_effects(phenotypes: Phenotypes) -> list[str]:
     notes = []
     for kind, effects in (("Fixed factor", phenotypes.factors), ("Random effect", phenotypes.random)):
         for name, effect in effects.items():
+            role = "Environment" if name == phenotypes.environment else kind
             notes.append(
-                f"{kind} {name} has {counted(len(effect.levels), 'level')}: {listed(effect.levels)}."
+                f"{role} {name} has {counted(len(effect.levels), 'level')}: {listed(effect.levels)}."
             )
     for name, factor in phenotypes.factors.items():
         if lone := [factor.levels[level] for level in np.flatnonzero(np.bincount(factor.codes) == 1)]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
+from breeding_sim.data.load import LoadedData
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import BAYESIAN_ENGINES, Method, resolve_method
@@ -69,6 +70,11 @@ def choose_methods(
 
 
 def check_loaded(data: object) -> None:
+    if isinstance(data, LoadedData):
+        dataset, records = data.dataset, data.dataset.records
+        parts = [data.hybrids, dataset.pedigree, records.trait, records.environment, records.position]
+        if dataset.unrelated or any(part is not None for part in parts):
+            raise InputError("Give genotypes or relationship matrices, and one trait without any structure.")
     if isinstance(data, Dataset):
         raise InputError(
             "This takes what load_data returns. To fit a bare dataset, such as a simulated trial's, use "

@@ -10,10 +10,18 @@ from pydantic import model_validator
 
 from breeding_sim.data import limits
 from breeding_sim.data.dataset import Grouping
-from breeding_sim.data.names import FAMILY_HEADINGS, INDIVIDUAL_HEADINGS, heading_key, heading_keys, join_ids
+from breeding_sim.data.names import (
+    FAMILY_HEADINGS,
+    INDIVIDUAL_HEADINGS,
+    caseless,
+    heading_key,
+    heading_keys,
+    join_ids,
+)
 from breeding_sim.data.options import RecordOptions
 from breeding_sim.data.outliers import check_outliers
 from breeding_sim.data.phenotypes import RESERVED_NAMES, Phenotypes
+from breeding_sim.data.readers.crosses import HYBRID_COLUMN, Cross, with_hybrid_ids
 from breeding_sim.data.readers.numbers import MissingCodes, readings
 from breeding_sim.data.readers.record_checks import (
     MOST_LOST,
@@ -46,10 +54,14 @@ class RecordColumns(RecordOptions):
 
     @property
     def numeric(self) -> list[str]:
-        return [self.trait, *self.covariates, *([self.weights] if self.weights else [])]
+        return [self.trait, *self.covariates, *filter(None, [self.weights]), *(self.field or ())]
+
+    @property
+    def groupings(self) -> list[str]:
+        return [*filter(None, [self.environment]), *self.factors, *self.random]
 
     def labels(self, table: RecordTable) -> list[str]:
-        return list(dict.fromkeys(part for term in self.factors + self.random for part in table.parts(term)))
+        return list(dict.fromkeys(part for term in self.groupings for part in table.parts(term)))
 
     def id_candidates(self, table: RecordTable) -> list[int]:
         if self.id_column:
@@ -60,6 +72,41 @@ class RecordColumns(RecordOptions):
 
     def possible_ids(self, table: RecordTable) -> set[str]:
         return {text(cell) for column in self.id_candidates(table) for cell in table.cells(column)}
+
+
+@dataclass(frozen=True, eq=False)
+class TraitRows:
+    """One trait's rows of the phenotypes, before they are joined to individuals."""
+
+    table: RecordTable
+    columns: RecordColumns
+    crosses: Mapping[str, Cross]  # the parents of each id, if columns name them
+
+    @classmethod
+    def read(cls, source: FileOrFrame, options: RecordOptions, trait: str) -> Self:
+        stated = options.model_dump(include=set(RecordOptions.model_fields)) | {"trait": trait}
+        columns = RecordColumns.parse(stated, origin="The choice of phenotype columns")
+        table = read_table(source, columns)
+        if not columns.parents:
+            return cls(table, columns, {})
+        table, crosses = with_hybrid_ids(table, columns.parents, columns.id_column)
+        return cls(table, columns.model_copy(update={"id_column": HYBRID_COLUMN}), crosses)
+
+    @property
+    def measured(self) -> RecordTable:
+        table = self.table.take(np.flatnonzero(~self.table.is_missing(self.columns.trait)).tolist())
+        if not table.rows:
+            raise InputError(f"{table.origin} has no value of {self.columns.trait}.")
+        return table
+
+    def recorded_ids(self, known: Sequence[str]) -> list[str]:
+        """One for each value of the trait. Where no ids are `known`, `Line` and `line` are one."""
+        table, column = _with_family_ids(self.measured, _id_column(self.table, self.columns, known), known)
+        names = [name for name in map(text, table.stored_cells(column)) if name]
+        if known or self.columns.parents:
+            return names
+        spellings = table.spellings(table.headings[column])
+        return [spellings[name] if caseless(spellings[name]) == caseless(name) else name for name in names]
 
 
 @dataclass(frozen=True)
@@ -77,7 +124,8 @@ class RecordSummary:
 
 def read_table(source: FileOrFrame, columns: RecordColumns) -> RecordTable:
     """The records that `where` keeps, under the row that names the most of `columns`, in whichever sheet."""
-    names = [*columns.numeric, *columns.factors, *columns.random, *columns.where, columns.id_column or "id"]
+    names = [*columns.numeric, *columns.groupings, *columns.where, columns.id_column or "id"]
+    names += columns.parents or ()
     wanted = {heading_key(part) for name in names for part in [name, *name.split(":")]} - {""}
     with open_sheets(source, "phenotype") as sheets:
         chosen = [sheet for sheet in sheets if columns.sheet is None or sheet.name == columns.sheet]
@@ -156,16 +204,12 @@ def _kept_rows(table: RecordTable, where: Mapping[str, Sequence[str]]) -> Record
 
 
 def read_records(
-    table: RecordTable, columns: RecordColumns, ids: Sequence[str]
+    rows: TraitRows, ids: Sequence[str], *, genotyped: bool
 ) -> tuple[Phenotypes, RecordSummary, list[str]]:
     """The records that have the trait, a genotype and every effect; with a summary and notes."""
-    total, notes = len(table.rows), list(table.notes)
-    table, id_column = _with_family_ids(table, _id_column(table, columns, ids), ids)
-    id_name = table.headings[id_column] or "the unnamed column"
-    table = table.take(np.flatnonzero(~table.is_missing(columns.trait)).tolist())
-    measured = len(table.rows)
-    if not measured:
-        raise InputError(f"{table.origin} has no value of {columns.trait}.")
+    columns, total, notes = rows.columns, len(rows.table.rows), list(rows.table.notes)
+    table, id_column = _with_family_ids(rows.measured, _id_column(rows.table, columns, ids), ids)
+    id_name, measured = table.headings[id_column] or "the unnamed column", len(table.rows)
 
     check_one_trait(table, columns.trait, chosen=list(columns.where), effects=columns.labels(table))
     names = [text(cell) for cell in table.stored_cells(id_column)]
@@ -173,12 +217,13 @@ def read_records(
         row = names.index("")
         value = text(table.rows[row][1][table.column(columns.trait)])
         raise InputError(f"{table.where(columns.trait, row)} is '{value}', but there is no id in {id_name}.")
-    index, joining = join_ids(names, ids, drop_lookalikes=columns.drop_ungenotyped)
-    if not index or not columns.drop_ungenotyped:
+    # Other ids were made from these records, or checked against them.
+    index, joining = join_ids(names, ids, drop_lookalikes=columns.drop_ungenotyped or not genotyped)
+    if not index or (genotyped and not columns.drop_ungenotyped):
         check_losses(f"{id_name} of {table.origin}", names, index, ids)
     strangers = tuple(sorted(set(names) - index.keys()))
     table = table.take(row for row, name in enumerate(names) if name in index)
-    genotyped = len(table.rows)
+    joined = len(table.rows)
 
     gaps = {name: table.is_missing(name) for name in [*columns.numeric, *columns.labels(table)]}
     incomplete = np.any(list(gaps.values()), axis=0)
@@ -188,7 +233,7 @@ def read_records(
     incomplete_lines = np.array(table.lines)[incomplete]
     if incomplete.mean() > MOST_LOST:
         raise InputError(
-            f"{incomplete.sum():,} of {counted(genotyped, 'record')} of {columns.trait} in {table.origin} "
+            f"{incomplete.sum():,} of {counted(joined, 'record')} of {columns.trait} in {table.origin} "
             f"lack {lacking}, on lines {listed(incomplete_lines, 5)}. Fill it in, leave it out of the model, "
             "or keep only the trials that have it (option where)."
         )
@@ -199,14 +244,14 @@ def read_records(
     counts = np.bincount(phenotypes.individual)
     summary = RecordSummary(
         used=len(phenotypes),
-        without_genotype=measured - genotyped,
+        without_genotype=measured - joined,
         without_trait=total - measured,
         incomplete=int(incomplete.sum()),
         recorded_individuals=int((counts > 0).sum()),
         repeated_individuals=int((counts > 1).sum()),
         ungenotyped_ids=strangers,
     )
-    notes += [*joining, *_summary_notes(summary, columns.trait, id_name, len(ids))]
+    notes += [*joining, *_summary_notes(summary, columns.trait, id_name, len(ids), genotyped)]
     if summary.incomplete:
         notes.append(
             f"Left out {counted(summary.incomplete, 'record')} with {lacking} missing, "
@@ -246,11 +291,14 @@ def _id_column(table: RecordTable, columns: RecordColumns, ids: Sequence[str]) -
         for column in matching or candidates
         if heading_key(table.headings[column]) in INDIVIDUAL_HEADINGS
     ]
-    best = named or matching or candidates[:1]
+    best = named or matching or (candidates[:1] if ids else candidates)
     if len(best) > 1:
         options = listed(table.headings[column] for column in best)
-        raise InputError(f"Several columns of {table.origin} could hold the ids: {options}. Name one.")
-    if any(list(map(table.column, table.parts(term))) == best for term in columns.factors):
+        raise InputError(
+            f"Several columns of {table.origin} could hold the ids: {options}. Name one (option id_column)."
+        )
+    fixed = [*filter(None, [columns.environment]), *columns.factors]
+    if any(list(map(table.column, table.parts(term))) == best for term in fixed):
         raise InputError(
             f"{table.headings[best[0]]} holds the ids; as a fixed factor it would absorb the genetics."
         )
@@ -290,12 +338,17 @@ def _parse(table: RecordTable, columns: RecordColumns, individual: np.ndarray) -
             f"{table.where(columns.weights, int(weights.argmax()))} is {weights.max():g}, where the median "
             f"is {np.median(weights):g}. No record is that precise: correct the weight."
         )
-    groupings = {term: table.grouping(term) for term in columns.factors + columns.random}
+    groupings = {term: table.grouping(term) for term in columns.groupings}
     # The trait breaks the last ties, so that the order survives a change of its units.
     keys = [individual, *(grouping.codes for grouping in groupings.values()), *reversed(numbers.values())]
     order = np.lexsort(keys[::-1])
     groupings = {term: Grouping(group.levels, group.codes[order]) for term, group in groupings.items()}
-    main_effects_first = sorted(columns.factors, key=lambda term: len(table.parts(term)))
+    environment = [columns.environment] if columns.environment else []
+    named_again = {frozenset(map(table.column, table.parts(term))) for term in environment}
+    factors = [
+        one for one in columns.factors if frozenset(map(table.column, table.parts(one))) not in named_again
+    ]
+    main_effects_first = sorted([*environment, *factors], key=lambda term: len(table.parts(term)))
     return Phenotypes(
         trait=columns.trait,
         table=table.take(order.tolist()),
@@ -305,17 +358,21 @@ def _parse(table: RecordTable, columns: RecordColumns, individual: np.ndarray) -
         factors={term: groupings[term] for term in main_effects_first},
         covariates={name: numbers[name][order] for name in columns.covariates},
         random={term: groupings[term] for term in columns.random},
+        environment=columns.environment,
     )
 
 
-def _summary_notes(summary: RecordSummary, trait: str, id_name: str, genotyped: int) -> list[str]:
+def _summary_notes(
+    summary: RecordSummary, trait: str, id_name: str, count: int, genotyped: bool
+) -> list[str]:
+    noun = "genotyped individual" if genotyped else "individual"
     notes = [
         f"Matched {counted(summary.used, 'record')} of {trait} to {summary.recorded_individuals:,} of "
-        f"{counted(genotyped, 'genotyped individual')}, by {id_name}."
+        f"{counted(count, noun)}, by {id_name}."
     ]
-    if unrecorded := genotyped - summary.recorded_individuals:
+    if unrecorded := count - summary.recorded_individuals:
         notes.append(
-            f"Genotyped individuals without a usable record, predicted from relatives: {unrecorded:,}."
+            f"{noun.capitalize()}s without a usable record, predicted from relatives: {unrecorded:,}."
         )
     if summary.repeated_individuals:
         notes.append(f"There are repeated records of {counted(summary.repeated_individuals, 'individual')}.")
@@ -323,7 +380,7 @@ def _summary_notes(summary: RecordSummary, trait: str, id_name: str, genotyped: 
         notes.append(f"Left out {counted(summary.without_trait, 'row')} with {trait} missing.")
     if summary.without_genotype:
         notes.append(
-            f"Left out {counted(summary.without_genotype, 'record')} of individuals without a genotype: "
-            f"{listed(summary.ungenotyped_ids)}."
+            f"Left out {counted(summary.without_genotype, 'record')} of individuals without "
+            f"{'a genotype' if genotyped else 'known relationships'}: {listed(summary.ungenotyped_ids)}."
         )
     return notes

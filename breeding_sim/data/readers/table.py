@@ -106,14 +106,18 @@ class RecordTable:
             levels[label] = usual.setdefault(key, label)
         return levels
 
+    def labels(self, name: str) -> list[str]:
+        """Each row's level in one column; empty where it is missing."""
+        spellings, cells = self.spellings(name), self.stored_cells(self.column(name))
+        return ["" if cell in self.missing else spellings[text(cell)] for cell in cells]
+
     def grouping(self, term: str) -> Grouping:
         """The sorted levels of a column, or the combinations of `a:b` that occur."""
         labels = []
         for part in self.parts(term):
-            if (absent := self.is_missing(part)).any():
-                raise InputError(f"{self.where(part, int(absent.argmax()))} is missing.")
-            spellings = self.spellings(part)
-            labels.append([spellings[text(cell)] for cell in self.cells(self.column(part))])
+            labels.append(self.labels(part))
+            if "" in labels[-1]:
+                raise InputError(f"{self.where(part, labels[-1].index(''))} is missing.")
         combinations = list(zip(*labels, strict=True))
         code = {level: index for index, level in enumerate(sorted(set(combinations)))}
         return Grouping(tuple(map(":".join, code)), np.array([code[level] for level in combinations]))

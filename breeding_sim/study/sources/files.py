@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -16,8 +17,7 @@ from breeding_sim.study.sources.base import SourceFolder
 from breeding_sim.study.sources.folds import GenotypeFile
 
 if TYPE_CHECKING:
-    from breeding_sim.data.readers.records import RecordColumns
-    from breeding_sim.data.readers.table import RecordTable
+    from breeding_sim.data.readers.records import TraitRows
     from breeding_sim.study.store.folds import Material
 
 
@@ -34,34 +34,41 @@ class FilesSource(GenotypeFile, RecordOptions):
     def _trials_are_distinct(self) -> Self:
         if len(set(self.traits)) < len(self.traits):
             raise ValueError("traits names a column twice")
+        if (
+            self.environment
+            or self.field
+            or self.parents
+            or self.maternal
+            or self.index
+            or not self.individual_effect
+        ):
+            raise ValueError("a study takes no environments, fields, parents, maternal effects or index")
         if self.only_trials and self.trial_column is None:
             raise ValueError("only_trials chooses among the levels of trial_column, which is not given")
         return self
 
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
-        from breeding_sim.data.dataset import Dataset
-        from breeding_sim.data.load import load_genotypes
-        from breeding_sim.data.readers.records import read_records
+        from breeding_sim.data.individuals import Sources, read_individuals
+        from breeding_sim.data.trials import read_trial, trial_dataset
         from breeding_sim.evaluation.weights import check_weights
         from breeding_sim.study.store.folds import FoldedTrial, Material, naming_trial
 
         tables = list(self._tables())
-        known_ids = {name for _, table, columns in tables for name in columns.possible_ids(table)}
-        loaded = load_genotypes(self.genotypes, self, terms, known_ids=known_ids)
-        trials = []
-        for name, table, columns in tables:
+        sources = Sources(self.genotypes, {}, None, self)
+        individuals = read_individuals(sources, terms, [rows for _, rows in tables])
+        relations, trials = individuals.relate(), []
+        for name, rows in tables:
             with naming_trial(name):
-                phenotypes, _, notes = read_records(table, columns, loaded.panel.ids)
-                check_weights(
-                    Dataset(loaded.panel.ids, loaded.matrices, phenotypes.records(), loaded.panel.markers)
-                )
+                phenotypes, _, notes = read_trial([rows], individuals)
+                check_weights(trial_dataset(phenotypes, individuals, relations, self))
             trials.append(FoldedTrial(name, phenotypes, notes))
+        assert relations.panel and individuals.markers
         return Material(
-            markers=loaded.panel.markers,
-            inbred=loaded.inbred,
+            markers=relations.panel.markers,
+            inbred=individuals.markers.inbred,
             trials=trials,
-            notes=loaded.notes,
-            matrices=loaded.matrices,
+            notes=relations.notes,
+            matrices=relations.matrices,
         )
 
     def generation(self) -> str:
@@ -70,31 +77,25 @@ class FilesSource(GenotypeFile, RecordOptions):
             f"genotypes in {self.genotypes.name}. {self.folding()}"
         )
 
-    def _tables(self) -> Iterator[tuple[str, RecordTable, RecordColumns]]:
+    def _tables(self) -> Iterator[tuple[str, TraitRows]]:
         """Each trial's name and rows."""
-        from breeding_sim.data.readers.records import RecordColumns, read_table
+        from breeding_sim.data.readers.records import TraitRows
         from breeding_sim.evaluation.folds import in_natural_order
 
-        options, wanted = (
-            self.model_dump(include=set(RecordOptions.model_fields)),
-            set(map(str, self.only_trials)),
-        )
+        wanted = set(map(str, self.only_trials))
         absent = set(wanted)
         for trait in self.traits:
-            columns = RecordColumns.parse(options | {"trait": trait}, origin="source")
-            table = read_table(self.phenotypes, columns)
+            whole = TraitRows.read(self.phenotypes, self, trait)
             if self.trial_column is None:
-                yield trait, table, columns
+                yield trait, whole
                 continue
-            measured = table.take(np.flatnonzero(~table.is_missing(trait)).tolist())
-            if not measured.rows:
-                raise InputError(f"{table.origin} has no value of {trait}.")
+            measured = whole.measured
             trials = in_natural_order(measured.grouping(self.trial_column))
             absent -= set(trials.levels)
             for code, level in enumerate(trials.levels):
                 if not wanted or level in wanted:
                     rows = measured.take(np.flatnonzero(trials.codes == code).tolist())
-                    yield f"{trait} in {level}" if self.traits[1:] else level, rows, columns
+                    yield f"{trait} in {level}" if self.traits[1:] else level, replace(whole, table=rows)
         if absent:
             raise InputError(
                 f"No record has {listed(sorted(absent))} in {self.trial_column}, as only_trials asks."

@@ -1,0 +1,274 @@
+"""Who the individuals are, and what relates them: markers, matrices, a pedigree, their parents or nothing."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.data import limits
+from breeding_sim.data.dataset import GENETIC_TERMS
+from breeding_sim.data.hybrids import Hybrids
+from breeding_sim.data.markers import Markers, MarkerSummary
+from breeding_sim.data.names import join_ids
+from breeding_sim.data.options import GenotypeOptions, TableOptions
+from breeding_sim.data.panel import Panel, build_panel
+from breeding_sim.data.pedigree import Pedigree
+from breeding_sim.data.readers.crosses import Cross
+from breeding_sim.data.readers.genotypes import read_markers
+from breeding_sim.data.readers.matrices import read_relationships
+from breeding_sim.data.readers.pedigrees import read_pedigree
+from breeding_sim.data.readers.record_checks import MOST_LOST
+from breeding_sim.data.readers.records import TraitRows
+from breeding_sim.data.readers.rows import FileOrFrame
+from breeding_sim.data.wording import counted, listed
+from breeding_sim.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """The files that relate individuals. With none, they are unrelated."""
+
+    genotypes: FileOrFrame | None
+    relationships: Mapping[str, FileOrFrame]
+    pedigree: FileOrFrame | None
+    options: GenotypeOptions
+
+    def __post_init__(self) -> None:
+        if self.relationships and self.genotypes is not None:
+            raise InputError("Give either genotypes or relationship matrices, and not both.")
+        if self.relationships and self.pedigree is not None:
+            raise InputError("A pedigree goes alone or with genotypes, and not with relationship matrices.")
+        if self.genotypes is not None:
+            return
+        options, unstated = self.options, GenotypeOptions()
+        if options.min_maf or options.min_marker_call_rate or options.min_individual_call_rate:
+            raise InputError("min_maf and the call rates filter genotypes, not ready relationship matrices.")
+        for name in () if self.relationships else (*TableOptions.model_fields, "id_map", "inbred"):
+            if getattr(options, name) != getattr(unstated, name):
+                raise InputError(f"The option {name} describes genotypes, and none are given.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Relations:
+    """Everything follows the order of the individuals' ids."""
+
+    matrices: Mapping[str, Floats] = field(default_factory=dict)  # by genetic term
+    divisors: Mapping[str, float] = field(default_factory=dict)
+    panel: Panel | None = None
+    pedigree: Pedigree | None = None
+    unrelated: bool = False
+    clones: tuple[tuple[str, ...], ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Individuals:
+    ids: tuple[str, ...]  # sorted
+    relate: Callable[[], Relations]  # slow, so mistakes in the records are looked for first
+    markers: MarkerSummary | None = None
+    hybrids: Hybrids | None = None
+    genotyped: bool = False  # each has a genotype or a row of a matrix, whether or not it has records
+
+
+def read_individuals(sources: Sources, terms: Collection[str], tables: Sequence[TraitRows]) -> Individuals:
+    """Those that the records are to be joined to. Only the matrices of `terms` are built."""
+    if unknown := [term for term in [*terms, *sources.relationships] if term not in GENETIC_TERMS]:
+        raise InputError(f"{listed(unknown)} is not a genetic term; they are {listed(GENETIC_TERMS)}.")
+    columns = tables[0].columns
+    if columns.maternal and (sources.pedigree is None or columns.parents):
+        raise InputError(
+            "A maternal genetic effect needs the individuals' pedigree (option pedigree). For the mother's "
+            "whole effect without one, make her column a random effect."
+        )
+    if columns.parents:
+        return _hybrids(sources, terms, tables)
+
+    def recorded(ids: Sequence[str]) -> list[str]:
+        return [name for rows in tables for name in rows.recorded_ids(ids)]
+
+    known_ids = {name for rows in tables for name in rows.columns.possible_ids(rows.table)}
+    if sources.pedigree is not None:
+        return _of_pedigree(sources, tables[0], known_ids, recorded)
+    if sources.genotypes is not None or sources.relationships:
+        return _genotyped(sources, terms, known_ids)
+    return _unrelated(recorded(()))
+
+
+def _genotyped(sources: Sources, terms: Collection[str], known_ids: Collection[str]) -> Individuals:
+    options = sources.options
+    if sources.genotypes is not None:
+        most = limits.MAX_INDIVIDUALS if terms else None
+        markers, summary = read_markers(sources.genotypes, options, known_ids=known_ids, max_individuals=most)
+        relate = partial(_by_markers, markers, summary, terms)
+        return Individuals(markers.genotypes.ids, relate, summary, genotyped=True)
+    wanted = [term for term in terms if term != "dominance" or not options.inbred]
+    ids, matrices, divisors, notes = read_relationships(
+        sources.relationships, wanted, known_ids, options.id_map
+    )
+    ready = Relations(matrices=matrices, divisors=divisors, notes=tuple(notes))
+    return Individuals(ids, partial(_with_clones, ids, ready), genotyped=True)
+
+
+def _by_markers(markers: Markers, summary: MarkerSummary, terms: Collection[str]) -> Relations:
+    panel, matrices = build_panel(markers, terms, inbred=summary.inbred)
+    notes = [*markers.genotypes.notes, *summary.notes()]
+    if "dominance" in terms and "dominance" not in matrices:
+        cause = "The lines are inbred" if summary.inbred else "Heterozygosity does not vary at any marker"
+        notes.append(f"{cause}, so there is no dominance matrix and models leave dominance out.")
+    relations = Relations(matrices=matrices, divisors=dict(panel.divisors), panel=panel, notes=tuple(notes))
+    return _with_clones(panel.ids, relations)
+
+
+def _with_clones(ids: Sequence[str], relations: Relations) -> Relations:
+    if not relations.matrices:
+        return relations
+    additive = relations.matrices["additive"]
+    diagonal, grouped, clones = np.diag(additive), np.zeros(len(ids), dtype=bool), []
+    for first, row in enumerate(additive):
+        same = np.flatnonzero(diagonal + diagonal[first] - 2 * row < 1e-9)
+        if len(same) > 1 and not grouped[first]:
+            grouped[same] = True
+            clones.append(tuple(ids[member] for member in same.tolist()))
+    note = (
+        f"Found {counted(len(clones), 'group')} with identical genotypes, either clones or a sample "
+        f"mix-up: {listed((' = '.join(group) for group in clones), 20)}. A group shares one genetic value."
+    )
+    return replace(relations, clones=tuple(clones), notes=(*relations.notes, *[note] * bool(clones)))
+
+
+def _unrelated(recorded: Sequence[str]) -> Individuals:
+    note = (
+        "Without genotypes or a pedigree the individuals count as unrelated, and their additive values "
+        "cannot be told from their genetic ones."
+    )
+    return Individuals(tuple(sorted(set(recorded))), partial(Relations, unrelated=True, notes=(note,)))
+
+
+def _of_pedigree(
+    sources: Sources,
+    rows: TraitRows,
+    known_ids: Collection[str],
+    recorded: Callable[[Sequence[str]], Sequence[str]],
+) -> Individuals:
+    assert sources.pedigree is not None
+    parentage = read_pedigree(sources.pedigree, rows.columns.missing_codes, known_ids)
+    if rows.columns.maternal and not parentage.names_dams:
+        raise InputError(f"A maternal effect needs a column of {parentage.origin} that is headed dam.")
+    members, notes, markers, summary = list(parentage.parents), list(parentage.notes), None, None
+
+    def admit(names: Sequence[str], noun: str, keep: bool = True) -> list[str]:
+        """The names as the pedigree spells them. Those that it lacks become founders."""
+        index, _ = join_ids(
+            names, members, drop_lookalikes=not keep, sides=f"the {noun}s and {parentage.origin}"
+        )
+        strangers = sorted(set(names) - index.keys())
+        if not index or (keep and sum(name not in index for name in names) > MOST_LOST * len(names)):
+            raise InputError(
+                f"Most {noun}s are of individuals that {parentage.origin} lacks, such as "
+                f"{listed(strangers, 3)}; its ids are like {listed(members, 3)}. Write the ids alike, or "
+                "give each of those individuals a row with unknown parents."
+            )
+        if strangers and keep:
+            members.extend(strangers)
+            notes.append(
+                f"Took {counted(len(strangers), 'individual')} with a {noun} but no place in the pedigree "
+                f"as unrelated founders: {listed(strangers)}."
+            )
+        return [members[index[name]] if name in index else name for name in names]
+
+    if sources.genotypes is not None:
+        markers, summary = read_markers(
+            sources.genotypes, sources.options, known_ids=members, max_individuals=limits.MAX_SINGLE_STEP
+        )
+        genotyped = admit(markers.genotypes.ids, "genotype")
+    admit(recorded(members), "record", keep=not rows.columns.drop_ungenotyped)
+    ids, pedigree = parentage.indexed(members)
+
+    def relate() -> Relations:
+        if markers is None or summary is None:
+            return Relations(pedigree=pedigree, notes=(*notes, _described(pedigree)))
+        panel, matrices = build_panel(markers, ["additive"])
+        vanraden = matrices["additive"] * (panel.divisors["additive"] / markers.vanraden_divisor)
+        joined = pedigree.with_genotypes(np.searchsorted(ids, genotyped), vanraden)
+        single_step = f"A single step joins the genotypes of {len(genotyped):,} of them to the pedigree."
+        on_markers = (*markers.genotypes.notes, *summary.notes())
+        return Relations(pedigree=joined, notes=(*on_markers, *notes, _described(pedigree), single_step))
+
+    return Individuals(ids, relate, summary)
+
+
+def _described(pedigree: Pedigree) -> str:
+    founders = int(np.sum(pedigree.generation == 0))
+    inbred = pedigree.inbreeding[pedigree.inbreeding > 0]
+    return (
+        f"The pedigree has {counted(len(pedigree), 'individual')} in "
+        f"{counted(pedigree.generation.max() + 1, 'generation')}, with {counted(founders, 'founder')} and "
+        + (f"{len(inbred):,} inbred, by at most {inbred.max():.3g}." if inbred.size else "no inbreeding.")
+    )
+
+
+def _hybrids(sources: Sources, terms: Collection[str], tables: Sequence[TraitRows]) -> Individuals:
+    counts = [rows.recorded_ids(()) for rows in tables]
+    stated: dict[str, Cross] = {
+        name: rows.crosses[name] for rows, names in zip(tables, counts, strict=True) for name in names
+    }
+    crosses = {name: cross if any(cross) else (name, name) for name, cross in stated.items()}
+    named = sorted({parent for cross in crosses.values() for parent in cross})
+    lines, relationship, notes, summary = _parent_lines(sources, tables[0], named, crosses.keys())
+    dropping = tables[0].columns.drop_ungenotyped
+    index, joining = join_ids(named, lines, drop_lookalikes=dropping, sides="the parents and their genotypes")
+    ids = tuple(sorted(name for name, cross in crosses.items() if set(cross) <= index.keys()))
+    if absent := sorted(set(named) - index.keys()):
+        if not ids or (len(ids) < (1 - MOST_LOST) * len(crosses) and not dropping):
+            raise InputError(
+                f"Most hybrids have a parent without a genotype, such as {listed(absent, 4)}; the genotypes "
+                f"are of {listed(lines, 4)}. If those are the hybrids' own, do not name the parents. If "
+                "not, pair the names (option id_map), or let those records go (option drop_ungenotyped)."
+            )
+        joining.append(f"Parents or checks without a genotype: {listed(absent)}.")
+    limits.check_individuals(len(ids), limits.MAX_INDIVIDUALS, "The trial of hybrids")
+    pairs = np.array([[index[parent] for parent in crosses[name]] for name in ids])
+    selfed = pairs[:, 0] == pairs[:, 1]
+    if selfed.all():
+        raise InputError("No record is of a cross between two different parents.")
+    is_line = selfed & (np.array([any(stated[name]) for name in ids]) | np.isin(pairs[:, 0], pairs[~selfed]))
+    females, males = (len(np.unique(side)) for side in pairs[~selfed].T)
+    made = counted(int(np.sum(~selfed)), "hybrid")
+    notes += [*joining, f"There are {made} of {females:,} female and {males:,} male parents."]
+    wanted = ["additive", *{"dominance"}.intersection(terms)]
+    if relationship is None and "dominance" in terms and all(len(set(one)) == len(one) for one in counts):
+        wanted.remove("dominance")
+        notes.append(
+            "With one record a hybrid and no markers, specific combining ability is part of the residual."
+        )
+    hybrids = Hybrids(lines, pairs, is_line, relationship, tuple(wanted))
+
+    def relate() -> Relations:
+        return Relations(matrices={term: hybrids.matrix(term) for term in wanted}, notes=tuple(notes))
+
+    return Individuals(ids, relate, summary, hybrids)
+
+
+def _parent_lines(
+    sources: Sources, rows: TraitRows, named: Sequence[str], hybrids: Collection[str]
+) -> tuple[tuple[str, ...], Floats | None, list[str], MarkerSummary | None]:
+    """The lines that may be parents, their relationships, and the account of reading those."""
+    limits.check_individuals(len(named), limits.MAX_INDIVIDUALS, "The list of parents")
+    if sources.pedigree is not None:
+        family = _of_pedigree(sources, rows, named, lambda _: named)
+        relations = family.relate()
+        assert relations.pedigree is not None
+        members = np.unique(list(join_ids(named, family.ids, drop_lookalikes=True)[0].values()))
+        matrix = relations.pedigree.among(members)
+    elif sources.genotypes is not None or sources.relationships:
+        family = _genotyped(sources, ["additive"], named)
+        relations, not_parents = family.relate(), set(hybrids).difference(named)
+        members = np.flatnonzero([name not in not_parents for name in family.ids])
+        if not members.size:
+            raise InputError("The genotypes are of the hybrids themselves, so do not name their parents.")
+        matrix = relations.matrices["additive"][np.ix_(members, members)]
+    else:
+        return tuple(named), None, ["Without genotypes or a pedigree, the parents count as unrelated."], None
+    return tuple(family.ids[member] for member in members), matrix, list(relations.notes), family.markers

@@ -1,0 +1,187 @@
+"""A trial's records with their structure: environments, places in a field, hybrids and several traits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from breeding_sim.arrays import Integers
+from breeding_sim.data import limits
+from breeding_sim.data.dataset import Dataset, Grouping, GxE
+from breeding_sim.data.design import fixed_design, is_nested
+from breeding_sim.data.hybrids import HETEROSIS, Hybrids
+from breeding_sim.data.individuals import Individuals, Relations
+from breeding_sim.data.names import heading_key, repeated
+from breeding_sim.data.options import RecordOptions
+from breeding_sim.data.phenotypes import Phenotypes, check_effects
+from breeding_sim.data.readers.records import RecordSummary, TraitRows, read_records
+from breeding_sim.data.wording import counted, listed
+from breeding_sim.errors import InputError
+
+_MOST_UNSTRUCTURED = 5  # environments
+_MOST_FACTOR_RECORDS = 4000
+
+
+def read_trial(
+    tables: Sequence[TraitRows], individuals: Individuals
+) -> tuple[Phenotypes, RecordSummary, list[str]]:
+    """The records of one trait or of several together; with a summary and notes."""
+    columns, parts, summaries, notes = tables[0].columns, [], [], []
+    for rows in tables:
+        part, summary, reading = read_records(rows, individuals.ids, genotyped=individuals.genotyped)
+        if individuals.hybrids:
+            part = _with_heterosis(part, individuals.hybrids)
+        notes += [*reading, *check_effects(part)]
+        if part.environment and len(part.factors[part.environment].levels) == 1:
+            raise InputError(
+                f"All records of {part.trait} have the same {part.environment}, so name no environment."
+            )
+        parts.append(part)
+        summaries.append(summary)
+    phenotypes = _joined(parts) if parts[1:] else parts[0]
+    # Without markers, a hybrid's own effect is its specific combining ability.
+    is_specific = individuals.hybrids is not None and individuals.hybrids.is_specific_alone
+    phenotypes = replace(phenotypes, permanent=columns.individual_effect and not is_specific)
+    if columns.field:
+        phenotypes = replace(phenotypes, position=_positions(phenotypes, columns.field))
+    return phenotypes, _summed(summaries, phenotypes), list(dict.fromkeys(notes))
+
+
+def trial_dataset(
+    phenotypes: Phenotypes, individuals: Individuals, relations: Relations, options: RecordOptions
+) -> Dataset:
+    if relations.unrelated and np.bincount(phenotypes.individual[phenotypes.of_first_trait]).max() == 1:
+        raise InputError(
+            "No individual has more than one record, and nothing relates them, so genetics cannot be told "
+            "from noise. Give genotypes or a pedigree; or, if the varieties are in another column, name it "
+            "(option id_column)."
+        )
+    return Dataset(
+        individuals.ids,
+        relations.matrices,
+        phenotypes.records(),
+        relations.panel.markers if relations.panel else None,
+        pedigree=relations.pedigree,
+        maternal=options.maternal,
+        unrelated=relations.unrelated,
+        gxe=options.gxe or default_gxe(phenotypes),
+        index=index_weights(phenotypes, options),
+    )
+
+
+def default_gxe(phenotypes: Phenotypes) -> GxE | None:
+    """docs/trials.md has the cross-validations behind this."""
+    if phenotypes.environment is None:
+        return None
+    if len(phenotypes.factors[phenotypes.environment].levels) <= _MOST_UNSTRUCTURED:
+        return "unstructured"
+    return "factor" if len(phenotypes) <= _MOST_FACTOR_RECORDS else "common"
+
+
+def index_weights(phenotypes: Phenotypes, options: RecordOptions) -> tuple[float, ...] | None:
+    """In the order of the traits. One that the index does not name only helps to predict the others."""
+    if not options.index:
+        return None
+    if phenotypes.traits is None:
+        raise InputError("An index weighs several traits, and there is only one.")
+    traits = list(map(heading_key, phenotypes.traits.levels))
+    if strangers := [name for name in options.index if heading_key(name) not in traits]:
+        raise InputError(
+            f"The index weighs {listed(strangers)}, but the traits are {listed(phenotypes.traits.levels)}."
+        )
+    if twice := repeated(map(heading_key, options.index)):
+        raise InputError(f"The index weighs {listed(twice)} twice.")
+    weights = {heading_key(name): weight for name, weight in options.index.items()}
+    return tuple(weights.get(trait, 0.0) for trait in traits)
+
+
+def _with_heterosis(phenotypes: Phenotypes, hybrids: Hybrids) -> Phenotypes:
+    """Parent lines fall short of hybrids by a fixed effect, unless the user's effects hold that already."""
+    if HETEROSIS in phenotypes.covariates:
+        raise InputError(f"The model has its own term called {HETEROSIS}; give the column another name.")
+    covariates = {**phenotypes.covariates, HETEROSIS: -1.0 * hybrids.is_line[phenotypes.individual]}
+    if HETEROSIS in fixed_design(phenotypes.factors, covariates, np.ones(len(phenotypes), bool)).redundant:
+        return phenotypes
+    return replace(phenotypes, covariates=covariates)
+
+
+def _joined(parts: Sequence[Phenotypes]) -> Phenotypes:
+    """Long records, of which those from one row of the table share a plot."""
+    first, names = parts[0], tuple(part.trait for part in parts)
+    if any(part.table.headings != first.table.headings for part in parts):
+        raise InputError(
+            f"To be fitted together, {listed(names)} each need a column of one table, with a row for each "
+            "plot or animal."
+        )
+    if len({first.table.column(name) for name in names}) < len(names):
+        raise InputError(f"A trait is given twice among {listed(names)}.")
+    individual = np.concatenate([part.individual for part in parts])
+    order = np.argsort(individual, kind="stable")
+    table = replace(first.table, rows=[row for part in parts for row in part.table.rows]).take(order.tolist())
+    # Numbered as they first occur, so that the order of the file's rows does not matter.
+    plots: dict[int, int] = {}
+
+    def stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
+        return np.concatenate(arrays)[order]
+
+    return Phenotypes(
+        trait=f"{', '.join(names[:-1])} and {names[-1]}",
+        table=table,
+        individual=individual[order],
+        response=stacked([part.response for part in parts]),
+        weights=stacked([part.weights for part in parts]),
+        factors={term: table.grouping(term) for term in first.factors},
+        covariates={
+            name: stacked([part.covariates.get(name, np.zeros(len(part))) for part in parts])
+            for name in dict.fromkeys(name for part in parts for name in part.covariates)
+        },
+        random={term: table.grouping(term) for term in first.random},
+        environment=first.environment,
+        traits=Grouping(names, stacked([np.full(len(part), code) for code, part in enumerate(parts)])),
+        plot=np.array([plots.setdefault(line, len(plots)) for line in table.lines]),
+    )
+
+
+def _summed(summaries: Sequence[RecordSummary], phenotypes: Phenotypes) -> RecordSummary:
+    """Each value of each trait counts as a record."""
+    counts = ("used", "without_genotype", "without_trait", "incomplete")
+    return RecordSummary(
+        **{count: sum(getattr(summary, count) for summary in summaries) for count in counts},
+        recorded_individuals=len(np.unique(phenotypes.individual)),
+        repeated_individuals=max(summary.repeated_individuals for summary in summaries),
+        ungenotyped_ids=tuple(sorted({name for summary in summaries for name in summary.ungenotyped_ids})),
+    )
+
+
+def _positions(phenotypes: Phenotypes, columns: tuple[str, str]) -> Integers:
+    """Rows and columns from 0 within each environment's field."""
+    table, environment = phenotypes.table, phenotypes.environment
+    fields = phenotypes.factors[environment].codes if environment else np.zeros(len(phenotypes), dtype=int)
+    sides = []
+    for name in columns:
+        places = table.numbers(name)
+        if (between := places != np.rint(places)).any():
+            row = int(between.argmax())
+            raise InputError(f"{table.where(name, row)} is {places[row]:g}, but must count whole plots.")
+        firsts = np.full(fields.max() + 1, np.inf)
+        np.minimum.at(firsts, fields, places)
+        if (side := places - firsts[fields]).max() >= limits.MAX_FIELD_SIDE:
+            row = int(side.argmax())
+            raise InputError(
+                f"{table.where(name, row)} is {places[row]:g}, which makes the field "
+                f"{counted(int(side[row]) + 1, 'plot')} long. The limit is {limits.MAX_FIELD_SIDE:,}."
+            )
+        sides.append(side.astype(int))
+    place = np.unique([fields, *sides], axis=1, return_inverse=True)[1].ravel()
+    lines = np.array(table.lines)
+    if not is_nested(place, lines):
+        last = np.zeros(len(lines), dtype=int)
+        np.maximum.at(last, place, lines)
+        row = int(np.argmax(lines < last[place]))
+        raise InputError(
+            f"In {table.origin}, lines {lines[row]} and {last[place[row]]} have the same "
+            f"{' and '.join(columns)}{f' in the same {environment}' * bool(environment)}. A plot has one "
+            "record: number the plots across the whole field, and tell separate fields apart "
+            "(option environment)."
+        )
+    return np.column_stack(sides)
