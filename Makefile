@@ -3,7 +3,7 @@ VENV ?= .venv
 REPLICATES ?= 4
 OUT ?= results/wheat
 
-.PHONY: install test test-slurm test-faults study
+.PHONY: install test test-slurm test-sge test-faults test-lowest study
 
 install: $(VENV)/.installed
 
@@ -18,11 +18,17 @@ test: install
 	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-slurm: install
-	tests/slurm/start.sh $(VENV)/bin/python -m pytest -m slurm tests/slurm
-	tests/slurm/start.sh --accounting $(VENV)/bin/python -m pytest -m slurm tests/slurm -k cancelled
+	tests/slurm/start.sh $(VENV)/bin/python -m pytest -m slurm tests/slurm/test_slurm.py
+	tests/slurm/start.sh --policies $(VENV)/bin/python -m pytest -m slurm --capture=no tests/slurm/test_policies.py
+
+test-sge: install
+	tests/slurm/start_sge.sh $(VENV)/bin/python -m pytest -m slurm tests/slurm/test_sge.py
 
 test-faults: install
 	PRIVATE_MOUNTS=1 unshare --map-root-user --mount $(VENV)/bin/python -m pytest -m faults --capture=no tests/faults
+
+test-lowest:
+	PYTHON='$(PYTHON)' tests/lowest.sh
 
 study: install
 	$(VENV)/bin/breeding-sim run wheat --replicates $(REPLICATES) --out '$(OUT)'

@@ -28,6 +28,11 @@ def start_run(study, out, *options, **env):
 def finish(launcher):
     _, messages = launcher.communicate(timeout=1200)
     assert launcher.returncode == 0, messages
+    return messages
+
+
+def output_of(*command):
+    return subprocess.check_output(command, text=True)
 
 
 def wait_until(condition, launcher=None):

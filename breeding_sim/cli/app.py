@@ -12,6 +12,7 @@ from breeding_sim.cli.predict import predict
 from breeding_sim.cli.prune import prune
 from breeding_sim.cli.run import run
 from breeding_sim.cli.simulate import simulate
+from breeding_sim.cli.status import status
 from breeding_sim.errors import InputError
 
 app = typer.Typer(
@@ -27,6 +28,7 @@ app.command()(cv)
 app.command()(fit)
 app.command()(predict)
 app.command()(init)
+app.command()(status)
 app.command()(prune)
 app.command()(install_stan)
 

@@ -36,7 +36,7 @@ def run(
     """
     from breeding_sim.study.launcher import run_study
     from breeding_sim.study.planning.plan import describe
-    from breeding_sim.study.planning.planner import plan_study
+    from breeding_sim.study.planning.planner import job_seconds, plan_study
     from breeding_sim.study.running.profiles import choose_profile
     from breeding_sim.study.study_files import default_out, load_study
 
@@ -44,7 +44,8 @@ def run(
     out = out or default_out(study)
     if dry_run:
         chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
-        print(describe(plan_study(loaded, out, cores=chosen.cores, queued=chosen.on_slurm).plan))
+        seconds = job_seconds(queued=chosen.queued)
+        print(describe(plan_study(loaded, out, cores=chosen.cores, seconds=seconds).plan))
     else:
         report = run_study(loaded, out, cores=cores, profile=profile, account=account, partition=partition)
         print(report.resolve())

@@ -20,11 +20,16 @@ Replicates = Annotated[
 Seed = Annotated[int | None, typer.Option(min=0, metavar="N", help="Replaces the study's seed.")]
 Cores = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="Jobs to run at once.", show_default="all cores, or 50 on SLURM"),
+    typer.Option(
+        min=1, metavar="N", help="Jobs to run at once.", show_default="all cores, or 50 on a cluster"
+    ),
 ]
 Profile = Annotated[
     str,
-    typer.Option(metavar="NAME", help="Where jobs run: local, slurm, or the path of a Snakemake profile."),
+    typer.Option(
+        metavar="NAME",
+        help="Where jobs run: local, slurm, sge, pbs, lsf, or the path of a Snakemake profile.",
+    ),
 ]
 Account = Annotated[str | None, typer.Option(metavar="NAME", help="On SLURM, the account to charge.")]
 Partition = Annotated[str | None, typer.Option(metavar="NAME", help="On SLURM, the partition for the jobs.")]

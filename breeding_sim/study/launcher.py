@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -12,20 +14,23 @@ from typing import BinaryIO
 from rich.console import Console
 
 from breeding_sim.bundle import BUNDLE
+from breeding_sim.data.wording import listed
 from breeding_sim.errors import NO_SPACE
-from breeding_sim.study.planning.plan import Plan
-from breeding_sim.study.planning.planner import Work, plan_simulation, plan_study
+from breeding_sim.files import write_text
+from breeding_sim.study.planning.plan import Plan, Stage
+from breeding_sim.study.planning.planner import Work, job_seconds, plan_simulation, plan_study
 from breeding_sim.study.planning.recipes import FitRecipe, MetricRecipe, SourceRecipe
-from breeding_sim.study.running.profiles import Profile, choose_profile
-from breeding_sim.study.running.slurm import Submission, cancel_jobs, check_cluster
+from breeding_sim.study.running.profiles import Profile, check_quotable, choose_profile
+from breeding_sim.study.running.slurm.submission import cancel_jobs, check_cluster, for_snakemake, unused_keys
 from breeding_sim.study.running.supervisor import kill_session
 from breeding_sim.study.running.watching import RESUMES, disk_full, failure, watch
 from breeding_sim.study.sources.base import Exports
 from breeding_sim.study.spec.study import Study
 from breeding_sim.study.store.holding import clear_partial_files, holding_store, writable_caches
-from breeding_sim.study.store.layout import LOGS, REPORT, STORE, YEARS_TABLE
+from breeding_sim.study.store.layout import LOGS, REPORT, RUN_NAME, STORE, YEARS_TABLE
 from breeding_sim.study.study_files import load_study
 from breeding_sim.user_code import check_signature
+from breeding_sim.yaml_files import as_yaml
 
 _LATENCY_SECONDS = 120  # before a shared file system shows what another machine wrote
 
@@ -100,42 +105,47 @@ def _loaded(study: Study | Path | str) -> Study:
 
 def _launch(make_work: Callable[..., Work], result: Path, profile: Profile, progress: bool) -> Path:
     out, console = result.parent, Console(stderr=True, quiet=not progress)
-    submission = check_cluster(out / STORE, profile.account, profile.partition) if profile.on_slurm else None
+    store, run, submission = out / STORE, f"breeding-sim-{uuid.uuid4().hex[:8]}", None
+    if profile.on_slurm:
+        submission = check_cluster(store, profile, run, Stage)
+        if unused := unused_keys(profile):
+            console.print(f"The profile's {listed(unused)} will have no effect.", markup=False)
+    elif profile.queued:
+        check_quotable(out)
+    seconds = job_seconds(queued=profile.queued, most_minutes=submission.most_minutes if submission else None)
     try:
-        with holding_store(out) as lock, writable_caches(out / STORE):
-            work = make_work(out, cores=profile.cores, queued=profile.on_slurm)
+        with holding_store(out) as lock, writable_caches(store):
+            work = make_work(out, cores=profile.cores, seconds=seconds)
             if not work.plan.jobs:
                 return result
             with console.status("Compiling, if this is the first run"):
                 get_ready(work)
+            if profile.queued:
+                write_text(store / RUN_NAME, run)
             if submission:
                 submission.save()
-            _run_snakemake(work.plan, _snakemake_options(profile, submission), lock, console)
+                profile = replace(profile, path=store.resolve() / LOGS / "profile.yaml")
+                write_text(profile.path, as_yaml(for_snakemake(profile)))
+            _run_snakemake(work.plan, _snakemake_options(profile, run), lock, console)
     except OSError as error:
         if error.errno in NO_SPACE:
             raise disk_full(out) from None
         raise
     # Snakemake has waited only for the receipt in the store.
     deadline = time.monotonic() + _LATENCY_SECONDS
-    while submission and not result.exists() and time.monotonic() < deadline:
+    while profile.queued and not result.exists() and time.monotonic() < deadline:
         time.sleep(1)
     return result
 
 
-def _snakemake_options(profile: Profile, submission: Submission | None) -> list[str]:
+def _snakemake_options(profile: Profile, run: str) -> list[str]:
     options = [
         *("--snakefile", str(BUNDLE / "Snakefile"), "--profile", str(profile.path)),
         # We hold the lock, and a file under its final name is complete.
         *("--nolock", "--rerun-incomplete", "--drop-metadata", "--scheduler", "greedy"),
         *("--cores", str(profile.cores), "--config", "planned=True"),
     ]
-    if submission:
-        options += [
-            f"submission={submission.prefix}",
-            *("--jobs", str(profile.cores), "--slurm-jobname-prefix", submission.prefix),
-            *("--slurm-status-command", "sacct" if submission.has_accounting else "squeue"),
-        ]
-    return options
+    return [*options, f"run={run}", "--jobs", str(profile.cores)] if profile.queued else options
 
 
 def _run_snakemake(plan: Plan, options: list[str], lock: BinaryIO, console: Console) -> None:
@@ -160,7 +170,7 @@ def _run_snakemake(plan: Plan, options: list[str], lock: BinaryIO, console: Cons
                 start_new_session=True,
             )
         try:
-            watch(plan, supervisor, log, console)
+            watch(plan, supervisor, console)
         except KeyboardInterrupt:
             console.print(f"Stopping. {RESUMES}")
             raise

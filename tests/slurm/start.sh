@@ -1,91 +1,92 @@
 #!/usr/bin/env bash
-# Run a command beside a real SLURM of one node: tests/slurm/start.sh [--accounting] COMMAND...
+# Run a command beside a real SLURM of three nodes: tests/slurm/start.sh [--policies] COMMAND...
 #
-# Needs root, and `apt-get install slurmctld slurmd slurm-client munge iproute2`. With --accounting it also
-# has a database, with the account `wheat`, and needs `slurmdbd mariadb-server`.
-#
-# It all lives in private namespaces: the only network is a loopback of its own, the machine's /etc/slurm is
-# covered and not changed, and every process dies with the command.
-set -euo pipefail
-PATH="$PATH:/usr/sbin:/sbin"
+# Needs root, and `apt-get install slurmctld slurmd slurm-client munge iproute2`. The plain cluster has no database
+# and forgets a job after two seconds. With --policies it needs `slurmdbd mariadb-server` too, and has accounting, a
+# mandatory QoS, a submit limit, preemption and enforced memory.
+needs=(slurmctld slurmd sbatch munged)
+source "$(dirname "$0")/namespaces.sh"
 
-if [[ $$ != 1 ]]; then
-    for program in slurmctld slurmd sbatch munged ip; do
-        command -v $program > /dev/null || { echo "There is no $program. See the head of $0." >&2; exit 1; }
-    done
-    exec unshare --net --mount --uts --ipc --pid --mount-proc --kill-child bash "$0" "$@"
-fi
-
-wait_for() {
-    for _ in {1..120}; do
-        "$@" &> /dev/null && return
-        sleep 0.5
-    done
-    tail /run/slurm/*.log >&2
-    exit 1
-}
-node_is_idle() { [[ $(sinfo --noheader --partition main --format %T) == idle ]]; }
-
-hostname localhost
-ip link set lo up
-ip address add 127.0.0.2/8 dev lo  # getaddrinfo finds nothing while 127.0.0.1 is the only address
-mount -t tmpfs -o mode=755 tmpfs /run
-mount -t tmpfs -o mode=755 tmpfs /etc/slurm  # Snakemake's plugin drops SLURM_CONF
-mkdir -p /run/munge /run/slurm/{state,spool}
-
+mount -t tmpfs -o mode=755 tmpfs /etc/slurm
+mkdir -p /run/munge /run/slurm/state
 cat > /etc/slurm/slurm.conf << END
 ClusterName=test
-SlurmctldHost=localhost(127.0.0.1)
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmctldHost=login
 SlurmUser=root
 StateSaveLocation=/run/slurm/state
-SlurmdSpoolDir=/run/slurm/spool
-SlurmctldLogFile=/run/slurm/slurmctld.log
-SlurmdLogFile=/run/slurm/slurmd.log
+SlurmdSpoolDir=/run/slurm/%n
+SlurmdPidFile=/run/slurm/%n.pid
+SlurmctldLogFile=/run/logs/slurmctld
+SlurmdLogFile=/run/logs/%n
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
 MailProg=/bin/true
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
-SchedulerParameters=batch_sched_delay=0
+SchedulerParameters=batch_sched_delay=0,sched_interval=2
 SlurmdParameters=config_overrides
-MinJobAge=3600
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
-PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE
-PartitionName=short Nodes=ALL MaxTime=25
+SlurmdTimeout=45
+ReturnToService=2
+KillWait=5
+NodeName=node[1-3] CPUs=1 RealMemory=16000
+PartitionName=debug Nodes=ALL Default=YES MaxTime=5
+PartitionName=long Nodes=ALL MaxTime=7-0
 END
 
 mungekey --create --keyfile /run/munge/key
-munged --force --key-file /run/munge/key --log-file /run/slurm/munged.log --seed-file /run/munge/seed
+munged --force --key-file /run/munge/key --log-file /run/logs/munged --seed-file /run/munge/seed
 
-if [[ $1 == --accounting ]]; then
+if [[ $1 == --policies ]]; then
     shift
-    mariadb-install-db --no-defaults --datadir=/run/slurm/database &> /run/slurm/install.log
+    mariadb-install-db --no-defaults --datadir=/run/slurm/database &> /run/logs/install
     mariadbd --no-defaults --datadir=/run/slurm/database --user=root --socket=/run/slurm/database.socket \
-        --bind-address=127.0.0.1 --skip-grant-tables &> /run/slurm/database.log &
+        --bind-address=127.0.0.1 --skip-grant-tables --innodb-use-native-aio=0 &> /run/logs/database &
     wait_for mariadb-admin --no-defaults --socket=/run/slurm/database.socket status
     install -m 600 /dev/stdin /etc/slurm/slurmdbd.conf << END
-DbdHost=localhost
+DbdHost=login
 SlurmUser=root
 StorageType=accounting_storage/mysql
 StorageHost=127.0.0.1
-LogFile=/run/slurm/slurmdbd.log
+LogFile=/run/logs/slurmdbd
 END
     cat >> /etc/slurm/slurm.conf << END
 AccountingStorageType=accounting_storage/slurmdbd
-AccountingStorageHost=127.0.0.1
-AccountingStorageEnforce=associations
+AccountingStorageHost=login
+AccountingStorageEnforce=associations,limits,qos
+PreemptType=preempt/qos
+PreemptMode=CANCEL
+JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherFrequency=task=5
+JobAcctGatherParams=OverMemoryKill
+JobRequeue=0
 END
     slurmdbd
     wait_for sacctmgr --immediate add cluster test
-    sacctmgr --immediate add account wheat > /dev/null
-    sacctmgr --immediate add user root account=wheat > /dev/null
+    {
+        sacctmgr --immediate add qos study MaxWall=25 MaxSubmitJobsPerUser=4
+        sacctmgr --immediate add qos urgent Preempt=study
+        sacctmgr --immediate add account wheat
+        # With several to choose from and no default, a job must name its QoS.
+        sacctmgr --immediate add user root account=wheat qos=study,urgent
+    } > /run/logs/sacctmgr
+else
+    echo MinJobAge=2 >> /etc/slurm/slurm.conf
 fi
 
 slurmctld
-slurmd
-wait_for node_is_idle
+for number in 1 2 3; do
+    node=node$number
+    ip netns add $node
+    ip link add $node type veth peer name wire netns $node
+    ip link set $node master switch up
+    ip -n $node address add 10.9.0.$number/24 dev wire
+    ip -n $node link set wire up
+    ip -n $node link set lo up
+    nsenter --net=/run/netns/$node unshare --uts sh -c "hostname $node && slurmd"
+done
+nodes_are_idle() { [[ $(sinfo --noheader --partition long --format '%D %T') == '3 idle' ]]; }
+wait_for nodes_are_idle
 # Not by exec: as the first process of the namespace, this shell collects the orphans.
-PRIVATE_SLURM=1 "$@"
+PRIVATE_CLUSTER=1 "$@"
 exit

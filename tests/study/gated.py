@@ -25,8 +25,12 @@ class Gated:
             threads = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
             threads += [joblib.effective_n_jobs(-1), pyarrow.cpu_count()]
             (gate / f"threads-{os.getpid()}.json").write_text(json.dumps(threads))
-            (gate / f"waiting-{os.environ.get('SLURM_JOB_ID', os.getpid())}").touch()
+            job = os.environ.get("SLURM_JOB_ID") or os.environ.get("JOB_ID") or os.getpid()
+            (gate / f"waiting-{job}").touch()
+            ballast = []
             while (gate / "closed").exists():
+                if (gate / f"grow-{job}").exists() and not ballast:
+                    ballast.append(np.ones(int(os.environ["SLURM_MEM_PER_NODE"]) * 2**17))
                 time.sleep(0.2)
             child.kill()
         return Fit.of_estimates(genetic=values + rng.normal(scale=1e-3, size=len(values)))

@@ -10,7 +10,7 @@ from study_runs import source_of
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import random_stream
 from breeding_sim.study.planning.costs import Cost
-from breeding_sim.study.planning.planner import plan_study, split
+from breeding_sim.study.planning.planner import job_seconds, plan_study, split
 from breeding_sim.study.planning.recipes import BankRecipe
 from breeding_sim.study.store.holding import holding_store
 from breeding_sim.study.store.layout import missing_spans, parse_span, shard_path, stored_slices
@@ -62,12 +62,17 @@ def test_a_large_study_has_jobs_that_wait_for_exactly_their_data(tmp_path):
     assert chromosomes[4000] == set(range(295, 337))
 
 
-@pytest.mark.parametrize(("seconds", "queued", "size"), [(6, False, 20), (6, True, 100), (500, False, 1)])
-def test_a_measured_cost_sets_the_size_of_the_batches(tiny, tmp_path, seconds, queued, size):
+@pytest.mark.parametrize(
+    ("seconds", "queued", "limit", "size"),
+    [(6, False, None, 20), (6, True, 600, 100), (6, True, 5, 10), (500, False, None, 1)],
+)
+def test_a_measured_cost_sets_the_size_of_the_batches(tiny, tmp_path, seconds, queued, limit, size):
     study = tiny(replicates=400)
     with holding_store(tmp_path):
         Cost(seconds=seconds, basis="measured").save(tmp_path / "store" / source_of(study).folder)
-    jobs = plan_study(study, tmp_path, cores=2, queued=queued).plan.jobs
+    jobs = plan_study(
+        study, tmp_path, cores=2, seconds=job_seconds(queued=queued, most_minutes=limit)
+    ).plan.jobs
     assert {len(parse_span(job.part)) for job in jobs if job.stage == "simulate"} == {size}
 
 

@@ -6,7 +6,7 @@ rule summarise:
     input:
         plan.inputs_of,
     output:
-        touch("{folder}/{part}.done"),
+        "{folder}/{part}.done",
     params:
         folders=plan.folders_of,
     log:

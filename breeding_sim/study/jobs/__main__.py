@@ -47,6 +47,10 @@ def main(stage: str, part: str, folders: list[Path]) -> None:
     run(part, *folders)
     if "-" in part:
         _record_cost(part, folders, time.monotonic() - start)
+    elif part == "all":
+        from breeding_sim.study.store.layout import RECEIPT
+
+        (folders[0] / RECEIPT).touch()
 
 
 def runner_of(stage: str) -> Callable[..., None]:

@@ -17,7 +17,7 @@ from breeding_sim.model.fit import Fit, Status
 from breeding_sim.scoring.agreement import score_agreement
 from breeding_sim.scoring.metrics import score_fit
 from breeding_sim.seeds import random_stream
-from breeding_sim.study.jobs.guards import check_room_after_failure, within_limit
+from breeding_sim.study.jobs.guards import check_quota, check_room_after_failure, within_limit
 from breeding_sim.study.planning.recipes import FitRecipe, SourceRecipe, check_unchanged
 from breeding_sim.study.score_files import ScoredFit, write_score_shard
 from breeding_sim.study.sources.base import Case, Needs
@@ -35,12 +35,14 @@ def run(span: str, *folders: Path) -> None:
     if recipes[0].whole:
         rows = [fitters[0].on_whole(*trial) for trial in stored.source.whole_trials(stored.place, needs)]
         check_unchanged(recipes)
+        check_quota()
         write_whole_fits(rows, folders[0])
         return
     # Dataset by dataset, because the engines keep what a dataset's fits have in common.
     cases = stored.source.cases(stored.place, replicates, needs)
     by_case = [[fitter.on_case(case) for fitter in fitters] for case in cases]
     check_unchanged(recipes)
+    check_quota()
     for folder, results in zip(folders, zip(*by_case, strict=True), strict=True):
         scores, estimates = zip(*results, strict=True)
         write_estimates(estimates, shard_path(folder / ESTIMATES, replicates))

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from breeding_sim.bundle import BUNDLE
-from breeding_sim.files import checksum
 from breeding_sim.model.engines import ENGINES, Engine
 from breeding_sim.model.methods import Method
+from breeding_sim.study.planning.checksums import checksum_of
 from breeding_sim.study.planning.user_sources import (
     EVERY_NAME,
     UserSources,
@@ -80,7 +80,7 @@ def fingerprint(code: Code) -> str:
         digest.update(_meaning(file))
     for file in code.files:
         check_named_file(file)
-        digest.update(checksum(file).encode())
+        digest.update(checksum_of(file).encode())
     return digest.hexdigest()[:16]
 
 

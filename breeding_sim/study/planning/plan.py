@@ -61,6 +61,15 @@ class Job(Settings):
         return self.folders[-1]
 
     @property
+    def name(self) -> str:
+        """For the user, such as `fit A-REML, replicates 1-20`."""
+        if self.stage in (Stage.FIT, Stage.MEASURE):
+            names = listed(dict.fromkeys(folder.name.rpartition("-")[0] for folder in self.folders), most=3)
+            return f"{self.stage} {names}, replicates {self.part}"
+        parts = {Stage.FOUNDERS: f", chromosome {self.part}", Stage.SIMULATE: f", replicates {self.part}"}
+        return f"{self.stage}{parts.get(self.stage, '')}"
+
+    @cached_property
     def log(self) -> Path:
         return Path(LOGS, self.folder, f"{self.part}.log")
 

@@ -12,6 +12,7 @@ from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.methods import Method
 from breeding_sim.publishing import check_replaceable, is_intact
 from breeding_sim.study.planning import costs
+from breeding_sim.study.planning.checksums import save_checksums
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.plan import Job, Plan, Stage
 from breeding_sim.study.planning.recipes import FitRecipe, Recipe, SourceRecipe, StudyRecipes
@@ -36,6 +37,7 @@ from breeding_sim.study.store.layout import (
 _JOB_SECONDS = (5.0, 120.0)
 # In a cluster's queue, it takes ten seconds at best.
 _QUEUED_JOB_SECONDS = (120.0, 600.0)
+_SHARE_OF_LIMIT = 0.2  # of a short time limit, since an estimate can be that far off
 _MOST_IN_A_JOB = 64
 
 
@@ -51,6 +53,7 @@ class Work:
         store = self.plan.out / STORE
         for recipe in self.recipes.values():
             recipe.save(store)
+        save_checksums(store, {file for recipe in self.recipes.values() for file in recipe.code().files})
         self.plan.save(store)
         for job in self.plan.jobs:
             # Snakemake would take a damaged file for a finished job.
@@ -61,9 +64,16 @@ class Work:
                     receipt.unlink()
 
 
-def plan_study(study: Study, out: Path, *, cores: int, queued: bool = False) -> Work:
-    """The work of `breeding-sim run`. Jobs that are `queued` on a cluster are longer."""
-    planner = _Planner(study, out, cores, queued, {"scores": SCORES, "report": REPORT})
+def job_seconds(*, queued: bool, most_minutes: int | None = None) -> tuple[float, float]:
+    """The least and the most that a batch should last. In a cluster's queue they are longer."""
+    shortest, longest = _QUEUED_JOB_SECONDS if queued else _JOB_SECONDS
+    longest = min(longest, _SHARE_OF_LIMIT * 60 * (most_minutes or math.inf))
+    return min(shortest, longest), longest
+
+
+def plan_study(study: Study, out: Path, *, cores: int, seconds: tuple[float, float] = _JOB_SECONDS) -> Work:
+    """The work of `breeding-sim run`. `seconds` is as `job_seconds` gives it."""
+    planner = _Planner(study, out, cores, seconds, {"scores": SCORES, "report": REPORT})
     recipes = StudyRecipes(study)
     scenarios = recipes.scenarios.values()
     fits = {fit.folder: fit for one in scenarios for fit in one.fits}
@@ -87,9 +97,11 @@ def plan_study(study: Study, out: Path, *, cores: int, queued: bool = False) -> 
     return planner.finish(Stage.SUMMARISE, recipes.summary(), costs.of_summary(count))
 
 
-def plan_simulation(study: Study, out: Path, *, cores: int, exports: Exports, queued: bool = False) -> Work:
+def plan_simulation(
+    study: Study, out: Path, *, cores: int, exports: Exports, seconds: tuple[float, float] = _JOB_SECONDS
+) -> Work:
     """The work of `breeding-sim simulate`."""
-    planner = _Planner(study, out, cores, queued, {"simulation": YEARS_TABLE})
+    planner = _Planner(study, out, cores, seconds, {"simulation": YEARS_TABLE})
     recipes = StudyRecipes(study)
     sources = [one.source for one in recipes.scenarios.values()]
     trials = Cost.together([recipe.source.cost_of_export() for recipe in sources], times=study.replicates)
@@ -123,11 +135,13 @@ class _Gap:
 
 
 class _Planner:
-    def __init__(self, study: Study, out: Path, cores: int, queued: bool, results: dict[str, str]) -> None:
+    def __init__(
+        self, study: Study, out: Path, cores: int, seconds: tuple[float, float], results: dict[str, str]
+    ) -> None:
         check_store(out)
         for name, file in results.items():
             check_replaceable(out, name, [file])
-        self.out, self.cores, self.queued, self.results = out.resolve(), cores, queued, results
+        self.out, self.cores, self.seconds, self.results = out.resolve(), cores, seconds, results
         self.store, self.batch_size = self.out / STORE, study.batch_size
         self.replicates = range(1, study.replicates + 1)
         self.jobs: dict[Path, Job] = {}
@@ -207,11 +221,11 @@ class _Planner:
                 groups[gap.company, gap.spans].append(gap)
                 stage_seconds += gap.cost.seconds * sum(map(len, gap.spans))
         # Some minutes' worth, or less if that would leave a core idle. No result depends on it.
-        shortest, longest = _QUEUED_JOB_SECONDS if self.queued else _JOB_SECONDS
-        job_seconds = min(max(stage_seconds / self.cores, shortest), longest)
+        shortest, longest = self.seconds
+        seconds = min(max(stage_seconds / self.cores, shortest), longest)
         for group in groups.values():
             for start in range(0, len(group), _MOST_IN_A_JOB):
-                self._add_group(stage, group[start : start + _MOST_IN_A_JOB], job_seconds)
+                self._add_group(stage, group[start : start + _MOST_IN_A_JOB], seconds)
 
     def finish(self, stage: Stage, recipe: Recipe, cost: Cost) -> Work:
         """Add the job that publishes the results, unless they are published already."""
@@ -232,9 +246,9 @@ class _Planner:
             stage=stage, folders=(output.parent,), part=output.stem, output=output, after=after, cost=cost
         )
 
-    def _add_group(self, stage: Stage, gaps: Sequence[_Gap], job_seconds: float) -> None:
+    def _add_group(self, stage: Stage, gaps: Sequence[_Gap], seconds: float) -> None:
         last, cost = gaps[-1], Cost.together([gap.cost for gap in gaps])
-        size = self.batch_size or math.ceil(job_seconds / cost.seconds - 1e-9)
+        size = self.batch_size or math.ceil(seconds / cost.seconds - 1e-9)
         rounds = 1 if self.batch_size else self.cores
         folders = tuple(gap.folder for gap in gaps)
         inputs = list(dict.fromkeys(path for gap in gaps for path in gap.inputs))

@@ -17,11 +17,12 @@ from breeding_sim.files import write_text
 from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
 from breeding_sim.simulate.settings import FounderSettings
+from breeding_sim.study.planning.checksums import load_checksums
 from breeding_sim.study.planning.fingerprints import PACKAGE, Code, code_of_methods, files_under, fingerprint
 from breeding_sim.study.sources.base import READERS, AnySource, Exports, Needs, SourceFolder
 from breeding_sim.study.spec.scenarios import Scenario, scenarios_of
 from breeding_sim.study.spec.study import Study, StudyMethod
-from breeding_sim.study.store.layout import FITS, METRICS, RECIPE
+from breeding_sim.study.store.layout import FITS, METRICS, RECIPE, stored_spans
 from breeding_sim.user_code import Options, Reference
 
 _OF_SOURCES = ("study.sources", *READERS)  # what a fit runs of these counts through its source's folder
@@ -59,6 +60,7 @@ class Recipe(Settings):
     @classmethod
     def load(cls, *folders: Path) -> list[Self]:
         """Those of a job."""
+        load_checksums(Path())
         recipes = list(map(cls.read, folders))
         check_unchanged(recipes)
         return recipes
@@ -169,6 +171,11 @@ class SummaryRecipe(Recipe):
 
     def folder_stem(self) -> str:
         return "summary"
+
+    def finished_spans(self, store: Path) -> list[range]:
+        """The replicates that every method and metric has scored, in every scenario."""
+        folders = {store / folder for scenario in self.scenarios for folder in scenario.scores}
+        return stored_spans(folders, range(1, self.study.replicates + 1))
 
 
 class ExportRecipe(Recipe):

@@ -6,15 +6,17 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from breeding_sim.errors import InputError
 from breeding_sim.settings import Settings
 from breeding_sim.study.launcher import get_ready
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.plan import Plan
 from breeding_sim.study.planning.planner import plan_study
+from breeding_sim.study.running.journal import Recorder, State
 from breeding_sim.study.running.profiles import available_cores
-from breeding_sim.study.running.slurm import Submission, check_still_wanted
+from breeding_sim.study.running.slurm.submission import Submission
 from breeding_sim.study.store.holding import holding_store, writable_caches
-from breeding_sim.study.store.layout import STORE
+from breeding_sim.study.store.layout import RUN_NAME, STORE
 from breeding_sim.study.study_files import default_out, load_study
 
 _held_until_exit = ExitStack()
@@ -22,7 +24,7 @@ _held_until_exit = ExitStack()
 _TIME_MARGINS = {"measured": 3, "rule": 5, "guess": 10}
 _MEMORY_MARGINS = {"measured": 1.5, "rule": 2, "guess": 3}
 _START_MINUTES = 10  # to import from a shared disk, and to compile for another kind of processor
-_START_MEGABYTES = 500  # two Snakemakes stand around each job
+_START_MEGABYTES = 500
 
 
 class _Config(Settings):
@@ -33,13 +35,14 @@ class _Config(Settings):
     replicates: int | None = None
     seed: int | None = None
     planned: bool = False  # by the launcher, which starts Snakemake in the store
-    submission: str | None = None  # the prefix of its jobs on SLURM
+    run: str | None = None  # its name, if it is on a cluster
 
 
 def plan_for_snakefile(config: Mapping[str, Any], *, is_main_process: bool, dry_run: bool) -> Plan:
     options = _Config.parse(config, origin="--config")
-    if options.submission:
-        check_still_wanted(Path(), options.submission)
+    # In a job, before Snakemake touches its output.
+    if options.run and not (Path(RUN_NAME).exists() and Path(RUN_NAME).read_text("utf-8") == options.run):
+        raise InputError("The run that submitted this job has ended.")
     if options.planned:
         return Plan.load(Path())
     out = options.out or default_out(options.study)
@@ -56,6 +59,13 @@ def plan_for_snakefile(config: Mapping[str, Any], *, is_main_process: bool, dry_
     return work.plan
 
 
+def recorder(plan: Plan, *, queued: bool) -> Recorder:
+    """What keeps the run's journal, as a handler of Snakemake's log."""
+    store = plan.out / STORE
+    on_cluster = State.QUEUED if Submission.in_store(store) else State.SUBMITTED
+    return Recorder(store, on_cluster if queued else State.RUNNING)
+
+
 def minutes(cost: Cost, attempt: int) -> int:
     """Three times as many at each retry."""
     return math.ceil(_START_MINUTES + _TIME_MARGINS[cost.basis] * cost.seconds / 60) * 3 ** (attempt - 1)
@@ -66,18 +76,15 @@ def megabytes(cost: Cost, attempt: int) -> int:
     return math.ceil(_START_MEGABYTES + _MEMORY_MARGINS[cost.basis] * cost.megabytes) * 2 ** (attempt - 1)
 
 
-def rule_resources(plan: Plan, submission: Submission | None) -> dict[str, Any]:
-    """The `resources` of every rule. Only SLURM needs any, and they slow Snakemake's choice of a job."""
-    if submission is None:
+def rule_resources(plan: Plan, *, queued: bool) -> dict[str, Any]:
+    """The `resources` of every rule. Only a cluster needs any, and they slow Snakemake's choice of a job."""
+    if not queued:
         return {}
 
-    def resource(amount: Callable[[Cost, int], int], most: int | None) -> Callable[..., float]:
-        return lambda wildcards, attempt: min(amount(plan.job_of(wildcards).cost, attempt), most or math.inf)
+    def resource(amount: Callable[[Cost, int], int]) -> Callable[..., int]:
+        return lambda wildcards, attempt: amount(plan.job_of(wildcards).cost, attempt)
 
-    resources = {
-        "runtime": resource(minutes, submission.most_minutes),
-        "mem_mb": resource(megabytes, submission.most_megabytes),
-        "slurm_account": submission.account,
-        "slurm_partition": submission.partition,
-    }
-    return {name: value for name, value in resources.items() if value}
+    submission = Submission.in_store(plan.out / STORE)
+    return {"runtime": resource(minutes), "mem_mb": resource(megabytes)} | (
+        submission.resources if submission else {}
+    )

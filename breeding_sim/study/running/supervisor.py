@@ -18,9 +18,10 @@ from queue import SimpleQueue
 
 import psutil
 
-from breeding_sim.study.running.slurm import SUBMISSION, cancel_jobs
+from breeding_sim.study.running.slurm.submission import SUBMISSION, cancel_jobs
+from breeding_sim.study.store.layout import RUN_NAME
 
-_GRACE_SECONDS = 20  # for the executor of a user's profile to cancel its jobs
+_GRACE_SECONDS = 20  # for another scheduler's executor to cancel its jobs
 
 
 def kill_session(leader: int, also: Sequence[psutil.Process] = ()) -> None:
@@ -64,11 +65,16 @@ def _supervise(pipe: int, command: list[str]) -> None:
     snakemake = subprocess.Popen(command, process_group=0)
     _wait_for_any(snakemake.wait, lambda: os.read(pipe, 1))
     members = _session(os.getpid())
-    # SLURM's plugin misses the jobs that it is submitting or polling, and can take minutes to end.
+    # On SLURM the jobs are cancelled by name, below.
     if snakemake.returncode is None and not Path(SUBMISSION).exists():
-        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+        with suppress(ProcessLookupError):
             os.killpg(snakemake.pid, signal.SIGINT)
-            snakemake.wait(_GRACE_SECONDS)
+        # A `qsub` that is waiting for its job deletes it now.
+        awaited = members if Path(RUN_NAME).exists() else [one for one in members if one.pid == snakemake.pid]
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while any(map(_is_alive, awaited)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    Path(RUN_NAME).unlink(missing_ok=True)
     kill_session(os.getpid(), members)
     cancel_jobs(Path())
 

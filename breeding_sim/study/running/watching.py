@@ -3,6 +3,9 @@
 import os
 import re
 import subprocess
+import time
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,11 +16,13 @@ from breeding_sim.data.wording import counted
 from breeding_sim.errors import NO_SPACE, InputError
 from breeding_sim.study.jobs.guards import is_full
 from breeding_sim.study.planning.plan import TITLES, Job, Plan
+from breeding_sim.study.running.journal import Event, Journal, State
 from breeding_sim.study.store.layout import STORE
 
 RESUMES = "Finished jobs are kept, and the same command resumes."
 _LOG_LINES_SHOWN = 15
 _POLL_SECONDS = 1
+_QUIET_SECONDS = 1800
 
 
 class StudyFailed(InputError):
@@ -33,30 +38,30 @@ def disk_full(out: Path) -> StudyFailed:
 
 def failure(plan: Plan, snakemake_log: Path) -> StudyFailed:
     store = plan.out / STORE
-    logs = [store / job.log for job in plan.jobs if not (store / job.output).exists()]
+    journal = Journal(store)
+    journal.read()
+    failed = {store / log: one.detail for log, one in journal.latest.items() if one.state == State.FAILED}
+    logs = [*failed] or [store / job.log for job in plan.jobs if not (store / job.output).exists()]
     said = {log: log.read_text("utf-8", "replace") for log in [*logs, snakemake_log] if log.exists()}
     # On a full disk the logs themselves may be empty.
     if is_full(store) or any(os.strerror(code) in text for code in NO_SPACE for text in said.values()):
         return disk_full(plan.out)
-    if endings := re.findall(r"SLURM-job '(\d+)' failed.*?status is: '(\w+)'", said[snakemake_log]):
-        cause = " SLURM's job {} ended as {}.".format(*endings[-1])
+    log = next((log for log, text in said.items() if text), snakemake_log)
+    if told := failed.get(log) or next(filter(None, failed.values()), ""):
+        cause = f" {told}."
     elif re.search(r"\d+ Killed\b", said[snakemake_log]):
         cause = " A job was killed, perhaps for lack of memory."
     else:
         cause = ""
-    log = next((log for log, text in said.items() if text), snakemake_log)
     if cause and log == snakemake_log:
         return StudyFailed(f"The run stopped.{cause} There is more in {log}.\n{RESUMES}")
     ending = "".join(f"  {line}\n" for line in said[log].splitlines()[-_LOG_LINES_SHOWN:])
     return StudyFailed(f"The run stopped.{cause} The end of {log}:\n{ending}{RESUMES}")
 
 
-def watch(plan: Plan, scheduler: subprocess.Popen, log: Path, console: Console) -> None:
-    """Show a bar for each stage until the scheduler exits. A job is done when its output appears.
-
-    Outputs are looked for only when the scheduler's log has grown, which spares a shared file system.
-    """
-    store = plan.out / STORE
+def watch(plan: Plan, scheduler: subprocess.Popen, console: Console) -> None:
+    """Show a bar for each stage until the scheduler exits, and a line for whatever holds the jobs up."""
+    journal, told = Journal(plan.out / STORE), set[str]()
     waiting = plan.by_stage()
     counts = {stage: len(jobs) for stage, jobs in waiting.items()}
     columns = (
@@ -69,18 +74,41 @@ def watch(plan: Plan, scheduler: subprocess.Popen, log: Path, console: Console) 
     with Progress(*columns, console=console, refresh_per_second=1, speed_estimate_period=900) as progress:
         totals = {stage: _seconds(jobs) for stage, jobs in waiting.items()}
         bars = {stage: progress.add_task(TITLES[stage], total=totals[stage], jobs="") for stage in waiting}
-        running, logged = True, 0
+        running, last_news = True, time.monotonic()
         while running:
             with suppress(subprocess.TimeoutExpired):
                 scheduler.wait(_POLL_SECONDS)
                 running = False
-            logged, before = log.stat().st_size, logged
-            if running and logged == before:
-                continue
-            for stage, bar in bars.items():
-                left = waiting[stage] = [job for job in waiting[stage] if not (store / job.output).exists()]
+            events = journal.read()
+            for event in (event for event in events if event.notable):
+                # Of the jobs that wait for one reason, the first stands for all.
+                if (news := event.detail if event.state == State.FAILED else _kind(event)) not in told:
+                    told.add(news)
+                    console.print(f"{event.detail}.", markup=False, highlight=False, soft_wrap=True)
+            finished = {event.log for event in events if event.state == State.DONE}
+            if finished:
+                last_news = time.monotonic()
+            elif time.monotonic() - last_news > _QUIET_SECONDS:
+                last_news = time.monotonic()
+                console.print(_still_waiting(journal.latest.values()), markup=False, soft_wrap=True)
+            for stage, bar in bars.items() if events else ():
+                left = waiting[stage] = [job for job in waiting[stage] if str(job.log) not in finished]
                 done = f"{counts[stage] - len(left)}/{counted(counts[stage], 'job')}"
                 progress.update(bar, completed=totals[stage] - _seconds(left), jobs=done)
+
+
+def _still_waiting(latest: Iterable[Event]) -> str:
+    kinds = Counter(
+        f"{event.state}{f' ({_kind(event)})' * event.notable}"
+        for event in latest
+        if event.state != State.DONE
+    )
+    jobs = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()) or "none has been started"
+    return f"{time.strftime('%a %H:%M')}: no job has finished for {_QUIET_SECONDS // 60} minutes; {jobs}."
+
+
+def _kind(event: Event) -> str:
+    return re.sub(r"^SLURM job \d+ is ", "", event.detail)
 
 
 def _seconds(jobs: list[Job]) -> float:

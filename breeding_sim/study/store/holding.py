@@ -1,6 +1,5 @@
 """Holding a store for one run at a time, whether another starts here or on a machine that shares the disk."""
 
-import fcntl
 import os
 import re
 import shutil
@@ -17,8 +16,26 @@ from platformdirs import user_cache_path
 from breeding_sim.errors import InputError
 from breeding_sim.files import PARTIAL_PREFIX
 from breeding_sim.publishing import MANIFESTS
-from breeding_sim.study.running.slurm import cancel_jobs
-from breeding_sim.study.store.layout import COMPONENTS, KEYED, LOGS, RECEIPT, RECORDS, SPAN, STORE
+from breeding_sim.study.running.slurm.submission import cancel_jobs
+from breeding_sim.study.store.layout import (
+    COMPONENTS,
+    JOURNAL,
+    KEYED,
+    LOGS,
+    RECEIPT,
+    RECORDS,
+    RUN_NAME,
+    SPAN,
+    STORE,
+)
+
+try:
+    import fcntl
+except ImportError:
+    raise InputError(
+        "Studies need Linux or macOS. On Windows, install breeding-sim in the Windows Subsystem for Linux "
+        "(WSL), and run them there."
+    ) from None
 
 # The name carries the format version, so that claiming a folder is one atomic step.
 _MARKER = "breeding-sim-store-format-1"
@@ -56,13 +73,32 @@ def holding_store(out: Path) -> Iterator[BinaryIO]:
     store.mkdir(parents=True, exist_ok=True)
     (store / _MARKER).touch()
     with _locked(store) as lock:
+        (store / RUN_NAME).unlink(missing_ok=True)
         cancel_jobs(store)
+        (store / JOURNAL).unlink(missing_ok=True)
         for log in (store / LOGS).glob(f"{KEYED}/**/*.log"):
             if _JOB_LOG.fullmatch(log.name):
                 log.unlink()
         clear_partial_files(out)
         (store / LOGS).mkdir(exist_ok=True)
         yield lock
+
+
+def holder_of(store: Path) -> str | None:
+    """The machine whose run holds the store now. Nothing is written, so anyone who can read it may ask."""
+    try:
+        host, beat = (store / HEARTBEAT).read_text("utf-8"), (store / HEARTBEAT).stat().st_mtime
+    except FileNotFoundError:
+        return None
+    if host == socket.gethostname():
+        # Only a run holds the lock for long, so none is turned away by this.
+        with suppress(OSError), (store / LOCK).open("rb") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return host
+            return None
+    return host if time.time() - beat < _STALE_SECONDS else None
 
 
 def clear_partial_files(out: Path) -> None:

@@ -17,7 +17,9 @@ from breeding_sim.data.dataset import GENETIC_TERMS
 
 STORE = "store"
 SCORES, REPORT, YEARS_TABLE = "scores.parquet", "report.html", "years.csv"  # beside it
-PLAN, LOGS = "plan.json", "logs"
+PLAN, LOGS, JOURNAL = "plan.json", "logs", "logs/journal.jsonl"
+CHECKSUMS = "checksums.json"  # of the large files that the latest plan names
+RUN_NAME = "running.name"  # of the run whose jobs may start on a cluster
 KEYED = "*-" + "[0-9a-f]" * 12  # matches the folder of a recipe
 
 # In the folder of a recipe.
@@ -103,8 +105,17 @@ def complete_slices(folder: Path, wanted: range) -> list[ShardSlice]:
 
 def missing_spans(folders: Iterable[Path], wanted: range) -> list[range]:
     """The runs of wanted replicates that at least one of the folders lacks."""
+    return _spans(folders, wanted, stored=False)
+
+
+def stored_spans(folders: Iterable[Path], wanted: range) -> list[range]:
+    """The runs of wanted replicates that all the folders hold."""
+    return _spans(folders, wanted, stored=True)
+
+
+def _spans(folders: Iterable[Path], wanted: range, *, stored: bool) -> list[range]:
     everywhere = set(wanted)
     for folder in folders:
         everywhere &= {replicate for _, taken in stored_slices(folder, wanted) for replicate in taken}
-    runs = (list(run) for stored, run in itertools.groupby(wanted, everywhere.__contains__) if not stored)
+    runs = (list(run) for held, run in itertools.groupby(wanted, everywhere.__contains__) if held == stored)
     return [range(run[0], run[-1] + 1) for run in runs]

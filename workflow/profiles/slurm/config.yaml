@@ -4,8 +4,8 @@ executor: slurm
 retries: 3
 # Seconds that a shared file system may take to show a new file.
 latency-wait: 120
-# Polling slows down from this while no job ends.
-slurm-init-seconds-before-status-checks: 10
-# All but Snakemake's cache of sources, which would need a writable home folder on every node.
+# One call of squeue covers all jobs.
+seconds-between-status-checks: 10
+# All but Snakemake's cache of sources, which would need a writable home folder.
 shared-fs-usage:
   [input-output, persistence, software-deployment, software-deployment-cache, sources, storage-local-copies]

@@ -1,0 +1,1 @@
+"""Running jobs on SLURM, under whatever policies a cluster has."""
