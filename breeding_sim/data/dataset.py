@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data import limits
 from breeding_sim.data.components import ComponentCache, PrincipalComponents
 from breeding_sim.display import Displayed
 
@@ -95,7 +96,8 @@ class Dataset(Displayed):
         They come from the markers, or else from the additive matrix. Copies made by `dataclasses.replace`
         share them, so ask for the largest count first.
         """
-        matrix = None if self.markers else self.relationships.get("additive")
+        too_large = self.markers and len(self.ids) > limits.MAX_INDIVIDUALS
+        matrix = None if too_large else self.relationships.get("additive")
         return self.component_cache.leading(count, self.ids, self.markers, matrix)
 
     def with_components(self, components: PrincipalComponents) -> Self:

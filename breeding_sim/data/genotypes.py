@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -88,8 +89,14 @@ def marker_table(rows: Sequence[Sequence[str]]) -> pd.DataFrame:
 
 def numbered_genotypes(ids: Iterable[str], dosages: np.ndarray) -> Genotypes:
     """Simulated calls, individuals × markers, whose markers are snp1, snp2 and so on."""
-    names = marker_table([(f"snp{number + 1}", "", "", "") for number in range(dosages.shape[1])])
+    names = numbered_markers(dosages.shape[1]).copy()
     return Genotypes(tuple(ids), names, lambda markers: dosages[:, markers].astype(np.float32))
+
+
+@lru_cache(maxsize=4)
+def numbered_markers(count: int) -> pd.DataFrame:
+    """The table of snp1, snp2 and so on. It is shared, so hand out only copies or selections."""
+    return marker_table([(f"snp{number + 1}", "", "", "") for number in range(count)])
 
 
 def position_name(chromosome: str, position: object) -> str:

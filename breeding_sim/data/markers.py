@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from breeding_sim.data.relationships import MarkerTerm
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
+
+if TYPE_CHECKING:  # numba is slow to import
+    from breeding_sim.data.packed import PackedCalls
 
 # An individual is inbred with less than this fraction of the Hardy-Weinberg heterozygosity.
 _INBRED_HETEROZYGOSITY = 0.25
@@ -45,6 +49,14 @@ class Markers(Displayed):
     @cached_property
     def reach(self) -> MarkerReach:
         return MarkerReach.of(self)
+
+    @cached_property
+    def packed(self) -> "PackedCalls":
+        """For calls that are `whole`. Simulated ones are packed from the start."""
+        from breeding_sim.data.packed import PackedCalls
+
+        read = self.genotypes.read
+        return read if isinstance(read, PackedCalls) else PackedCalls.of(self.genotypes)
 
     def codes(self, term: MarkerTerm = "additive") -> Iterator[tuple[slice, Floats]]:
         """Consecutive markers and their centred codes, individuals × markers."""

@@ -48,25 +48,59 @@ def relationships_from_codes(
 
     `codes` gives blocks of individuals × markers, which need not be centred.
     """
-    matrices: dict[str, Floats] = {}
-    divisors: dict[str, float] = {}
-    mean_squares = np.empty(0)
+    wanted = {*terms, "additive"} if terms else ()
+    lazy = LazyRelationships(lambda term: cross_product(codes(term)), wanted, known_divisors)
+    matrices = dict(lazy)
+    return Relationships(matrices, lazy.divisors, lazy.mean_squared_additive)
 
-    def keep(term: str, covariance: Floats) -> None:
-        double_centre(covariance)
-        if covariance.diagonal().max() > 1e-9:
-            divisors[term] = known_divisors[term] if known_divisors else _divisor(term, covariance)
-            matrices[term] = np.divide(covariance, divisors[term], out=covariance)
 
-    if terms:
-        keep("additive", cross_product(codes("additive")))
-    if "dominance" in terms:
-        keep("dominance", cross_product(codes("dominance")))
-    if "epistasis" in terms and "additive" in matrices:
-        squares = matrices["additive"] ** 2
-        mean_squares = squares.mean(axis=0)
-        keep("epistasis", squares)
-    return Relationships(matrices, divisors, mean_squares)
+class LazyRelationships(Mapping[str, Floats]):
+    """The matrices of `terms`, each built when it is first asked for. One that would be zero is absent.
+
+    `product` gives Z Z′ for a term's codes, which need not be centred.
+    """
+
+    def __init__(
+        self,
+        product: Callable[[MarkerTerm], Floats],
+        terms: Collection[str],
+        known_divisors: Mapping[str, float] | None = None,
+    ) -> None:
+        self._product, self._known_divisors = product, known_divisors
+        self._terms = [term for term in GENETIC_TERMS if term in terms]
+        self._built: dict[str, Floats | None] = {}
+        self.divisors: dict[str, float] = {}
+        self.mean_squared_additive = np.empty(0)
+
+    def __getitem__(self, term: str) -> Floats:
+        if term not in self._terms or (matrix := self._matrix(term)) is None:
+            raise KeyError(term)
+        return matrix
+
+    def __iter__(self) -> Iterator[str]:
+        return (term for term in self._terms if term in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _matrix(self, term: str) -> Floats | None:
+        if term not in self._built:
+            covariance = self._product(term) if term in MARKER_TERMS else self._squared_additive()
+            self._built[term] = None if covariance is None else self._scaled(term, covariance)
+        return self._built[term]
+
+    def _squared_additive(self) -> Floats | None:
+        if (additive := self._matrix("additive")) is None:
+            return None
+        squares = additive**2
+        self.mean_squared_additive = squares.mean(axis=0)
+        return squares
+
+    def _scaled(self, term: str, covariance: Floats) -> Floats | None:
+        if not (divisor := divisor_of(term, double_centre(covariance).diagonal())):
+            return None
+        self.divisors[term] = self._known_divisors[term] if self._known_divisors else divisor
+        return np.divide(covariance, self.divisors[term], out=covariance)
 
 
 def cross_product(blocks: Iterable[Floats]) -> Floats:
@@ -111,15 +145,19 @@ def double_centre(matrix: Floats) -> Floats:
 def typical_variance(covariance: Floats) -> float:
     """The geometric mean of the diagonal (Sørbye and Rue), by which each matrix is divided.
 
-    An individual exactly at the mean of every marker has no variance, and is left out of the mean.
+    The diagonal may be given alone. An individual exactly at the mean of every marker has no variance, and is
+    left out of the mean.
     """
-    diagonal = np.diag(covariance)
+    diagonal = covariance if covariance.ndim == 1 else covariance.diagonal()
     varying = diagonal[diagonal > 1e-9 * diagonal.max()]
     return float(np.exp(np.log(varying).mean())) if varying.size else 0.0
 
 
-def _divisor(term: str, covariance: Floats) -> float:
+def divisor_of(term: str, diagonal: Floats) -> float:
+    """From the diagonal of a centred cross-product. It is zero if nothing varies."""
+    if diagonal.max() <= 1e-9:
+        return 0.0
     # Beside a few hybrids, inbred lines have next to no dominance variance. As the unit, theirs would give
     # a hybrid without records an sd far beyond any heterosis.
-    least = covariance.diagonal().max() / _MOST_RELATIVE_DOMINANCE if term == "dominance" else 0
-    return max(typical_variance(covariance), float(least))
+    least = diagonal.max() / _MOST_RELATIVE_DOMINANCE if term == "dominance" else 0
+    return max(typical_variance(diagonal), float(least))

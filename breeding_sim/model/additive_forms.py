@@ -12,6 +12,8 @@ from breeding_sim.model.terms import Term
 
 
 def on_vanraden_scale(additive: Term, data: Dataset) -> Term:
+    if additive.products is not None and data.markers is not None:
+        return replace(additive, conversion=additive.products.divisor / data.markers.vanraden_divisor)
     assert additive.relationship is not None
     factor = vanraden_factor(data)
     return replace(additive, relationship=factor * additive.relationship, conversion=factor)

@@ -37,13 +37,15 @@ class Engine:
     takes_scores: bool = False  # can fit principal components without making a matrix of them
     runs_stan: bool = False
     options_for_estimates: tuple[tuple[str, Any], ...] = ()  # that spare work where no sd is wanted
+    loadings: EntryPoint | None = None  # like `fit`, for the estimates alone
+    iterates: bool = False  # `loadings` also takes a model without matrices
     # For 100 lines, with one, two and three genetic terms, on the machine of docs/performance.md.
     seconds: tuple[float, float, float] = (5.0, 5.0, 5.0)
 
     @property
     def modules(self) -> tuple[str, ...]:
         """These, and what they import, decide its fits."""
-        return tuple(entry.full_module for entry in (self.fit, self.options) if entry)
+        return tuple(entry.full_module for entry in (self.fit, self.options, self.loadings) if entry)
 
     @property
     def is_quick(self) -> bool:
@@ -54,13 +56,15 @@ class Engine:
 _QUADRATURE_WARM_UP = EntryPoint("quadrature.tridiagonal", "prepare")
 
 
-def _newton(fit: str) -> Engine:
+def _newton(likelihood: str) -> Engine:
     return Engine(
         takes="model",
-        fit=EntryPoint("likelihood.newton", fit),
+        fit=EntryPoint("likelihood.newton", f"fit_{likelihood}"),
         options=EntryPoint("likelihood.newton", "NewtonOptions"),
         warm_up=_QUADRATURE_WARM_UP,  # their intervals come from it
         options_for_estimates=(("variances_as_known", True),),
+        loadings=EntryPoint("likelihood.loadings", likelihood),
+        iterates=likelihood == "restricted",
         seconds=(0.008, 0.02, 0.045),
     )
 
@@ -93,12 +97,14 @@ ENGINES = {
         warm_up=_QUADRATURE_WARM_UP,
         takes_prior=True,
         takes_scores=True,
+        loadings=EntryPoint("quadrature.loadings", "posterior_mean"),
+        iterates=True,
         seconds=(0.003, 0.007, 0.025),
     ),
     "stan": _stan("stan.marginal", "StanOptions"),
     "stan-latent": _stan("stan.latent", "LatentStanOptions"),
-    "reml": _newton("fit_restricted"),
-    "ml": _newton("fit_full"),
+    "reml": _newton("restricted"),
+    "ml": _newton("full"),
     "ml-lbfgs": Engine(
         takes="model",
         fit=EntryPoint("likelihood.lbfgs", "fit"),

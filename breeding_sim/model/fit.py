@@ -1,9 +1,9 @@
 """The result of any estimator."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -122,6 +122,13 @@ class Fit(Displayed):
             for name, values in effects.items()
             for column, moment in ((name, values.mean), (f"{name}_sd", values.sd))
         }
+
+
+class Loadings(NamedTuple):
+    """Estimates alone: a term's effects are its relationships times its loadings."""
+
+    by_term: Sequence[Floats]
+    failure: str = ""  # why they may be inaccurate
 
 
 class Estimator(Protocol):

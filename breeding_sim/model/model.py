@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset, Records
@@ -17,6 +17,7 @@ from breeding_sim.model.priors.component_prior import component_prior
 from breeding_sim.model.priors.tree_prior import tree_prior
 from breeding_sim.model.rotation import RotatedRecords, rotate
 from breeding_sim.model.shared_work import SharedWork
+from breeding_sim.model.subsample import rotated_subsample
 from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms
 from breeding_sim.model.variances import with_proportions
 
@@ -47,8 +48,13 @@ class Model:
 
     @property
     def has_matrices(self) -> bool:
-        """Otherwise the genetic term is only scores, and `rotated` does not apply."""
-        return all(term.scores is None or term.relationship is not None for term in self.terms)
+        """Otherwise a genetic term is only scores or products, and `rotated` does not apply."""
+        formed = all(term.scores is None or term.relationship is not None for term in self.terms)
+        return formed and not self.is_matrix_free
+
+    @property
+    def is_matrix_free(self) -> bool:
+        return any(term.products is not None for term in self.terms)
 
     @cached_property
     def shared(self) -> SharedWork:
@@ -71,17 +77,19 @@ class Model:
             )
         if isinstance(stated, Components):
             return component_prior(stated, self.terms)
+        if self.is_matrix_free:
+            return tree_prior(stated, self.names, cache(partial(rotated_subsample, self.records, self.terms)))
         return tree_prior(stated, self.names, lambda: self.rotated)
 
 
-def build_model(method: Method, data: Dataset) -> Model:
+def build_model(method: Method, data: Dataset, *, matrix_free: bool = False) -> Model:
     if method.components:
         # PC splits and the other engines are written for matrices.
         matrix_free_prior = isinstance(method.prior, BroadTree | Ridge | Components)
         scores_suffice = ENGINES[method.engine].takes_scores and matrix_free_prior
         genetic: tuple[Term, ...] = (component_term(data, method.components, with_matrix=not scores_suffice),)
     else:
-        genetic = matrix_terms(data, method.terms)
+        genetic = matrix_terms(data, method.terms, matrix_free=matrix_free)
         if method.vanraden:
             genetic = tuple(on_vanraden_scale(t, data) if t.name == "additive" else t for t in genetic)
     independent = independent_terms(data)

@@ -33,6 +33,8 @@ class RotatedRecords:
     least_squares_covariances: Floats  # contrasts × fixed
     # What effects (levels × any) on the term with this index add to `least_squares` and to `contrasts`.
     impact: Callable[[int, Floats], tuple[Floats, Floats]]
+    # From each term's variance times the solved contrasts (terms × contrasts) to its `Loadings`.
+    loadings: Callable[[Floats], list[Floats]]
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -44,9 +46,9 @@ def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares)
     coordinates, fixed, designs = _compress(records, terms, unexplained, least_squares.basis)
     (reflectors, scales), signs = linalg.qr(fixed, mode="raw", check_finite=False)
 
-    def turn(columns: Floats) -> Floats:
+    def turn(columns: Floats, *, back: bool = False) -> Floats:
         room = 64 * columns.shape[1] + 4160
-        return linalg.lapack.dormqr("L", "T", reflectors, scales, columns, room)[0]
+        return linalg.lapack.dormqr("L", "N" if back else "T", reflectors, scales, columns, room)[0]
 
     with_effects = [
         turn(design.toarray() if term.relationship is None else design @ term.relationship)
@@ -69,6 +71,10 @@ def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares)
         turned = turn(designs[term] @ effects)
         return to_effects @ turned[head], turned[tail]
 
+    def loadings(solutions: Floats) -> list[Floats]:
+        columns = turn(np.pad(solutions.T, [(fixed_count, 0), (0, 0)]), back=True)
+        return [design.T @ column for design, column in zip(designs, columns.T, strict=True)]
+
     return RotatedRecords(
         contrasts=contrasts,
         covariances=np.ascontiguousarray(covariances[:, tail, tail]),
@@ -79,6 +85,7 @@ def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares)
         least_squares_variances=to_effects @ fixed_blocks @ to_effects.T,
         least_squares_covariances=covariances[:, tail, head] @ to_effects.T,
         impact=impact,
+        loadings=loadings,
     )
 
 

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.errors import InputError
+
+if TYPE_CHECKING:  # numba is slow to import
+    from breeding_sim.data.marker_relationships import MarkerRelationship
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +26,8 @@ class Relatives:
 class Term:
     """Effects on `size` levels, with covariance: the term's variance times `relationship`.
 
-    With `scores` that matrix is scores · scores′, and need not be formed. With neither, it is the identity.
+    With `scores` that matrix is scores · scores′, and need not be formed. With `products` it is known only
+    by those, and `conversion` is yet to be applied. With none of the three, it is the identity.
     """
 
     name: str
@@ -34,9 +39,18 @@ class Term:
     variance_per_effect: float = 1.0
     # What the dataset's relationships, or each of its components' scores, were multiplied by.
     conversion: Floats | float = 1.0
+    products: "MarkerRelationship | None" = None
+
+    def times(self, columns: Floats) -> Floats:
+        """The matrix times `columns`, for a term that has more than scores."""
+        if self.products is not None:
+            return self.conversion * (self.products @ columns)
+        return columns if self.relationship is None else self.relationship @ columns
 
     @property
     def diagonal(self) -> Floats:
+        if self.products is not None:
+            return self.conversion * self.products.diagonal()
         if self.scores is not None:
             return np.einsum("ij,ij->i", self.scores, self.scores)
         return np.ones(self.size) if self.relationship is None else np.diag(self.relationship)
@@ -60,35 +74,45 @@ class Term:
         return Relatives(to_training, self.own_relationships(candidates))
 
 
-def matrix_terms(data: Dataset, names: Sequence[str]) -> tuple[Term, ...]:
+def matrix_terms(data: Dataset, names: Sequence[str], *, matrix_free: bool = False) -> tuple[Term, ...]:
     """Those of these genetic terms that the data have matrices for.
 
     Dominance is left out where the records cannot show it: if the only hybrids are untested, or are alone
     in their level of a factor.
     """
-    terms = tuple(
-        Term(name, len(data.ids), data.records.individual, data.relationships[name])
-        for name in names
-        if name in data.relationships
-        and (name != "dominance" or _shows_in_records(data.relationships[name], data.records))
-    )
+    records, count = data.records, len(data.ids)
+    if matrix_free:
+        known = [Term(n, count, records.individual, products=p) for n, p in _products(data, names).items()]
+    else:
+        present = [name for name in names if name in data.relationships]
+        known = [Term(name, count, records.individual, data.relationships[name]) for name in present]
+    terms = tuple(term for term in known if term.name != "dominance" or _shows_in_records(term, records))
     if not terms:
         raise InputError(f"The data have no relationship matrix for {' or '.join(names)}.")
     return terms
 
 
-def _shows_in_records(matrix: Floats, records: Records) -> bool:
+def _products(data: Dataset, names: Sequence[str]) -> dict[str, "MarkerRelationship"]:
+    from breeding_sim.data.marker_relationships import MarkerRelationship
+    from breeding_sim.data.relationships import MARKER_TERMS
+
+    assert data.markers is not None
+    products = {term: MarkerRelationship(data.markers, term) for term in MARKER_TERMS if term in names}
+    return {term: one for term, one in products.items() if one.divisor}
+
+
+def _shows_in_records(term: Term, records: Records) -> bool:
     """Whether the fixed effects leave any of a term's variance."""
-    basis = np.zeros((len(matrix), records.fixed.shape[1]))
+    basis = np.zeros((term.size, records.fixed.shape[1]))
     np.add.at(basis, records.individual, np.linalg.qr(records.fixed)[0])
-    whole = matrix.diagonal()[records.individual].sum()
-    return bool(whole - np.vdot(basis, matrix @ basis) > 1e-8 * whole)
+    whole = term.diagonal[records.individual].sum()
+    return bool(whole - np.vdot(basis, term.times(basis)) > 1e-8 * whole)
 
 
 def independent_terms(data: Dataset) -> tuple[Term, ...]:
     """The data's groupings. Repeated records share more than their genes, and bring in `individual` first."""
     records = data.records
-    repeated = np.bincount(records.individual).max() > 1
+    repeated = records.permanent and np.bincount(records.individual).max() > 1
     return (
         *([Term("individual", len(data.ids), records.individual)] if repeated else []),
         *(Term(name, len(group.levels), group.codes) for name, group in records.groupings.items()),

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset, Records
-from breeding_sim.data.genotypes import numbered_genotypes
+from breeding_sim.data.genotypes import Genotypes, numbered_markers
+from breeding_sim.data.marker_relationships import lazy_relationships
 from breeding_sim.data.markers import Markers
-from breeding_sim.data.relationships import relationships_from_dosages
+from breeding_sim.data.packed import PackedCalls
 from breeding_sim.errors import InputError
+from breeding_sim.simulate.genotypes import PackedGenotypes
 from breeding_sim.simulate.history import History
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.verbs import select
@@ -18,10 +21,15 @@ from breeding_sim.simulate.verbs import select
 
 @dataclass(frozen=True)
 class Selector:
-    """`values` gives one number for each of a dataset's ids, and higher is better."""
+    """`values` gives one number for each of a dataset's ids, and higher is better.
+
+    Values that are linear in the dosages can also come as `marker_effects`, one for each of its markers.
+    A history then trains the selector only once. If that gives None, the records alone decide.
+    """
 
     values: Callable[[Dataset, np.random.Generator], Floats]
-    matrices: tuple[str, ...] = GENETIC_TERMS  # the relationship matrices that it needs; no others are built
+    matrices: tuple[str, ...] = GENETIC_TERMS  # the relationship matrices that it may read
+    marker_effects: Callable[[Dataset, np.random.Generator], Floats | None] | None = None
 
     def __post_init__(self) -> None:
         if not set(self.matrices) <= set(GENETIC_TERMS):
@@ -46,26 +54,53 @@ class TrainedModel:
     ) -> None:
         self._selector, self._history = selector, None if history is None else history.window()
         self._trait, self._weighted, self._permanent = trait, weighted, permanent
+        self._predictor: Callable[[Population], Floats] | None = None
 
     def values(self, candidates: Population, *, rng: np.random.Generator) -> Floats:
         """One for each candidate, and higher is better."""
         trait = candidates.trait.name if self._trait is None else self._trait
         candidates.trait_number(trait)
         if self._history is None:
-            individuals, records = candidates, _own_records(candidates, trait)
-            places = np.arange(len(candidates))
-        else:
+            return self._fitted(candidates, _own_records(candidates, trait), rng)
+        if self._selector.marker_effects is None:
             individuals, records = self._history.training(trait, candidates)
-            places = individuals.positions_of(candidates.ids)
-        if not self._weighted:
-            records = replace(records, weights=np.ones(len(records)))
-        if not self._permanent:  # each later record is then of a copy
-            later = np.setdiff1d(np.arange(len(records)), np.unique(records.individual, return_index=True)[1])
-            rows, individual = np.arange(len(individuals)), records.individual.copy()
-            individuals = individuals[np.append(rows, individual[later])]
-            individual[later] = len(rows) + np.arange(len(later))
-            records = replace(records, individual=individual)
-        return _fitted(individuals, records, self._selector, rng)[places]
+            return self._fitted(individuals, records, rng)[individuals.positions_of(candidates.ids)]
+        if self._predictor is None:
+            self._predictor = self._trained(*self._history.training(trait), rng)
+        return self._predictor(candidates)
+
+    def _fitted(self, individuals: Population, records: Records, rng: np.random.Generator) -> Floats:
+        count, records = len(individuals), self._as_asked(records)
+        if (dataset := _dataset(individuals, records, self._selector.matrices)) is None:
+            return corrected_means(records, count)
+        return _checked(self._selector.values(dataset, rng), count, "candidates")
+
+    def _trained(
+        self, recorded: Population, records: Records, rng: np.random.Generator
+    ) -> Callable[[Population], Floats]:
+        assert self._selector.marker_effects is not None
+        records = self._as_asked(records)
+        dataset = _dataset(recorded, records, self._selector.matrices)
+        effects = None if dataset is None else self._selector.marker_effects(dataset, rng)
+        if effects is None:
+            means = dict(zip(recorded.ids, corrected_means(records, len(recorded)), strict=True))
+            return lambda candidates: np.array([means.get(one, 0.0) for one in candidates.ids])
+        assert dataset is not None and dataset.markers is not None
+        markers, genome = dataset.markers, recorded.genome
+        per_allele = np.zeros(len(genome.markers))
+        per_allele[markers.packed.places] = effects = _checked(effects, len(markers.mean_dosage), "markers")
+        mean = effects @ (markers.mean_dosage - 1)
+
+        def predict(candidates: Population) -> Floats:
+            if candidates.genome is not genome:
+                raise InputError("A model can rank only candidates from the same founders as its history.")
+            return candidates.genotypes("markers").locus_sums(per_allele, np.zeros_like(per_allele)) - mean
+
+        return predict
+
+    def _as_asked(self, records: Records) -> Records:
+        weights = records.weights if self._weighted else np.ones(len(records))
+        return replace(records, weights=weights, permanent=self._permanent)
 
 
 def select_on_model(
@@ -118,27 +153,34 @@ def _own_records(candidates: Population, trait: str) -> Records:
     return replace(Records.one_each(response), weights=weights)
 
 
-def _fitted(
-    individuals: Population, records: Records, selector: Selector, rng: np.random.Generator
-) -> Floats:
-    """From the records, and every marker that segregates among the individuals."""
-    count, genotypes = len(individuals), individuals.genotypes("markers")
-    kept = np.flatnonzero(genotypes.segregating())
-    if not len(kept):  # there is no model to fit, and only the records tell the individuals apart
-        return corrected_means(records, count)
-    dosages = individuals.dosages("markers")
-    ids = tuple(f"line{row + 1:0{len(str(count))}}" for row in range(count))
+def _dataset(individuals: Population, records: Records, matrices: tuple[str, ...]) -> Dataset | None:
+    """With every marker that segregates. If none does, there is no model to fit."""
+    count, haplotypes = len(individuals), individuals.haplotypes("markers")
+    loci = len(individuals.genome.markers)
+    genotypes = PackedGenotypes.from_haplotypes(haplotypes, loci)
+    if not len(kept := np.flatnonzero(genotypes.segregating())):
+        return None
+    ids, names = _line_names(count), numbered_markers(loci).take(kept).reset_index(drop=True)
     markers = Markers(
-        numbered_genotypes(ids, dosages).of_markers(kept),
+        Genotypes(ids, names, PackedCalls.from_haplotypes(haplotypes, kept)),
         mean_dosage=genotypes.allele_counts[kept] / count,
         mean_heterozygosity=genotypes.heterozygosity[kept],
         whole=True,
         complete=True,
     )
-    relationships = relationships_from_dosages(dosages.take(kept, axis=1), selector.matrices)
-    values = np.asarray(selector.values(Dataset(ids, relationships, records, markers), rng), dtype=float)
+    return Dataset(ids, lazy_relationships(markers, matrices), records, markers)
+
+
+@lru_cache(maxsize=8)
+def _line_names(count: int) -> tuple[str, ...]:
+    digits = len(str(count))
+    return tuple(f"line{row + 1:0{digits}}" for row in range(count))
+
+
+def _checked(values: Floats, count: int, what: str) -> Floats:
+    values = np.asarray(values, dtype=float)
     if values.shape != (count,) or not np.isfinite(values).all():
-        raise InputError(f"A selector must return one finite value for each of the {count} candidates.")
+        raise InputError(f"A selector must return one finite value for each of the {count} {what}.")
     return values
 
 

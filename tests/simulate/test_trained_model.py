@@ -7,6 +7,8 @@ from scipy import optimize
 from simulate import plain
 
 from breeding_sim import simulate as sim
+from breeding_sim.data import limits
+from breeding_sim.errors import InputError
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.simulate.selection import TrainedModel
 from breeding_sim.simulate.settings import GeneticSettings, GenomeSettings
@@ -79,3 +81,30 @@ def test_after_a_failed_fit_records_decide_without_their_years_effects(f1, rng):
     expected = [*np.concatenate([one.phenotypes - one.phenotypes.mean() for one in trials]), 0, 0]
     assert_allclose(sim.model_values(f1[::-1], selector, history=history, rng=rng), expected[::-1])
     assert failures == ["A-REML, selecting parents: 4 records are too few beside 2 fixed effects."]
+
+
+def test_a_linear_selector_is_trained_once_on_the_recorded_lines_alone(f1, history, rng):
+    seen = []
+
+    def first_marker(dataset, rng):
+        seen.append(dataset)
+        return np.eye(len(dataset.markers.mean_dosage))[0]
+
+    model = TrainedModel(sim.Selector(None, (), first_marker), history)
+    for candidates in (f1, sim.doubled_haploids(f1, progeny=2, rng=rng)):
+        values, [dataset] = model.values(candidates, rng=rng), seen
+        column = int(dataset.markers.genotypes.markers["name"][0].removeprefix("snp")) - 1
+        assert_allclose(values, candidates.dosages("markers")[:, column] - dataset.markers.mean_dosage[0])
+    assert len(dataset.ids) == 60
+    with pytest.raises(InputError, match="same founders"):
+        model.values(plain.random_population(rng)[0], rng=rng)
+
+
+def test_past_the_limit_only_methods_without_matrices_select(f1, history, monkeypatch, rng):
+    lines, failures = sim.phenotype(history.training("yield")[0], residual_variance=1, rng=rng), []
+    exact = sim.model_values(lines, selector_for("A-REML"), rng=rng)
+    monkeypatch.setattr(limits, "MAX_INDIVIDUALS", 50)
+    assert np.corrcoef(sim.model_values(lines, selector_for("A-REML"), rng=rng), exact)[0, 1] > 0.99
+    with pytest.raises(InputError, match=r"at most 50 individuals, not 60\. Select with A-REML"):
+        sim.model_values(lines, stage_selector("elite", resolve_method("ADX-REML"), None, failures), rng=rng)
+    assert not failures

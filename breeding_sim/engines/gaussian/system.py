@@ -23,6 +23,9 @@ class Evaluation(Protocol):
     """The restricted deviance, log |V| + y′V⁻¹y, at one set of variances."""
 
     @property
+    def variances(self) -> Floats: ...
+
+    @property
     def log_determinant(self) -> float: ...
 
     @property
@@ -32,15 +35,19 @@ class Evaluation(Protocol):
         """The gradient in the variances, and twice the average information of Gilmour et al. (1995)."""
 
 
-class System(Protocol):
-    """Variances follow the order of the model's names."""
+class Evaluator(Protocol):
+    """What a search for the best variances needs. They follow the order of the model's names."""
 
     size: int  # of the matrix that an evaluation factorises
 
+    def evaluate(self, variances: Floats) -> Evaluation: ...
+
+
+class System(Evaluator, Protocol):
+    """What sds and draws need as well."""
+
     @property
     def targets(self) -> Mapping[str, Outline]: ...
-
-    def evaluate(self, variances: Floats) -> Evaluation: ...
 
     def moments(self, variances: Floats) -> dict[str, tuple[Floats, Floats]]:
         """Each target's mean, less its offset, and its variance."""

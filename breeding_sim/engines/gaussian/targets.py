@@ -7,8 +7,11 @@ from functools import cached_property, reduce
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.data.dataset import GENETIC_TERMS
+from breeding_sim.data.dataset import EFFECTS, GENETIC_TERMS
 from breeding_sim.model.model import Model
+
+FEW_CONTRASTS = 128  # up to here a fit costs little, so its estimates alone take no short cuts
+_SAMPLED = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +81,21 @@ def targets_of(model: Model) -> dict[str, Target]:
     fixed = Target(errors, rotated.least_squares)
     targets = {"genetic": genetic, **targets} if genetic.parts else targets
     return {**targets, "fixed": fixed, **_candidate_targets(model)}
+
+
+def sampled_targets(model: Model) -> dict[str, Target]:
+    """The genetic values of enough individuals to judge an integration's error by, from lowest to highest."""
+    rotated, whole = model.rotated, targets_of(model)
+    genetic = {name: target for name, target in whole.items() if name in EFFECTS}
+    if len(rotated.contrasts) <= FEW_CONTRASTS:
+        return genetic
+    ranked = np.argsort(rotated.contrasts @ rotated.effect_covariances[0])
+    rows = ranked[np.linspace(0, len(ranked) - 1, _SAMPLED).astype(int)]
+    parts = {
+        part: Part(part.term, part.variance[rows], rotated.effect_covariances[part.term][:, rows])
+        for part in whole["genetic"].parts
+    }
+    return {name: Target(tuple(parts[part] for part in target.parts)) for name, target in genetic.items()}
 
 
 def _candidate_targets(model: Model) -> dict[str, Target]:

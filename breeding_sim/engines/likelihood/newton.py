@@ -1,18 +1,24 @@
 """REML and ML by average-information steps, on the variances themselves so that zero can be reached."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 from pydantic import Field
 from scipy import linalg, optimize
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.deviance import Deviance, Point
+from breeding_sim.engines.gaussian.deviance import Deviance
+from breeding_sim.engines.gaussian.system import Evaluation
 from breeding_sim.engines.likelihood.estimates import allow_for_estimation, fit_at
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.model import Model
 from breeding_sim.settings import Settings
 
 _LEAST_RESIDUAL = 1e-8  # as a share of the trait's variance
-_CONVERGED = 1e-11  # the fall in deviance that one more step promises
+CONVERGED = 1e-11  # the fall in deviance that one more step promises
+
+Evaluated = TypeVar("Evaluated", bound=Evaluation)
 
 
 class NewtonOptions(Settings):
@@ -29,8 +35,24 @@ def fit_full(model: Model, options: NewtonOptions, rng: np.random.Generator) -> 
 
 
 def _fit(model: Model, deviance: Deviance, options: NewtonOptions, rng: np.random.Generator) -> Fit:
-    point = deviance.at(_start(deviance, len(model.names)))
-    lowest = np.zeros(len(model.names))
+    point, covariance, failure, steps = maximise(model, deviance.at, likeliest_start(deviance), options)
+    fit = fit_at(model, point.variances, covariance, failure, steps)
+    return fit if options.variances_as_known else allow_for_estimation(fit, model, rng)
+
+
+def maximise(
+    model: Model,
+    evaluate: Callable[[Floats], Evaluated],
+    start: Floats,
+    options: NewtonOptions,
+    converged: float = CONVERGED,
+    noise: float = 0.0,
+) -> tuple[Evaluated, Floats, str, int]:
+    """The best point, its variances' covariance, why it may not be the best, and the steps taken.
+
+    `noise` is by how much a better point's deviance may seem worse.
+    """
+    point, lowest = evaluate(start), np.zeros(len(model.names))
     failure, steps = f"No convergence in {options.most_steps} steps.", 0
     while steps < options.most_steps:
         steps += 1
@@ -39,24 +61,23 @@ def _fit(model: Model, deviance: Deviance, options: NewtonOptions, rng: np.rando
         gradient, curvature = point.derivatives()
         target = _bounded_newton(point.variances, gradient, curvature, lowest)
         promise = float(gradient @ (point.variances - target))
-        better = _line_search(deviance, point, target, promise) if promise > _CONVERGED else None
+        better = _line_search(evaluate, point, target, promise, noise) if promise > converged else None
         if better is None:
             # Rounding in the deviance can end the search a little before the promise is spent.
-            failure = (
-                "" if promise < 1e-5 else "No step improves the likelihood, although its slope is not zero."
-            )
+            spent = promise <= max(converged, 1e-5)
+            failure = "" if spent else "No step improves the likelihood, although its slope is not zero."
             break
         point = better
 
     free = point.variances > lowest
     covariance = np.zeros((len(free), len(free)))
     covariance[np.ix_(free, free)] = 2 * np.linalg.pinv(curvature[np.ix_(free, free)])
-    fit = fit_at(model, point.variances, covariance, failure, steps)
-    return fit if options.variances_as_known else allow_for_estimation(fit, model, rng)
+    return point, covariance, failure, steps
 
 
-def _start(deviance: Deviance, count: int) -> Floats:
+def likeliest_start(deviance: Deviance) -> Floats:
     """The likeliest of even shares and of each term in the lead, scaled to the data."""
+    count = len(deviance.covariances) + 1
     shares = np.vstack([np.full(count, 1 / count), 0.8 * np.eye(count) + 0.2 / count])
     parts = np.array([(point.log_determinant, point.squares) for point in map(deviance.at, shares)])
     best = np.argmin(parts[:, 0] + deviance.observations * np.log(parts[:, 1]))
@@ -73,11 +94,14 @@ def _bounded_newton(variances: Floats, gradient: Floats, curvature: Floats, lowe
     return lowest + optimize.nnls(root, goal)[0] / scales
 
 
-def _line_search(deviance: Deviance, point: Point, target: Floats, promise: float) -> Point | None:
+def _line_search(
+    evaluate: Callable[[Floats], Evaluated], point: Evaluated, target: Floats, promise: float, noise: float
+) -> Evaluated | None:
+    ceiling = point.log_determinant + point.squares + noise
     for fraction in 0.5 ** np.arange(30):
-        trial = deviance.at((1 - fraction) * point.variances + fraction * target)
-        if trial.value < point.value - 0.2 * fraction * promise:
+        trial = evaluate((1 - fraction) * point.variances + fraction * target)
+        if trial.log_determinant + trial.squares < ceiling - 0.2 * fraction * promise:
             return trial
-        if fraction * promise < _CONVERGED:
+        if fraction * promise < CONVERGED:
             break
     return None

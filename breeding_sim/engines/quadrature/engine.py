@@ -17,13 +17,17 @@ from breeding_sim.model.variances import PROPORTIONS
 MOST_VARIANCES = 10
 
 
-def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> Fit:
-    """The result is deterministic: `rng` is not used."""
+def check_variances(model: Model) -> None:
     if len(model.names) > MOST_VARIANCES:
         raise InputError(
             f"The model has {len(model.names)} variances, and quadrature takes at most {MOST_VARIANCES}. "
             "Use the stan engine or a REML method, or make some random effects fixed."
         )
+
+
+def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> Fit:
+    """The result is deterministic: `rng` is not used."""
+    check_variances(model)
     system = ContrastSystem(model) if model.has_matrices else EquationSystem(model)
     # A poor interpolant overflows on its way to being refined; the error estimate is what judges it.
     with np.errstate(all="ignore"):

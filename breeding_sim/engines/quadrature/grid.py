@@ -7,6 +7,7 @@ Between rays the log likelihood and the moments are interpolated.
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -20,7 +21,7 @@ from breeding_sim.engines.quadrature.knots import MOST_KNOTS, Knots
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.engines.quadrature.prior_rule import prior_rule
 from breeding_sim.engines.quadrature.proposal import Proposal
-from breeding_sim.engines.quadrature.ray_table import RayTable
+from breeding_sim.engines.quadrature.ray_table import RayLikelihood, RayTable
 from breeding_sim.engines.quadrature.rays import Stations
 from breeding_sim.model.model import Model
 from breeding_sim.model.priors.base import GammaTotalPrior
@@ -31,6 +32,12 @@ _FEW_CONTRASTS = 128  # up to here posteriors are wide, so all priors can use th
 _MOST_ENTRIES = 25_000_000  # of the table, before a refinement that can double it
 _MOST_STATIONS = 400
 _MOST_CELLS = 150_000  # directions × stations
+
+
+class Refined(NamedTuple):
+    posterior: GridPosterior
+    likelihood: RayLikelihood
+    error: float
 
 
 def suits(model: Model) -> bool:
@@ -46,6 +53,16 @@ def suits(model: Model) -> bool:
 
 def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOptions) -> Integrated | None:
     """None if the tolerance is out of reach, as when the posterior lies near a singular direction."""
+    if (found := refined(model, targets, options)) is None:
+        return None
+    posterior, likelihood, error = found
+    cloud = partial(_cloud, Integrand(model.prior, model.rotated.degrees_of_freedom), likelihood)
+    rays = len(likelihood.knots.picks)
+    return Integrated(posterior.mixtures(), posterior.mean_variances(), cloud, error, rays)
+
+
+def refined(model: Model, targets: Mapping[str, Target], options: QuadratureOptions) -> Refined | None:
+    """Until the targets are within the tolerance."""
     prior, degrees = model.prior, model.rotated.degrees_of_freedom
     assert isinstance(prior, GammaTotalPrior)
     contrasts, axes = len(model.rotated.contrasts), len(model.terms) - 1
@@ -61,7 +78,7 @@ def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOp
         posterior = GridPosterior(rule, table, degrees)
         *between_rays, along_rays, over_directions, _ = errors = posterior.errors()
         if (largest := errors.max()) <= options.tolerance:
-            break
+            return Refined(posterior, table.likelihood, float(largest))
         if table.entries > _MOST_ENTRIES:
             return None
         if largest in between_rays:
@@ -83,11 +100,6 @@ def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOp
             rule = prior_rule(prior, replace(rule.lattice, step=0.7 * rule.lattice.step), rule.stations)
         else:
             rule = prior_rule(prior, replace(rule.lattice, reach=1.4 * rule.lattice.reach), rule.stations)
-
-    cloud = partial(_cloud, Integrand(prior, degrees), table.likelihood)
-    return Integrated(
-        posterior.mixtures(), posterior.mean_variances(), cloud, float(largest), len(knots.picks)
-    )
 
 
 @cache

@@ -59,6 +59,14 @@ class GridPosterior:
         of_terms = (scaled @ stations.explained).T @ self._rule.directions
         return np.append(of_terms, scaled.sum(axis=0) @ stations.residual)
 
+    def solution(self) -> Floats:
+        """The posterior mean of `Ray.solution`."""
+        stations = self._rule.stations
+        on_rays = self._knots.to_coefficients.T @ (self._basis.T @ self.weights[0])
+        on_nodes, logits = on_rays @ moment_splines(stations, _DEGREE), stations.for_moments.logits
+        rays = zip(self._table.rays, on_nodes, strict=True)
+        return np.sum([ray.solution(logits, weights) for ray, weights in rays], axis=0)
+
     def mixtures(self) -> dict[str, NormalMixture]:
         table, count = self._table, self._rule.stations.count
         matters = self.weights[0] > 1e-5 / self.weights[0].size

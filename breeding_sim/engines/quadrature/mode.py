@@ -1,11 +1,12 @@
 """The posterior's mode in the prior's scores, and what it tells about how to integrate."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.system import Evaluation, System
+from breeding_sim.engines.gaussian.system import Evaluation, Evaluator
 from breeding_sim.engines.quadrature.proposal import Proposal, log_ratios
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.priors.base import Prior
@@ -24,10 +25,16 @@ class Mode:
         return shares / (shares @ self.gauge)[:, np.newaxis]
 
 
-def find_mode(system: System, prior: Prior, least_squares: LeastSquares) -> Mode:
-    """Gauss–Newton steps on the shares' scores and the log total, which is last."""
-    size = len(prior.names)
-    idle_total = prior.known_totals(np.ones((1, size))) is not None
+class Summit(NamedTuple):
+    position: Floats  # the shares' scores, and then the log total
+    point: Evaluation
+    curvature: Floats  # in the position
+    information: Floats  # in the variances
+
+
+def climb(system: Evaluator, prior: Prior, least_squares: LeastSquares, noise: float = 0.0) -> Summit:
+    """By Gauss–Newton steps. `noise` is by how much a better point's deviance may seem worse."""
+    size, idle_total = len(prior.names), _total_is_idle(prior)
 
     def shares_and_totals(rows: Floats) -> tuple[Floats, Floats]:
         shares = prior.shares(rows[:, :-1])
@@ -59,12 +66,17 @@ def find_mode(system: System, prior: Prior, least_squares: LeastSquares) -> Mode
         step /= max(1, np.abs(step).max())
         for fraction in 0.5 ** np.arange(8):
             trial, trial_value = evaluate(position + fraction * step)
-            if trial_value < value:
+            if trial_value < value + noise:
                 position, point, value = position + fraction * step, trial, trial_value
                 break
         else:
             break
+    return Summit(position, point, curvature, information)
 
+
+def find_mode(system: Evaluator, prior: Prior, least_squares: LeastSquares) -> Mode:
+    size, idle_total = len(prior.names), _total_is_idle(prior)
+    position, point, curvature, information = climb(system, prior, least_squares)
     # The cloud measures the total from the likelihood's best, in units of its standard error.
     degrees = least_squares.degrees_of_freedom
     total_score = 0 if idle_total else -np.log(point.squares / degrees) * np.sqrt(degrees / 2)
@@ -83,3 +95,7 @@ def find_mode(system: System, prior: Prior, least_squares: LeastSquares) -> Mode
     to_ratios = (log_ratios(prior, centre + nudges) - log_ratios(prior, centre - nudges)).T / (2 * _NUDGE)
     proposal = Proposal(log_ratios(prior, centre[np.newaxis])[0], to_ratios @ root, prior)
     return Mode(proposal, gauge / (gauge @ shares), floors)
+
+
+def _total_is_idle(prior: Prior) -> bool:
+    return prior.known_totals(np.ones((1, len(prior.names)))) is not None

@@ -50,7 +50,7 @@ class RayTable:
         self._records, self._shared, self.targets = model.rotated, model.shared, targets
         # With one genetic term, two names stand for the same target.
         self.names = {target: name for name, target in targets.items()}
-        self._rays: list[Ray] = []
+        self.rays: list[Ray] = []
         self._batches: list[_Batch] = []
 
     def fill(self, knots: Knots, stations: Stations) -> None:
@@ -58,11 +58,12 @@ class RayTable:
         if self._batches and stations != self.likelihood.stations:
             self._batches = []
         nodes, filled = knots.nodes, sum(batch.likelihoods.shape[1] for batch in self._batches)
-        self._rays += map(self._ray, nodes[len(self._rays) :])
+        self.rays += map(self._ray, nodes[len(self.rays) :])
         per_ray = 3 * stations.for_moments.count * sum(target.size for target in self.names)
         if added := tuple(nodes[filled:]):
-            compute = partial(self._batch, self._rays[filled:], stations)
-            self._batches.append(self._shared.get((added, stations), compute, numbers=per_ray * len(added)))
+            compute = partial(self._batch, self.rays[filled:], stations)
+            key = added, stations, per_ray  # the last tells a sample of the targets from them all
+            self._batches.append(self._shared.get(key, compute, numbers=per_ray * len(added)))
         at_nodes = np.concatenate([batch.likelihoods for batch in self._batches], axis=1)
         self.likelihood = RayLikelihood(knots, stations, knots.to_coefficients @ at_nodes)
         self.entries = per_ray * len(nodes)
@@ -73,7 +74,7 @@ class RayTable:
     def _ray(self, node: tuple[float, ...]) -> Ray:
         size = len(self._records.contrasts)
         return self._shared.get(
-            ("ray", node), lambda: Ray(self._records, direction_at(node)), numbers=size**2
+            ("ray", node), lambda: Ray(self._records, direction_at(node)), numbers=2 * size**2
         )
 
     def _batch(self, rays: Sequence[Ray], stations: Stations) -> _Batch:

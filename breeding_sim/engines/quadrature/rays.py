@@ -78,29 +78,44 @@ class Ray:
         terms, size, _ = records.covariances.shape
         mixture = (direction @ records.covariances.reshape(terms, -1)).reshape(size, size)
         self._mixture = Tridiagonal(mixture)
-        self._contrasts = records.contrasts @ self._mixture.axes
+        self._contrasts = self._mixture.turn(records.contrasts[:, np.newaxis])[:, 0]
 
     def likelihood(self, stations: Stations) -> Floats:
         """The two values of a `Likelihood` × stations."""
-        records, residual = self._records, stations.residual[:, 0]
-        factors = self._factors(stations)
-        log_determinant = records.noise_count * np.log(residual) - np.log(factors.precisions).sum(axis=0)
-        squares = self._contrasts @ factors.solutions + records.noise_squares / residual
-        return at_best_total(log_determinant, squares, records.degrees_of_freedom).T
+        return self._likelihood(stations.logits)
+
+    def solution(self, logits: Floats, weights: Floats) -> Floats:
+        """Terms × contrasts: each one's variance times the solved contrasts, summed over explained shares."""
+        summed = self._factors(logits).solutions @ (weights * special.expit(logits))
+        return np.outer(self._direction, self._mixture.turn(summed[:, np.newaxis], back=True))
+
+    def likeliest_solution(self) -> Floats:
+        """At the explained share of highest likelihood, which ever finer grids close in on."""
+        logits = np.linspace(ENDS[0], ENDS[1], 69)
+        for _ in range(6):
+            best = self._likelihood(logits)[0].argmax()
+            logits = np.linspace(logits[max(best - 1, 0)], logits[min(best + 1, len(logits) - 1)], 21)
+        return self.solution(logits[10:11], np.ones(1))
 
     def write_moments(
         self, targets: Mapping[str, Target], stations: Stations, into: Mapping[str, Floats]
     ) -> None:
         """At a total variance of one, in the layout that `Rules` takes, with stations for nodes."""
-        factors, axes = self._factors(stations), self._mixture.axes
+        factors = self._factors(stations.logits)
         for_means, for_variances = stations.explained * factors.solutions.T, stations.explained**2
         shares = stations.shares(self._direction[np.newaxis])[0]
-        turned = summed_covariances(targets, self._direction, lambda columns: axes.T @ columns)
+        turned = summed_covariances(targets, self._direction, self._mixture.turn)
         for name, columns in turned.items():
             means, squares, variances = into[name]
             np.square(np.matmul(for_means, columns, out=means), out=squares)
             learnt = for_variances * factors.quadratic_forms(columns)
             np.subtract(targets[name].prior_variance(shares), learnt, out=variances)
 
-    def _factors(self, stations: Stations) -> Factors:
-        return self._mixture.factorise(stations.explained[:, 0], stations.residual[:, 0], self._contrasts)
+    def _likelihood(self, logits: Floats) -> Floats:
+        records, factors, residual = self._records, self._factors(logits), special.expit(-logits)
+        log_determinant = records.noise_count * np.log(residual) - np.log(factors.precisions).sum(axis=0)
+        squares = self._contrasts @ factors.solutions + records.noise_squares / residual
+        return at_best_total(log_determinant, squares, records.degrees_of_freedom).T
+
+    def _factors(self, logits: Floats) -> Factors:
+        return self._mixture.factorise(special.expit(logits), special.expit(-logits), self._contrasts)

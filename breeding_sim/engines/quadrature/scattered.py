@@ -10,7 +10,7 @@ from scipy import special
 from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature.averaging import Integrated, largest_change
 from breeding_sim.engines.quadrature.cloud import Cloud, Integrand
-from breeding_sim.engines.quadrature.mode import find_mode
+from breeding_sim.engines.quadrature.mode import Mode, find_mode
 from breeding_sim.engines.quadrature.moments import Moments
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.engines.quadrature.proposal import Proposal
@@ -27,21 +27,29 @@ _MOST_POINTS = 700_000
 _SHARE_LENIENCY = 5  # shares are reported to fewer digits than genetic values are ranked on
 
 
-def integrate(model: Model, system: System, options: QuadratureOptions) -> Integrated:
+def settled(
+    model: Model, system: System, options: QuadratureOptions, change: float
+) -> tuple[Integrand, Mode, Surface]:
+    """With the first nodes, until the last of them `change` the log likelihood by no more than that."""
     integrand = Integrand(model.prior, model.least_squares.degrees_of_freedom)
     mode = find_mode(system, model.prior, model.least_squares)
     surface = Surface(system, integrand, mode)
-    most_nodes = min(options.most_factorisations, _PATIENCE * Spline.fewest_nodes(len(model.terms)))
     surface.refine()
-    while surface.change > _SETTLED and len(surface.nodes) < most_nodes:
+    while surface.change > change and len(surface.nodes) < _most_nodes(model, options):
         surface.refine()
+    return integrand, mode, surface
+
+
+def integrate(model: Model, system: System, options: QuadratureOptions) -> Integrated:
+    integrand, mode, surface = settled(model, system, options, _SETTLED)
+    most_nodes = _most_nodes(model, options)
     # One refinement can change little by luck. Where nodes are cheap, do not rely on it.
     if len(surface.nodes) < min(most_nodes / 8, _CHEAP / system.size**3):
         surface.refine()
         surface.refine()
 
     size, extras = 4096, list[Proposal]()
-    cloud = _cloud(integrand, surface, extras, size)
+    cloud = cloud_of(integrand, surface, extras, size)
     moments = Moments(system, cloud, mode, elements=sum(term.size for term in model.terms))
     while True:
         of_likelihood, of_cloud = _errors(cloud, surface, moments)
@@ -56,7 +64,7 @@ def integrate(model: Model, system: System, options: QuadratureOptions) -> Integ
             size *= 2
         else:
             break
-        cloud = _cloud(integrand, surface, extras, size)
+        cloud = cloud_of(integrand, surface, extras, size)
     moments.take_sample(cloud)
     while (of_moments := moments.change(cloud)) > options.tolerance and len(moments.nodes) < most_nodes:
         moments.refine(cloud)
@@ -67,7 +75,11 @@ def integrate(model: Model, system: System, options: QuadratureOptions) -> Integ
     return Integrated(values, cloud.weights @ cloud.variances, lambda: cloud, error, factorisations)
 
 
-def _cloud(integrand: Integrand, surface: Surface, extras: list[Proposal], size: int) -> Cloud:
+def _most_nodes(model: Model, options: QuadratureOptions) -> int:
+    return min(options.most_factorisations, _PATIENCE * Spline.fewest_nodes(len(model.terms)))
+
+
+def cloud_of(integrand: Integrand, surface: Surface, extras: list[Proposal], size: int) -> Cloud:
     counts = {surface.proposal: size, **dict.fromkeys(extras, size // 4)}
     if surface.proposal.ratios_of is not None:
         # Log ratios do not reach the prior's far tail.

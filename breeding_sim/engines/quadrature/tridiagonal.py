@@ -3,6 +3,7 @@
 Each of those factorises as L D L′ in linear time, with ones on the diagonal of L and one band below it.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,16 +30,31 @@ class Tridiagonal:
 
     def __init__(self, semidefinite: Floats) -> None:
         """The matrix is overwritten."""
-        room = 32 * len(semidefinite)
-        reflectors, self._diagonal, band, scales, _ = lapack.dsytrd(
-            semidefinite.T, lower=True, lwork=room, overwrite_a=True
+        self._room = 32 * len(semidefinite)
+        self._reflectors, self._diagonal, band, self._scales, _ = lapack.dsytrd(
+            semidefinite.T, lower=True, lwork=self._room, overwrite_a=True
         )
         self._band = np.append(0, band)
-        self.axes = (
-            lapack.dorghr(reflectors, scales, lwork=room, overwrite_a=True)[0] if len(band) else np.eye(1)
-        )
         # Rounding can leave a singular matrix with eigenvalues just below zero.
         self._diagonal += _shortfall(self._diagonal, self._band)
+
+    @cached_property
+    def axes(self) -> Floats:
+        if len(self._band) == 1:
+            return np.eye(1)
+        return lapack.dorghr(self._reflectors, self._scales, lwork=self._room)[0]
+
+    def turn(self, columns: Floats, *, back: bool = False) -> Floats:
+        """axes′ · `columns`, or axes · `columns`. For a few columns of a large matrix, no axes are formed."""
+        if len(columns) <= 128 + 4 * columns.shape[1]:
+            return (self.axes if back else self.axes.T) @ columns
+        room = 64 * columns.shape[1] + 4160 if columns.shape[1] > 1 else 1
+        turned = lapack.dormqr("L", "N" if back else "T", self._below, self._scales, columns[1:], room)[0]
+        return np.vstack([columns[:1], turned])
+
+    @cached_property
+    def _below(self) -> Floats:
+        return np.asfortranarray(self._reflectors[1:, :-1])
 
     def factorise(self, explained: Floats, residual: Floats, vector: Floats) -> Factors:
         return Factors(*_factorise(self._diagonal, self._band, explained, residual, vector))

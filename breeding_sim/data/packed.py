@@ -1,0 +1,252 @@
+"""Whole calls at two bits each, and products with them that unpack nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.compiled import kernel
+
+if TYPE_CHECKING:
+    from breeding_sim.data.genotypes import Genotypes
+
+Words = NDArray[np.uint64]
+
+DOSAGES = np.array([1, 0, np.nan, 2], np.float32)  # of each call's number: homozygous + 2 × high
+_LINE = 64  # bytes in a cache line, which is how much of a matrix's row one instruction adds
+_EVEN = np.uint64(0x5555_5555_5555_5555)
+_WORDS_IN_CACHE = 16
+# Kernels call these without their first argument, which numba's own annotations do not show.
+_instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+
+@dataclass(frozen=True, eq=False)
+class PackedCalls:
+    """Each call has the bits `homozygous` and `high`. A missing call is high without being homozygous."""
+
+    planes: Words  # words × those two bits × individuals
+    places: Integers  # of each marker: bit place % 64 of word place // 64. Other bits are ignored
+
+    @classmethod
+    def from_haplotypes(cls, haplotypes: Words, places: Integers) -> Self:
+        """From individuals × 2 × words, with a bit set for each copy of the counted allele."""
+        return cls(_planes_of(haplotypes), places)
+
+    @classmethod
+    def of(cls, genotypes: Genotypes) -> Self:
+        """Of dosages that are whole or missing."""
+        places = np.arange(len(genotypes.markers))
+        planes = np.zeros((-(-len(places) // 64), 2, len(genotypes.ids)), np.uint64)
+        for block, dosages in genotypes.blocks():
+            _pack(dosages, block.start, planes)
+        return cls(planes, places)
+
+    def of_individuals(self, rows: Integers) -> Self:
+        return type(self)(self.planes.take(rows, axis=2), self.places)
+
+    def __call__(self, markers: Integers) -> Floats:
+        """As `Genotypes.read`."""
+        return _dosages(self.planes, self.places[markers]).T
+
+    def times(self, codes: Floats, effects: Floats) -> Floats:
+        """Z · `effects`, in their precision. `codes` is what Z has for each call's number: markers × 4."""
+        words, _, individuals = self.planes.shape
+        return self._multiply(_gather, codes, effects, (64 * words, self.places), (individuals, slice(None)))
+
+    def transposed_times(self, codes: Floats, weights: Floats) -> Floats:
+        """Z′ · `weights`."""
+        words, _, individuals = self.planes.shape
+        return self._multiply(_scatter, codes, weights, (individuals, slice(None)), (64 * words, self.places))
+
+    def cross_product(self, *, signed: bool) -> Floats:
+        """Z Z′ of complete calls, exactly. Z is dosage − 1 if `signed`, and else its absolute value."""
+        used = np.zeros(64 * len(self.planes), np.bool_)
+        used[self.places] = True
+        return _cross_product(self.planes, np.packbits(used, bitorder="little").view(np.uint64), signed)
+
+    def _multiply(
+        self,
+        multiply: Callable[..., None],
+        codes: Floats,
+        operand: Floats,
+        operand_rows: tuple[int, Integers | slice],
+        product_rows: tuple[int, Integers | slice],
+    ) -> Floats:
+        """A line of columns at a time. Rows are given by how many the kernel has, and which of them count."""
+        columns, width = operand.reshape(len(operand), -1), _LINE // operand.itemsize
+        placed = np.zeros((64 * len(self.planes), 4), operand.dtype)
+        placed[self.places] = codes
+        source, tables = _lines(operand_rows[0], operand.dtype), _lines(16 * 256, operand.dtype)
+        products = []
+        for part in np.split(columns, range(width, columns.shape[1], width), axis=1):
+            source[operand_rows[1], : part.shape[1]] = part
+            target = _lines(product_rows[0], operand.dtype)
+            multiply(self.planes, placed, source, target, tables)
+            products.append(target[product_rows[1], : part.shape[1]])
+        return np.hstack(products).reshape(-1, *operand.shape[1:])
+
+
+def prepare() -> None:
+    """Compile the kernels that selection on a model calls."""
+    calls = PackedCalls.from_haplotypes(np.zeros((1, 2, 1), np.uint64), np.arange(1))
+    calls.cross_product(signed=True)
+    calls.transposed_times(np.zeros((1, 4)), calls(np.arange(1)).astype(float))
+
+
+def _lines(count: int, dtype: np.dtype) -> Floats:
+    """Zeros, whose every row fills one cache line."""
+    room = np.zeros((count + 1) * _LINE, np.uint8)
+    start = -room.ctypes.data % _LINE
+    return room[start : start + count * _LINE].view(dtype).reshape(count, -1)
+
+
+@_instruction
+def _add_line(_: Any, target: Any, row: Any, base: Any, source: Any, other: Any, scale: Any) -> Any:
+    """target[row] = target[base] + scale × source[other], for `_lines`.
+
+    As a loop this is seven times slower, since the compiler does not vectorise one so short.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        line = ir.VectorType(context.get_value_type(target.dtype), 8 * _LINE // target.dtype.bitwidth)
+
+        def address(array: int, index: int) -> Any:
+            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
+            return builder.gep(builder.bitcast(data, line.as_pointer()), [arguments[index]])
+
+        scales = line(None)
+        for lane in range(line.count):
+            scales = builder.insert_element(scales, arguments[5], ir.IntType(32)(lane))
+        added = builder.fmul(scales, builder.load(address(3, 4), align=_LINE))
+        builder.store(builder.fadd(builder.load(address(0, 2), align=_LINE), added), address(0, 1), _LINE)
+
+    return types.void(target, types.int64, types.int64, source, types.int64, target.dtype), emit
+
+
+@_instruction
+def _count_bits(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
+
+
+@kernel
+def _gather(planes: Words, codes: Floats, effects: Floats, sums: Floats, tables: Floats) -> None:
+    """One addition serves four markers: their sum is looked up by the 256 patterns of their calls."""
+    for word in range(len(planes)):
+        for table in range(16):
+            start = 256 * table
+            tables[start] = 0
+            for digit in range(4):
+                place, step = _place(word, table, digit), 1 << 2 * digit
+                for call in range(3, -1, -1):
+                    for row in range(start, start + step):
+                        _add_line(tables, row + call * step, row, effects, place, codes[place, call])
+        for individual in range(planes.shape[2]):
+            even, odd = _patterns(planes[word, 0, individual], planes[word, 1, individual])
+            for byte in range(8):
+                _add_line(sums, individual, individual, tables, _row(2 * byte, even), 1)
+                _add_line(sums, individual, individual, tables, _row(2 * byte + 1, odd), 1)
+
+
+@kernel
+def _scatter(planes: Words, codes: Floats, weights: Floats, sums: Floats, tables: Floats) -> None:
+    """The reverse of `_gather`: weights are totalled by pattern, and only the totals are shared out."""
+    for word in range(len(planes)):
+        tables[:] = 0
+        for individual in range(planes.shape[2]):
+            even, odd = _patterns(planes[word, 0, individual], planes[word, 1, individual])
+            for byte in range(8):
+                first, second = _row(2 * byte, even), _row(2 * byte + 1, odd)
+                _add_line(tables, first, first, weights, individual, 1)
+                _add_line(tables, second, second, weights, individual, 1)
+        for table in range(16):
+            for digit in range(3, -1, -1):
+                place, step = _place(word, table, digit), 1 << 2 * digit
+                for row in range(256 * table, 256 * table + step):
+                    for call in range(1, 4):
+                        # Each code as its excess over the first, which is left to the total.
+                        excess = codes[place, call] - codes[place, 0]
+                        _add_line(sums, place, place, tables, row + call * step, excess)
+                        _add_line(tables, row, row, tables, row + call * step, 1)
+                    _add_line(sums, place, place, tables, row, codes[place, 0])
+
+
+@kernel
+def _patterns(homozygous: np.uint64, high: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """The numbers of a word's calls, side by side: at its even places, and at its odd ones."""
+    one = np.uint64(1)
+    return homozygous & _EVEN | (high & _EVEN) << one, homozygous >> one & _EVEN | high & ~_EVEN
+
+
+@kernel
+def _row(table: int, patterns: np.uint64) -> int:
+    return 256 * table + (int(np.int64(patterns)) >> 8 * (table // 2) & 255)
+
+
+@kernel
+def _place(word: int, table: int, digit: int) -> int:
+    return 64 * word + 8 * (table // 2) + table % 2 + 2 * digit
+
+
+@kernel
+def _cross_product(planes: Words, used: Words, signed: bool) -> Floats:
+    individuals = planes.shape[2]
+    product = np.zeros((individuals, individuals))
+    sums, signs = np.zeros(individuals, np.int64), ~np.uint64(0) if signed else np.uint64(0)
+    for start in range(0, len(planes), _WORDS_IN_CACHE):
+        for row in range(individuals):
+            sums[: row + 1] = 0
+            for word in range(start, min(start + _WORDS_IN_CACHE, len(planes))):
+                homozygous, high = planes[word, 0], planes[word, 1]
+                own, own_high = homozygous[row] & used[word], high[row]
+                for column in range(row + 1):
+                    both = own & homozygous[column]
+                    opposite = both & signs & (own_high ^ high[column])
+                    sums[column] += _count_bits(both) - 2 * _count_bits(opposite)
+            for column in range(row + 1):
+                product[row, column] += sums[column]
+    for row in range(individuals):
+        for column in range(row):
+            product[column, row] = product[row, column]
+    return product
+
+
+@kernel
+def _planes_of(haplotypes: Words) -> Words:
+    individuals, _, words = haplotypes.shape
+    planes = np.empty((words, 2, individuals), np.uint64)
+    for start in range(0, individuals, 64):
+        for word in range(words):
+            for individual in range(start, min(start + 64, individuals)):
+                first, second = haplotypes[individual, 0, word], haplotypes[individual, 1, word]
+                planes[word, 0, individual], planes[word, 1, individual] = ~(first ^ second), first & second
+    return planes
+
+
+@kernel
+def _pack(dosages: Floats, first_place: int, planes: Words) -> None:
+    for marker in range(dosages.shape[1]):
+        word, bit = (first_place + marker) // 64, np.uint64((first_place + marker) % 64)
+        for individual in range(len(dosages)):
+            dosage = dosages[individual, marker]
+            planes[word, 0, individual] |= np.uint64(abs(dosage - 1) == 1) << bit
+            planes[word, 1, individual] |= np.uint64(not dosage < 2) << bit
+
+
+@kernel
+def _dosages(planes: Words, places: Integers) -> Floats:
+    """Markers × individuals."""
+    dosages, one = np.empty((len(places), planes.shape[2]), np.float32), np.uint64(1)
+    for marker, place in enumerate(places):
+        homozygous, high, bit = planes[place // 64, 0], planes[place // 64, 1], np.uint64(place % 64)
+        for individual in range(planes.shape[2]):
+            call = homozygous[individual] >> bit & one | (high[individual] >> bit & one) << one
+            dosages[marker, individual] = DOSAGES[call]
+    return dosages
