@@ -1,6 +1,6 @@
 """Shared by the scripts here: scores by family of method and number of components, and their drawing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -15,6 +15,8 @@ from breeding_sim.model.priors.beliefs import Ridge
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.style import INK, MUTED, PALETTE, panels
 from breeding_sim.report.wording import in_prose
+from breeding_sim.scoring.error_rules import POPULATION
+from breeding_sim.scoring.summaries import column_means
 
 _KINDS = ["method", "label", "family", "engine", "k", "share", "best", "fixed", "unit", "vanraden"]
 
@@ -32,8 +34,45 @@ def whole_fits(results: StudyResults) -> pd.DataFrame:
     """Likewise, the fits to all records."""
     data = results.folded
     if data is None or not data.whole_methods:
-        return pd.DataFrame(columns=[*_KINDS, "trial", "variance", "heritability", "trace"])
+        return pd.DataFrame(columns=[*_KINDS, "replicate", "trial", "variance", "heritability", "trace"])
     return _with_kinds(data.whole_fits, data.whole_methods, results)
+
+
+def by_fold(scores: pd.DataFrame, metric: str, results: StudyResults) -> pd.DataFrame:
+    """One trial's fold scores as folds × methods, indexed so that `column_means` gives the study's errors."""
+    named = scores.assign(replicate=scores["repeat"], **{POPULATION: scores["repeat"]})
+    index = list(dict.fromkeys([*results.errors.keys, "fold"]))
+    return named.pivot(index=index, columns="method", values=metric)
+
+
+def box_values(scores: pd.DataFrame, metric: str, results: StudyResults) -> pd.DataFrame:
+    """As `by_fold`, with the folds of a population averaged."""
+    return by_fold(scores, metric, results).groupby(list(results.errors.keys)).mean()
+
+
+def boxes_note(results: StudyResults) -> str:
+    return " A box is of the populations' means over their folds." * results.has_populations
+
+
+def first_k_note(results: StudyResults) -> str:
+    """The rule's k, and a share of the markers' variance, differ a little between populations."""
+    return (
+        " The best k, and whatever else is said of the components, is the first population's."
+        * results.has_populations
+    )
+
+
+def over_populations(fits: pd.DataFrame, column: str) -> pd.DataFrame:
+    """A row for each trial and method of the whole fits, with the columns of `column_means` for this one."""
+    values = fits.pivot(index="replicate", columns=["trial", "method"], values=column)
+    kinds = fits.drop_duplicates(["trial", "method"])[["trial", *_KINDS]]
+    return kinds.join(column_means(values), on=["trial", "method"])
+
+
+def draw_truth(line: Callable[..., object], fits: pd.DataFrame) -> None:
+    """`line` is an axis's `axhline` or `axvline`, and `fits` are the whole fits of its trial."""
+    if len(fits) and fits["true_variance"].notna().any():
+        line(fits["true_variance"].mean(), color=INK, linestyle="--", linewidth=1, label="True value")
 
 
 def unstable_note(rows: pd.DataFrame) -> str:

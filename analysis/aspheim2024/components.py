@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 from component_grids import (
     add_legend,
+    box_values,
+    boxes_note,
     draw_boxes,
     family_colours,
+    first_k_note,
     fold_scores,
     trial_panels,
     unstable_note,
@@ -34,7 +37,11 @@ def sections(results: StudyResults) -> list[Section]:
         return []
     figures = [("figure_2", FIXED, grid[grid["fixed"]]), ("figure_s4", DEFAULT, grid[~grid["fixed"]])]
     charts = [
-        Chart(name, caption + unstable_note(rows), _accuracies(rows, results))
+        Chart(
+            name,
+            caption + boxes_note(results) + first_k_note(results) + unstable_note(rows),
+            _accuracies(rows, results),
+        )
         for name, caption, rows in figures
         if len(rows)
     ]
@@ -44,7 +51,8 @@ def sections(results: StudyResults) -> list[Section]:
 def _accuracies(grid: pd.DataFrame, results: StudyResults) -> Figure:
     colours, most = family_colours(results), int(grid["k"].max())
     components, width = results.example.components(most), 0.03 * most
-    estimates = whole_fits(results).query("vanraden").groupby("trial")["heritability"].first()
+    animal = whole_fits(results).query("vanraden").drop_duplicates(["replicate", "trial"])
+    estimates = animal.groupby("trial")["heritability"].mean()
     figure, trials = trial_panels(grid)
     for axis, trial, rows in trials:
         heritability = estimates.get(trial, ASSUMED_HERITABILITY)
@@ -55,7 +63,8 @@ def _accuracies(grid: pd.DataFrame, results: StudyResults) -> Figure:
         families = rows.groupby("family", sort=False)
         for place, (family, own) in enumerate(families):
             shift = 1.15 * width * (place - (len(families) - 1) / 2)
-            boxes = {k + shift: values for k, values in own.groupby("k")["correlation"]}
+            values, counts = box_values(own, "correlation", results), own.groupby("method")["k"].first()
+            boxes = {k + shift: values[method] for method, k in counts.items()}
             draw_boxes(axis, boxes, width=width, colour=colours[family], label=family)
         axis.set(
             title=f"{trial} (heritability {heritability:.2f})",

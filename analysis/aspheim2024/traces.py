@@ -18,9 +18,10 @@ CAPTION = (
 
 @first_scenario_only
 def sections(results: StudyResults) -> list[Section]:
-    fits = whole_fits(results)
+    fits = whole_fits(results).query("replicate == 1")
+    caption = CAPTION + " These are the first population's." * results.has_populations
     charts = [
-        Chart(f"figure_{number.lower()}", CAPTION.format(steps=steps, number=number), _traces(rows))
+        Chart(f"figure_{number.lower()}", caption.format(steps=steps, number=number), _traces(rows))
         for engine, (number, steps) in FIGURES.items()
         if len(rows := fits[fits["engine"] == engine])
     ]

@@ -36,8 +36,7 @@ class FoldedData:
     notes: Sequence[str]
     caution: str = ""
     whole_methods: Sequence[Method] = ()
-    whole_fits: pd.DataFrame = field(default_factory=pd.DataFrame)  # by scenario, trial and whole method
-    true_variances: Mapping[str, float] = field(default_factory=dict)  # additive, in the first scenario
+    whole_fits: pd.DataFrame = field(default_factory=pd.DataFrame)  # by scenario, replicate, trial and method
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -50,7 +49,7 @@ class StudyResults(Comparison, Displayed):
     example: Dataset  # one of the first scenario's, for whatever depends on the relationship matrices
     example_truth: Truth | None
     provenance: Provenance
-    folded: FoldedData | None = None  # None unless the datasets are folds, and the replicates their repeats
+    folded: FoldedData | None = None  # None unless the datasets are folds
     cautions: Sequence[str] = ()
     generation: str = ""  # how the source makes its data, in a sentence or two
     outlines: Mapping[str, Outline] = field(default_factory=dict)  # by scenario, of schemes of steps

@@ -22,7 +22,7 @@ def with_error(estimate: float, se: float) -> str:
 
 def intervals_note(errors: pd.Series, marks: str) -> str:
     """For a caption: what the `Bars` or `Bands` are, given their standard errors."""
-    return f"{marks} are 95% intervals." if errors.notna().any() else "One programme gives no intervals."
+    return f"{marks} are 95% intervals." if errors.notna().any() else "One replicate gives no intervals."
 
 
 def replicates_needed(count: float, most: int = Clusters.most_needed) -> str:

@@ -1,4 +1,4 @@
-"""The two ways to put an error on a mean of scores, and what a paired t test with that error can resolve.
+"""The ways to put an error on a mean of scores, and what a paired t test with that error can resolve.
 
 A rule is made for some datasets, given the replicate of each. `values` are then datasets × columns, with NaN
 for no score and at least one score in each column. `level` is a test's two-sided error rate.
@@ -15,13 +15,14 @@ from scipy.special import nctdtrinc, ndtri, stdtrit
 from breeding_sim.arrays import Floats
 
 POWER = 0.8
+POPULATION = "population_id"  # a key column of folds whose replicates were simulated independently
 
 
 class Clusters:
-    """Programmes are independent, but one programme's datasets are correlated."""
+    """Programmes are independent, but one programme's datasets are correlated. Each weighs the same."""
 
     unit, replicate = "programme", "replicate"
-    keys = ("replicate",)  # of one unit
+    keys: tuple[str, ...] = ("replicate",)  # of one unit
     counts = ("datasets", "programmes")  # the columns that count scores, and units
     needed, most_needed = "replicates_needed", 100_000
 
@@ -31,22 +32,38 @@ class Clusters:
         self.replicates = self._members.shape[0]
 
     def means(self, values: Floats) -> dict[str, np.ndarray]:
-        """Every dataset weighs the same. The error is the cluster-robust one of a ratio of sums.
+        """The error is the cluster-robust one of a ratio of sums.
 
-        For equal numbers of datasets, that is the standard error of the programmes' means.
+        For equal weights, that is the standard error of the clusters' means.
         """
         scored = ~np.isnan(values)
-        sums, counts = self._members @ np.where(scored, values, 0), self._members @ scored
-        datasets, clusters = scored.sum(axis=0), np.count_nonzero(counts, axis=0)
-        mean = sums.sum(axis=0) / datasets
-        squares = np.sum((sums - mean * counts) ** 2, axis=0)
-        se = np.sqrt(squares * clusters / _freedom(clusters)) / datasets
-        return {"mean": mean, "se": se, "datasets": datasets, "programmes": clusters}
+        counts = self._members @ scored
+        sums, weights = self._weighed(self._members @ np.where(scored, values, 0), counts)
+        total, clusters = weights.sum(axis=0), np.count_nonzero(counts, axis=0)
+        mean = sums.sum(axis=0) / total
+        squares = np.sum((sums - mean * weights) ** 2, axis=0)
+        se = np.sqrt(squares * clusters / _freedom(clusters)) / total
+        return {"mean": mean, "se": se, self.counts[0]: scored.sum(axis=0), self.counts[1]: clusters}
+
+    def _weighed(self, sums: Floats, counts: np.ndarray) -> tuple[Floats, np.ndarray]:
+        """Each cluster's weighted sum and its weight, given the sum and the number of its scores."""
+        return sums, counts
 
     def units_needed(self, size: Floats, se: Floats, units: Floats, level: float) -> Floats:
         """To resolve a true difference of this size. The last term allows for the sd being estimated."""
         critical = ndtri(1 - level / 2)
         return np.ceil(((critical + ndtri(POWER)) * se / size) ** 2 * units + critical**2 / 2)
+
+
+class Populations(Clusters):
+    """Each replicate cross-validates a population of its own. Its folds are averaged first."""
+
+    unit = "population"
+    keys = ("replicate", POPULATION)
+    counts = ("folds", "populations")
+
+    def _weighed(self, sums: Floats, counts: np.ndarray) -> tuple[Floats, np.ndarray]:
+        return sums / np.maximum(counts, 1), counts > 0
 
 
 class OverlappingFolds:
@@ -85,6 +102,8 @@ ErrorRule = Clusters | OverlappingFolds
 
 def error_rule(columns: Container[object]) -> type[ErrorRule]:
     """For scores with these columns, or a frame with these levels in its index."""
+    if POPULATION in columns:
+        return Populations
     return OverlappingFolds if "fold" in columns else Clusters
 
 

@@ -1,8 +1,9 @@
 """Means and paired differences of scores, with their errors.
 
-Scores are a long frame, as in `scores.parquet`. Those with a column `fold` get the errors of overlapping
-folds, and others those of programmes. `by` names the columns that are kept apart, which are by default those
-of `kept_apart`. Each function works on one metric at a time, and so needs little memory beyond the scores.
+Scores are a long frame, as in `scores.parquet`. Their columns choose the errors: over populations with
+`population_id`, else of overlapping folds with `fold`, and else over programmes. `by` names the columns that
+are kept apart, which are by default those of `kept_apart`. Each function works on one metric at a time, and
+so needs little memory beyond the scores.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -85,11 +86,12 @@ class _Grid(NamedTuple):
 
 
 def kept_apart(scores: pd.DataFrame) -> tuple[str, ...]:
-    """Scenarios, a cross-validation's trials, and sizes of trial where a scenario has several."""
+    """Scenarios, a cross-validation's trials, and kinds or sizes of trial where a scenario has several."""
     if "fold" in scores:
         return ("scenario", "trial")
-    sizes = scores.groupby("scenario", observed=True)["lines"].nunique().max() if "lines" in scores else 1
-    return ("scenario", "lines") if sizes > 1 else ("scenario",)
+    keys = [key for key in ("trial", "lines") if key in scores]
+    most = scores.groupby("scenario", observed=True)[keys].nunique().max()
+    return ("scenario", *(key for key in keys if most[key] > 1))
 
 
 def summarise(
@@ -135,7 +137,7 @@ def compare_scenarios(
     """Each method's score in a scenario minus that in its baseline, as `baselines` names it.
 
     Columns: `by`, baseline, metric, method, and those of `paired_differences`. Scenarios need not have the
-    same datasets, so a programme's mean is paired. Scenarios with one baseline are each other's rivals.
+    same datasets, so a unit's mean is paired. Scenarios with one baseline are each other's rivals.
     """
     by, errors = by or kept_apart(scores), error_rule(scores)
     means = {
@@ -170,8 +172,9 @@ def exclusions(scores: pd.DataFrame, metrics: Sequence[str], *, by: By = None) -
 def column_means(values: pd.DataFrame) -> pd.DataFrame:
     """A row for each column that has values, named as the column was.
 
-    `values` has a row for each dataset, with `replicate` in its index, and `fold` too if they are folds.
-    Columns: mean, se, lower, upper (95%), then datasets and programmes, or folds. One gives no error.
+    `values` has a row for each dataset, with `replicate` in its index, and `population_id` or `fold` if the
+    scores have them. Columns: mean, se, lower, upper (95%), then the counts: datasets and programmes, folds
+    and populations, or folds. One unit gives no error.
     """
     return _by_column(values, _means)
 

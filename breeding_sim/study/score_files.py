@@ -113,8 +113,8 @@ def gather_scores(scenarios: Iterable[ScenarioScores], path: Path) -> None:
 
 
 def _axis_column(axis: str, taken: Iterable[str]) -> str:
-    """A column `fold` would make programmes pass for a cross-validation."""
-    return f"scenario_{axis}" if axis in {*taken, "fold"} else axis
+    """A column `fold` or `population_id` would change the kind of standard error."""
+    return f"scenario_{axis}" if axis in {*taken, "fold", "population_id"} else axis
 
 
 def _labelled(shard: ShardSlice, scenario: ScenarioScores) -> pa.Table:

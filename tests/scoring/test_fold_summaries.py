@@ -1,8 +1,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
 
-from breeding_sim.scoring.summaries import Rule, compare_pairs, summarise
+from breeding_sim.scoring.summaries import (
+    Rule,
+    column_means,
+    compare_pairs,
+    kept_apart,
+    stable_scores,
+    summarise,
+)
 
 
 def folds_of(metric="crps", **scores):
@@ -71,3 +81,26 @@ def test_trials_are_kept_apart_and_each_has_the_overlap_of_its_own_folds():
     assert found == pytest.approx(
         {"yield": (2 * 1.5) ** 0.5, "height": tenths.std(ddof=1) * (0.1 + 1 / 9) ** 0.5}
     )
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(3, 8), st.integers(2, 5))
+def test_populations_weigh_the_same_and_get_a_t_test_of_their_means(seed, populations, folds):
+    rng = np.random.default_rng(seed)
+    first, second = rng.normal(size=(2, populations, folds)) + rng.normal(size=(2, populations, 1))
+    first[:, 1:][rng.random((populations, folds - 1)) < 0.4] = np.nan
+    scores = folds_of("bias", a=first, b=second).dropna().eval("population_id = replicate")
+    test = stats.ttest_1samp(np.nanmean(first - second, axis=1), 0)
+    pair = compare_pairs(scores, ["bias"]).iloc[0]
+    assert isinstance(pair.folds, np.integer)
+    assert (pair.populations, pair.folds) == (populations, np.isfinite(first).sum())
+    assert (pair.p_value, pair.lower, pair.upper) == pytest.approx((test.pvalue, *test.confidence_interval()))
+    own, means = summarise_folds(scores, ["bias"]).iloc[0], np.nanmean(first, axis=1)
+    assert (own["mean"], own["se"]) == pytest.approx((means.mean(), stats.sem(means)))
+    assert column_means(stable_scores(scores, "bias")).loc["a", "se"] == pytest.approx(own["se"])
+
+
+def test_a_programmes_kinds_of_trial_are_kept_apart_only_if_it_has_several():
+    scores = folds_of(a=np.ones((2, 2))).drop(columns="fold").assign(lines=0)
+    assert kept_apart(scores) == ("scenario",)
+    assert kept_apart(pd.concat([scores, scores.assign(trial="height")])) == ("scenario", "trial")

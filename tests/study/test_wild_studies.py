@@ -90,8 +90,9 @@ def test_models_get_the_simulated_effects_and_a_trait_does_not_depend_on_the_oth
         study = study_in(tmp_path, source=SMALL | {"traits": traits}, methods=["phenotype"], whole_methods=[])
         run_here(study, tmp_path / out, monkeypatch, stages=(Stage.FOUNDERS, Stage.PREPARE))
         place = source_of(study).place
-        assert study.source.account(place, range(1, 2)).true_variances["mass"] == pytest.approx(0.3)
-        return {name: dataset.records for name, dataset in study.source.whole_trials(place, Needs())}
+        wholes = {case.name: case for case in study.source.whole_trials(place, range(1, 2), Needs())}
+        assert wholes["mass"].truth.values["additive"].var(ddof=1) == pytest.approx(0.3)
+        return {name: case.dataset.records for name, case in wholes.items()}
 
     both, alone = prepared(SMALL["traits"], "both"), prepared(SMALL["traits"][1:], "alone")
     assert np.array_equal(both["mass"].response, alone["mass"].response)

@@ -9,7 +9,7 @@ from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.heat_maps import heat_maps
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import intervals_note, replicates_needed, with_error
-from breeding_sim.scoring.error_rules import POWER, Clusters, ErrorRule, OverlappingFolds
+from breeding_sim.scoring.error_rules import POWER, Clusters, ErrorRule, OverlappingFolds, Populations
 
 _PAIRING = (
     "Each difference is taken on the datasets where both methods are stable. The luck of the dataset then "
@@ -70,9 +70,10 @@ def planning_note(errors: type[ErrorRule]) -> Text:
 def difference_columns(tests: pd.DataFrame) -> dict[str, list[str]]:
     """By heading, the cells for rows that have the columns of `paired_differences`."""
     errors = Clusters if Clusters.needed in tests else OverlappingFolds
+    count = Populations.counts[-1] if Populations.counts[-1] in tests else errors.counts[0]
     return {
         "Difference": list(map(with_error, tests["difference"], tests["se"])),
-        errors.counts[0].capitalize(): [f"{count:,}" for count in tests[errors.counts[0]]],
+        count.capitalize(): [f"{number:,}" for number in tests[count]],
         "Resolved": ["yes" if resolved else "no" for resolved in tests["resolved"]],
         "Detectable": [f"{size:.2g}" if size > 0 else "" for size in tests["detectable"]],
         f"{errors.replicate.capitalize()}s needed": [

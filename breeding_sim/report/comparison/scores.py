@@ -16,7 +16,7 @@ from breeding_sim.report.comparison.metrics import (
     SIGNS,
     Metric,
 )
-from breeding_sim.scoring.error_rules import ErrorRule, OverlappingFolds, error_rule
+from breeding_sim.scoring.error_rules import ErrorRule, Populations, error_rule
 from breeding_sim.scoring.metrics import RANKING_FAMILIES, family_of
 from breeding_sim.scoring.summaries import Rule, compare_pairs, exclusions, kept_apart, summarise
 
@@ -40,7 +40,12 @@ class Comparison:
 
     @property
     def has_folds(self) -> bool:
-        return self.errors is OverlappingFolds
+        return "fold" in self.scores
+
+    @property
+    def has_populations(self) -> bool:
+        """Whether each replicate of a cross-validation was simulated anew."""
+        return self.errors is Populations
 
     @cached_property
     def labels(self) -> dict[str, str]:

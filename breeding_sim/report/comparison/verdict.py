@@ -11,10 +11,11 @@ from breeding_sim.report.comparison.scores import Comparison
 from breeding_sim.report.comparison.stability import failure_caution
 from breeding_sim.report.sections import Answer, Block, Section, Table, Text
 from breeding_sim.report.wording import in_prose, replicates_needed, with_error
+from breeding_sim.scoring.error_rules import OverlappingFolds
 from breeding_sim.scoring.summaries import ERROR_RATE, MINIMUM_STABILITY, Exclusion
 
 # With fewer, a standard error is itself too uncertain to pass without comment.
-_FEW_PROGRAMMES = 10
+_FEW_UNITS = 10
 _TERMS = (
     "A lead is the mean difference on the datasets where both methods gave a stable fit, which is one that "
     "converged. The closest rival is the method that the leader has most trouble beating. A lead is resolved "
@@ -58,17 +59,18 @@ def verdict_section(results: Comparison, cautions: Sequence[str] = ()) -> Sectio
 
 
 def error_note(results: Comparison) -> Text:
-    """What the errors mean, and whether there are enough programmes to trust them."""
-    if results.has_folds:
+    """What the errors mean, and whether there are enough replicates to trust them."""
+    if results.errors is OverlappingFolds:
         return Text(_OVERLAP)
-    programmes = results.scores["replicate"].nunique()
-    if programmes == 1:
+    unit, count = results.errors.unit, results.scores["replicate"].nunique()
+    if count == 1:
         text = (
-            "This study has one programme, so there are no standard errors and no difference can be resolved."
+            f"This study has one {unit}, so there are no standard errors and no difference can be resolved."
         )
         return Text(f"{text} Run it with more replicates.", caution=True)
-    text = f"± is one Monte Carlo standard error over {counted(programmes, 'programme')}."
-    if programmes < _FEW_PROGRAMMES:
+    text = f"± is one Monte Carlo standard error over {counted(count, unit)}."
+    text += " The folds of each are averaged first." * results.has_folds
+    if count < _FEW_UNITS:
         return Text(f"{text} So few resolve only large differences: run more replicates.", caution=True)
     return Text(text)
 

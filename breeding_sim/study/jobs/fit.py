@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.attempts import attempt_fit, cpu_seconds
-from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.engines.estimators import estimator_for, prepare
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_fits import judge_fold
 from breeding_sim.evaluation.whole_fits import fit_whole
@@ -21,7 +20,13 @@ from breeding_sim.study.jobs.guards import check_quota, check_room_after_failure
 from breeding_sim.study.planning.recipes import FitRecipe, SourceRecipe, check_unchanged
 from breeding_sim.study.score_files import ScoredFit, write_score_shard
 from breeding_sim.study.sources.base import Case, Needs
-from breeding_sim.study.store.estimates import Estimates, estimates_of, write_estimates, write_whole_fits
+from breeding_sim.study.store.estimates import (
+    Estimates,
+    estimates_of,
+    whole_fit_keys,
+    write_estimates,
+    write_whole_fits,
+)
 from breeding_sim.study.store.layout import ESTIMATES, parse_span, shard_path
 
 _MESSAGE_LENGTH = 300
@@ -33,10 +38,13 @@ def run(span: str, *folders: Path) -> None:
     fitters, stored = list(map(_Fitter, recipes)), SourceRecipe.read(recipes[0].source)
     needs = Needs.of([method for recipe in recipes for method in recipe.methods])
     if recipes[0].whole:
-        rows = [fitters[0].on_whole(*trial) for trial in stored.source.whole_trials(stored.place, needs)]
+        prepare(recipe.method for recipe in recipes)  # or the first fit's time would include loading kernels
+        trials = stored.source.whole_trials(stored.place, replicates, needs)
+        by_trial = [[fitter.on_whole(trial) for fitter in fitters] for trial in trials]
         check_unchanged(recipes)
         check_quota()
-        write_whole_fits(rows, folders[0])
+        for folder, rows in zip(folders, zip(*by_trial, strict=True), strict=True):
+            write_whole_fits(rows, shard_path(folder, replicates))
         return
     # Dataset by dataset, because the engines keep what a dataset's fits have in common.
     cases = stored.source.cases(stored.place, replicates, needs)
@@ -77,9 +85,10 @@ class _Fitter:
             check_room_after_failure(self._recipe.method)
         return row, estimates
 
-    def on_whole(self, trial: str, dataset: Dataset) -> dict[str, Any]:
-        row = {"trial": trial, "method": self._name} | self._limited(
-            lambda: fit_whole(self._estimator, dataset, self._stream("whole fit", trial)),
+    def on_whole(self, case: Case) -> dict[str, Any]:
+        rng = self._stream("whole fit", case.replicate, case.name)
+        row = whole_fit_keys(case, self._name) | self._limited(
+            lambda: fit_whole(self._estimator, case.dataset, rng),
             lambda fit, seconds: {"status": str(fit.status), "message": fit.message, "cpu_seconds": seconds},
         )
         if row["status"] == Status.FAILED:

@@ -58,10 +58,9 @@ def write_scores(recipe: SummaryRecipe, folder: Path) -> None:
 
 def _results(recipe: SummaryRecipe, scores: pd.DataFrame) -> StudyResults:
     study, scenarios = recipe.study, recipe.scenarios
+    replicates = range(1, study.replicates + 1)
     sources = {path: SourceRecipe.read(path) for path in dict.fromkeys(one.source for one in scenarios)}
-    accounts = {
-        path: one.source.account(one.place, range(1, study.replicates + 1)) for path, one in sources.items()
-    }
+    accounts = {path: one.source.account(one.place, replicates) for path, one in sources.items()}
     account = Account.of_scenarios({one.name: accounts[one.source] for one in scenarios})
     years = pd.DataFrame() if account.years is None else account.years
     first = sources[scenarios[0].source]
@@ -70,10 +69,8 @@ def _results(recipe: SummaryRecipe, scores: pd.DataFrame) -> StudyResults:
     levels.columns = scores.columns[len(scores.columns) - len(levels.columns) :]
     folded = None
     if example.held_out is not None:
-        whole_fits = read_whole_fits({one.name: one.whole_fits for one in scenarios})
-        folded = FoldedData(
-            account.notes, account.disclaimer, study.whole_methods, whole_fits, account.true_variances
-        )
+        whole_fits = read_whole_fits({one.name: one.whole_fits for one in scenarios}, replicates)
+        folded = FoldedData(account.notes, account.disclaimer, study.whole_methods, whole_fits)
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
     config = study.with_paths(_shown).model_dump(mode="json", exclude={"folder"})
     return StudyResults(

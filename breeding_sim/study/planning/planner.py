@@ -187,15 +187,17 @@ class _Planner:
 
     def fit_gap(self, fit: FitRecipe) -> _Gap:
         folder, source, needs = fit.folder, self.sources[fit.source].source, Needs.of(fit.methods)
-        quick = source.small_datasets and all(ENGINES[method.engine].is_quick for method in fit.methods)
+        # Such data are stored without their matrices, which the methods of one job make only once.
+        by_replicate = any(step.by_replicate for step in source.steps(needs))
+        quick = by_replicate and all(ENGINES[method.engine].is_quick for method in fit.methods)
         return self.gap(
             fit,
             [folder] if fit.whole else [folder / ESTIMATES, folder],
             source.cost_of_fits(fit.methods),
             inputs=self.data_of(fit.source, needs),
             # Components differ in their last digits if another method brings the markers along.
-            company=(fit.source, needs.components and not needs.markers) if quick else None,
-            replicates=ONCE if fit.whole else None,
+            company=(fit.source, fit.whole, needs.components and not needs.markers) if quick else None,
+            replicates=ONCE if fit.whole and not by_replicate else None,
         )
 
     def gap(

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, SerializeAsAny
 
@@ -124,11 +124,10 @@ class Account:
     disclaimer: str = ""  # on what simulated data stand in for
     years: pd.DataFrame | None = None  # statistics by replicate and year
     outline: Outline | None = None  # of a programme that is a scheme of steps
-    true_variances: Mapping[str, float] = field(default_factory=dict)  # additive, by trial
 
     @classmethod
     def of_scenarios(cls, accounts: Mapping[str, Self]) -> Self:
-        """The years get a first column `scenario`. The disclaimer and the variances are the first one's."""
+        """The years get a first column `scenario`. The disclaimer is the first one's."""
         import pandas as pd
 
         years = {name: one.years for name, one in accounts.items() if one.years is not None}
@@ -146,7 +145,6 @@ class Source(Settings):
     """The `source` of a study. A subclass in this folder with a default for `kind` is a kind of source."""
 
     kind: str
-    small_datasets: ClassVar[bool] = False  # so that quick methods can share their jobs
 
     # Reading a study.
 
@@ -219,7 +217,7 @@ class Source(Settings):
     def cases(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:
         """Always in the same order."""
 
-    def whole_trials(self, folder: SourceFolder, needs: Needs) -> Iterator[tuple[str, Dataset]]:
+    def whole_trials(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:
         """For `whole_methods`, unless `check` refuses them: each trial with nothing held out."""
         raise NotImplementedError
 
@@ -227,9 +225,9 @@ class Source(Settings):
         """Write the replicates as files, unless `cost_of_export` refuses."""
         raise NotImplementedError
 
-    def example(self, folder: SourceFolder, needs: Needs) -> Case:
+    def example(self, folder: SourceFolder, needs: Needs, replicate: int = 1) -> Case:
         """For the report."""
-        return next(self.cases(folder, range(1, 2), needs))
+        return next(self.cases(folder, range(replicate, replicate + 1), needs))
 
     @abstractmethod
     def account(self, folder: SourceFolder, replicates: range) -> Account:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.options import GenotypeOptions, genotype_files
 from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
 from breeding_sim.model.methods import Method
@@ -38,8 +37,12 @@ class FoldsSource(Source):
     def files(self) -> list[Path]:
         return self.paths()
 
+    def repeats(self, replicates: int) -> int:
+        """How often the same records are cut into folds."""
+        return replicates
+
     def check(self, study: Study) -> None:
-        self.folds.repeats(study.replicates)
+        self.folds.repeats(self.repeats(study.replicates))
         if any(method.check_against for method in (*study.methods, *study.whole_methods)):
             raise ValueError("check_against needs a source of kind programme")
 
@@ -70,19 +73,21 @@ class FoldsSource(Source):
             store_material(material, self.folds, folder, needs, verify)
 
     def cases(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:
-        from breeding_sim.study.store.folds import read_folds
+        from breeding_sim.study.store.folds import Description, read_genotyped
 
-        return read_folds(folder, self.folds, replicates, needs)
+        description, genotyped = Description.read(folder.path), read_genotyped(folder.path, needs)
+        for replicate in replicates:
+            yield from description.folds(genotyped, replicate, self.folds, folder.seed, repeat=replicate)
 
-    def whole_trials(self, folder: SourceFolder, needs: Needs) -> Iterator[tuple[str, Dataset]]:
-        from breeding_sim.study.store.folds import read_whole
+    def whole_trials(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:
+        from breeding_sim.study.store.folds import Description, read_genotyped
 
-        return ((trial.name, dataset) for trial, dataset in read_whole(folder.path, needs))
+        return Description.read(folder.path).wholes(read_genotyped(folder.path, needs), replicate=1)
 
     def account(self, folder: SourceFolder, replicates: range) -> Account:
-        from breeding_sim.study.store.folds import read_account
+        from breeding_sim.study.store.folds import Description
 
-        return read_account(folder.path)
+        return Description.read(folder.path).account()
 
     def folding(self) -> str:
         """The last sentence of `generation`."""

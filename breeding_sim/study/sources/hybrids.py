@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from breeding_sim.data.dataset import Truth
@@ -11,22 +11,26 @@ from breeding_sim.seeds import random_stream
 from breeding_sim.simulate.hybrid_settings import HybridDesign
 from breeding_sim.simulate.settings import FounderSettings
 from breeding_sim.study.sources.base import SourceFolder
-from breeding_sim.study.sources.folds import FoldsSource
-from breeding_sim.study.store.layout import ONCE
+from breeding_sim.study.sources.simulated import CoalescentSource
 
 if TYPE_CHECKING:
     from breeding_sim.study.store.folds import Material
 
 
-class HybridsSource(FoldsSource, HybridDesign):
+class HybridsSource(HybridDesign, CoalescentSource):
     kind: Literal["hybrids"] = "hybrids"
 
     @property
-    def bank(self) -> FounderSettings:
-        return self.founders
+    def founder_bank(self) -> tuple[FounderSettings, int]:
+        return self.founders, self.genome.chromosomes
 
-    def bank_numbers(self, replicates: range) -> Iterable[int]:
-        return range(1, self.genome.chromosomes + 1)
+    @property
+    def genotype_calls(self) -> int:
+        return (
+            (self.founders.lines + self.hybrids)
+            * self.genome.chromosomes
+            * self.genome.markers_per_chromosome
+        )
 
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
         from breeding_sim.data.genotypes import numbered_genotypes
@@ -34,7 +38,7 @@ class HybridsSource(FoldsSource, HybridDesign):
         from breeding_sim.simulate.hybrids import simulate_hybrids
         from breeding_sim.study.store.folds import FoldedTrial, Material
 
-        bank = folder.load_chromosomes(self.bank_numbers(ONCE))
+        bank = self.founder_chromosomes(folder)
         simulated = simulate_hybrids(self, bank, random_stream(folder.seed, "hybrids"))
         ids, entries = simulated.ids, simulated.entries
         markers, summary = select_markers(numbered_genotypes(ids, entries.dosages("markers")))
@@ -64,7 +68,7 @@ class HybridsSource(FoldsSource, HybridDesign):
 
     def generation(self) -> str:
         trials = counted(len(self.trials), "trial")
-        return f"One simulation gives {self._entries()}, in {trials}. {self.folding()}"
+        return f"{self.simulation()} {self._entries()}, in {trials}. {self.folding()}"
 
     def _entries(self) -> str:
         hybrids = counted(self.hybrids, "hybrid")

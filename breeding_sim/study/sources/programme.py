@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
@@ -71,8 +71,6 @@ class ProgrammeSource(WheatProgramme, Source):
     options: Options = Field(default_factory=dict)  # for that programme
     programme_files: tuple[Path, ...] = ()  # what else it reads
     statistics: tuple[Reference, ...] = ()  # a user's, of each year
-
-    small_datasets: ClassVar[bool] = True
 
     @model_validator(mode="after")
     def _one_programme(self) -> Self:
@@ -223,8 +221,8 @@ class ProgrammeSource(WheatProgramme, Source):
             for trial in run.trials if exports.trials else ():
                 write_trial(trial, target / f"replicate{replicate}" / trial.name)
 
-    def example(self, folder: SourceFolder, needs: Needs) -> Case:
-        return super().example(folder, Needs.of([], everything=True))
+    def example(self, folder: SourceFolder, needs: Needs, replicate: int = 1) -> Case:
+        return super().example(folder, Needs.of([], everything=True), replicate)
 
     def account(self, folder: SourceFolder, replicates: range) -> Account:
         from breeding_sim.study.store.programmes import read_notes, read_years

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Literal, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from breeding_sim.data.dataset import Truth
 from breeding_sim.data.wording import counted
-from breeding_sim.files import write_text
 from breeding_sim.seeds import random_stream
 from breeding_sim.simulate.settings import FounderSettings
 from breeding_sim.simulate.wild_settings import Metapopulation, WildTrait
 from breeding_sim.study.sources.base import SourceFolder
-from breeding_sim.study.sources.folds import FoldsSource, GenotypeFile
-from breeding_sim.study.store.layout import ONCE, SIMULATED_RECORDS
+from breeding_sim.study.sources.folds import GenotypeFile
+from breeding_sim.study.sources.simulated import CoalescentSource, SimulatedSource
+from breeding_sim.study.store.layout import PANEL
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from breeding_sim.data.markers import Markers
-    from breeding_sim.study.store.folds import FoldedTrial, Material
+    from breeding_sim.study.store.folds import Material
 
 
-class SimulatedTraits(FoldsSource):
+class SimulatedTraits(SimulatedSource):
     """Each trait is a trial."""
 
     traits: tuple[WildTrait, ...] = Field(min_length=1, default=(WildTrait(name="simulated"),))
@@ -38,16 +39,16 @@ class SimulatedTraits(FoldsSource):
     def causes(self) -> str:
         return f"The markers cause {counted(len(self.traits), 'additive trait')}. {self.folding()}"
 
-    def trials(self, folder: SourceFolder, markers: Markers, histories: pd.DataFrame) -> list[FoldedTrial]:
+    def with_traits(self, markers: Markers, histories: pd.DataFrame, seed: int) -> Material:
         """The models get the effects that were simulated, and no others."""
         import pandas as pd
 
         from breeding_sim.simulate.wild_trait import draw_breeding_values, draw_records
-        from breeding_sim.study.store.folds import FoldedTrial
+        from breeding_sim.study.store.folds import FoldedTrial, Material
 
         trials, tables = [], {}
         for trait in self.traits:
-            rng = random_stream(folder.seed, "wild trait", trait.name)
+            rng = random_stream(seed, "wild trait", trait.name)
             values = draw_breeding_values(trait, markers, rng)
             records = tables[trait.name] = draw_records(trait, histories, values, rng)
             trials.append(
@@ -63,34 +64,31 @@ class SimulatedTraits(FoldsSource):
                     random=_present(island=trait.island_variance, year=trait.year_variance),
                 )
             )
-        for_the_user = pd.concat(tables, names=["trait"]).reset_index("trait")
-        write_text(folder.path / SIMULATED_RECORDS, for_the_user.to_csv(index=False, lineterminator="\n"))
-        return trials
+        table = pd.concat(tables, names=["trait"]).reset_index("trait")
+        return Material(markers=markers, inbred=False, trials=trials, notes=(), table=table)
 
 
-class WildSource(SimulatedTraits, Metapopulation):
+class WildSource(Metapopulation, SimulatedTraits, CoalescentSource):
     kind: Literal["wild"] = "wild"
 
     @property
-    def bank(self) -> FounderSettings:
-        return self.founders
+    def founder_bank(self) -> tuple[FounderSettings, int]:
+        return self.founders, self.chromosomes
 
-    def bank_numbers(self, replicates: range) -> Iterable[int]:
-        return range(1, self.chromosomes + 1)
+    @property
+    def genotype_calls(self) -> int:
+        return self.individuals * self.markers
 
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
         from breeding_sim.data.genotypes import numbered_genotypes
         from breeding_sim.data.markers import select_markers
         from breeding_sim.simulate.wild_population import simulate_metapopulation
-        from breeding_sim.study.store.folds import Material
 
-        bank = folder.load_chromosomes(self.bank_numbers(ONCE))
+        bank = self.founder_chromosomes(folder)
         sample = simulate_metapopulation(self, bank, random_stream(folder.seed, "wild"))
         markers, summary = select_markers(numbered_genotypes(sample.histories.index, sample.dosages))
-        return Material(
-            markers=markers,
-            inbred=False,
-            trials=self.trials(folder, markers, sample.histories),
+        return replace(
+            self.with_traits(markers, sample.histories, folder.seed),
             notes=summary.notes(),
             disclaimer=(
                 f"These data are simulated: {self._sample()}. They stand in for the house sparrows of "
@@ -100,7 +98,7 @@ class WildSource(SimulatedTraits, Metapopulation):
         )
 
     def generation(self) -> str:
-        return f"One simulation gives {self._sample()}. {self.causes()}"
+        return f"{self.simulation()} {self._sample()}. {self.causes()}"
 
     def _sample(self) -> str:
         return (
@@ -116,29 +114,40 @@ class GenotypesSource(SimulatedTraits, GenotypeFile):
     islands: PositiveInt = 8
     years: PositiveInt = 4
 
+    shares_genotypes: ClassVar[bool] = True
+
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
         from breeding_sim.data.load import load_markers
-        from breeding_sim.simulate.wild_trait import random_histories
-        from breeding_sim.study.store.folds import Material
 
         markers, summary = load_markers(self.genotypes, self, terms)
-        histories = random_histories(
-            markers.genotypes.ids, self.islands, self.years, random_stream(folder.seed, "wild")
-        )
-        return Material(
-            markers=markers,
-            inbred=summary.inbred,
-            trials=self.trials(folder, markers, histories),
-            notes=(*markers.genotypes.notes, *summary.notes()),
-            disclaimer=(
-                f"The traits are simulated, on the genotypes in {self.genotypes.name}: "
-                f"{counted(len(histories), 'individual')} and {counted(summary.kept, 'marker')}. Any sex, "
-                "age, island and year are drawn at random."
-            ),
-        )
+        notes = (*markers.genotypes.notes, *summary.notes())
+        return replace(self._on(markers, folder.seed), inbred=summary.inbred, notes=notes)
+
+    def population(self, folder: SourceFolder) -> Material:
+        from breeding_sim.data.panel_file import load_panel
+        from breeding_sim.study.store.folds import Description
+
+        material = self._on(load_panel(folder.path / PANEL).markers, folder.seed)
+        return replace(material, notes=Description.read(folder.path).notes)
 
     def generation(self) -> str:
-        return f"The traits are simulated once, on the genotypes in {self.genotypes.name}. {self.causes()}"
+        when = "anew in each replicate" if self.is_replicated else "once"
+        return f"The traits are simulated {when}, on the genotypes in {self.genotypes.name}. {self.causes()}"
+
+    def _on(self, markers: Markers, seed: int) -> Material:
+        from breeding_sim.simulate.wild_trait import random_histories
+
+        ids = markers.genotypes.ids
+        histories = random_histories(ids, self.islands, self.years, random_stream(seed, "wild"))
+        disclaimer = (
+            f"The traits are simulated, on the genotypes in {self.genotypes.name}: "
+            f"{counted(len(ids), 'individual')} and {counted(len(markers.mean_dosage), 'marker')}. Any sex, "
+            "age, island and year are drawn at random."
+        )
+        shared = " Every population has these genotypes and new traits, so errors hold for these genotypes."
+        return replace(
+            self.with_traits(markers, histories, seed), disclaimer=disclaimer + shared * self.is_replicated
+        )
 
 
 def _present(**sizes: float) -> list[str]:

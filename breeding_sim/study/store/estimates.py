@@ -17,7 +17,8 @@ from breeding_sim.evaluation.whole_fits import COLUMNS
 from breeding_sim.files import atomic_path
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
-from breeding_sim.study.store.layout import ONCE, complete_slices, shard_path
+from breeding_sim.study.sources.base import Case
+from breeding_sim.study.store.layout import complete_slices, stored_slices
 
 Estimates = dict[str, Any]  # one row
 
@@ -31,7 +32,7 @@ _SCHEMA = pa.schema(
         **{f"{term}_variance": pa.float64() for term in _VARIANCES},
     }
 )
-_WHOLE_COLUMNS = ["trial", "method", *COLUMNS]
+_WHOLE_COLUMNS = ["replicate", "trial", "method", "true_variance", *COLUMNS]
 
 
 def estimates_of(replicate: int, fit: Fit) -> Estimates:
@@ -72,18 +73,31 @@ def _fit_of(row: Estimates) -> Fit:
     return Fit(Status(row["status"]), values, variances, message=row["message"])
 
 
-def write_whole_fits(rows: Iterable[Mapping[str, Any]], folder: Path) -> None:
-    """One method's, with a row for each trial."""
-    with atomic_path(shard_path(folder, ONCE)) as partial:
-        pd.DataFrame(rows, columns=_WHOLE_COLUMNS).to_parquet(partial)
+def whole_fit_keys(case: Case, method: str) -> dict[str, Any]:
+    """With the true value of what `fit_whole` estimates, if there is one."""
+    keys = {"replicate": case.replicate, "trial": case.name, "method": method}
+    if case.truth is None or "additive" not in case.truth.values:
+        return keys
+    recorded = np.unique(case.dataset.records.individual)
+    return keys | {"true_variance": case.truth.values["additive"][recorded].var(ddof=1)}
 
 
-def read_whole_fits(folders: Mapping[str, Sequence[Path]]) -> pd.DataFrame:
-    """Of each scenario's folders, with a column `scenario`."""
+def write_whole_fits(rows: Iterable[Mapping[str, Any]], path: Path) -> None:
+    """One method's, with a row for each replicate and trial. Only the first replicate keeps its chains."""
+    kept = [row if row["replicate"] == 1 else {**row, "trace": None} for row in rows]
+    with atomic_path(path) as partial:
+        pd.DataFrame(kept, columns=_WHOLE_COLUMNS).to_parquet(partial)
+
+
+def read_whole_fits(folders: Mapping[str, Sequence[Path]], replicates: range) -> pd.DataFrame:
+    """Of each scenario's folders, with a column `scenario`. Repeats of the folds have only the first's."""
     tables = [
-        pd.read_parquet(shard_path(folder, ONCE), partitioning=None).assign(scenario=scenario)
+        pd.read_parquet(path, partitioning=None, filters=[("replicate", "in", wanted)]).assign(
+            scenario=scenario
+        )
         for scenario, of_scenario in folders.items()
         for folder in of_scenario
+        for path, wanted in stored_slices(folder, replicates)
     ]
     return (
         pd.concat(tables, ignore_index=True)

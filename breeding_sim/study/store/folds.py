@@ -15,8 +15,8 @@ import pandas as pd
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
-from breeding_sim.data.components import ComponentCache, load_components, save_components
-from breeding_sim.data.dataset import Dataset, Grouping, Truth
+from breeding_sim.data.components import ComponentCache, PrincipalComponents, load_components, save_components
+from breeding_sim.data.dataset import Dataset, Grouping, Records, Truth
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.panel import build_panel
 from breeding_sim.data.panel_file import load_panel, save_panel
@@ -25,10 +25,10 @@ from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_scheme import FoldScheme
 from breeding_sim.evaluation.folds import assign_folds, each_fold
-from breeding_sim.files import atomic_path
+from breeding_sim.files import atomic_path, write_text
 from breeding_sim.seeds import random_stream
 from breeding_sim.study.sources.base import Account, Case, Needs, SourceFolder
-from breeding_sim.study.store.layout import COMPONENTS, PANEL, RECORDS, matrix_name
+from breeding_sim.study.store.layout import COMPONENTS, PANEL, RECORDS, SIMULATED_RECORDS, matrix_name
 
 # A method that asks for more components decomposes again.
 _STORED_COMPONENTS = 4000
@@ -116,6 +116,7 @@ class Material:
     notes: Sequence[str]
     disclaimer: str = ""
     matrices: Mapping[str, Floats] = field(default_factory=dict)  # if reading has built them already
+    table: pd.DataFrame | None = None  # of simulated records, for the user to look at
 
 
 @contextmanager
@@ -126,21 +127,65 @@ def naming_trial(name: str) -> Iterator[None]:
         raise InputError(f"Trial {name}: {error}") from None
 
 
+@dataclass(frozen=True, eq=False)
+class Description:
+    """All of a `Material` but its genotypes, checked and as it is stored."""
+
+    notes: Sequence[str]
+    disclaimer: str
+    trials: Sequence[FoldedTrial]
+
+    @classmethod
+    def of(cls, material: Material, scheme: FoldScheme, seed: int) -> Self:
+        ids = material.markers.genotypes.ids
+        trials = [_checked(trial, scheme, seed, ids) for trial in material.trials]
+        return cls(material.notes, material.disclaimer, trials)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        stored = json.loads(text)
+        return cls(stored["notes"], stored["disclaimer"], list(map(_trial, stored["trials"])))
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls.from_json((folder / RECORDS).read_bytes())
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), default=np.ndarray.tolist) + "\n"
+
+    def account(self) -> Account:
+        of_trials = [f"Trial {trial.name}: {' '.join(trial.notes)}" for trial in self.trials]
+        return Account(notes=[*self.notes, *of_trials], disclaimer=self.disclaimer)
+
+    def wholes(self, genotyped: Dataset, replicate: int) -> Iterator[Case]:
+        """Each trial with all its records. As copies of `genotyped`, they share its principal components."""
+        for trial in self.trials:
+            whole = replace(genotyped, records=trial.phenotypes.records())
+            yield Case(replicate, trial.name, {"trial": trial.name}, whole, trial.truth)
+
+    def folds(
+        self, genotyped: Dataset, replicate: int, scheme: FoldScheme, seed: int, repeat: int
+    ) -> Iterator[Case]:
+        scheme = scheme.model_copy(update={"file": None})
+        for trial, whole in zip(self.trials, self.wholes(genotyped, replicate), strict=True):
+            folds = trial.folds(scheme, seed, repeat, genotyped.ids)
+            for fold, training, held_out in each_fold(whole.dataset, trial.phenotypes, folds):
+                name, keys = f"{trial.name}, fold {fold}", whole.keys | {"fold": fold}
+                yield whole._replace(name=name, keys=keys, dataset=training, held_out=held_out)
+
+
 def store_material(
     material: Material, scheme: FoldScheme, folder: SourceFolder, needs: Needs, verify: Callable[[], None]
 ) -> None:
-    markers, matrices = material.markers, material.matrices
-    ids = markers.genotypes.ids
-    _check_size(ids, needs)
-    trials = [_checked(trial, scheme, folder.seed, ids) for trial in material.trials]
-    if not matrices and len(ids) <= limits.MAX_INDIVIDUALS:
-        _, matrices = build_panel(markers, needs.terms, inbred=material.inbred)
+    markers = material.markers
+    check_size(markers, needs)
+    description = Description.of(material, scheme, folder.seed)
+    matrices = material.matrices or matrices_of(markers, needs, inbred=material.inbred)
     # All are written aside first, as the folder may hold the data of earlier fits.
     with ExitStack() as pending:
-        description = {"notes": material.notes, "disclaimer": material.disclaimer, "trials": trials}
-        text = json.dumps(description, default=np.ndarray.tolist) + "\n"
-        pending.enter_context(atomic_path(folder.path / RECORDS)).write_text(text, encoding="utf-8")
-        save_panel(build_panel(markers, ())[0], pending.enter_context(atomic_path(folder.path / PANEL)))
+        records = pending.enter_context(atomic_path(folder.path / RECORDS))
+        records.write_text(description.to_json(), encoding="utf-8")
+        save_markers(markers, pending.enter_context(atomic_path(folder.path / PANEL)))
         for term in needs.terms:
             # An empty matrix says that these individuals have none.
             np.save(
@@ -148,57 +193,58 @@ def store_material(
                 matrices.get(term, np.zeros(1)),
             )
         verify()
+    store_table(material, folder.path)
+
+
+def store_table(material: Material, folder: Path) -> None:
+    if material.table is not None:
+        write_text(folder / SIMULATED_RECORDS, material.table.to_csv(index=False, lineterminator="\n"))
 
 
 def store_components(folder: Path, verify: Callable[[], None]) -> None:
-    """They serve every trial, fold and number of components."""
-    markers = load_panel(folder / PANEL).markers
-    ids, count = markers.genotypes.ids, _STORED_COMPONENTS
-    if len(ids) > limits.MAX_INDIVIDUALS:
-        count = min(_STORED_RANDOMISED_COMPONENTS, limits.MAX_COMPONENT_CELLS // len(ids))
-    components = ComponentCache().leading(count, ids, markers, None)
+    components = components_of(load_panel(folder / PANEL).markers)
     verify()
     save_components(components, folder / COMPONENTS)
 
 
-def read_folds(folder: SourceFolder, scheme: FoldScheme, replicates: range, needs: Needs) -> Iterator[Case]:
-    trials, scheme = read_whole(folder.path, needs), scheme.model_copy(update={"file": None})
-    for replicate in replicates:
-        for trial, whole in trials:
-            folds = trial.folds(scheme, folder.seed, replicate, whole.ids)
-            for fold, training, held_out in each_fold(whole, trial.phenotypes, folds):
-                keys: dict[str, int | str] = {"trial": trial.name, "fold": fold}
-                yield Case(replicate, f"{trial.name}, fold {fold}", keys, training, trial.truth, held_out)
+def save_markers(markers: Markers, path: Path) -> None:
+    save_panel(build_panel(markers, ())[0], path)
 
 
-def read_whole(folder: Path, needs: Needs) -> list[tuple[FoldedTrial, Dataset]]:
-    """Each with all its records. The markers cost nothing, and always come along."""
+def matrices_of(markers: Markers, needs: Needs, *, inbred: bool) -> Mapping[str, Floats]:
+    if not needs.terms or len(markers.genotypes.ids) > limits.MAX_INDIVIDUALS:
+        return {}
+    return build_panel(markers, needs.terms, inbred=inbred)[1]
+
+
+def components_of(markers: Markers) -> PrincipalComponents:
+    """They serve every trial, fold and number of components."""
+    ids, count = markers.genotypes.ids, _STORED_COMPONENTS
+    if len(ids) > limits.MAX_INDIVIDUALS:
+        count = min(_STORED_RANDOMISED_COMPONENTS, limits.MAX_COMPONENT_CELLS // len(ids))
+    return ComponentCache().leading(count, ids, markers, None)
+
+
+def read_genotyped(folder: Path, needs: Needs) -> Dataset:
+    """The markers cost nothing, and always come along."""
     markers = load_panel(folder / PANEL).markers
-    _check_size(markers.genotypes.ids, needs)
+    check_size(markers, needs)
     stored = {term: np.asarray(np.load(folder / matrix_name(term), mmap_mode="r")) for term in needs.terms}
     matrices = {term: matrix for term, matrix in stored.items() if matrix.ndim == 2}
-    trials = list(map(_trial, _description(folder)["trials"]))
-    # Every dataset is a copy of this one, and so shares its principal components.
-    shared = Dataset(markers.genotypes.ids, matrices, trials[0].phenotypes.records(), markers)
-    if needs.components:
-        shared = shared.with_components(load_components(folder / COMPONENTS))
-    return [(trial, replace(shared, records=trial.phenotypes.records())) for trial in trials]
-
-
-def read_account(folder: Path) -> Account:
-    description = _description(folder)
-    trials = list(map(_trial, description["trials"]))
-    truths = {trial.name: trial.truth.values for trial in trials if trial.truth}
-    return Account(
-        notes=[*description["notes"], *(f"Trial {trial.name}: {' '.join(trial.notes)}" for trial in trials)],
-        disclaimer=description["disclaimer"],
-        true_variances={
-            name: true["additive"].var(ddof=1) for name, true in truths.items() if "additive" in true
-        },
+    return without_records(
+        markers, matrices, load_components(folder / COMPONENTS) if needs.components else None
     )
 
 
-def _check_size(ids: Sequence[str], needs: Needs) -> None:
+def without_records(
+    markers: Markers, matrices: Mapping[str, Floats], components: PrincipalComponents | None
+) -> Dataset:
+    genotyped = Dataset(markers.genotypes.ids, matrices, Records.one_each(np.zeros(0)), markers)
+    return genotyped if components is None else genotyped.with_components(components)
+
+
+def check_size(markers: Markers, needs: Needs) -> None:
+    ids = markers.genotypes.ids
     if needs.matrices and len(ids) > limits.MAX_INDIVIDUALS:
         raise InputError(
             f"The source has {len(ids):,} individuals, and the limit for methods with relationship "
@@ -207,18 +253,14 @@ def _check_size(ids: Sequence[str], needs: Needs) -> None:
         )
 
 
-def _checked(trial: FoldedTrial, scheme: FoldScheme, seed: int, ids: Sequence[str]) -> dict[str, Any]:
+def _checked(trial: FoldedTrial, scheme: FoldScheme, seed: int, ids: Sequence[str]) -> FoldedTrial:
     """As it is stored: with the folds that columns give, so that no later job reads a user's file."""
     with naming_trial(trial.name):
         notes = [*trial.notes, *check_effects(trial.phenotypes)]
         folds = [trial.folds(scheme, seed, repeat, ids) for repeat in range(1, scheme.repeats(None) + 1)]
     labels = dict(zip(scheme.columns, folds, strict=False))
     fields: dict[str, Any] = vars(trial.phenotypes) | {"table": None, "labels": labels}
-    return asdict(replace(trial, phenotypes=LabelledPhenotypes(**fields), notes=notes))
-
-
-def _description(folder: Path) -> dict[str, Any]:
-    return json.loads((folder / RECORDS).read_bytes())
+    return replace(trial, phenotypes=LabelledPhenotypes(**fields), notes=notes)
 
 
 def _trial(stored: dict[str, Any]) -> FoldedTrial:
