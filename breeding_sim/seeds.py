@@ -13,7 +13,9 @@ Streams = Callable[..., np.random.Generator]  # the names of a purpose -> its ge
 def random_stream(seed: int, *names: str | int) -> np.random.Generator:
     """The generator of `seed` for these names, independent of that for any other names."""
     digest = hashlib.sha256(json.dumps(names).encode()).digest()
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=tuple(digest[:16])))
+    # As SeedSequence(seed, spawn_key=digest[:16]), which is slow to lay out these same words.
+    words = np.frombuffer(int(seed).to_bytes(4 * max(4, -(-int(seed).bit_length() // 32)), "little"), "<u4")
+    return np.random.default_rng(np.concatenate([words, np.frombuffer(digest, np.uint8, 16)]))
 
 
 def named_streams(rng: np.random.Generator) -> Streams:

@@ -40,6 +40,7 @@ source:
 
   # The trait in the founders.
   trait:
+    name: yield
     mean: 0
     additive_variance: 1
     # Inbred founders have no dominance variance, so the paper's 0.5 has two readings: the variance of
@@ -94,7 +95,7 @@ source:
     stage: advanced  # or any other, or a list
     years: [21, 22, 23, 24, 25, 26, 27, 28, 29, 30]
     lines: []  # sizes of nested random samples of each trial; none means every line
-    traits: [yield]
+    traits: null  # the first
     records: null  # other trials, from which to predict this stage
     record_years: 3
     min_maf: 0.05  # rarer markers are left out

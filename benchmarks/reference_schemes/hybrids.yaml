@@ -11,7 +11,6 @@ source:
     additive_variance: 20
     dominance_mean: 0.92
     dominance_variance: 0.3
-    epistatic_variance: 0
     gxe_variance: 40
     residual_variance: 270
   years: 20

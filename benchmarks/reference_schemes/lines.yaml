@@ -4,8 +4,7 @@ methods: [phenotype]
 
 source:
   genome: {chromosomes: 10, qtl_per_chromosome: 100, markers_per_chromosome: 200, interference: 2.6}
-  trait:
-    {mean: 1, dominance_variance: 0, epistatic_variance: 0, gxe_variance: 2, environment_variance: 4, residual_variance: 4}
+  trait: {mean: 1, gxe_variance: 2, environment_variance: 4, residual_variance: 4}
   years: 25
   burn_in: 15
   scheme:

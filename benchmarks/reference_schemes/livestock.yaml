@@ -7,9 +7,9 @@ source:
   founders: {lines: 60}
   males: 10
   genome: {chromosomes: 10, qtl_per_chromosome: 100, markers_per_chromosome: 200, interference: 2.6}
-  trait: {dominance_variance: 0, epistatic_variance: 0, residual_variance: 2}
+  trait: {residual_variance: 2}
   other_traits:
-    second: {additive_variance: 4, dominance_variance: 0, epistatic_variance: 0, residual_variance: 16}
+    second: {additive_variance: 4, residual_variance: 16}
   correlations: {additive: -0.4, residual: 0.2}
   years: 20
   scheme:

@@ -28,6 +28,7 @@ def draw_founders(
     bank: Bank,
     rng: np.random.Generator,
     *,
+    name: str = FIRST_TRAIT,
     other_traits: Mapping[str, GeneticSettings] = MappingProxyType({}),
     correlations: EffectCorrelations | None = None,
 ) -> Population:
@@ -43,7 +44,7 @@ def draw_founders(
         else _from_bank(genome, bank, stream)
     )
     traits = draw_traits(
-        {FIRST_TRAIT: trait, **other_traits},
+        {name: trait, **other_traits},
         correlations or EffectCorrelations(),
         PackedGenotypes.from_haplotypes(pack(qtl), len(layout.qtl)),
         named_streams(stream("trait")),

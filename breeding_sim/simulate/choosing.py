@@ -11,11 +11,11 @@ from breeding_sim.seeds import Streams
 from breeding_sim.simulate.accounts import Accounts
 from breeding_sim.simulate.history import History
 from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.ranking import best_families, best_individuals, best_of_each_family
 from breeding_sim.simulate.scheme import Scheme
 from breeding_sim.simulate.season import Founders, Ranking
 from breeding_sim.simulate.selection import Selector, TrainedModel, shortlisted
 from breeding_sim.simulate.steps import PHENOTYPE, RANDOM, TRUTH, ModelStep, PopulationStep
-from breeding_sim.simulate.verbs import select, select_families, select_within_families
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,23 +43,17 @@ class Chooser:
         parts = [
             weight * np.array(self._rank(by, candidates, stream)) for by, weight in step.criteria.items()
         ]
-        ranking = self.rankings[name] = Ranking(*sum(parts[1:], parts[0]))
-
-        def criterion_of(some: Population) -> Floats:
-            return (
-                ranking.criterion
-                if some is candidates
-                else ranking.criterion[candidates.positions_of(some.ids)]
-            )
-
-        chosen = candidates
+        criterion, _ = self.rankings[name] = Ranking(*sum(parts[1:], parts[0]))
         if step.families:
-            chosen = select_families(chosen, step.families, on=ranking.criterion)
+            places = best_families(candidates, step.families, criterion)
+            candidates, criterion = candidates[places], criterion[places]
         if step.best:
-            chosen = select(chosen, step.best, on=criterion_of(chosen), most_per_family=step.per_family)
+            places = best_individuals(candidates, step.best, criterion, step.per_family)
         elif step.per_family:
-            chosen = select_within_families(chosen, step.per_family, on=criterion_of(chosen))
-        return chosen, criterion_of(chosen)
+            places = best_of_each_family(candidates, step.per_family, criterion)
+        else:
+            return candidates, criterion
+        return candidates[places], criterion[places]
 
     def _eligible(self, step: PopulationStep, candidates: Population) -> Population:
         if step.named:

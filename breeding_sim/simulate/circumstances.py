@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from breeding_sim.settings import Settings
+from breeding_sim.simulate.steps import Names
 
 if TYPE_CHECKING:  # reading settings needs no numpy
     from breeding_sim.seeds import Streams
@@ -53,7 +54,7 @@ class UnitCosts(Settings):
 
 
 class Budget(Settings):
-    """After the burn-in, one number is made as large as the mean cost of a year allows."""
+    """After the burn-in, some numbers are made as large as the mean cost of a year allows."""
 
     per_year: PositiveFloat
-    adjust: Annotated[str, Field(pattern=r"^[^.]+\.[^.]+$")]  # a step and its key, as in dh.progeny
+    adjust: Names  # each a step and its key, as in dh.progeny; all get one value

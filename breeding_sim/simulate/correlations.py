@@ -19,7 +19,7 @@ def correlation_matrix(stated: Correlation, traits: int, key: str) -> Floats:
         raise InputError(f"{key} must be one number, or a matrix of {traits} × {traits} traits.")
     if traits == 1 and matrix[0, 0] == 1:
         return matrix
-    if not (np.allclose(matrix, matrix.T) and np.allclose(matrix.diagonal(), 1)):
+    if not max(np.abs(matrix - matrix.T).max(), np.abs(matrix.diagonal() - 1).max()) < 1e-8:
         raise InputError(f"{key} must be symmetric, with ones on its diagonal.")
     if np.linalg.eigvalsh(matrix)[0] < -1e-10:
         raise InputError(f"No {traits} traits can have the correlations in {key}. Move them towards 0.")

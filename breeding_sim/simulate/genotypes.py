@@ -41,12 +41,16 @@ class PackedGenotypes:
         return cls(high, low, len(haplotypes))
 
     @cached_property
+    def _homozygotes(self) -> tuple[Integers, Integers]:
+        return _count(self.high), _count(self.low)
+
+    @cached_property
     def allele_counts(self) -> Integers:
-        return self.individuals + _count(self.high) - _count(self.low)
+        return self.individuals + self._homozygotes[0] - self._homozygotes[1]
 
     @cached_property
     def heterozygosity(self) -> Floats:
-        return (self.individuals - _count(self.high | self.low)) / self.individuals
+        return (self.individuals - self._homozygotes[0] - self._homozygotes[1]) / self.individuals
 
     @cached_property
     def expected_heterozygosity(self) -> Floats:
@@ -60,12 +64,12 @@ class PackedGenotypes:
 
     def locus_sums(self, per_allele: Floats, if_heterozygous: Floats) -> Floats:
         """Each individual's Σ per_allele × (dosage − 1) + Σ if_heterozygous × (dosage = 1)."""
-        sums = sum_where(self.high, per_allele - if_heterozygous)
-        sums -= sum_where(self.low, per_allele + if_heterozygous)
-        return sums[: self.individuals] + if_heterozygous.sum()
+        return _locus_sums(self.high, self.low, per_allele, if_heterozygous)[: self.individuals]
 
     def pair_sums(self, pairs: Integers, weights: Floats) -> Floats:
         """Each individual's Σ weight × (dosage − 1) × (partner's dosage − 1)."""
+        if not len(pairs):
+            return np.zeros(self.individuals)
         alike, opposite = _homozygous_pairs(self.high, self.low, pairs)
         return (sum_where(alike, weights) - sum_where(opposite, weights))[: self.individuals]
 
@@ -136,23 +140,31 @@ def unlike_pairs(ones: Words, pairs: Integers) -> Words:
 
 
 @kernel
+def _locus_sums(high: Words, low: Words, per_allele: Floats, if_heterozygous: Floats) -> Floats:
+    sums = sum_where(high, per_allele - if_heterozygous) - sum_where(low, per_allele + if_heterozygous)
+    return sums + if_heterozygous.sum()
+
+
+@kernel
 def sum_where(members: Words, weights: Floats) -> Floats:
     """Each individual's total weight over the columns in which its bit is set.
 
     One addition serves eight individuals: weights are totalled by the pattern of each byte, and only the
     256 totals are shared out.
     """
-    sums = np.zeros(64 * len(members))
+    sums, totals, by_bit = np.empty(64 * len(members)), np.empty((256, 8)), np.empty((8, 8))
     for block in range(len(members)):
-        totals = np.zeros((256, 8))
+        totals[:], by_bit[:] = 0, 0
         patterns = members[block].view(np.uint8)
         for column in range(len(weights)):
             weight = weights[column]
             for byte in range(8):
                 totals[patterns[np.uint64(8 * column + byte)], byte] += weight
-        for pattern in range(256):
-            for bit in range(8):
-                if pattern >> bit & 1:
-                    for byte in range(8):
-                        sums[64 * block + 8 * byte + bit] += totals[pattern, byte]
+        for bit in range(7, -1, -1):  # the patterns with the highest bit set, which then join those without
+            for pattern in range(1 << bit):
+                for byte in range(8):
+                    total = totals[np.uint64(pattern + (1 << bit)), byte]
+                    by_bit[bit, byte] += total
+                    totals[pattern, byte] += total
+        sums[64 * block : 64 * block + 64] = by_bit.T.ravel()
     return sums

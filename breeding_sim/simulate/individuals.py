@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Integers
+from breeding_sim.compiled import kernel
 
 Rows = NDArray[np.void]
 
@@ -81,6 +82,10 @@ class Individuals:
     def have_sexes(self) -> bool:
         return bool(self.rows["sex"].view(np.uint32).any())
 
+    @property
+    def are_inbred(self) -> bool:
+        return bool((self.rows["origin"] == int(Origin.ONE_GAMETE)).all())
+
     def with_ancestors(self) -> Rows:
         """These individuals and all their ancestors, each once, oldest first."""
         reached, waiting = {self: None}, [self]
@@ -90,12 +95,21 @@ class Individuals:
             waiting += unseen
         known = stacked([one.rows for one in reached])
         ids, firsts = np.unique(known["id"], return_index=True)
-        known, wanted = known.take(firsts), np.zeros(len(ids), np.bool_)
-        newest = self.rows["id"]
-        while len(newest):
-            positions = np.unique(ids.searchsorted(newest))
-            positions = positions[~wanted[positions]]
-            wanted[positions] = True
-            newest = np.concatenate([known["mother"][positions], known["father"][positions]])
-            newest = newest[newest > 0]
-        return known[wanted]
+        known = known.take(firsts)
+        return known[_with_ancestors(ids.searchsorted(self.rows["id"]), parent_positions(known))]
+
+
+def parent_positions(rows: Rows) -> Integers:
+    """Among these rows, which are sorted by id and hold all the parents; −1 for a founder's."""
+    ids = np.column_stack([rows["mother"], rows["father"]])
+    return np.where(ids > 0, rows["id"].searchsorted(ids), -1)
+
+
+@kernel
+def _with_ancestors(members: Integers, parents: Integers) -> NDArray[np.bool_]:
+    wanted = np.zeros(len(parents), np.bool_)
+    wanted[members] = True
+    for row in range(len(parents) - 1, -1, -1):
+        if wanted[row] and parents[row, 0] >= 0:
+            wanted[parents[row, 0]] = wanted[parents[row, 1]] = True
+    return wanted

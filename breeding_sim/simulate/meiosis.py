@@ -5,6 +5,7 @@ a crossover, or the start of a chromosome with probability 1/2, which is indepen
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from breeding_sim.simulate.genotypes import Words
 LocusIndices = NDArray[np.uint32]
 
 MORGANS_PER_CHIASMA = 0.5
+_QUANTILES = 2**14  # between which distances are interpolated
+_FARTHEST = 15.0  # Morgans; one gap in three million is longer
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,7 @@ class Meioses:
 
     def locate(self, gametes: Integers, loci: Loci) -> tuple[Integers, LocusIndices]:
         """Where each of these gametes' switches start, and each switch as the first locus at or after it."""
-        first_loci = np.searchsorted(loci.morgans, self.boundaries).astype(np.uint32)
+        first_loci = loci.morgans.searchsorted(self.boundaries).astype(np.uint32)
         return _locate(self.starts, self.crossovers, self.assorts, gametes, first_loci, *loci.grid)
 
     def recombine(self, gametes: Integers, loci: Loci, haplotypes: Words, parents: Integers) -> Words:
@@ -50,25 +53,59 @@ def draw_meioses(genome: Genome, gametes: int, rng: np.random.Generator) -> Meio
     return Meioses(np.append(0, counts.cumsum()), crossovers, assorts, genome.boundaries)
 
 
+@lru_cache(maxsize=8)
+def _distances_to_crossovers(shape: float, longest: float) -> Floats:
+    """Evenly spaced quantiles of the distance to the next crossover: from a chromosome's start, and from one.
+
+    Chiasmata are a stationary renewal process with gamma gaps, and half of them involve a given gamete. So
+    its crossovers are one too, and their gaps span k chiasmata with probability 1/2ᵏ.
+    """
+    from scipy.special import gammainc  # slow to import
+
+    morgans, spans = np.linspace(0, min(longest, _FARTHEST), 2**12 + 1), np.arange(1, 31)[:, None]
+    after_one = 0.5 ** spans[:, 0] @ gammainc(shape * spans, morgans * shape / MORGANS_PER_CHIASMA)
+    # The start lies at a uniform point of a gap, whose mean is one Morgan.
+    from_start = np.append(0, np.cumsum(1 - (after_one[1:] + after_one[:-1]) / 2) * morgans[1])
+    levels = np.linspace(0, 1, _QUANTILES + 1)
+    return np.column_stack([np.interp(levels, shares, morgans) for shares in (from_start, after_one)])
+
+
 def _interfering_crossovers(
     genome: Genome, gametes: int, rng: np.random.Generator
 ) -> tuple[Integers, Floats]:
-    """Chiasmata are a stationary renewal process with gamma gaps; half of them involve a given gamete."""
-    shape, chromosomes = genome.interference, len(genome.boundaries) - 1
-    scale = MORGANS_PER_CHIASMA / shape
-    gamete, chromosome = np.divmod(np.arange(gametes * chromosomes), chromosomes)
-    # A chromosome begins at a uniform point of a gap, and longer gaps are likelier to hold that point.
-    first_gap = rng.random(len(gamete)) * rng.gamma(shape + 1, scale, len(gamete))
-    position, end = genome.boundaries[chromosome] + first_gap, genome.boundaries[chromosome + 1]
-    owners, crossovers = [gamete[:0]], [position[:0]]
-    while (inside := position < end).any():
-        gamete, position, end = gamete[inside], position[inside], end[inside]
-        involved = rng.integers(2, size=len(gamete), dtype=np.bool_)
-        owners.append(gamete[involved])
-        crossovers.append(position[involved])
-        position = position + rng.gamma(shape, scale, len(gamete))
-    owner = np.concatenate(owners)
-    return np.bincount(owner, minlength=gametes), np.concatenate(crossovers)[np.argsort(owner, kind="stable")]
+    lengths = genome.boundaries[1:] - genome.boundaries[:-1]
+    distances = _distances_to_crossovers(genome.interference, 1.01 * lengths.max())  # to beyond any end
+    expected = gametes * genome.boundaries[-1]
+    # One for each crossover, whose number varies less than Poisson, and one that overshoots each chromosome.
+    uniforms = rng.random(gametes * len(lengths) + int(expected + 10 * np.sqrt(expected)) + 50)
+    return _walk_chromosomes(genome.boundaries, distances, gametes, uniforms)
+
+
+@kernel
+def _walk_chromosomes(
+    boundaries: Floats, distances: Floats, gametes: int, uniforms: Floats
+) -> tuple[Integers, Floats]:
+    """Without a branch on where a chromosome ends, which cannot be predicted."""
+    chromosomes, crossovers = len(boundaries) - 1, np.empty(len(uniforms))
+    ends = np.zeros(gametes + 1, np.int64)
+    written, gamete, chromosome, within, position = 0, 0, 0, 0, 0.0
+    for uniform in uniforms:
+        below = np.uint32(uniform * _QUANTILES)
+        share, above = uniform * _QUANTILES - below, below + np.uint32(1)
+        # Both are looked up, so that neither has to wait for the step before.
+        from_start = distances[below, 0] + share * (distances[above, 0] - distances[below, 0])
+        from_crossover = distances[below, 1] + share * (distances[above, 1] - distances[below, 1])
+        position += from_start + within * (from_crossover - from_start)
+        end = boundaries[np.uint64(chromosome + 1)]
+        within, position = int(position < end), min(position, end)
+        crossovers[np.uint64(written)] = position
+        written, chromosome = written + within, chromosome + 1 - within
+        if chromosome == chromosomes:
+            gamete, chromosome, position = gamete + 1, 0, 0.0
+            ends[gamete] = written
+            if gamete == gametes:
+                break
+    return np.diff(ends), crossovers[:written].copy()
 
 
 @kernel

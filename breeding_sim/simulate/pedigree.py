@@ -15,7 +15,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.compiled import kernel
 from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
-from breeding_sim.simulate.individuals import Origin, Rows
+from breeding_sim.simulate.individuals import Origin, Rows, parent_positions
 
 _ONE_GAMETE, _CLONED = int(Origin.ONE_GAMETE), int(Origin.CLONED)
 
@@ -26,6 +26,12 @@ class Pedigree(Displayed):
 
     rows: Rows  # oldest first
     members: Integers  # ids, in the population's order
+    known: tuple[Integers, Floats, Floats] | None = None  # the `findings` of an earlier one
+
+    @property
+    def findings(self) -> tuple[Integers, Floats, Floats]:
+        """What a pedigree of later generations need not work out again."""
+        return self.rows["id"], *self._variances
 
     @property
     def inbreeding(self) -> Floats:
@@ -47,13 +53,17 @@ class Pedigree(Displayed):
 
     @cached_property
     def _parents(self) -> Integers:
-        """Positions, and −1 for a founder's."""
-        ids = np.column_stack([self.rows["mother"], self.rows["father"]])
-        return np.where(ids > 0, self.rows["id"].searchsorted(ids), -1)
+        return parent_positions(self.rows)
 
     @cached_property
     def _variances(self) -> tuple[Floats, Floats]:
-        return _own_and_sampling_variances(self._parents, self.rows["origin"].astype(np.int64))
+        own, sampling = np.full((2, len(self.rows)), np.nan)
+        if self.known:
+            ids, *variances = self.known
+            there = ids.searchsorted(self.rows["id"]).clip(max=len(ids) - 1)
+            own, sampling = (np.where(ids[there] == self.rows["id"], one[there], np.nan) for one in variances)
+        _fill_in_variances(self._parents, self.rows["origin"].astype(np.int64), own, sampling)
+        return own, sampling
 
     def _headline(self) -> str:
         members = len(np.unique(self.members))
@@ -80,25 +90,38 @@ def _column(parents: Integers, sampling: Floats, individual: int, size: int) -> 
 
 
 @kernel
-def _own_and_sampling_variances(parents: Integers, origins: Integers) -> tuple[Floats, Floats]:
-    """The diagonals of the relationship matrix and of D."""
-    own, sampling = np.empty(len(parents)), np.empty(len(parents))
-    between = 0.0  # the parents' relationship, which full sibs share
-    for row in range(len(parents)):
+def _relationship(parents: Integers, sampling: Floats, first: int, second: int) -> float:
+    """From the shares of the two individuals' genes that each ancestor gave."""
+    shares, total = np.zeros((max(first, second) + 1, 2)), 0.0
+    shares[first, 0] = shares[second, 1] = 1
+    for row in range(len(shares) - 1, -1, -1):
+        one, other = shares[row, 0], shares[row, 1]
+        total += one * other * sampling[row]
+        if (one or other) and parents[row, 0] >= 0:
+            for parent in (parents[row, 0], parents[row, 1]):
+                shares[parent, 0] += one / 2
+                shares[parent, 1] += other / 2
+    return total
+
+
+@kernel
+def _fill_in_variances(parents: Integers, origins: Integers, own: Floats, sampling: Floats) -> None:
+    """The diagonals of the relationship matrix and of D, wherever they are NaN."""
+    pair, between = (-1, -1), 0.0  # the latest parents and their relationship, which full sibs share
+    for row in np.flatnonzero(np.isnan(own)):
         mother, father = parents[row, 0], parents[row, 1]
         if mother < 0:
             own[row] = sampling[row] = 2.0 if origins[row] == _ONE_GAMETE else 1.0
             continue
         if mother == father:
-            between = own[mother]
-        elif mother != parents[row - 1, 0] or father != parents[row - 1, 1]:
-            between = _column(parents, sampling, father, max(mother, father) + 1)[mother]
+            pair, between = (mother, father), own[mother]
+        elif pair != (mother, father):
+            pair, between = (mother, father), _relationship(parents, sampling, mother, father)
         if origins[row] == _CLONED:
             own[row] = own[mother]
         else:
             own[row] = 2.0 if origins[row] == _ONE_GAMETE else 1 + between / 2
         sampling[row] = own[row] - (own[mother] + own[father] + 2 * between) / 4
-    return own, sampling
 
 
 @kernel

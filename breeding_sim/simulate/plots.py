@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -39,6 +38,7 @@ class Phenotypes(NamedTuple):
 class Plots:
     records: Rows  # individuals × the most that any has; an empty place has no replicates
     testcross: Testcross | None = None  # None if the plots hold the individuals themselves
+    _by_trait: dict[int, Phenotypes] = field(default_factory=dict, init=False)
 
     @classmethod
     def measured(
@@ -98,15 +98,17 @@ class Plots:
         return filled // self.records.shape[1], self.records.take(filled)
 
     def of_trait(self, trait: int) -> Phenotypes:
+        if trait not in self._by_trait:
+            self._by_trait[trait] = self._worked_out(trait)
+        return self._by_trait[trait]
+
+    def _worked_out(self, trait: int) -> Phenotypes:
         records = self.records
         if records.shape[1] == 1 and (records["trait"] == trait).all():  # as after most trials
             return Phenotypes(*(records[name][:, 0].copy() for name in _MEASURES))
         replicates = records["replicates"] * (records["trait"] == trait)
-        totals = replicates.sum(axis=1)
+        ones = np.ones(records.shape[1])  # a product with it sums short rows far sooner than sum()
+        totals = replicates @ ones
         shares = replicates / np.where(totals > 0, totals, np.nan)[:, None]
-        variances = (shares**2 * records["residual_variance"]).sum(axis=1)
-        return Phenotypes((shares * records["value"]).sum(axis=1), totals, variances)
-
-    @cached_property
-    def of_first_trait(self) -> Phenotypes:
-        return self.of_trait(0)
+        variances = shares**2 * records["residual_variance"] @ ones
+        return Phenotypes(shares * records["value"] @ ones, totals, variances)

@@ -27,6 +27,7 @@ from breeding_sim.simulate.trait import Trait
 
 _BATCH = 256  # individuals whose alleles are built at once: few enough to stay in the processor's cache
 _SIBS_WORTH_SHARING = 4  # smaller selfed families are quicker to build than to derive from their parent
+_MOST_KEPT_CALLS = 2_000_000
 _DEEPEST = (
     4  # steps back to stored alleles; each keeps a whole cohort alive, and is retraced at every look-up
 )
@@ -37,11 +38,23 @@ class Cohort(ABC):
     """Individuals that were made together."""
 
     known_values: dict[Trait, Floats] = field(default_factory=dict, kw_only=True)
+    _qtl: list[PackedGenotypes] = field(default_factory=list, init=False)
 
     def values(self, trait: Trait) -> Floats:
         if trait not in self.known_values:
             self.known_values[trait] = self._work_out(trait)
         return self.known_values[trait]
+
+    def kept_qtl(self, loci: int) -> PackedGenotypes | None:
+        """Everyone's genotypes at these QTL, if they are so few that keeping them beats every short cut."""
+        if not self._qtl and len(self) * loci <= _MOST_KEPT_CALLS:
+            self._qtl.append(
+                PackedGenotypes.from_haplotypes(self.haplotypes("qtl", np.arange(len(self))), loci)
+            )
+        return self._qtl[0] if self._qtl else None
+
+    @abstractmethod
+    def __len__(self) -> int: ...
 
     @property
     @abstractmethod
@@ -147,7 +160,7 @@ class Population(Displayed):
 
     @property
     def phenotypes(self) -> Floats | None:
-        return None if self.plots is None else self.plots.of_first_trait.means
+        return None if self.plots is None else self.plots.of_trait(0).means
 
     def phenotypes_of(self, trait: str) -> Floats:
         """Refused unless every individual has one."""
@@ -156,7 +169,7 @@ class Population(Displayed):
             raise InputError(
                 "These individuals have no phenotypes: phenotype them, or give values to select on."
             )
-        means = (self.plots.of_trait(number) if number else self.plots.of_first_trait).means
+        means = self.plots.of_trait(number).means
         if missing := np.isnan(means).sum():
             raise InputError(f"{missing} of these {len(self)} individuals have no phenotype of {trait}.")
         return means
@@ -191,7 +204,10 @@ class Population(Displayed):
         return self.cohort.haplotypes(panel, self.rows)
 
     def genotypes(self, panel: LocusKind) -> PackedGenotypes:
-        return PackedGenotypes.from_haplotypes(self.haplotypes(panel), len(self.genome.loci(panel)))
+        loci, count = len(self.genome.loci(panel)), len(self.cohort)
+        are_all = panel == "qtl" and len(self) == count and (self.rows == np.arange(count)).all()
+        kept = self.cohort.kept_qtl(loci) if are_all else None
+        return kept or PackedGenotypes.from_haplotypes(self.haplotypes(panel), loci)
 
     def dosages(self, panel: LocusKind) -> NDArray[np.int8]:
         """Copies of allele 1, individuals × loci."""
@@ -200,10 +216,14 @@ class Population(Displayed):
 
     def stored(self) -> Self:
         """The same individuals with their alleles written out, so that their ancestors can be forgotten."""
+        if isinstance(self.cohort, Stored) and len(self) == len(self.cohort):
+            return self
         own = {*self.traits, *(trait.slope for trait in self.traits)}
         cohort = Stored(
             {panel: self.haplotypes(panel) for panel in LOCUS_KINDS},
-            known_values={trait: self.values(trait) for trait in self.cohort.known_values if trait in own},
+            known_values={
+                one: values[self.rows] for one, values in self.cohort.known_values.items() if one in own
+            },
         )
         return replace(self, cohort=cohort, rows=np.arange(len(self)))
 
@@ -241,6 +261,9 @@ class Stored(Cohort):
 
     packed: Mapping[LocusKind, Words]
 
+    def __len__(self) -> int:
+        return len(self.packed["qtl"])
+
     @property
     def depth(self) -> int:
         return 0
@@ -249,7 +272,8 @@ class Stored(Cohort):
         return self.packed[panel][rows]
 
     def _work_out(self, trait: Trait) -> Floats:
-        return _values(trait, self.packed["qtl"])
+        qtl = self.kept_qtl(len(trait.additive))
+        return trait.values(qtl) if qtl else _values(trait, self.packed["qtl"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -261,6 +285,9 @@ class Progeny(Cohort):
     gametes: Integers  # individuals × 2: indices into meioses
     donors: Integers  # individuals × 2: the parent that made each gamete
     selfed_sibs: int = 0  # if every parent in turn was selfed, how many progeny each has
+
+    def __len__(self) -> int:
+        return len(self.gametes)
 
     @property
     def depth(self) -> int:
@@ -275,6 +302,8 @@ class Progeny(Cohort):
         return gametes.reshape(len(rows), 2, parental.shape[2])
 
     def _work_out(self, trait: Trait) -> Floats:
+        if qtl := self.kept_qtl(len(trait.additive)):
+            return trait.values(qtl)
         if self.selfed_sibs >= _SIBS_WORTH_SHARING:
             return np.concatenate(
                 [self._family_values(trait, batch) for batch in _batches(len(self.parents))]
@@ -296,11 +325,16 @@ class Pooled(Cohort):
 
     parts: tuple[Population, ...]
 
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
     @property
     def depth(self) -> int:
         return max(part.cohort.depth for part in self.parts) + 1
 
     def haplotypes(self, panel: LocusKind, rows: Integers) -> Words:
+        if len(rows) == len(self):  # then none is built in vain
+            return np.concatenate([part.haplotypes(panel) for part in self.parts])[rows]
         starts = np.cumsum([0, *map(len, self.parts)])
         part_of = np.searchsorted(starts, rows, side="right") - 1
         by_part = [

@@ -9,6 +9,7 @@ import numpy as np
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.base_population import draw_founders
+from breeding_sim.simulate.circumstances import Budget
 from breeding_sim.simulate.founders import Chromosome
 from breeding_sim.simulate.runner import history_for, seasons
 from breeding_sim.simulate.scheme import Scheme, models_of
@@ -40,12 +41,14 @@ class Outline(NamedTuple):
     burn_in: int
     schemes: tuple[Scheme, Scheme]  # during the burn-in and after it, with any number that a budget has set
     years: list[RehearsedYear]
+    budget: Budget | None
 
 
 def outline(settings: Programme, names: Sequence[str], selections: Collection[str] = ()) -> Outline:
     """With founders of these `names`, and any of the wheat programme's `selections` on a model."""
-    settings = within_budget(settings, names)
-    return Outline(settings.burn_in, settings.schemes(selections), _rehearse(settings, names, selections))
+    final = within_budget(settings, names)
+    years = _rehearse(final, names, selections)
+    return Outline(final.burn_in, final.schemes(selections), years, settings.budget)
 
 
 def _rehearse(
@@ -54,7 +57,7 @@ def _rehearse(
     rng = np.random.default_rng(0)
     bank = [Chromosome(rng.random((len(names), 2 * _LOCI)) < 0.5, np.arange(2 * _LOCI) / (2 * _LOCI), 1)]
     population = draw_founders(
-        _GENOME, _TRAIT, bank, rng, other_traits=dict.fromkeys(settings.other_traits, _TRAIT)
+        _GENOME, _TRAIT, bank, rng, name=settings.trait.name, other_traits=dict.fromkeys(settings.other_traits, _TRAIT)
     )
     selectors = {model.selector: _AT_RANDOM for model in models_of(*settings.schemes(selections))}
     history, years = history_for(settings, whole=False), []
@@ -75,11 +78,13 @@ def within_budget(settings: AnyProgramme, names: Sequence[str]) -> AnyProgramme:
     """The same programme, with the number to adjust at the largest value that the budget pays for."""
     if (budget := settings.budget) is None:
         return settings
-    step, key = budget.adjust.split(".")
-    stated = int(getattr(settings.schemes()[1][step], key)) or 1
+    numbers, named = [number.split(".") for number in budget.adjust], " and ".join(budget.adjust)
+    stated = int(getattr(settings.schemes()[1][numbers[0][0]], numbers[0][1])) or 1
 
     def adjusted(value: int) -> AnyProgramme:
-        changes = {**settings.after_burn_in, step: {**(settings.after_burn_in.get(step) or {}), key: value}}
+        changes = dict(settings.after_burn_in)
+        for step, key in numbers:
+            changes[step] = {**(changes.get(step) or {}), key: value}
         return settings.model_copy(update={"after_burn_in": changes, "budget": None})
 
     @cache
@@ -87,7 +92,7 @@ def within_budget(settings: AnyProgramme, names: Sequence[str]) -> AnyProgramme:
         try:
             years = _rehearse(adjusted(value), names)[settings.burn_in :]
         except InputError as error:
-            raise InputError(f"budget: with {budget.adjust} at {value:,}: {error}") from None
+            raise InputError(f"budget: with {named} at {value:,}: {error}") from None
         return round(float(np.mean([sum(year.costs.values()) for year in years])), 9)
 
     # Costs rise about linearly with any one number, so the secant method needs only a few rehearsals.
@@ -97,12 +102,12 @@ def within_budget(settings: AnyProgramme, names: Sequence[str]) -> AnyProgramme:
     cheap, dear = 0, MOST_INDIVIDUALS + 1
     while True:
         if (slope := (cost(value) - cost(before)) / (value - before)) <= 0:
-            raise InputError(f"budget: the cost does not rise with {budget.adjust}. Adjust another number.")
+            raise InputError(f"budget: the cost does not rise with {named}. Adjust another number.")
         cheap, dear = (value, dear) if cost(value) <= budget.per_year else (cheap, value)
         guess = value + int((budget.per_year - cost(value)) // slope)
         if dear == 1 or (guess < 1 < value and cost(value) - slope * (value - 1) > budget.per_year):
             raise InputError(
-                f"budget: even with {budget.adjust} at 1, a year costs about "
+                f"budget: even with {named} at 1, a year costs about "
                 f"{cost(value) - slope * (value - 1):,.0f}, which is over {budget.per_year:,.0f}."
             )
         if dear - cheap == 1 or guess == cheap:

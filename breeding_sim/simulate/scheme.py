@@ -83,5 +83,5 @@ def advice(name: str, known: Collection[str]) -> str:
 
 
 def _uses(step: Step) -> list[Input]:
-    training = step.training if isinstance(step, ModelStep) else []
+    training = step.training if isinstance(step, ModelStep) else ()
     return [*step.inputs, *training, *(Input(name, 0) for name in step.criteria)]

@@ -52,7 +52,7 @@ def check_scheme(scheme: Scheme, earlier: Scheme, groups: Collection[str], trait
 
 def check_analysed(
     stages: Collection[str],
-    records: list[Input],
+    records: tuple[Input, ...],
     analysed: Collection[str],
     scheme: Scheme,
     traits: Collection[str],
@@ -64,19 +64,19 @@ def check_analysed(
         raise ValueError(faults[0])
 
 
-def check_budget(adjust: str, scheme: Scheme) -> None:
+def check_budget(adjusted: Collection[str], scheme: Scheme) -> None:
     numbers = [
         f"{name}.{key}"
         for name, step in scheme.items()
         for key, value in step
         if type(value) is int or key == "replicates"
     ]
-    if adjust not in numbers:
+    for adjust in set(adjusted) - set(numbers):
         raise ValueError(f"budget.adjust: the scheme states no number {adjust}. {advice(adjust, numbers)}")
 
 
 def _training_faults(
-    records: list[Input], trait: str | None, scheme: Scheme, traits: Collection[str]
+    records: tuple[Input, ...], trait: str | None, scheme: Scheme, traits: Collection[str]
 ) -> Iterator[str]:
     trials = {name: step for name, step in scheme.items() if isinstance(step, YieldTrial)}
     yield from _unknown([one.name for one in records], trials, "trial")

@@ -136,6 +136,12 @@ class TraitSettings(GeneticSettings):
         return self.additive_variance * (1 / self.heritability - 1)
 
 
+class FirstTraitSettings(TraitSettings):
+    """The trait that is meant wherever none is named."""
+
+    name: Name = FIRST_TRAIT
+
+
 class EffectCorrelations(Settings):
     """Between the traits' effects of each kind: one number for every pair of traits, or the matrix."""
 
@@ -150,7 +156,7 @@ class AnalysedTrials(Settings):
     """Which stages become datasets. Nothing here changes the course of the programme."""
 
     stage: str | Annotated[tuple[StepName, ...], Field(min_length=1)] = "advanced"
-    traits: Names = (FIRST_TRAIT,)
+    traits: Names | None = None  # None: the first
     years: tuple[PositiveInt, ...] = tuple(range(21, 31))
     lines: tuple[Annotated[int, Field(ge=3)], ...] = ()  # sizes of nested random samples; none: every line
     records: Names | None = None  # the trials that predict the stage; None: its own phenotypes
@@ -159,7 +165,7 @@ class AnalysedTrials(Settings):
 
     @model_validator(mode="after")
     def _no_repeats(self) -> Self:
-        listed = {"years": self.years, "lines": self.lines, "stage": self.stages, "traits": self.traits}
+        listed = {"years": self.years, "lines": self.lines, "stage": self.stages, "traits": self.traits or ()}
         for key, values in listed.items():
             if len(set(values)) < len(values):
                 raise ValueError(f"{key} lists a {'number' if key in ('years', 'lines') else 'name'} twice")
@@ -170,17 +176,21 @@ class AnalysedTrials(Settings):
         return (self.stage,) if isinstance(self.stage, str) else self.stage
 
     @property
-    def training(self) -> list[Input]:
+    def training(self) -> tuple[Input, ...]:
         return Input.all_of(self.records)
 
     def name(self, year: int, lines: int | None, stage: str, trait: str) -> str:
         """It names the stage and the trait only where there are several."""
         parts = [
             stage * (len(self.stages) > 1),
-            trait * (len(self.traits) > 1),
+            trait * (len(self.traits or ()) > 1),
             f"lines{lines}" * bool(lines),
         ]
         return "-".join(filter(None, [f"year{year}", *parts]))
+
+
+def _additive(trait: Any) -> Any:
+    return {"dominance_variance": 0, "epistatic_variance": 0, **trait} if isinstance(trait, Mapping) else trait
 
 
 class Programme(Settings):
@@ -190,7 +200,7 @@ class Programme(Settings):
     bank_size: PositiveInt = 42  # chromosomes simulated together, from which each replicate draws its own
     males: PositiveInt | Names | None = None  # so many of the last founders, or those of these names
     genome: GenomeSettings = GenomeSettings()
-    trait: TraitSettings = TraitSettings()
+    trait: FirstTraitSettings = FirstTraitSettings()
     other_traits: dict[Name, TraitSettings] = Field(default_factory=dict)
     correlations: EffectCorrelations = EffectCorrelations()
     environments: Environments = Environments()
@@ -205,7 +215,7 @@ class Programme(Settings):
 
     @property
     def traits(self) -> dict[str, TraitSettings]:
-        return {FIRST_TRAIT: self.trait, **self.other_traits}
+        return {self.trait.name: self.trait, **self.other_traits}
 
     @property
     def pools(self) -> int:
@@ -228,7 +238,9 @@ class Programme(Settings):
     @model_validator(mode="before")
     @classmethod
     def _with_scheme(cls, content: Any) -> Any:
-        """A step set to null is gone. By default, the first trial of the last year is analysed."""
+        """A step set to null is gone. Unless stated, traits are additive, and the last year's first trial is
+        analysed.
+        """
         if not (
             isinstance(content, Mapping) and isinstance(scheme := content.get("scheme"), Mapping) and scheme
         ):
@@ -242,7 +254,10 @@ class Programme(Settings):
             last = content.get("years", cls.model_fields["years"].default)
             usual = {"stage": stage} if stage else {}
             trials = {**usual, "years": [last] if stage or "stage" in trials else [], **trials}
-        return {**content, "scheme": steps, "trials": trials}
+        defaults = {"trait": _additive(content.get("trait", {})), "trials": trials}
+        if isinstance(others := content.get("other_traits"), Mapping):
+            defaults["other_traits"] = {name: _additive(trait) for name, trait in others.items()}
+        return {**content, "scheme": steps, **defaults}
 
     @field_validator("after_burn_in")
     @classmethod
@@ -308,8 +323,8 @@ class Programme(Settings):
 
     @model_validator(mode="after")
     def _traits_agree(self) -> Self:
-        if FIRST_TRAIT in self.other_traits:
-            raise ValueError(f"other_traits cannot hold {FIRST_TRAIT}, which is the name of the first trait")
+        if self.trait.name in self.other_traits:
+            raise ValueError(f"other_traits cannot hold {self.trait.name}, which is the name of the first trait")
         if not self.other_traits and self.correlations != EffectCorrelations():
             raise ValueError("correlations are between traits, and other_traits names none")
         if self.other_traits:
@@ -333,7 +348,7 @@ class Programme(Settings):
 
     @model_validator(mode="after")
     def _scheme_holds_together(self) -> Self:
-        if unknown := set(self.trials.traits) - self.traits.keys():
+        if unknown := set(self.trials.traits or ()) - self.traits.keys():
             raise ValueError(f"trials.traits has {min(unknown)}, and the traits are {', '.join(self.traits)}")
         if not self.scheme:
             if self.budget:
@@ -385,7 +400,7 @@ class WheatProgramme(Programme):
         check_analysed(
             trials.stages if trials.years else (),
             trials.training,
-            trials.traits,
+            trials.traits or [self.trait.name],
             {**first, **later},
             self.traits,
         )

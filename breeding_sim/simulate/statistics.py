@@ -7,8 +7,10 @@ from numbers import Real
 import numpy as np
 
 from breeding_sim.arrays import Floats
+from breeding_sim.compiled import kernel
 from breeding_sim.errors import InputError
-from breeding_sim.simulate.individuals import Origin
+from breeding_sim.simulate.individuals import Individuals
+from breeding_sim.simulate.pedigree import Pedigree
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.season import Season, Stages
 from breeding_sim.simulate.trait import Trait
@@ -43,16 +45,36 @@ def wheat_statistics(season: Season) -> dict[str, float]:
     }
 
 
-def season_statistics(season: Season) -> dict[str, float]:
-    """One year of any programme."""
-    statistics: dict[str, float] = {}
-    for stage, population in season.stages.items():
-        statistics |= _value_statistics(stage, population) | _diversity_statistics(stage, population)
-        statistics[f"{stage}_inbreeding"] = _inbreeding(population)
-        statistics |= _heterosis(stage, population) | _trial_statistics(stage, population)
-        if stage in season.rankings:
-            statistics[f"{stage}_accuracy"] = _correlation(*season.rankings[stage])
-    return statistics
+class SchemeStatistics:
+    """Of any programme, one year after another."""
+
+    def __init__(self) -> None:
+        self._pedigree: Pedigree | None = None  # the year before's
+
+    def __call__(self, season: Season) -> dict[str, float]:
+        statistics, inbreeding = dict[str, float](), self._inbreeding(season.stages)
+        for stage, population in season.stages.items():
+            statistics |= _value_statistics(stage, population) | _diversity_statistics(stage, population)
+            statistics[f"{stage}_inbreeding"] = inbreeding[stage]
+            statistics |= _heterosis(stage, population) | _trial_statistics(stage, population)
+            if stage in season.rankings:
+                statistics[f"{stage}_accuracy"] = _correlation(*season.rankings[stage])
+        return statistics
+
+    def _inbreeding(self, stages: Stages) -> dict[str, float]:
+        """Each stage's mean, from one pedigree of all but the fully inbred."""
+        means = dict.fromkeys(stages, 1.0)
+        outbred = {
+            name: stage.individuals for name, stage in stages.items() if not stage.individuals.are_inbred
+        }
+        if outbred:
+            everyone = Individuals.joined(list(outbred.values()))
+            known = self._pedigree.findings if self._pedigree else None
+            self._pedigree = Pedigree(everyone.with_ancestors(), everyone.rows["id"], known)
+            inbreeding, start = self._pedigree.inbreeding, 0
+            for name, individuals in outbred.items():
+                means[name] = _mean(inbreeding[start : (start := start + len(individuals.rows))])
+        return means
 
 
 def own_statistics(
@@ -81,34 +103,26 @@ def _value_statistics(stage: str, population: Population) -> dict[str, float]:
     statistics: dict[str, float] = {}
     for trait in population.traits:
         values, suffix = population.values(trait), _suffix(population, trait)
-        statistics |= {f"{stage}_mean_g{suffix}": values.mean(), f"{stage}_var_g{suffix}": values.var()}
+        statistics |= {f"{stage}_mean_g{suffix}": _mean(values), f"{stage}_var_g{suffix}": _variance(values)}
     return statistics
 
 
 def _diversity_statistics(stage: str, population: Population) -> dict[str, float]:
     qtl = population.genotypes("qtl")
     return {
-        f"{stage}_het": qtl.heterozygosity.mean(),
-        f"{stage}_exp_het": qtl.expected_heterozygosity.mean(),
-        f"{stage}_seg_qtl": int(qtl.segregating().sum()),
+        f"{stage}_het": _mean(qtl.heterozygosity),
+        f"{stage}_exp_het": _mean(qtl.expected_heterozygosity),
+        f"{stage}_seg_qtl": int(np.count_nonzero(qtl.expected_heterozygosity)),
         f"{stage}_genic_var": population.trait.genic_variance(qtl),
     }
-
-
-def _inbreeding(population: Population) -> float:
-    if (population.individuals.rows["origin"] == Origin.ONE_GAMETE).all():
-        return 1.0
-    return population.pedigree().inbreeding.mean()
 
 
 def _heterosis(stage: str, population: Population) -> dict[str, float]:
     """Over the mean of the parents, for a trait that can have any."""
     return {
-        f"{stage}_heterosis{_suffix(population, trait)}": float(
-            np.mean(population.values(trait) - midparents)
-        )
+        f"{stage}_heterosis{_suffix(population, trait)}": _mean(population.values(trait) - midparents)
         for trait in population.traits
-        if trait.dominance.any() and (midparents := population.midparent_values(trait)) is not None
+        if trait.has_dominance and (midparents := population.midparent_values(trait)) is not None
     }
 
 
@@ -121,7 +135,7 @@ def _trial_statistics(stage: str, population: Population) -> dict[str, float]:
                 population.phenotypes_of(trait.name), values
             )
             if trait not in population.traits:
-                statistics[f"{stage}_mean_testcross{suffix}"] = values.mean()
+                statistics[f"{stage}_mean_testcross{suffix}"] = _mean(values)
     return statistics
 
 
@@ -146,11 +160,24 @@ def _advanced_trial_statistics(lines: Population) -> dict[str, float]:
     }
 
 
+@kernel
+def _mean(values: Floats) -> float:
+    """These three are compiled, because NumPy spends longer on such a call than on its sum."""
+    return values.mean()
+
+
+@kernel
+def _variance(values: Floats) -> float:
+    return values.var()
+
+
+@kernel
 def _correlation(first: Floats, second: Floats) -> float:
     """NaN once either side differs by rounding error alone, as when the lines are all alike."""
-    if any(np.ptp(values) <= 1e-10 * np.abs(values).max() for values in (first, second)):
-        return np.nan
-    return float(np.corrcoef(first, second)[0, 1])
+    for values in (first, second):
+        if np.ptp(values) <= 1e-10 * np.abs(values).max():
+            return np.nan
+    return ((first - first.mean()) * (second - second.mean())).mean() / np.sqrt(first.var() * second.var())
 
 
 def _shared_top(first: Floats, second: Floats) -> int:

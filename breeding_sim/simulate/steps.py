@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -48,21 +49,22 @@ class Input(NamedTuple):
     years_back: int
 
     @classmethod
-    def all_of(cls, *stated: tuple[str, ...] | None) -> list["Input"]:
+    @lru_cache(maxsize=1024)
+    def all_of(cls, *stated: tuple[str, ...] | None) -> tuple["Input", ...]:
         texts = [" ".join(text.split()) for names in stated for text in names or ()]
-        return [cls(text.removeprefix("last "), int(text.startswith("last "))) for text in texts]
+        return tuple(cls(text.removeprefix("last "), int(text.startswith("last "))) for text in texts)
 
 
 class Step(Settings):
     verb: ClassVar[str]
 
     @property
-    def candidates(self) -> list[Input]:
+    def candidates(self) -> tuple[Input, ...]:
         """What the verb acts on. Several are pooled."""
         return Input.all_of(getattr(self, self.verb))
 
     @property
-    def inputs(self) -> list[Input]:
+    def inputs(self) -> tuple[Input, ...]:
         """All the populations that it waits for."""
         return self.candidates
 
@@ -179,7 +181,7 @@ class Cross(Breeding):
         return self
 
     @property
-    def inputs(self) -> list[Input]:
+    def inputs(self) -> tuple[Input, ...]:
         return Input.all_of(self.cross, self.fathers)
 
     @property
@@ -207,7 +209,7 @@ class Backcross(Breeding):
     generations: Annotated[int, Field(ge=1, le=100, strict=True)] = 1
 
     @property
-    def inputs(self) -> list[Input]:
+    def inputs(self) -> tuple[Input, ...]:
         return Input.all_of(self.backcross, self.recurrent)
 
 
@@ -242,7 +244,7 @@ class YieldTrial(PopulationStep):
         return self
 
     @property
-    def inputs(self) -> list[Input]:
+    def inputs(self) -> tuple[Input, ...]:
         return Input.all_of(self.trial, self.testers)
 
 
@@ -265,11 +267,11 @@ class ModelStep(Step):
         return self
 
     @property
-    def candidates(self) -> list[Input]:
-        return []
+    def candidates(self) -> tuple[Input, ...]:
+        return ()
 
     @property
-    def training(self) -> list[Input]:
+    def training(self) -> tuple[Input, ...]:
         return Input.all_of(self.records)
 
     @property

@@ -45,6 +45,10 @@ class Trait(Displayed):
         return replace(self, intercept=self.intercept + (mean - float(self.values(among).mean())))
 
     @cached_property
+    def has_dominance(self) -> bool:
+        return bool(self.dominance.any())
+
+    @cached_property
     def partners(self) -> tuple[NDArray[np.uint32], Floats]:
         """Each QTL's partner and their epistatic effect. An unpaired QTL has itself, and no effect."""
         partner, effect = np.arange(len(self.additive), dtype=np.uint32), np.zeros(len(self.additive))
@@ -76,7 +80,10 @@ class Trait(Displayed):
         In a heterozygous parent, the two QTL of an epistatic pair are taken to be unlinked.
         """
         mean_u, (partner, epistatic) = testers.allele_counts / testers.individuals - 1, self.partners
-        of_testers = self.additive @ mean_u / 2 + testers.pair_sums(self.pairs, self.epistatic).mean() / 4
+        of_testers = (
+            self.additive @ mean_u / 2
+            + testers.pair_sums(self.pairs, self.epistatic).sum() / testers.individuals / 4
+        )
         return replace(
             self,
             intercept=self.intercept + self.dominance.sum() / 2 + of_testers,
@@ -111,7 +118,7 @@ class Trait(Displayed):
         mean_u = qtl.allele_counts / qtl.individuals - 1
         partner, epistatic = self.partners
         substitution = self.additive - mean_u * self.dominance + epistatic * mean_u[partner]
-        return float(np.sum(qtl.expected_heterozygosity * substitution**2))
+        return float(qtl.expected_heterozygosity @ substitution**2)
 
     def random_mating_dominance_variance(self, qtl: PackedGenotypes) -> float:
         """Σ(2pqd)²: the dominance variance at these allele frequencies, without inbreeding or linkage."""

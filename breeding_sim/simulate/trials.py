@@ -52,7 +52,7 @@ class Trial(Displayed):
 
     name: str
     year: int
-    label: str  # its stage, and its trait unless that is the first
+    label: str  # its stage, and its trait if the settings name any
     trait: str
     ids: tuple[str, ...]
     individuals: Integers  # their ids in the programme's pedigree
@@ -114,7 +114,7 @@ def analysed_trials(
             )
         values = trait.decompose(lines.genotypes("qtl"), lines.values(trait))
         truth = Truth(values, recorded.residual_variance, np.arange(candidates) if settings.records else None)
-        label = stage if settings.traits == (FIRST_TRAIT,) else f"{stage}, {trait.name}"
+        label = f"{stage}, {trait.name}" if settings.traits else stage
         yield Trial(name, season.year, label, trait.name, ids, lines.ids, recorded, truth, markers)
 
 
@@ -126,7 +126,7 @@ def trial_entries(
     for stage in settings.stages if year in settings.years else ():
         whole, named = _analysed_stage(settings, stage, season), f"Stage {stage!r} of year {year}"
         order = rng.permutation(len(whole))
-        for trait, size in product(settings.traits, settings.lines or (None,)):
+        for trait, size in product(settings.traits or [whole.trait.name], settings.lines or (None,)):
             places = np.sort(order[:size])
             lines, number = whole[places], whole.trait_number(trait)
             # Padded, so that a trial that is saved and loaded again keeps the order of its truth.

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import comb
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +16,7 @@ from breeding_sim.simulate.individuals import FEMALE, MALE, Origin
 from breeding_sim.simulate.meiosis import draw_meioses
 from breeding_sim.simulate.plots import Plots
 from breeding_sim.simulate.population import Population, Progeny, end_to_end
+from breeding_sim.simulate.ranking import best_families, best_individuals, best_of_each_family
 from breeding_sim.simulate.steps import FieldTrend
 
 MOST_AT_ONCE = 10_000_000
@@ -129,47 +129,23 @@ def phenotype(
 
 def select(
     population: Population,
-    count: int | Mapping[Any, int],
+    count: int | Mapping[str, int],
     *,
     on: Criterion = None,
     most_per_family: int | None = None,
 ) -> Population:
     """Keep the `count` highest, best first; or so many of each sex, as in {"F": 50, "M": 10}."""
-    criterion = criterion_values(population, on)
-
-    def best(positions: Integers, wanted: int, what: str) -> Integers:
-        if most_per_family is not None:
-            ranks = _ranks_within(population.families[positions], criterion[positions])
-            positions = positions[ranks < most_per_family]
-            what += f" that are among the best {most_per_family} of their family"
-        return positions[_highest(criterion[positions], wanted, what)]
-
-    if not isinstance(count, Mapping):
-        return population[best(np.arange(len(population)), count, "individuals")]
-    if not count or not count.keys() <= {FEMALE, MALE}:
-        raise InputError(f"The sexes are {FEMALE} and {MALE}, so {dict(count)} selects nobody.")
-    chosen = [
-        best(np.flatnonzero(population.sexes == sex), wanted, f"individuals of sex {sex}")
-        for sex, wanted in count.items()
-    ]
-    return population[np.concatenate(chosen)]
+    return population[best_individuals(population, count, criterion_values(population, on), most_per_family)]
 
 
 def select_within_families(population: Population, count: int, *, on: Criterion = None) -> Population:
     """Keep the `count` highest of every family, best first."""
-    sizes = np.unique(population.families, return_counts=True)[1]
-    if not 1 <= count <= (smallest := min(sizes, default=0)):
-        raise InputError(f"Cannot select {count} of every family: the smallest has {smallest}.")
-    return select(population, count * len(sizes), on=on, most_per_family=count)
+    return population[best_of_each_family(population, count, criterion_values(population, on))]
 
 
 def select_families(population: Population, count: int, *, on: Criterion = None) -> Population:
     """Keep the whole of the `count` families with the highest means, best family first."""
-    _, family, sizes = np.unique(population.families, return_inverse=True, return_counts=True)
-    best = _highest(np.bincount(family, criterion_values(population, on)) / sizes, count, "families")
-    places = np.full(len(sizes), count)
-    places[best] = np.arange(count)
-    return population[np.argsort(places[family], kind="stable")[: sizes[best].sum()]]
+    return population[best_families(population, count, criterion_values(population, on))]
 
 
 def pool(first: Population, *others: Population) -> Population:
@@ -229,20 +205,6 @@ def mate_between(
 def check_size(count: int, what: str) -> None:
     if count > MOST_AT_ONCE:
         raise InputError(f"That makes {count:,} {what}, and the limit is {MOST_AT_ONCE:,} at once.")
-
-
-def _highest(criterion: Floats, count: int, what: str) -> Integers:
-    if not 1 <= count <= len(criterion):
-        raise InputError(f"Cannot select {count} of {len(criterion)} {what}.")
-    contenders = np.flatnonzero(criterion >= np.partition(criterion, -count)[-count])
-    return contenders[np.argsort(-criterion[contenders], kind="stable")[:count]]
-
-
-def _ranks_within(groups: Integers, criterion: Floats) -> Integers:
-    """From 0 for the highest of each group."""
-    order, ranks = np.lexsort((-criterion, groups)), np.empty_like(groups)
-    ranks[order] = np.arange(len(groups)) - groups[order].searchsorted(groups[order])
-    return ranks
 
 
 def _numbered_pairs(count: int, numbers: Integers) -> Integers:

@@ -27,7 +27,7 @@ from breeding_sim.simulate.scheme import models_of
 from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.selection import Selector
 from breeding_sim.simulate.settings import FounderFiles, WheatProgramme
-from breeding_sim.simulate.statistics import Statistic, own_statistics, season_statistics, wheat_statistics
+from breeding_sim.simulate.statistics import SchemeStatistics, Statistic, own_statistics, wheat_statistics
 from breeding_sim.simulate.trials import Trial, analysed_trials
 from breeding_sim.simulate.wheat_stages import SELECTIONS
 
@@ -99,7 +99,7 @@ def run_programme(
         if scheme
         else seasons(settings, founders, stream, selectors, history)
     )
-    describe = season_statistics if scheme or settings.scheme else wheat_statistics
+    describe = SchemeStatistics() if scheme or settings.scheme else wheat_statistics
     rows, trials, members = [], list[Trial](), [founders.population.individuals]
     for season in course:
         row = {"year": season.year, **describe(season)}
@@ -148,6 +148,7 @@ def _founders(settings: WheatProgramme, bank: Bank | Population, stream: Streams
         settings.trait,
         bank,
         stream("founders"),
+        name=settings.trait.name,
         other_traits=settings.other_traits,
         correlations=settings.correlations,
     )

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from breeding_sim.simulate import runner
+from breeding_sim.seeds import named_streams
+from breeding_sim.simulate import draw_founders, runner
 from breeding_sim.simulate.founders import Chromosome
 from breeding_sim.simulate.genome import Genome, Loci
 from breeding_sim.simulate.population import Population
@@ -110,3 +111,25 @@ def small_programme(**changes):
         "trials": {"years": [7, 8]},
     }
     return WheatProgramme.parse(content | changes, origin="programme")
+
+
+LINES = {
+    "parents": {"renew": "last ayt", "start": "founders"},
+    "f1": {"cross": "parents", "crosses": 6},
+    "dh": {"doubled_haploids": "last f1", "progeny": 5},
+    "pyt": {"trial": "last dh"},
+    "ayt": {"trial": "last pyt", "per_family": 1, "best": 4, "replicates": 4},
+}
+
+
+def scheme_settings(scheme, **changes):
+    usual = small_programme().model_dump(include={"founders", "bank_size", "genome", "years"})
+    return usual | {"scheme": scheme} | changes
+
+
+def scheme_seasons(scheme, selectors=None, **changes):
+    settings, rng = WheatProgramme(**scheme_settings(scheme, **changes)), np.random.default_rng(1)
+    founders = draw_founders(
+        settings.genome, settings.trait, random_bank(rng), rng, other_traits=settings.other_traits
+    )
+    return seasons(settings, founders, named_streams(rng), selectors)

@@ -89,7 +89,17 @@ def test_a_testcross_gives_each_line_the_mean_of_its_hybrids(inbreds, rng):
     copies = sim.clone(lines[:1], copies=3000)
     noisy = sim.phenotype_testcrosses(copies, testers, residual_variance=12, replicates=3, rng=rng)
     assert noisy.phenotypes.var() == pytest.approx(2, rel=0.08)
-    assert [column[0] for column in noisy.plots.of_first_trait[1:]] == [6, 2]
+    assert [column[0] for column in noisy.plots.of_trait(0)[1:]] == [6, 2]
+
+
+@given(st.integers(0, 10_000))
+def test_the_testcross_of_outbred_parents_is_the_mean_over_their_gametes(seed):
+    rng = np.random.default_rng(seed)
+    parents, alleles = plain.random_population(rng, individuals=3, qtl=4)
+    gametes = [[own[list(strands), range(4)] for strands in np.ndindex(2, 2, 2, 2)] for own in alleles["qtl"]]
+    seeds = np.array([one + other for one in gametes[0] for other in gametes[1] + gametes[2]])
+    tested = sim.phenotype_testcrosses(parents[:1], parents[1:], residual_variance=0, rng=rng)
+    assert_allclose(tested.phenotypes, plain.values(parents.trait, seeds).mean(), atol=1e-12)
 
 
 @given(st.integers(0, 10_000))

@@ -96,8 +96,8 @@ def test_a_retested_line_is_one_candidate_with_all_its_plots(founders, rng):
         assert_array_equal(pooled.ids, founders.ids)
         assert_array_equal(pooled.dosages("qtl"), founders.dosages("qtl"))
         assert_allclose(pooled.phenotypes, expected)
-        assert pooled.plots.of_first_trait.replicates.tolist() == [2, 6, 2, 2, 6, 2]
-        assert_allclose(pooled.plots.of_first_trait.residual_variances, [3, 1, 3, 3, 1, 3])
+        assert pooled.plots.of_trait(0).replicates.tolist() == [2, 6, 2, 2, 6, 2]
+        assert_allclose(pooled.plots.of_trait(0).residual_variances, [3, 1, 3, 3, 1, 3])
     assert sim.pool(second, first).ids.tolist() == [5, 2, 1, 3, 4, 6]
     assert_allclose(sim.pool(second, first).phenotypes, expected[[4, 1, 0, 2, 3, 5]])
 

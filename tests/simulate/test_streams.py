@@ -88,7 +88,7 @@ def test_selectors_leave_the_burn_in_alone_and_later_draws_aligned(selection):
 
 def test_no_two_years_or_stages_share_their_draws():
     first = [
-        residuals(season, stage)[0] / np.sqrt(season.stages[stage].plots.of_first_trait.residual_variances[0])
+        residuals(season, stage)[0] / np.sqrt(season.stages[stage].plots.of_trait(0).residual_variances[0])
         for season in history()
         for stage in ("headrow", "preliminary", "advanced", "elite")
     ]

@@ -323,7 +323,7 @@ class ProgrammeSource(WheatProgramme, Source):
             return [sizes for year in _outline(self).years for sizes in year.trials]
         wholes = [unknown if self.programme else self.stages.sizes[stage] for stage in trials.stages]
         sizes = [(size, size) for whole in wholes for size in trials.lines or [whole]]
-        return sizes * len(trials.years) * len(trials.traits)
+        return sizes * len(trials.years) * len(trials.traits or [self.trait])
 
     def _cost(self) -> Cost:
         genome = self.genome
