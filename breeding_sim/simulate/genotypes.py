@@ -64,7 +64,9 @@ class PackedGenotypes:
 
     def locus_sums(self, per_allele: Floats, if_heterozygous: Floats) -> Floats:
         """Each individual's Σ per_allele × (dosage − 1) + Σ if_heterozygous × (dosage = 1)."""
-        return _locus_sums(self.high, self.low, per_allele, if_heterozygous)[: self.individuals]
+        sums = sum_where(self.high, per_allele - if_heterozygous)
+        sums -= sum_where(self.low, per_allele + if_heterozygous)
+        return sums[: self.individuals] + if_heterozygous.sum()
 
     def pair_sums(self, pairs: Integers, weights: Floats) -> Floats:
         """Each individual's Σ weight × (dosage − 1) × (partner's dosage − 1)."""
@@ -140,12 +142,6 @@ def unlike_pairs(ones: Words, pairs: Integers) -> Words:
 
 
 @kernel
-def _locus_sums(high: Words, low: Words, per_allele: Floats, if_heterozygous: Floats) -> Floats:
-    sums = sum_where(high, per_allele - if_heterozygous) - sum_where(low, per_allele + if_heterozygous)
-    return sums + if_heterozygous.sum()
-
-
-@kernel
 def sum_where(members: Words, weights: Floats) -> Floats:
     """Each individual's total weight over the columns in which its bit is set.
 
@@ -160,11 +156,10 @@ def sum_where(members: Words, weights: Floats) -> Floats:
             weight = weights[column]
             for byte in range(8):
                 totals[patterns[np.uint64(8 * column + byte)], byte] += weight
-        for bit in range(7, -1, -1):  # the patterns with the highest bit set, which then join those without
-            for pattern in range(1 << bit):
-                for byte in range(8):
-                    total = totals[np.uint64(pattern + (1 << bit)), byte]
-                    by_bit[bit, byte] += total
-                    totals[pattern, byte] += total
+        for bit in range(8):
+            for first in range(1 << bit, 256, 2 << bit):  # of each run of patterns that have this bit set
+                for pattern in range(first, first + (1 << bit)):
+                    for byte in range(8):
+                        by_bit[bit, byte] += totals[np.uint64(pattern), byte]
         sums[64 * block : 64 * block + 64] = by_bit.T.ravel()
     return sums

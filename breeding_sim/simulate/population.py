@@ -302,9 +302,13 @@ class Progeny(Cohort):
         return gametes.reshape(len(rows), 2, parental.shape[2])
 
     def _work_out(self, trait: Trait) -> Floats:
-        if qtl := self.kept_qtl(len(trait.additive)):
+        shares_work, are_doubled = (
+            self.selfed_sibs >= _SIBS_WORTH_SHARING,
+            self.gametes[0, 0] == self.gametes[0, 1],
+        )
+        if (are_doubled or not shares_work) and (qtl := self.kept_qtl(len(trait.additive))):
             return trait.values(qtl)
-        if self.selfed_sibs >= _SIBS_WORTH_SHARING:
+        if shares_work:
             return np.concatenate(
                 [self._family_values(trait, batch) for batch in _batches(len(self.parents))]
             )

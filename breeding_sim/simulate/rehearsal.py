@@ -57,7 +57,12 @@ def _rehearse(
     rng = np.random.default_rng(0)
     bank = [Chromosome(rng.random((len(names), 2 * _LOCI)) < 0.5, np.arange(2 * _LOCI) / (2 * _LOCI), 1)]
     population = draw_founders(
-        _GENOME, _TRAIT, bank, rng, name=settings.trait.name, other_traits=dict.fromkeys(settings.other_traits, _TRAIT)
+        _GENOME,
+        _TRAIT,
+        bank,
+        rng,
+        name=settings.trait.name,
+        other_traits=dict.fromkeys(settings.other_traits, _TRAIT),
     )
     selectors = {model.selector: _AT_RANDOM for model in models_of(*settings.schemes(selections))}
     history, years = history_for(settings, whole=False), []

@@ -190,7 +190,9 @@ class AnalysedTrials(Settings):
 
 
 def _additive(trait: Any) -> Any:
-    return {"dominance_variance": 0, "epistatic_variance": 0, **trait} if isinstance(trait, Mapping) else trait
+    return (
+        {"dominance_variance": 0, "epistatic_variance": 0, **trait} if isinstance(trait, Mapping) else trait
+    )
 
 
 class Programme(Settings):
@@ -324,7 +326,9 @@ class Programme(Settings):
     @model_validator(mode="after")
     def _traits_agree(self) -> Self:
         if self.trait.name in self.other_traits:
-            raise ValueError(f"other_traits cannot hold {self.trait.name}, which is the name of the first trait")
+            raise ValueError(
+                f"other_traits cannot hold {self.trait.name}, which is the name of the first trait"
+            )
         if not self.other_traits and self.correlations != EffectCorrelations():
             raise ValueError("correlations are between traits, and other_traits names none")
         if self.other_traits:

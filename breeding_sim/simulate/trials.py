@@ -21,7 +21,7 @@ from breeding_sim.simulate.history import History
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.recorded import Recorded
 from breeding_sim.simulate.season import Season
-from breeding_sim.simulate.settings import FIRST_TRAIT, AnalysedTrials
+from breeding_sim.simulate.settings import AnalysedTrials
 from breeding_sim.simulate.trait import Trait
 
 

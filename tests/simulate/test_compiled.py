@@ -36,15 +36,17 @@ def test_a_programme_compiles_nothing_after_warming_up():
     code = """
 import numpy as np
 from simulate import plain
-from breeding_sim.simulate import genotypes, meiosis, selfing, warm_up, wheat
+from breeding_sim.simulate import genotypes, individuals, meiosis, pedigree, selfing, statistics
+from breeding_sim.simulate import warm_up, wheat
 
 def signatures():
-    modules = (genotypes, meiosis, selfing)
+    modules = (genotypes, individuals, meiosis, pedigree, selfing, statistics)
     return sum(len(getattr(value, "signatures", ())) for module in modules for value in vars(module).values())
 
 warm_up.warm_up()
 before, rng = signatures(), np.random.default_rng(1)
 wheat.run_programme(plain.small_programme(), plain.random_bank(rng), rng)
+wheat.run_programme(plain.scheme_settings(plain.LINES), plain.random_bank(rng), rng)
 print(before > 0, signatures() - before)
 """
     assert python(code, PYTHONPATH=str(Path(__file__).parents[1])) == "True 0\n"

@@ -31,19 +31,20 @@ def grid(tiny, shared_out):
 
 def test_keys_and_axes_are_columns(grid):
     keys = load_scores(grid).drop(columns=FORMAT_1[3:]).drop_duplicates().set_index(FORMAT_1[:3])
-    assert list(keys) == ["year", "lines", "scenario_lines", "heritability"]
+    assert list(keys) == ["year", "lines", "trial", "scenario_lines", "heritability"]
     assert keys.loc["lines=[10, 20], heritability=0.5", 2, "year3-lines10"].tolist() == [
         3,
         10,
+        "advanced",
         "[10, 20]",
         "0.5",
     ]
-    assert keys.loc["lines=[], heritability=0.1", 1, "year2"].tolist() == [2, 0, "[]", "0.1"]
+    assert keys.loc["lines=[], heritability=0.1", 1, "year2"].tolist() == [2, 0, "advanced", "[]", "0.1"]
 
 
 def test_an_axis_named_fold_does_not_make_a_cross_validation(tiny, tmp_path):
     scores = run_jobs(tiny(methods=["phenotype"], replicates=1, scenarios={"fold": {"one": {}}}), tmp_path)
-    assert list(scores)[8:] == ["year", "lines", "scenario_fold"]
+    assert list(scores)[8:] == ["year", "lines", "trial", "scenario_fold"]
 
 
 def test_a_wide_table_has_a_row_for_each_fit(grid):
@@ -56,7 +57,9 @@ def test_a_wide_table_has_a_row_for_each_fit(grid):
 
 def test_format_1_gets_the_keys_that_a_run_writes_today(grid, tmp_path):
     today = load_scores(grid)
-    pd.testing.assert_frame_equal(load_scores(stored(today[FORMAT_1], tmp_path, "1")), today)
+    pd.testing.assert_frame_equal(
+        load_scores(stored(today[FORMAT_1], tmp_path, "1")), today.drop(columns="trial")
+    )
 
 
 def test_format_1_gets_its_trials_and_folds(tmp_path):
