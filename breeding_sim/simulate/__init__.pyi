@@ -11,6 +11,7 @@ from .export import write_trial as write_trial
 from .founder_files import read_founders as read_founders
 from .founders import simulate_chromosome as simulate_chromosome
 from .history import History as History
+from .islands import island_mating as island_mating
 from .pedigree import Pedigree as Pedigree
 from .population import Population as Population
 from .selection import Selector as Selector

@@ -14,6 +14,7 @@ from breeding_sim.simulate import designs, steps, verbs
 from breeding_sim.simulate.contributions import cross_contributions, optimal_contributions
 from breeding_sim.simulate.correlations import correlation_matrix
 from breeding_sim.simulate.history import History
+from breeding_sim.simulate.islands import island_mating
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.settings import Programme
@@ -146,6 +147,18 @@ def _backcross(step: steps.Backcross, task: Task) -> Outcome:
 def _clone(step: steps.Clone, task: Task) -> Outcome:
     clones = verbs.clone(task.chosen(step.clone), copies=step.progeny)
     return Outcome(clones, len(clones) * task.settings.costs.individual)
+
+
+@act.register
+def _island_mating(step: steps.IslandMating, task: Task) -> Outcome:
+    young = island_mating(
+        task.chosen(step.island_mating),
+        islands=step.islands,
+        pairs_per_island=step.pairs_per_island,
+        migration=step.migration,
+        rng=task.stream(),
+    )
+    return Outcome(young, len(young) * task.settings.costs.individual)
 
 
 @act.register

@@ -5,7 +5,8 @@ from typing import Annotated, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.settings import FounderSettings, GenomeSettings, TraitSettings
+from breeding_sim.simulate.settings import FounderSettings, GenomeSettings, Programme, TraitSettings
+from breeding_sim.simulate.steps import Count
 
 
 class HybridTrial(Settings):
@@ -15,11 +16,11 @@ class HybridTrial(Settings):
 
 
 class HybridDesign(Settings):
-    """The parents are the founders: the first `males`, and the rest as females."""
+    """The parents are the founders: the last `males`, and the rest as females."""
 
     founders: FounderSettings = FounderSettings(lines=135)
     males: PositiveInt = 15
-    hybrids: PositiveInt = 1604  # distinct crosses, drawn from all of female × male
+    hybrids: Count = 1604  # distinct crosses, drawn from all of female × male
     genome: GenomeSettings = GenomeSettings(markers_per_chromosome=827)
     trait: TraitSettings = TraitSettings()
     trials: tuple[HybridTrial, ...] = Field(
@@ -34,6 +35,14 @@ class HybridDesign(Settings):
     @property
     def females(self) -> int:
         return self.founders.lines - self.males
+
+    def programme(self) -> Programme:
+        """Its scheme. The trials follow it, as their residual variances depend on the entries."""
+        scheme = {
+            "hybrids": {"cross": "founders", "crosses": self.hybrids},
+            "entries": {"select": ["founders", "hybrids"]},
+        }
+        return Programme.model_validate({"males": self.males, "years": 1, "scheme": scheme})
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

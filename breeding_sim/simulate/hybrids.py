@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from breeding_sim.arrays import Integers
+from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.founders import Chromosome
-from breeding_sim.simulate.genome import LocusKind
 from breeding_sim.simulate.hybrid_settings import HybridDesign
+from breeding_sim.simulate.individuals import FEMALE, MALE
 from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.runner import history_for, seasons
+from breeding_sim.simulate.season import Founders
+from breeding_sim.simulate.verbs import phenotype
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,34 +29,30 @@ def simulate_hybrids(
     design: HybridDesign, bank: Sequence[Chromosome], rng: np.random.Generator
 ) -> HybridTrials:
     """An entry has the same genetic value in every trial, and at most one record there."""
-    parents = draw_founders(design.genome, design.trait, bank, rng)
-    names = np.array(_numbered("M", design.males) + _numbered("F", design.females))
-    crossed = rng.choice(design.females * design.males, design.hybrids, replace=False)
-    females, males = np.divmod(crossed, design.males)
-    selves = np.arange(len(parents))
-    pedigree = np.column_stack([np.r_[selves, design.males + females], np.r_[selves, males]])
-    ids = np.array([female if female == male else f"{female}x{male}" for female, male in names[pedigree]])
-    pedigree, ids = pedigree[np.argsort(ids)], np.sort(ids)
-    entries = _single_crosses(parents, pedigree)
+    stream, programme = named_streams(rng), design.programme()
+    founders = Founders.of(programme, draw_founders(design.genome, design.trait, bank, stream("founders")))
+    [season] = seasons(programme, founders, stream, {}, history_for(programme, whole=False))
+    table = _named(season.stages["entries"], founders.population).sort_values("id")
+    entries = season.stages["entries"][table.index.to_numpy()].stored()
 
-    table = pd.DataFrame({"id": ids, "female": names[pedigree[:, 0]], "male": names[pedigree[:, 1]]})
-    values, trials = entries.genetic_values, []
-    variances = {trial.name: float(values.var() * (1 / trial.heritability - 1)) for trial in design.trials}
+    total, variances, trials = float(entries.genetic_values.var()), {}, []
     for trial in design.trials:
-        residual_sd = np.sqrt(variances[trial.name])
-        plots = table.assign(trial=trial.name, **{"yield": rng.normal(values, residual_sd)})
-        trials.append(plots.iloc[np.sort(rng.permutation(len(ids))[: trial.records])])
-    return HybridTrials(tuple(ids.tolist()), entries, pd.concat(trials, ignore_index=True), variances)
+        own, variances[trial.name] = stream("trial", trial.name), total * (1 / trial.heritability - 1)
+        grown = phenotype(entries, residual_variance=variances[trial.name], rng=own)
+        plots = table.assign(trial=trial.name, **{"yield": grown.phenotypes})
+        trials.append(plots.iloc[np.sort(own.permutation(len(plots))[: trial.records])])
+    return HybridTrials(tuple(table["id"]), entries, pd.concat(trials, ignore_index=True), variances)
 
 
-def _single_crosses(parents: Population, pedigree: Integers) -> Population:
-    def alleles(panel: LocusKind) -> np.ndarray:
-        # An inbred parent has only one gamete to give, so there is no meiosis to simulate.
-        return (parents.dosages(panel) == 2)[pedigree]
-
-    return Population.from_alleles(
-        parents.genome, parents.trait, qtl=alleles("qtl"), markers=alleles("markers")
+def _named(entries: Population, parents: Population) -> pd.DataFrame:
+    """Columns id, female and male, as F012xM03, F012 and M03."""
+    names = np.array(_numbered(FEMALE, len(parents.females)) + _numbered(MALE, len(parents.males)))
+    female, male = (
+        names[parents.positions_of(np.where(ids > 0, ids, entries.ids))]
+        for ids in (entries.mothers, entries.fathers)
     )
+    ids = [one if one == other else f"{one}x{other}" for one, other in zip(female, male, strict=True)]
+    return pd.DataFrame({"id": ids, "female": female, "male": male}, dtype=str)
 
 
 def _numbered(prefix: str, count: int) -> list[str]:

@@ -19,8 +19,9 @@ Rows = NDArray[np.void]
 FEMALE, MALE = "F", "M"  # an individual without a sex has "", and can be either parent
 
 _NUMBERS = ("id", "mother", "father", "family")
+_SMALL_NUMBERS = ("generation", "origin", "island")
 _ROW = np.dtype(
-    [*((name, np.int64) for name in _NUMBERS), ("generation", np.int32), ("origin", np.int32), ("sex", "U1")],
+    [*((name, np.int64) for name in _NUMBERS), *((name, np.int32) for name in _SMALL_NUMBERS), ("sex", "U1")],
     align=True,
 )
 

@@ -131,6 +131,11 @@ class Population(Displayed):
         return self._column("sex")
 
     @property
+    def islands(self) -> Integers:
+        """Where each lives, or 0. Except in island mating, progeny live where their mother does."""
+        return self._column("island")
+
+    @property
     def females(self) -> Self:
         return self[self.sexes == FEMALE]
 

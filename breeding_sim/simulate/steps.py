@@ -218,6 +218,22 @@ class Clone(Breeding):
     clone: Names
 
 
+class IslandMating(PopulationStep):
+    """The young fill every island with `pairs_per_island` females and as many males."""
+
+    verb = "island_mating"
+    island_mating: Names
+    islands: Count
+    pairs_per_island: Count
+    migration: Annotated[float, Field(ge=0, le=1)] = 0.0  # the chance of having hatched on another island
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if 2 * self.islands * self.pairs_per_island > MOST_INDIVIDUALS:
+            raise ValueError(f"islands × pairs_per_island can be at most {MOST_INDIVIDUALS // 2:,}")
+        return self
+
+
 class FieldTrend(Settings):
     """AR1 × AR1, over plots in complete randomised blocks that fill the field row by row."""
 
@@ -281,5 +297,16 @@ class ModelStep(Step):
         return method if self.effect == "additive" else f"{method}, {self.effect}"
 
 
-_KINDS = (Select, Renew, Cross, DoubledHaploids, SelfPollinate, Backcross, Clone, YieldTrial, ModelStep)
+_KINDS = (
+    Select,
+    Renew,
+    Cross,
+    DoubledHaploids,
+    SelfPollinate,
+    Backcross,
+    Clone,
+    IslandMating,
+    YieldTrial,
+    ModelStep,
+)
 STEPS: dict[str, type[Step]] = {kind.verb: kind for kind in _KINDS}

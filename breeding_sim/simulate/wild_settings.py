@@ -6,7 +6,8 @@ from typing import Annotated, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.settings import AtLeastTwo, FounderSettings
+from breeding_sim.simulate.settings import FounderSettings, Programme
+from breeding_sim.simulate.steps import MOST_INDIVIDUALS, AtLeastTwo
 
 MAX_CALLS = 2 * 10**9  # individuals × markers, held at a byte each
 
@@ -42,12 +43,22 @@ class Metapopulation(Settings):
         """In any one year."""
         return 2 * self.islands * self.pairs_per_island
 
+    def programme(self) -> Programme:
+        """Its scheme. The founders' genotypes are not a programme's, as markers are chosen in the sample."""
+        mating = self.model_dump(include={"islands", "pairs_per_island", "migration"})
+        scheme = {"adults": {"island_mating": "last adults", "start": "founders", **mating}}
+        return Programme.model_validate(
+            {"males": self.founders.lines // 4, "years": self.years, "scheme": scheme}
+        )
+
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         if not self.founders.inbred or self.founders.pools > 1:
             raise ValueError(
                 "founders.inbred and founders.pools do not apply: lines counts one pool's haplotypes"
             )
+        if self.adults > MOST_INDIVIDUALS:
+            raise ValueError(f"islands × pairs_per_island can be at most {MOST_INDIVIDUALS // 2:,}")
         if self.sampled_years > self.years:
             raise ValueError(f"sampled_years is {self.sampled_years}, but there are only {self.years} years")
         if self.individuals > (alive := self.adults * self.sampled_years):
