@@ -32,6 +32,29 @@ print(sum_where(np.array([[1, 3]], np.uint64), np.array([1.0, 2.0]))[:3], sum_wh
     assert python(code, **only_this_folder) == "[3. 2. 0.] None\n"
 
 
+def test_two_kinds_of_processor_share_no_file_of_a_cache(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from breeding_sim.compiled import kernel\n@kernel\ndef twice(x): return 2 * x\n"
+    )
+    code = f"""
+import sys
+sys.path.append({str(tmp_path)!r})
+from mine import twice
+print(twice(2), len(twice.stats.cache_hits))
+"""
+
+    def files():
+        return {file: file.read_bytes() for file in (tmp_path / "cache").rglob("*.nb?")}
+
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert python(code, **cache) == "4 0\n"
+    of_host = files()
+    assert python(code, **cache, NUMBA_CPU_NAME="generic") == "4 0\n"
+    assert len(files()) == 2 * len(of_host)
+    assert of_host.items() <= files().items()
+    assert python(code, **cache) == "4 1\n"
+
+
 def test_a_programme_compiles_nothing_after_warming_up():
     code = """
 import numpy as np
