@@ -1,15 +1,16 @@
 """A method's estimates without their uncertainty, which is all that selection needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.data import limits
+from breeding_sim.data import limits, packed
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.marker_relationships import MarkerRelationship
 from breeding_sim.data.relationships import MARKER_TERMS
+from breeding_sim.engines import estimators
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.errors import InputError
 from breeding_sim.model.additive_forms import chosen_components
@@ -51,6 +52,12 @@ def quickest_estimator(method: Method) -> Estimator:
         return whole
     assert isinstance(whole, MixedModelEstimator)
     return LoadingsEstimator(whole, loadings.load())
+
+
+def prepare(methods: Iterable[Method]) -> None:
+    """As `estimators.prepare`, for methods that select."""
+    estimators.prepare(methods)
+    packed.prepare()
 
 
 def check_size(method: Method, data: Dataset) -> None:

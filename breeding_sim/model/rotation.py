@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from breeding_sim.arrays import Floats
+from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import Records
 from breeding_sim.errors import InputError
 from breeding_sim.model.least_squares import LeastSquares
@@ -43,28 +43,27 @@ class RotatedRecords:
 
 def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares) -> RotatedRecords:
     unexplained, fixed_count = least_squares.unexplained, len(least_squares.effects)
-    coordinates, fixed, designs = _compress(records, terms, unexplained, least_squares.basis)
+    coordinates, fixed, designs = compress(records, terms, unexplained, least_squares.basis)
     (reflectors, scales), signs = linalg.qr(fixed, mode="raw", check_finite=False)
 
     def turn(columns: Floats, *, back: bool = False) -> Floats:
-        room = 64 * columns.shape[1] + 4160
-        return linalg.lapack.dormqr("L", "N" if back else "T", reflectors, scales, columns, room)[0]
+        """In place. LAPACK takes the rows for columns, so it multiplies from the right."""
+        room, how = 64 * columns.shape[1] + 4160, "T" if back else "N"
+        return linalg.lapack.dormqr("R", how, reflectors, scales, columns.T, room, overwrite_c=True)[0].T
 
     with_effects = [
         turn(design.toarray() if term.relationship is None else design @ term.relationship)
         for term, design in zip(terms, designs, strict=True)
     ]
-    covariances = np.stack(
-        [turn(design @ rows.T) for design, rows in zip(designs, with_effects, strict=True)]
-    )
-    contrasts = turn(coordinates[:, np.newaxis])[fixed_count:, 0]
+    covariances = [turn(design @ rows.T) for design, rows in zip(designs, with_effects, strict=True)]
+    contrasts = turn(coordinates[:, np.newaxis].copy())[fixed_count:, 0]
     head, tail = slice(fixed_count), slice(fixed_count, None)
     for term, covariance in zip(terms, covariances, strict=True):
         if covariance[tail, tail].trace() <= 1e-9 * covariance.trace():
             raise InputError(f"The {term.name} term cannot be told apart from the fixed effects.")
 
     to_effects = least_squares.to_effects @ np.linalg.inv(signs)
-    fixed_blocks = np.concatenate([covariances[:, head, head], np.eye(fixed_count)[np.newaxis]])
+    fixed_blocks = np.stack([*(whole[head, head] for whole in covariances), np.eye(fixed_count)])
     noise_count = len(records) - len(coordinates)
 
     def impact(term: int, effects: Floats) -> tuple[Floats, Floats]:
@@ -77,19 +76,19 @@ def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares)
 
     return RotatedRecords(
         contrasts=contrasts,
-        covariances=np.ascontiguousarray(covariances[:, tail, tail]),
+        covariances=np.stack([whole[tail, tail] for whole in covariances]),
         effect_covariances=tuple(rows[tail] for rows in with_effects),
         noise_count=noise_count,
         noise_squares=max(float(unexplained @ unexplained - contrasts @ contrasts), 0) if noise_count else 0,
         least_squares=least_squares.effects,
         least_squares_variances=to_effects @ fixed_blocks @ to_effects.T,
-        least_squares_covariances=covariances[:, tail, head] @ to_effects.T,
+        least_squares_covariances=np.stack([whole[tail, head] for whole in covariances]) @ to_effects.T,
         impact=impact,
         loadings=loadings,
     )
 
 
-def _compress(
+def compress(
     records: Records, terms: Sequence[Term], response: Floats, fixed: Floats
 ) -> tuple[Floats, Floats, list[sparse.csr_array]]:
     """The response, fixed basis and terms' designs, in an orthonormal basis of the designs' joint span.
@@ -98,31 +97,41 @@ def _compress(
     """
     rows, root_weights = np.arange(len(records)), np.sqrt(records.weights)
     recorded, individual = np.unique(records.individual, return_inverse=True)
+    totals = np.bincount(individual, records.weights)
 
-    def incidence(values: Floats, row: np.ndarray, term: Term) -> sparse.csr_array:
-        return sparse.csr_array((values, (row, term.level)), shape=(row.max() + 1, term.size))
+    def incidence(values: Floats, level: Integers, term: Term, rows: int) -> sparse.csr_array:
+        """A value in each of the first rows."""
+        starts = np.minimum(np.arange(rows + 1), len(level))
+        return sparse.csr_array((values, level, starts), shape=(rows, term.size))
 
     if len(recorded) == len(records):
-        return response, fixed, [incidence(root_weights, rows, term) for term in terms]
+        return response, fixed, [incidence(root_weights, term.level, term, len(rows)) for term in terms]
 
-    designs = [incidence(root_weights, rows, term) for term in terms]
-    totals = np.bincount(individual, records.weights)
+    varying = {
+        term: incidence(root_weights, term.level, term, len(rows))
+        for term in terms
+        if not np.array_equal(term.level, records.individual)
+    }
     means = sparse.csr_array((root_weights / np.sqrt(totals[individual]), (individual, rows)))
-    varies = [not np.array_equal(term.level, records.individual) for term in terms]
-    others = sparse.hstack(
-        [sparse.csr_array(fixed), *(design for design, kept in zip(designs, varies, strict=True) if kept)]
-    ).tocsr()
-    others = others @ sparse.diags_array(1 / np.sqrt(np.maximum(others.power(2).sum(axis=0), 1e-300)))
+    others = sparse.hstack([sparse.csr_array(fixed), *varying.values()]).tocsr()
+    others.data /= np.sqrt(np.maximum(np.bincount(others.indices, others.data**2), 1e-300))[others.indices]
     between = means @ others
     within = (others.T @ others - between.T @ between).toarray()
     factor, pivots, rank, _ = linalg.lapack.dpstrf(within, lower=True, tol=1e-10)
     kept = pivots[: rank if within.max() > 1e-10 else 0] - 1
 
-    def express(columns: sparse.csr_array) -> sparse.csr_array:
-        at_means = means @ columns
-        inner = (others[:, kept].T @ columns - between[:, kept].T @ at_means).toarray()
-        inner = linalg.solve_triangular(factor[: len(kept), : len(kept)], inner, lower=True)
+    def inside(products: Floats) -> Floats:
+        """From the products of `others` with some columns, less those of their means."""
+        return linalg.solve_triangular(factor[: len(kept), : len(kept)], products[kept], lower=True)
+
+    def design(term: Term) -> sparse.csr_array:
+        if term not in varying:
+            return incidence(np.sqrt(totals), recorded, term, len(recorded) + len(kept))
+        at_means = means @ varying[term]
+        inner = inside((others.T @ varying[term] - between.T @ at_means).toarray())
         return sparse.vstack([at_means, sparse.csr_array(inner)]).tocsr()
 
-    dense = express(sparse.csr_array(np.column_stack([response, fixed]))).toarray()
-    return dense[:, 0], dense[:, 1:], [express(design) for design in designs]
+    columns = np.column_stack([response, fixed])
+    at_means = means @ columns
+    dense = np.vstack([at_means, inside(others.T @ columns - between.T @ at_means)])
+    return dense[:, 0], dense[:, 1:], [design(term) for term in terms]

@@ -121,3 +121,20 @@ def test_a_subspace_that_runs_out_of_room_says_so(monkeypatch, rng):
     monkeypatch.setattr(iterative, "_MOST_VECTORS", 40)
     fit = quickest_estimator(resolve_method("A-REML")).fit(trial(200, repeated=False), rng=rng)
     assert fit.status == Status.NOT_CONVERGED and "left unsolved" in fit.message
+
+
+@pytest.mark.parametrize("name", ["A-REML", "A-tree-broad"])
+def test_records_without_noise_come_back_although_single_precision_cannot_solve_them(name, rng):
+    dosages, values = rng.binomial(2, 0.5, (3, 200)).repeat(600, axis=0), np.repeat([-1.0, 0.25, 0.75], 600)
+    ids = tuple(map(str, range(1800)))
+    data = Dataset(ids, {}, Records.one_each(values), select_markers(numbered_genotypes(ids, dosages))[0])
+    fit = quickest_estimator(resolve_method(name)).fit(data, rng=rng)
+    assert_allclose(fit.values["genetic"].mean, values, atol=2e-3)
+
+
+def test_repeated_records_with_little_noise_need_no_larger_subspace(rng):
+    data = trial(300, repeated=True)
+    model = build_model(resolve_method("A-REML"), data, matrix_free=True)
+    system = iterative.IterativeSystem(model, rng)
+    assert not system.evaluate(np.array([1, 1, 1e-3])).failure
+    assert system.size < len(np.unique(data.records.individual))

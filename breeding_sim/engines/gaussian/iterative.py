@@ -3,21 +3,24 @@
 The equations are solved within a subspace of the records, which grows by what they leave unsolved until that
 is small. With one term this is block Lanczos, whose one run serves every ratio of the variances. With more,
 each new set of variances adds a few vectors to those that are there. Traces and the log determinant are
-estimated from random probes, which go through the same equations as the response (Ubaru et al. 2017).
+estimated from random probes, which go through the same equations as the response.
 """
 
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.algebra import cholesky, with_some_residual
+from breeding_sim.engines.gaussian.algebra import cholesky
 from breeding_sim.model.model import Model
+from breeding_sim.model.rotation import compress
 
 _COLUMNS = 16  # that one pass over the calls multiplies
 _FEWEST_PROBES = 10
 _TOLERANCE = 0.01  # of what is left unsolved, relative to the response or a probe
+_ROUNDING = 3e-7  # of a product in single precision
+_LEAST_RESIDUAL = 10 * _ROUNDING  # beside the largest variance that the terms give any vector
 _MOST_VECTORS = 2048
 _MOST_ENTRIES = 400_000_000  # of the vectors and their images
 
@@ -29,19 +32,19 @@ class IterativeSystem:
     noise = 1.0
 
     def __init__(self, model: Model, rng: np.random.Generator) -> None:
-        records, terms, least_squares = model.records, model.terms, model.least_squares
-        count, degrees = len(records), least_squares.degrees_of_freedom
-        self._terms, self._fixed = terms, least_squares.basis.astype(np.float32)
-        roots = np.sqrt(records.weights, dtype=np.float32)
-        self._designs = [
-            sparse.csr_array((roots, (np.arange(count), term.level)), shape=(count, term.size))
-            for term in terms
-        ]
+        terms, least_squares = model.terms, model.least_squares
+        unexplained = least_squares.unexplained
+        response, fixed, designs = compress(model.records, terms, unexplained, least_squares.basis)
+        count, degrees = len(fixed), len(fixed) - fixed.shape[1]
+        self._terms, self._fixed = terms, fixed.astype(np.float32)
+        self._designs = [design.astype(np.float32) for design in designs]
+        unreached = unexplained @ unexplained - response @ response
+        self._noise = len(model.records) - count, max(float(unreached), 0.0)
         # The other columns are the response and each term's working variate.
         self.probes = max(_COLUMNS - 1 - len(terms), _FEWEST_PROBES)
         probes = self._without_fixed(rng.choice([-1.0, 1.0], (count, self.probes)))
         probes *= np.sqrt(degrees) / np.linalg.norm(probes, axis=0)
-        sides = np.column_stack([least_squares.unexplained, probes])
+        sides = np.column_stack([response, probes])
         self._lengths = np.linalg.norm(sides, axis=0)
 
         room = min(degrees, _MOST_VECTORS, _MOST_ENTRIES // (count * (1 + len(terms))))
@@ -49,16 +52,19 @@ class IterativeSystem:
         self._vectors = np.empty((room, count), np.float32)
         self._images = np.empty((len(terms), room, count), np.float32)
         self._covariances = np.empty((len(terms), 0, 0))
-        self._extend((sides / self._lengths).astype(np.float32))
+        self._extend(sides / self._lengths)
         self._sides = self._vectors[: self.size] @ sides
 
     def evaluate(self, variances: Floats) -> "_Projected":
         while True:
             sides = np.pad(self._sides, [(0, self.size - len(self._sides)), (0, 0)])
-            point = _Projected(self._covariances, sides, with_some_residual(variances))
+            largest = np.max(variances[:-1] @ self._covariances.diagonal(axis1=1, axis2=2))
+            floored = np.append(variances[:-1], max(variances[-1], _LEAST_RESIDUAL * largest))
+            point = _Projected(self._covariances, sides, floored, *self._noise)
             remainders = self._remainders(point)
             point.error = float(np.linalg.norm(remainders[:, : 1 + self.probes], axis=0).max())
-            if point.error <= _TOLERANCE or not self._extend(remainders):
+            attainable = max(_TOLERANCE, _ROUNDING * largest / floored[-1])
+            if point.error <= attainable or not self._extend(remainders):
                 return point
 
     def loadings(self, point: "_Projected") -> list[Floats]:
@@ -82,15 +88,17 @@ class IterativeSystem:
             combination /= np.maximum(lengths, 1e-100)
             remainders += images.T @ combination.astype(np.float32)
             inside += self._covariances[term] @ combination
-        return remainders - self._vectors[: self.size].T @ inside.astype(np.float32)
+        vectors = self._vectors[: self.size]
+        remainders -= vectors.T @ inside.astype(np.float32)
+        # Again, for what rounding has left inside.
+        return self._without_fixed(remainders - vectors.T @ (vectors @ remainders))
 
     def _extend(self, columns: Floats) -> int:
-        """Add their new directions, as far as there is room, and say how many."""
-        old, vectors = self.size, self._vectors[: self.size]
-        columns = self._without_fixed(columns - vectors.T @ (vectors @ columns)).astype(np.float64)
+        """Add the directions of columns outside the subspace, as far as there is room, and say how many."""
+        old, columns = self.size, columns.astype(np.float64)
         squares, axes = np.linalg.eigh(columns.T @ columns)
         # Far shorter directions are rounding.
-        kept = np.flatnonzero(squares > max(1e-6 * squares[-1], 1e-12))[::-1][: len(self._vectors) - old]
+        kept = np.flatnonzero(squares > max(1e-6 * squares[-1], 1e-8))[::-1][: len(self._vectors) - old]
         if not len(kept):
             return 0
         added = (columns @ (axes[:, kept] / np.sqrt(squares[kept]))).astype(np.float32)
@@ -114,12 +122,16 @@ class _Projected:
 
     error: float  # the largest part of a side that is left unsolved
 
-    def __init__(self, covariances: Floats, sides: Floats, variances: Floats) -> None:
+    def __init__(
+        self, covariances: Floats, sides: Floats, variances: Floats, noise_count: int, noise_squares: float
+    ) -> None:
+        """The noise is as in `RotatedRecords`: what no term reaches, such as the scatter of repeats."""
         self._covariances, self._sides, self.variances = covariances, sides, variances
+        self._noise_count, self._noise_squares = noise_count, noise_squares / variances[-1]
         factor = cholesky(covariances, variances), True
         self.solutions = linalg.cho_solve(factor, sides, check_finite=False)
         solution = self.solutions[:, 0]
-        self.squares = float(sides[:, 0] @ solution)
+        self.squares = float(sides[:, 0] @ solution + self._noise_squares)
         self.variates = np.vstack([covariances @ solution, solution])
         self.solved_variates = linalg.cho_solve(factor, self.variates.T, check_finite=False)
 
@@ -131,11 +143,15 @@ class _Projected:
     def log_determinant(self) -> float:
         explained, axes = np.linalg.eigh(np.tensordot(self.variances[:-1], self._covariances, axes=1))
         multiplicities = np.mean((axes.T @ self._sides[:, 1:]) ** 2, axis=1)
-        return float(multiplicities @ np.log(np.maximum(explained, 0) + self.variances[-1]))
+        residual = self.variances[-1]
+        logs = np.log(np.maximum(explained, 0) + residual)
+        return float(multiplicities @ logs + self._noise_count * np.log(residual))
 
     def derivatives(self) -> tuple[Floats, Floats]:
         probes, solved = self._sides[:, 1:], self.solutions[:, 1:]
         traces = np.array([np.vdot(solved, image) for image in (*self._covariances @ probes, probes)])
-        return traces / probes.shape[1] - self.variates @ self.solutions[
-            :, 0
-        ], self.variates @ self.solved_variates
+        gradient = traces / probes.shape[1] - self.variates @ self.solutions[:, 0]
+        curvature = self.variates @ self.solved_variates
+        gradient[-1] += (self._noise_count - self._noise_squares) / self.variances[-1]
+        curvature[-1, -1] += self._noise_squares / self.variances[-1] ** 2
+        return gradient, curvature

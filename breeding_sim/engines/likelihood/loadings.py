@@ -1,20 +1,18 @@
 """The likelihood engines' estimates alone."""
 
-from functools import partial
-
 import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.deviance import Deviance
 from breeding_sim.engines.gaussian.iterative import IterativeSystem
 from breeding_sim.engines.gaussian.targets import FEW_CONTRASTS
-from breeding_sim.engines.likelihood.newton import CONVERGED, NewtonOptions, likeliest_start, maximise
+from breeding_sim.engines.likelihood.newton import NewtonOptions, likeliest_start, maximise
 from breeding_sim.engines.quadrature.rays import Ray
 from breeding_sim.model.fit import Loadings
 from breeding_sim.model.model import Model
 
-# The fall in deviance that one more step promises. It would move a variance by its root, in standard errors.
-_CLOSE, _WITHIN_NOISE = 1e-4, 1e-2
+# Twice the last step's squared length in standard errors. It is about as long as the probes' error.
+_LONGEST_LAST_STEP = 0.2
 
 
 def restricted(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Loadings:
@@ -30,15 +28,19 @@ def full(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Load
 
 
 def _factorised(model: Model, deviance: Deviance, options: NewtonOptions) -> Loadings:
-    converged = CONVERGED if len(model.rotated.contrasts) <= FEW_CONTRASTS else _CLOSE
-    point, _, failure, _ = maximise(model, deviance.at, likeliest_start(deviance), options, converged)
+    if (contrasts := len(model.rotated.contrasts)) <= FEW_CONTRASTS:
+        start, enough = likeliest_start(deviance), 0.0
+    else:  # the error that a step leaves in the values falls with their number
+        start, enough = _even_start(model), min((contrasts / 2000) ** 2, _LONGEST_LAST_STEP)
+    point, _, failure, _ = maximise(model, deviance.at, start, options, enough)
     return Loadings(model.rotated.loadings(np.outer(point.variances[:-1], point.solution)), failure)
 
 
 def _iterated(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Loadings:
     system = IterativeSystem(model, rng)
-    search = partial(maximise, model, system.evaluate, _even_start(model), options)
-    point, _, failure, _ = search(_WITHIN_NOISE, system.noise)
+    point, _, failure, _ = maximise(
+        model, system.evaluate, _even_start(model), options, _LONGEST_LAST_STEP, system.noise
+    )
     return Loadings(system.loadings(point), failure or point.failure)
 
 

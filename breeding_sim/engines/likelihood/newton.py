@@ -16,7 +16,7 @@ from breeding_sim.model.model import Model
 from breeding_sim.settings import Settings
 
 _LEAST_RESIDUAL = 1e-8  # as a share of the trait's variance
-CONVERGED = 1e-11  # the fall in deviance that one more step promises
+_CONVERGED = 1e-11  # the fall in deviance that one more step promises
 
 Evaluated = TypeVar("Evaluated", bound=Evaluation)
 
@@ -45,11 +45,12 @@ def maximise(
     evaluate: Callable[[Floats], Evaluated],
     start: Floats,
     options: NewtonOptions,
-    converged: float = CONVERGED,
+    enough: float = 0.0,
     noise: float = 0.0,
 ) -> tuple[Evaluated, Floats, str, int]:
     """The best point, its variances' covariance, why it may not be the best, and the steps taken.
 
+    A step is the last if its squared length, by the curvature, is below `enough`.
     `noise` is by how much a better point's deviance may seem worse.
     """
     point, lowest = evaluate(start), np.zeros(len(model.names))
@@ -61,13 +62,17 @@ def maximise(
         gradient, curvature = point.derivatives()
         target = _bounded_newton(point.variances, gradient, curvature, lowest)
         promise = float(gradient @ (point.variances - target))
-        better = _line_search(evaluate, point, target, promise, noise) if promise > converged else None
+        better = _line_search(evaluate, point, target, promise, noise) if promise > _CONVERGED else None
         if better is None:
             # Rounding in the deviance can end the search a little before the promise is spent.
-            spent = promise <= max(converged, 1e-5)
+            spent = promise < max(enough, 1e-5)
             failure = "" if spent else "No step improves the likelihood, although its slope is not zero."
             break
-        point = better
+        # Not by the promise, since an evaluation may keep the residual higher than it was asked to.
+        step, point = better.variances - point.variances, better
+        if step @ curvature @ step < enough:
+            failure = ""
+            break
 
     free = point.variances > lowest
     covariance = np.zeros((len(free), len(free)))
@@ -102,6 +107,6 @@ def _line_search(
         trial = evaluate((1 - fraction) * point.variances + fraction * target)
         if trial.log_determinant + trial.squares < ceiling - 0.2 * fraction * promise:
             return trial
-        if fraction * promise < CONVERGED:
+        if fraction * promise < _CONVERGED:
             break
     return None

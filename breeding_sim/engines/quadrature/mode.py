@@ -67,6 +67,7 @@ def climb(system: Evaluator, prior: Prior, least_squares: LeastSquares, noise: f
         for fraction in 0.5 ** np.arange(8):
             trial, trial_value = evaluate(position + fraction * step)
             if trial_value < value + noise:
+                noise *= 0.5 if trial_value >= value else 1  # or steps that overshoot could go on for ever
                 position, point, value = position + fraction * step, trial, trial_value
                 break
         else:
