@@ -33,6 +33,7 @@ RUN = {
     "own-data.md",
     "own-parts.md",
     "python.md",
+    "schemes.md",
     "simulator.md",
 }
 QUICK_COMMANDS = {"fit", "cv", "predict"}

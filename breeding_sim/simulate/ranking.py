@@ -35,11 +35,9 @@ def best_individuals(
     )
 
 
-def best_of_each_family(population: Population, count: int, criterion: Floats) -> Integers:
+def best_of_each_family(population: Population, most: int, criterion: Floats) -> Integers:
     sizes = np.unique(population.families, return_counts=True)[1]
-    if not 1 <= count <= (smallest := min(sizes, default=0)):
-        raise InputError(f"Cannot select {count} of every family: the smallest has {smallest}.")
-    return best_individuals(population, count * len(sizes), criterion, count)
+    return best_individuals(population, np.minimum(sizes, most).sum(), criterion, most)
 
 
 def best_families(population: Population, count: int, criterion: Floats) -> Integers:

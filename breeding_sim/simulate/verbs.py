@@ -140,6 +140,9 @@ def select(
 
 def select_within_families(population: Population, count: int, *, on: Criterion = None) -> Population:
     """Keep the `count` highest of every family, best first."""
+    smallest = min(np.unique(population.families, return_counts=True)[1], default=0)
+    if not 1 <= count <= smallest:
+        raise InputError(f"Cannot select {count} of every family: the smallest has {smallest}.")
     return population[best_of_each_family(population, count, criterion_values(population, on))]
 
 

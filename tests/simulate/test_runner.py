@@ -51,6 +51,20 @@ def test_a_pipeline_fills_year_by_year_and_the_list_of_parents_rolls():
         assert now.stages["ayt"].ids.tolist() == best.groupby("family").head(1).index[:4].tolist()
 
 
+def test_whole_families_and_at_most_so_many_of_each():
+    scheme = LINES | {
+        "some": {"select": "pyt", "best": 12},
+        "capped": {"select": "some", "per_family": 2},
+        "whole": {"select": "pyt", "families": 2, "best": 7},
+    }
+    stages = scheme_seasons(scheme, years=3)[-1].stages
+    ranked = pd.DataFrame({"y": stages["pyt"].phenotypes, "family": stages["pyt"].families}, stages["pyt"].ids)
+    ranked = ranked.sort_values("y", ascending=False)
+    assert stages["capped"].ids.tolist() == ranked[:12].groupby("family").head(2).index.tolist()
+    in_best = ranked.family.isin(ranked.groupby("family").y.mean().nlargest(2).index)
+    assert stages["whole"].ids.tolist() == ranked.index[in_best][:7].tolist()
+
+
 def test_a_filled_pipeline_has_every_stage_in_the_first_year():
     assert list(scheme_seasons(LINES, fill_pipeline=True)[0].stages) == list(LINES)
 
