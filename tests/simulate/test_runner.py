@@ -58,7 +58,9 @@ def test_whole_families_and_at_most_so_many_of_each():
         "whole": {"select": "pyt", "families": 2, "best": 7},
     }
     stages = scheme_seasons(scheme, years=3)[-1].stages
-    ranked = pd.DataFrame({"y": stages["pyt"].phenotypes, "family": stages["pyt"].families}, stages["pyt"].ids)
+    ranked = pd.DataFrame(
+        {"y": stages["pyt"].phenotypes, "family": stages["pyt"].families}, stages["pyt"].ids
+    )
     ranked = ranked.sort_values("y", ascending=False)
     assert stages["capped"].ids.tolist() == ranked[:12].groupby("family").head(2).index.tolist()
     in_best = ranked.family.isin(ranked.groupby("family").y.mean().nlargest(2).index)

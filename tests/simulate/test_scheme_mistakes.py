@@ -109,7 +109,7 @@ def test_a_faulty_step(steps, message):
         ({"trials": {"stage": "pty"}}, "trials.stage: there is no stage 'pty'"),
         ({"trials": {"traits": "fat"}}, "trials.traits has fat"),
         ({"stages": {"crosses": 50}}, "which scheme replaces"),
-        ({"selection": {"parents": "A-REML"}}, "cannot be combined with selection"),
+        ({"selection": {"parents": "A-REML"}}, "selection is for the built-in"),
         ({"budget": {"per_year": 9, "adjust": "dh.progeny"}}, "the cost does not rise with dh.progeny"),
         ({"budget": {"per_year": 9, "adjust": "dh.best"}}, "states no number dh.best"),
         (

@@ -15,7 +15,6 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
 from breeding_sim.simulate.circumstances import Environments
-from breeding_sim.simulate.scheme import models_of
 from breeding_sim.simulate.settings import FounderFiles, FounderSettings, WheatProgramme
 from breeding_sim.simulate.steps import ModelStep
 from breeding_sim.study.planning import costs
@@ -33,13 +32,18 @@ from breeding_sim.study.sources.base import (
     SourceFolder,
     Step,
 )
+from breeding_sim.study.sources.programme_sizes import (
+    cost_of_replicate,
+    founder_names,
+    outline_of,
+    trial_sizes,
+)
 from breeding_sim.study.store.layout import NOTES, TRIALS, YEARS, parse_span
 from breeding_sim.user_code import Options, Reference, check_signature
 
 if TYPE_CHECKING:
     from breeding_sim.simulate.base_population import Bank
     from breeding_sim.simulate.population import Population
-    from breeding_sim.simulate.rehearsal import Outline
     from breeding_sim.simulate.selection import Selector
     from breeding_sim.simulate.wheat import ProgrammeRun
     from breeding_sim.study.sources.base import Runner
@@ -47,9 +51,6 @@ if TYPE_CHECKING:
     from breeding_sim.study.store.programmes import Notes
 
 _NOT_FOR_GENERATORS = ("stages", "shortlist", "burn_in", "correlations.residual")
-_USUAL_TRAINING = 500  # individuals, for a first guess at the cost of a model
-
-_outlines: dict[tuple[str, tuple[str, ...]], Outline] = {}
 
 
 class Selection(Settings):
@@ -74,13 +75,12 @@ class ProgrammeSource(WheatProgramme, Source):
 
     @model_validator(mode="after")
     def _one_programme(self) -> Self:
-        if self.programme and self.selection:
+        if self.scheme and self.programme:
+            raise ValueError("scheme and programme each replace the built-in stages. Keep one")
+        if self.has_own_scheme and self.selection:
             raise ValueError(
                 "selection is for the built-in stages; a programme of your own selects by itself"
             )
-        if self.scheme and (self.programme or self.selection):
-            other = "programme" if self.programme else "selection, which is for the built-in stages"
-            raise ValueError(f"scheme cannot be combined with {other}")
         if self.programme and (self.has_costs or self.fill_pipeline or self.environments != Environments()):
             raise ValueError("costs, environments and fill_pipeline do not reach a programme of your own")
         if self.options and not self.programme:
@@ -116,7 +116,7 @@ class ProgrammeSource(WheatProgramme, Source):
             raise ValueError("whole_methods needs a source of folds; a programme's trials are fitted whole")
         if not self.trials.years:
             raise ValueError("source.trials.years must name at least one year")
-        scored, whole = zip(*self._trial_sizes(unknown=study.top), strict=True)
+        scored, whole = zip(*trial_sizes(self, unknown=study.top), strict=True)
         if study.top > min(scored):
             raise ValueError(f"top is {study.top}, but a trial has only {min(scored)} lines")
         if max(whole) > MAX_INDIVIDUALS and Needs.of(study.methods).matrices:
@@ -166,19 +166,19 @@ class ProgrammeSource(WheatProgramme, Source):
         )
 
     def steps(self, needs: Needs) -> list[Step]:
-        return [Step(Stage.SIMULATE, (NOTES, YEARS, TRIALS), self._cost(), by_replicate=True)]
+        return [Step(Stage.SIMULATE, (NOTES, YEARS, TRIALS), cost_of_replicate(self), by_replicate=True)]
 
     @property
     def cases_per_replicate(self) -> int:
-        return len(self._trial_sizes())
+        return len(trial_sizes(self))
 
     def cost_of_fits(self, methods: Sequence[Method]) -> Cost:
         return Cost.together(
-            [costs.of_fit(method, lines) for method in methods for _, lines in self._trial_sizes()]
+            [costs.of_fit(method, lines) for method in methods for _, lines in trial_sizes(self)]
         )
 
     def cost_of_export(self) -> Cost:
-        return self._cost()
+        return cost_of_replicate(self)
 
     def get_ready(self) -> None:
         from breeding_sim.simulate.warm_up import warm_up
@@ -233,16 +233,13 @@ class ProgrammeSource(WheatProgramme, Source):
                 f"{counted(len(failures), 'selection')} fell back on the phenotype because the fit failed. "
                 f"The first was {failures[0]}"
             )
-        years, outline = read_years(folder.path, replicates), None if self.programme else _outline(self)
+        years, outline = read_years(folder.path, replicates), None if self.programme else outline_of(self)
         return Account(notes=notes[0].founders, cautions=cautions, years=years, outline=outline)
 
     def generation(self) -> str:
-        genome, trials, scheme = (
-            self.genome,
-            self.trials,
-            self.programme or "the wheat programme of Hem et al. (2021)",
-        )
-        scheme = f"a scheme of {counted(len(self.schemes()[1]), 'step')}" if self.scheme else scheme
+        genome, trials = self.genome, self.trials
+        steps = f"a scheme of {counted(len(self.schemes()[1]), 'step')}"
+        scheme = self.programme or (steps if self.scheme else "the wheat programme of Hem et al. (2021)")
         predicted = ""
         if trials.records:
             records = f"{counted(trials.record_years, 'year')} of records ({listed(trials.records)})"
@@ -269,7 +266,7 @@ class ProgrammeSource(WheatProgramme, Source):
 
         run = partial(
             run_programme,
-            within_budget(self, _founder_names(self.founders)) if self.budget else self,
+            within_budget(self, founder_names(self.founders)) if self.budget else self,
             scheme=own_generator(self.programme, self.options) if self.programme else None,
             selectors=self._selectors(failures) if self._methods else {},
             statistics={statistic.name: own_statistic(statistic) for statistic in self.statistics},
@@ -315,64 +312,3 @@ class ProgrammeSource(WheatProgramme, Source):
         """Of the chromosomes that this replicate draws from."""
         first = 1 + (replicate - 1) // self.replicates_per_bank * self.bank_size
         return range(first, first + self.bank_size)
-
-    def _trial_sizes(self, unknown: int = 100) -> list[tuple[int, int]]:
-        """Of each dataset of a replicate, its scored lines and all. A generator's are `unknown`."""
-        trials = self.trials
-        if not self.programme and (self.scheme or trials.records):
-            return [sizes for year in _outline(self).years for sizes in year.trials]
-        wholes = [unknown if self.programme else self.stages.sizes[stage] for stage in trials.stages]
-        sizes = [(size, size) for whole in wholes for size in trials.lines or [whole]]
-        return sizes * len(trials.years) * len(trials.traits or [self.trait])
-
-    def _cost(self) -> Cost:
-        genome = self.genome
-        if self.scheme:
-            sizes = [year.sizes for year in _outline(self).years]
-            individuals = sum(sum(year.values()) for year in sizes)
-            fits = [
-                (self.models[model.selector], min(model.years * max(sizes[-1].values()), _USUAL_TRAINING))
-                for model in models_of(self.schemes()[1])
-            ]
-        else:
-            size = self.stages.sizes
-            individuals = size["f3"] * (self.years + 4)
-            candidates = {
-                "preliminary": 2 * size["preliminary"],
-                "advanced": size["preliminary"],
-                "elite": size["advanced"],
-                "parents": size["preliminary"] + size["advanced"] + size["elite"],
-            }
-            fits = [(choice, candidates[stage]) for stage, choice in self.selection.items()]
-        breeding = Cost(
-            seconds=0.05 + individuals * genome.chromosomes * genome.qtl_per_chromosome / 5.5e9,
-            disk_bytes=sum(whole for _, whole in self._trial_sizes())
-            * (50 + genome.chromosomes * genome.markers_per_chromosome / 16),
-            basis="guess" if self.has_own_scheme else "rule",
-        )
-        selections = [costs.of_fit(choice.method, count) for choice, count in fits]
-        return Cost.together([breeding, *selections * (self.years - self.burn_in)])
-
-
-def _founder_names(founders: FounderSettings | FounderFiles) -> tuple[str, ...]:
-    if isinstance(founders, FounderSettings):
-        return tuple(str(number + 1) for number in range(founders.lines))
-    return _names_in(founders, tuple(file.stat().st_mtime_ns for file in founders.files() if file.exists()))
-
-
-@lru_cache
-def _names_in(files: FounderFiles, _modified: tuple[int, ...]) -> tuple[str, ...]:
-    from breeding_sim.simulate.founder_files import read_founders
-
-    return read_founders(files).ids
-
-
-def _outline(source: ProgrammeSource) -> Outline:
-    """Scenarios that differ only in their genetics share one."""
-    from breeding_sim.simulate.rehearsal import outline
-
-    names = _founder_names(source.founders)
-    key = source.model_dump_json(exclude={"trait", "genome", "correlations", "models"}), names
-    if key not in _outlines:
-        _outlines[key] = outline(source, names, source.selection)
-    return _outlines[key]
