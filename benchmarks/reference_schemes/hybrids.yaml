@@ -1,6 +1,5 @@
 # Scheme d: two pools, whose lines go through three trials with the other pool's testers.
 replicates: 40
-methods: [phenotype]
 
 source:
   species: maize

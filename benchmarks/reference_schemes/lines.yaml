@@ -1,6 +1,5 @@
 # Doubled-haploid lines: schemes a, b and c, which share their first fifteen years.
 replicates: 40
-methods: [phenotype]
 
 source:
   genome: {chromosomes: 10, qtl_per_chromosome: 100, markers_per_chromosome: 200, interference: 2.6}

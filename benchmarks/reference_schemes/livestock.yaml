@@ -1,6 +1,5 @@
 # Scheme e: discrete generations, selected by sex on an index of two traits.
 replicates: 40
-methods: [phenotype]
 
 source:
   species: cattle

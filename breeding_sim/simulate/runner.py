@@ -101,11 +101,17 @@ class _Year:
     def started(self, last: Stages) -> Stages:
         """Last year's populations, and the `start` of each step that had none."""
         first = dict(last)
-        for name, step in self._scheme.items():
-            if name not in last and (start := start_of(step)):
-                if (made := self._take(name, start, last, last, "start")) is None:
-                    raise InputError(f"Step {name} cannot start, as its start has not been made by then.")
-                first[name] = made
+        waiting = {
+            name: start
+            for name, step in self._scheme.items()
+            if name not in last and (start := start_of(step))
+        }
+        while waiting:  # one may start from another's start
+            made = {name: self._take(name, start, first, first, "start") for name, start in waiting.items()}
+            if not any(made.values()):
+                raise InputError(f"Step {min(waiting)} cannot start, as its start has not been made by then.")
+            first |= {name: population for name, population in made.items() if population}
+            waiting = {name: start for name, start in waiting.items() if name not in first}
         return first
 
     def taken(self, names: Sequence[str], given: Stages, last: Stages) -> Stages:

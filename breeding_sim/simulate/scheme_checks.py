@@ -21,6 +21,7 @@ def check_scheme(scheme: Scheme, earlier: Scheme, groups: Collection[str], trait
     models = [name for name, step in scheme.items() if isinstance(step, ModelStep)]
     criteria = [PHENOTYPE, *traits, *models, RANDOM, *(f"{TRUTH} {trait}" for trait in traits)]
     at_the_start = [*groups, *_populations(earlier)]
+    started = [name for name, step in scheme.items() if start_of(step)]
     for name, step in scheme.items():
         if name in (FOUNDERS, "last") or criteria.count(name) > (name in models):
             raise ValueError(f"step {name} needs another name, since this one means something else")
@@ -29,7 +30,9 @@ def check_scheme(scheme: Scheme, earlier: Scheme, groups: Collection[str], trait
             *_unknown([one.name for one in step.inputs], [*groups, *_populations(scheme)], "population"),
             *_unknown(step.criteria, criteria, "criterion"),
             *_unknown(_traits(step), traits, "trait"),
-            *_unknown([one.name for one in start.inputs] if start else [], at_the_start, "start"),
+            *_unknown(
+                [one.name for one in start.inputs] if start else [], [*at_the_start, *started], "start"
+            ),
             *_unknown(start.criteria if start else [], set(criteria) - set(models), "start's criterion"),
             *(
                 _training_faults(step.training, step.trait, {**earlier, **scheme}, traits)

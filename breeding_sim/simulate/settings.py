@@ -241,7 +241,7 @@ class Programme(Settings):
     @classmethod
     def _with_scheme(cls, content: Any) -> Any:
         """A step set to null is gone. Unless stated, traits are additive, and the last year's first trial is
-        analysed.
+        analysed with every marker that varies.
         """
         if not (
             isinstance(content, Mapping) and isinstance(scheme := content.get("scheme"), Mapping) and scheme
@@ -254,7 +254,7 @@ class Programme(Settings):
             verbs = {name: dict(step) for name, step in lasting.items() if isinstance(step, Mapping | Step)}
             stage = next((name for name, keys in verbs.items() if YieldTrial.verb in keys), None)
             last = content.get("years", cls.model_fields["years"].default)
-            usual = {"stage": stage} if stage else {}
+            usual = {"min_maf": 0, **({"stage": stage} if stage else {})}
             trials = {**usual, "years": [last] if stage or "stage" in trials else [], **trials}
         defaults = {"trait": _additive(content.get("trait", {})), "trials": trials}
         if isinstance(others := content.get("other_traits"), Mapping):

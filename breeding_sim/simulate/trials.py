@@ -107,7 +107,7 @@ def analysed_trials(
 ) -> Iterator[Trial]:
     for name, stage, ids, lines, candidates, recorded, trait in trial_entries(settings, season, history, rng):
         markers = _informative_markers(lines, settings.min_maf)
-        if not len(markers.numbers):
+        if settings.min_maf and not len(markers.numbers):
             raise InputError(
                 f"No marker passes trials.min_maf ({settings.min_maf}) in trial {name}. "
                 "Lower it, analyse an earlier year, or keep more parents."

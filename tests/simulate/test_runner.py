@@ -67,6 +67,24 @@ def test_whole_families_and_at_most_so_many_of_each():
     assert stages["whole"].ids.tolist() == ranked.index[in_best][:7].tolist()
 
 
+def test_one_step_starts_from_anothers_start():
+    scheme = {
+        "herd": {"trial": "born", "start": {"trial": "born"}},
+        "born": {
+            "cross": "last herd",
+            "best": 2,
+            "crosses": 1,
+            "progeny": 5,
+            "start": {"select": "founders", "first": 3},
+        },
+    }
+    [year] = scheme_seasons(scheme, years=1)
+    assert {year.stages["born"].mothers[0], year.stages["born"].fathers[0]} == set(
+        sim.select(year.before["herd"], 2).ids
+    )
+    assert year.before["herd"].ids.tolist() == [1, 2, 3]
+
+
 def test_a_filled_pipeline_has_every_stage_in_the_first_year():
     assert list(scheme_seasons(LINES, fill_pipeline=True)[0].stages) == list(LINES)
 

@@ -77,6 +77,7 @@ BY_GS = {"ayt": {"trial": "last pyt", "best": 4, "by": "gs"}}
         ({"ayt": {"trial": "last pyt", "by": "random"}}, "scheme.ayt: by and shortlist need best"),
         ({"parents": {"renew": "last ayt"}}, "scheme.parents: .* start: founders"),
         ({"parents": {"renew": "last ayt", "start": "dh"}}, "step parents: there is no start 'dh'"),
+        ({"parents": {"renew": "last ayt", "start": "parents"}}, "Step parents cannot start"),
         ({"founders": {"select": "dh"}}, "step founders needs another name"),
         ({"a.b": {"select": "dh"}}, "a step's name starts with a letter"),
         (BY_GS, "step ayt: there is no criterion 'gs'"),

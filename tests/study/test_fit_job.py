@@ -10,6 +10,7 @@ from breeding_sim.seeds import random_stream
 from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.wheat import run_programme
 from breeding_sim.study.sources.base import Needs
+from breeding_sim.study.spec.study import Study
 
 
 def test_trials_come_back_as_they_were_simulated(tiny, tmp_path, monkeypatch):
@@ -98,3 +99,17 @@ def test_a_programme_run_from_python_is_the_studys_first_replicate(tiny, tmp_pat
     (tmp_path / "saved" / "years.csv").write_text("mine")
     with pytest.raises(InputError, match="was edited"):
         run.save(tmp_path / "saved")
+
+
+def test_a_trial_without_variation_fails_the_models_and_not_the_study(tiny, tmp_path):
+    scheme = {"copies": {"clone": "founders", "first": 1, "progeny": 12}, "field": {"trial": "copies"}}
+    source = tiny().source.model_dump(include={"founders", "bank_size", "genome"}) | {
+        "scheme": scheme,
+        "years": 1,
+    }
+    study = Study.parse({"replicates": 1, "methods": ["phenotype", "A-REML"], "source": source}, origin="It")
+    scores = run_jobs(study, tmp_path)
+    assert dict(zip(scores.method, scores.status, strict=True)) == {"phenotype": "ok", "A-REML": "failed"}
+    assert [one.name for one in Study.parse({"replicates": 1, "source": source}, origin="It").methods] == [
+        "phenotype"
+    ]

@@ -152,6 +152,11 @@ class Source(Settings):
     def from_yaml(cls, content: Any, find_method: Callable[[Any], Method]) -> Self:
         return cls.model_validate(content)
 
+    @classmethod
+    def usual_methods(cls, content: Mapping[str, Any]) -> list[str]:
+        """For a study that names none, where the source itself may be all that it asks about."""
+        return []
+
     def check(self, study: Study) -> None:
         """Raise a `ValueError` if the study asks for what this source cannot give."""
 

@@ -94,6 +94,10 @@ class ProgrammeSource(WheatProgramme, Source):
         return bool(self.programme or self.scheme)
 
     @classmethod
+    def usual_methods(cls, content: Mapping[str, Any]) -> list[str]:
+        return ["phenotype"] if content.get("scheme") else []
+
+    @classmethod
     def from_yaml(cls, content: Any, find_method: Callable[[Any], Method]) -> Self:
         def selection(entry: Any) -> dict[str, Any]:
             stated = dict(entry) if isinstance(entry, Mapping) and "method" in entry else {"method": entry}
@@ -184,7 +188,7 @@ class ProgrammeSource(WheatProgramme, Source):
         from breeding_sim.simulate.warm_up import warm_up
 
         if self._methods:
-            from breeding_sim.engines.estimators import prepare
+            from breeding_sim.engines.estimates_alone import prepare
 
             prepare(self._methods)
         for statistic in self.statistics:

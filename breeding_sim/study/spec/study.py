@@ -117,6 +117,15 @@ class Study(Displayed, Settings):
     analyses: tuple[Path, ...] = ()
     batch_size: Count | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_usual_methods(cls, content: Any) -> Any:
+        if isinstance(content, Mapping) and "methods" not in content:
+            source = content.get("source")
+            if isinstance(source, Mapping) and (methods := kind_of(source).usual_methods(source)):
+                return {**content, "methods": methods}
+        return content
+
     @field_validator("source", mode="before")
     @classmethod
     def _choose_source(cls, content: Any, info: ValidationInfo) -> Source:

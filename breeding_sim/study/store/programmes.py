@@ -125,19 +125,19 @@ def _row(trial: Trial, sampled: bool) -> dict[str, Any]:
 
 
 def _case(replicate: int, row: dict[str, pa.Scalar], needs: Needs) -> Case:
-    ids = row["ids"].as_py()
-    packed = np.frombuffer(row["calls"].as_buffer(), dtype=np.uint8).reshape(len(ids), 2, -1)
-    bits = np.unpackbits(packed, axis=2, count=row["markers"].as_py()).view(np.int8)
+    ids, count = row["ids"].as_py(), row["markers"].as_py()
+    packed = np.frombuffer(row["calls"].as_buffer(), dtype=np.uint8).reshape(len(ids), 2, -(-count // 8))
+    bits = np.unpackbits(packed, axis=2, count=count).view(np.int8)
     dosages = bits[:, 0] + bits[:, 1]
     # A trial's principal components come quickest from its additive matrix.
     terms = {*needs.terms, "additive"} if needs.components else needs.terms
     individual, response, weights, environment = (_vector(row[name]) for name in Recorded._fields[:4])
     names, variance = row["environment_names"].as_py(), row["residual_variance"].as_py()
     records = Recorded(individual, response, weights, environment, names, variance).records()
-    dataset = Dataset(tuple(ids), relationships_from_dosages(dosages, terms), records)
-    if needs.markers:
+    dataset = Dataset(tuple(ids), relationships_from_dosages(dosages, terms if count else ()), records)
+    if needs.markers and count:  # once selection has fixed them all, the methods that need them fail
         dataset = replace(dataset, markers=select_markers(numbered_genotypes(ids, dosages))[0])
-    candidates = np.arange(count) if (count := row["candidates"].as_py()) else None
+    candidates = np.arange(scored) if (scored := row["candidates"].as_py()) else None
     truth = Truth({effect: _vector(row[f"true_{effect}"]) for effect in EFFECTS}, variance, candidates)
     keys = {key: row[key].as_py() for key in ("year", "lines", "trial")}
     return Case(replicate, row["name"].as_py(), keys, dataset, truth)
