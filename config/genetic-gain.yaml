@@ -30,6 +30,3 @@ scenarios:
 
 methods:  # scored on the last advanced trial
   - phenotype
-
-analyses:
-  - analysis/genetic_gain.py

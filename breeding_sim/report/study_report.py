@@ -1,4 +1,4 @@
-"""The report of a study: the verdict, the study's own analyses, and what every study must disclose."""
+"""The report of a study: its programmes, the verdict, its own analyses, and what it must disclose."""
 
 from collections.abc import Sequence
 from contextlib import chdir
@@ -12,6 +12,9 @@ from breeding_sim.report.comparison.scenarios import scenario_section
 from breeding_sim.report.comparison.stability import stability_section
 from breeding_sim.report.comparison.verdict import verdict_section
 from breeding_sim.report.page import write_page
+from breeding_sim.report.programmes.distinct import contests, distinct_courses
+from breeding_sim.report.programmes.gain_section import gain_section
+from breeding_sim.report.programmes.programme_section import programme_section
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.study_methods import data_section, methods_section, whole_fits_section
@@ -39,10 +42,14 @@ def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Pat
         methods_section,
     ]
     with figure_style():
+        courses = distinct_courses(results)
+        gain = _apart_from(own, gain_section(results, contests(results, courses)))
+        programme = _apart_from(own, programme_section(results, courses, compared=bool(gain.blocks)))
         verdict, scores, *rest = (
             _apart_from(own, make(results)) for make in (verdict_section, scores_section, *closing)
         )
-    # With one method nothing can win, so the analyses hold the study's point.
+    first, later = ([*first, gain, programme], later) if gain.blocks else (first, [*later, programme])
+    # With one method nothing can win, so the analyses or the programme hold the study's point.
     middle = [scores, *later] if len(results.labels) > 1 else [*later, scores]
     sections = [cautions, *first, verdict, *middle, *rest]
     return write_page(sections, out, title=results.title, description=results.description, for_paper=True)

@@ -1,5 +1,6 @@
 """Estimates with their intervals, against a number such as the year or the size of the trial."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from breeding_sim.report.style import MUTED, PALETTE, panels
+
+_TITLE_LETTERS = 96  # across the page
+_LEGEND_LETTERS = 14  # to the inch
 
 
 def trend_plot(
@@ -25,7 +29,8 @@ def trend_plot(
     series = estimates["series"].unique()
     styles = styles or {name: {"color": PALETTE[index % len(PALETTE)]} for index, name in enumerate(series)}
     by_panel = estimates.groupby("panel", sort=False, observed=True)
-    figure, axes = panels(len(by_panel), columns=3 if len(by_panel) == 3 else 2, height=3.3)
+    columns = 2 if len(by_panel) in (2, 4) else 3
+    figure, axes = panels(len(by_panel), columns=columns, height=3.3 if len(by_panel) < 5 else 2.8)
     lines = {}
     for axis, (title, panel) in zip(axes, by_panel, strict=True):
         for name, line in panel.sort_values("x").groupby("series", observed=True):
@@ -34,9 +39,18 @@ def trend_plot(
             [lines[name]] = axis.plot(line["x"], line["estimate"], **{"marker": ".", "ms": 4, **style})
         if reference is not None:
             axis.axhline(reference, color=MUTED, linestyle="--", linewidth=1)
-        axis.set_title(title)
+        axis.set_title(_wrapped(str(title), _TITLE_LETTERS // min(columns, len(axes))))
         axis.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
     figure.supxlabel(x_label, fontsize="medium")
     figure.supylabel(y_label, fontsize="medium")
-    figure.legend([lines[name] for name in series], series, loc="outside upper center", ncols=6)
+    if named := [name for name in series if name != ""]:
+        fitting = int(_LEGEND_LETTERS * figure.get_figwidth()) // (8 + max(len(str(name)) for name in named))
+        handles = [lines[name] for name in named]
+        figure.legend(handles, named, loc="outside upper center", ncols=min(max(fitting, 1), 6))
     return figure
+
+
+def _wrapped(title: str, letters: int) -> str:
+    """A remark in brackets gets a line of its own."""
+    parts = title.replace(" (", "\n(", len(title) > letters).splitlines()
+    return "\n".join(textwrap.fill(part, letters) for part in parts)

@@ -33,8 +33,8 @@ def stage_columns(years: pd.DataFrame, statistic: str) -> dict[str, str]:
     """The columns of a statistic such as `mean_g`, each with its stage's name, in the programme's order."""
     stages = [name.removesuffix(f"_{statistic}") for name in years if name.endswith(f"_{statistic}")]
     if set(stages) <= set(_STAGES):
-        stages.sort(key=list(_STAGES).index)
-    return {f"{stage}_{statistic}": _STAGES.get(stage, stage) for stage in stages}
+        return {f"{stage}_{statistic}": title for stage, title in _STAGES.items() if stage in stages}
+    return {f"{stage}_{statistic}": stage for stage in stages}
 
 
 def means_by_year(years: pd.DataFrame) -> pd.DataFrame:

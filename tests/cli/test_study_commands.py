@@ -66,7 +66,7 @@ def test_init_writes_the_code_that_a_study_names_or_nothing_at_all(command, tmp_
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["run", "quik"], "neither a file nor a bundled study (default-prior, examples"),
+        (["run", "quik"], "neither a file nor a bundled study (clonal, default-prior"),
         (["simulate", "absent.yaml"], "neither a file nor a bundled study"),
         (["run", "quick", "--profile", "absent"], "nor a bundled one (local"),
         (["run", "quick", "--profile", "absent", "--dry-run"], "nor a bundled one (local"),

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from report.made_up_study import made_up_results, script_blocks, script_sections
-from scipy import stats
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.report.contrasts import extra_bias, extra_sd
@@ -83,27 +82,6 @@ def test_harm_is_found_at_the_guesses_that_cause_it():
     assert list(worse["phenotype"]) == [""]
 
 
-@pytest.mark.parametrize("stage", ["parents", "doubled_haploids"])
-def test_gain_is_from_the_burn_in_and_paired(stage):
-    rng = np.random.default_rng(0)
-    results = made_up_results({"phenotype": 0}, axes={"selection": ["old", "new"]}, source={"burn_in": 2})
-    old = rng.normal(size=(12, 4)).cumsum(axis=1)
-    new = old + np.array([0, 0, 1, 2]) * rng.normal(1, 0.2, (12, 1))
-    columns = {f"{stage}_mean_g": np.ravel([old, new]), f"{stage}_var_g": np.tile(rng.random(48), 2)}
-    results = replace(results, years=results.years[["scenario", "replicate", "year"]].assign(**columns))
-    [section] = script_sections("genetic_gain", results)
-    assert [block.settled for block in section.blocks[:2]] == [True, False]
-    assert section.blocks[0].headline.startswith("Selection by new gains most")
-
-    tables = {block.name: block.rows for block in section.blocks if hasattr(block, "rows")}
-    gain = new[:, 3] - new[:, 1]
-    assert tables["genetic_gain"].loc[:, ["mean", "se"]].iloc[1].tolist() == pytest.approx(
-        [gain.mean(), stats.sem(gain)]
-    )
-    pair = tables["genetic_gain_differences"].iloc[0]
-    assert pair["difference"] / pair["se"] == pytest.approx(stats.ttest_rel(new[:, 3], old[:, 3]).statistic)
-
-
 def sampled_with_stan(diverging):
     """That many of each method's 20 fits diverge, and their heritability is then 0.1 too high."""
     results = made_up_results(dict.fromkeys(diverging, 0), replicates=10)
@@ -141,9 +119,8 @@ def test_the_bias_of_divergent_fits_is_told_from_that_of_stable_ones():
     assert not script_sections("hem2021/divergence_bias", made_up_results({"A-tree": 0}))
 
 
-@pytest.mark.parametrize("script", ["genetic_gain", "prior_sensitivity"])
-def test_an_analysis_says_what_it_lacks(script):
-    [section] = script_sections(script, made_up_results({"mine": 0}))
+def test_an_analysis_says_what_it_lacks():
+    [section] = script_sections("prior_sensitivity", made_up_results({"mine": 0}))
     assert section.blocks[0].text.startswith("This needs")
 
 
