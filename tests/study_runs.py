@@ -30,7 +30,7 @@ def run_jobs(study, out, *, report=False):
     if report:
         return load_scores(out)
     with chdir(out / "store"):
-        write_scores(StudyRecipes(study).summary(), Path())
+        write_scores(StudyRecipes(study).summary(), Path(), [range(1, study.replicates + 1)])
     return load_scores(out / "store")
 
 

@@ -34,7 +34,7 @@ def test_the_tutorial_leads_from_init_to_a_report_with_ones_own_estimator(tmp_pa
 
     *_, second_dry_run, report = printed
     assert re.findall(r"^  (\S+):", second_dry_run, re.MULTILINE) == ["top-markers", "selected_merit"]
-    assert "Breeding programmes" not in second_dry_run
+    assert "Simulations" not in second_dry_run
     page = Path(report.strip()).read_text(encoding="utf-8")
     assert all(text in page for text in ("top-markers", "count=200", "selected_merit", "My analysis"))
     assert Path("results/mine/tables/replicates_needed.csv").exists()

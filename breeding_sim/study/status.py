@@ -64,7 +64,9 @@ class StudyStatus:
         if not self.replicates:
             return []
         finished, wanted = self.replicates
-        return [f"Replicates finished: {finished:,} of {wanted:,}."]
+        is_early = finished > 0 and self.jobs[-1].state != State.DONE
+        hint = " Add --report for a report on them." * is_early
+        return [f"Replicates finished: {finished:,} of {wanted:,}.{hint}"]
 
     def _table(self) -> list[str]:
         counts = Counter((one.job.stage, one.state) for one in self.jobs)
@@ -95,29 +97,36 @@ def study_status(out: Path | str) -> StudyStatus:
     # Until the first job starts, the plan in the store may be an earlier run's.
     if host and not (store / JOURNAL).exists():
         return StudyStatus(out, host, [], None, None)
-    plan, journal, now = latest_plan(out), Journal(store), time.time()
+    (plan, summary), journal, now = latest_run(out), Journal(store), time.time()
     events = journal.read()
     jobs = [_status_of(job, journal.latest.get(str(job.log)), store, now, bool(host)) for job in plan.jobs]
     replicates = None
-    if (last := plan.jobs[-1]).stage == Stage.SUMMARISE:
-        summary = SummaryRecipe.read(store / last.folder)
+    if summary:
         replicates = sum(map(len, summary.finished_spans(store))), summary.study.replicates
-    return StudyStatus(out, host, jobs, replicates, seconds_left(jobs, events) if host else None)
+    left = seconds_left(jobs, events, plan.cores) if host else None
+    return StudyStatus(out, host, jobs, replicates, left)
 
 
-def latest_plan(out: Path) -> Plan:
+def latest_run(out: Path) -> tuple[Plan, SummaryRecipe | None]:
+    """One of `simulate` has no summary."""
     check_store(out)
     if not (out / STORE / PLAN).is_file():
         raise InputError(f"No study has been run in {out}.")
-    plan = Plan.load(out / STORE)
-    if not plan.jobs or not (out / STORE / plan.jobs[-1].folder).is_dir():
-        raise InputError(f"The store in {out} no longer holds its latest run. Run the study again.")
-    return plan
+    try:
+        plan = Plan.load(out / STORE)
+        last = plan.jobs[-1]
+        return plan, SummaryRecipe.read(out / STORE / last.folder) if last.stage == Stage.SUMMARISE else None
+    except (ValueError, IndexError, FileNotFoundError):
+        raise InputError(
+            f"The latest run in {out} was by another version, or has been pruned. Run the study again."
+        ) from None
 
 
-def seconds_left(jobs: Sequence[JobStatus], events: Iterable[Event]) -> float:
-    """The planned costs at the pace of the finished jobs, with as many at once as there have been."""
-    taken, at_once = _replayed(events)
+def seconds_left(jobs: Sequence[JobStatus], events: Iterable[Event], cores: int) -> float:
+    """The planned costs at the pace of the finished jobs."""
+    taken, most_running = _replayed(events)
+    # A cluster that keeps jobs queued gives fewer cores than were asked for.
+    at_once = most_running if most_running and any(one.state == State.QUEUED for one in jobs) else cores
 
     def planned(job: Job) -> float:
         return START_SECONDS + job.cost.seconds
@@ -142,15 +151,15 @@ def seconds_left(jobs: Sequence[JobStatus], events: Iterable[Event]) -> float:
 
 def _replayed(events: Iterable[Event]) -> tuple[Mapping[str, float], int]:
     """The seconds that each finished job took, by its log, and the most that have run at once."""
-    began, taken, running, at_once = {}, {}, set[str](), 1
+    began, taken, running, most = {}, {}, set[str](), 0
     for event in events:
         if event.log not in running and event.state != State.DONE:
             began[event.log] = event.time  # a short job can go from queued to done between two polls
         if event.state == State.DONE and event.log in began:
             taken[event.log] = event.time - began[event.log]
         (running.add if event.state in (State.RUNNING, State.SUBMITTED) else running.discard)(event.log)
-        at_once = max(at_once, len(running))
-    return taken, at_once
+        most = max(most, len(running))
+    return taken, most
 
 
 def _status_of(job: Job, event: Event | None, store: Path, now: float, is_live: bool) -> JobStatus:

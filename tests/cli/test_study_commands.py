@@ -30,8 +30,8 @@ def test_help_needs_no_numerical_library():
 def test_a_dry_run_says_what_would_run_and_writes_nothing(command, tmp_path):
     code, printed = command("run", "wheat", "--replicates", "12", "--cores", "2", "--dry-run")
     assert code == 0
-    assert "Founder chromosomes: 42 jobs (" in printed
-    assert "Breeding programmes: 2 jobs (" in printed
+    assert "Founder chromosomes: 2 jobs (" in printed
+    assert "Simulations: 2 jobs (" in printed
     assert re.search(r"In all: about [\d.]+ CPU-hours, [\d.]+ MB of disk", printed)
     assert "guesses" not in printed
     assert "  ADX-tree-expert: 12 replicates\n" in printed

@@ -42,7 +42,9 @@ def test_a_study_survives_with_the_local_scores(study, gate, waiting, assert_loc
     }
     profile = read_mapping(BUNDLE / "workflow/profiles/slurm/config.yaml") | changes
     (gate / "config.yaml").write_text(as_yaml(profile))
-    launcher = start_run(study, out, "--profile", gate, "--account", "wheat", "--cores", "6", GATE=gate)
+    launcher = start_run(
+        study, out, "--profile", gate, "--account", "wheat", "--cores", "6", GATE=gate, SLURM_CLUSTERS="test"
+    )
 
     def next_job():
         """One at the gate, with its node."""
@@ -81,7 +83,10 @@ def test_a_study_survives_with_the_local_scores(study, gate, waiting, assert_loc
     assert {row["NodeList"] for row in jobs.values()} == {"node1", "node2", "node3"}
     endings = {preempted: "PREEMPTED", cancelled: "CANCELLED", slow: "TIMEOUT", lost: "NODE_FAIL"}
     assert {job: jobs[job]["State"] for job in endings} == endings
-    assert f"Job {greedy} exceeded memory limit" in Path("/run/logs", jobs[greedy]["NodeList"]).read_text()
+    assert (
+        f"StepId={greedy}.batch exceeded memory limit"
+        in Path("/run/logs", jobs[greedy]["NodeList"]).read_text()
+    )
     assert {job for job, row in jobs.items() if row["State"] != "COMPLETED"} == seen
     # Three times 11 minutes would be more than the QoS allows.
     assert {row["Timelimit"] for job, row in jobs.items() if job != slow} >= {"00:11:00", "00:25:00"}

@@ -61,6 +61,29 @@ def test_a_copy_of_a_profile_is_treated_like_the_original(name, tmp_path):
     copy = shutil.copytree(PROFILES / name, tmp_path / "mine")
     profile = choose_profile(str(copy), cores=None, account=None, partition=None)
     assert (profile.on_slurm, profile.queued, profile.cores) == (name == "slurm", True, 50)
+    with (copy / "config.yaml").open("a") as file:
+        file.write("jobs: 7\n")
+    assert choose_profile(str(copy), cores=None, account=None, partition=None).cores == 7
+
+
+@pytest.mark.parametrize(
+    ("name", "program", "words"),
+    [
+        ("sge", "qsub", "-l h_rt=0:11:0,mem_free=900M job.sh"),
+        ("pbs", "qsub", "-l walltime=660 -l select=1:ncpus=1:mem=900mb job.sh"),
+        ("lsf", "bsub", "-W 11 -M 900MB -R rusage[mem=900MB] the script"),
+    ],
+)
+def test_a_profiles_command_passes_on_the_request_and_the_exit_status(name, program, words, tmp_path):
+    (tmp_path / "job.sh").write_text("the script")
+    command = read_mapping(PROFILES / name / "config.yaml")["cluster-sync-submit-cmd"]
+    filled = command.format(resources=SimpleNamespace(runtime=11, mem_mb=900))
+    stand_in = f'{program}() {{ echo "$@" $(cat); return 3; }}'
+    result = subprocess.run(
+        f"{stand_in}; {filled} job.sh", shell=True, cwd=tmp_path, input="", capture_output=True, text=True
+    )
+    assert result.stdout.endswith(f"{words}\n")
+    assert result.returncode == 3
 
 
 def test_jobs_ask_for_more_at_each_retry(tmp_path):
@@ -96,9 +119,9 @@ def test_snakemake_drives_the_queue_with_a_profile_written_for_its_own_plugin(ti
     calls = (tmp_path / "sbatch.calls").read_text().splitlines()
     assert all(call.endswith("--partition=long --qos=study") for call in calls)
     asked = [[word for word in call.split() if word.startswith(("--time", "--mem"))] for call in calls]
-    assert len(asked) == 5
-    assert ["--time=25", "--mem=3000"] in asked[1:3]  # the retry, for which 33 minutes would be too many
-    assert (asked[0], asked[3]) == (["--time=11", "--mem=1500"], ["--time=11", "--mem=16000"])
+    assert len(asked) == 4
+    assert asked[1] == ["--time=25", "--mem=3000"]  # the retry, for which 33 minutes would be too many
+    assert (asked[0], asked[2]) == (["--time=11", "--mem=1500"], ["--time=11", "--mem=16000"])
 
 
 def test_jobs_that_may_be_queued_hold_their_store_but_not_a_copy_of_it(tmp_path, monkeypatch):

@@ -50,8 +50,10 @@ def test_a_large_study_has_jobs_that_wait_for_exactly_their_data(tmp_path):
     assert all(set(job.after) == {simulated_by[r] for r in parse_span(job.part)} for job in fits)
     assert not (tmp_path / "out").exists()
 
+    made_by = {job.output: parse_span(job.part) for job in jobs if job.stage == "founders"}
+    assert sorted(number for span in made_by.values() for number in span) == list(range(1, 337))
     chromosomes = {
-        r: {int(file.stem) for file in job.after}
+        r: {number for file in job.after for number in made_by[file]}
         for job in jobs
         if job.stage == "simulate"
         for r in parse_span(job.part)

@@ -1,18 +1,25 @@
 """What `breeding-sim status` says, from a store and the journal of its run."""
 
+import shutil
 import time
+from itertools import pairwise
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from study_runs import run_stages
+from hypothesis import given
+from hypothesis import strategies as st
+from study_runs import repeatable, run_jobs, run_stages
 
 from breeding_sim.errors import InputError
+from breeding_sim.study.partial_report import report_so_far
 from breeding_sim.study.planning.costs import START_SECONDS, Cost
 from breeding_sim.study.planning.plan import Job, Plan, Stage
 from breeding_sim.study.running.journal import Event, Journal, State, record
+from breeding_sim.study.score_files import load_scores
 from breeding_sim.study.status import JobStatus, seconds_left, study_status
 from breeding_sim.study.store.holding import HEARTBEAT, holding_store
-from breeding_sim.study.store.layout import JOURNAL
+from breeding_sim.study.store.layout import JOURNAL, runs_of
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +62,23 @@ def test_a_run_is_followed_from_its_start_to_after_its_death(begun):
     (store / HEARTBEAT).unlink()
 
 
+def test_a_partial_report_holds_the_finished_replicates_and_says_so(begun, tiny, tmp_path):
+    out = shutil.copytree(begun[0], tmp_path / "out")
+    for first in out.glob("store/*/fits/phenotype-*/1-1.parquet"):
+        first.unlink()
+    with holding_store(out):
+        before = set((out / "store").rglob("*"))
+        page = report_so_far(out).read_text(encoding="utf-8")
+        assert set((out / "store").rglob("*")) == before
+    assert "A tiny study (partial: 2 of 5 replicates)" in page
+    assert "that had finished: 3–4." in page
+    assert not (out / "report.html").exists()
+    whole = run_jobs(tiny(replicates=5), out).query("replicate in (3, 4)")
+    pd.testing.assert_frame_equal(
+        repeatable(load_scores(out / "partial")), repeatable(whole), check_exact=True
+    )
+
+
 def test_a_folder_without_a_run_is_named(tmp_path):
     for out in (tmp_path, tmp_path / "absent"):
         with pytest.raises(InputError, match="No study has been run in"):
@@ -74,7 +98,17 @@ def test_the_time_left_follows_the_pace_of_the_finished_jobs():
     events = [Event(when, str(jobs[n].log), State(state)) for when, n, state in history]
     states = [State.DONE] * 2 + [State.RUNNING] * 2 + [State.WAITING] * 6
     now = [JobStatus(job, state, seconds=50) for job, state in zip(jobs, states, strict=True)]
-    assert seconds_left(now, events) == pytest.approx(250 + 3 * 300)
+    assert seconds_left(now, events, cores=2) == pytest.approx(250 + 3 * 300)
+    assert seconds_left(now, events, cores=50) == pytest.approx(300)
+    now[-1] = JobStatus(jobs[-1], State.QUEUED)
+    assert seconds_left(now, events, cores=50) == pytest.approx(250 + 3 * 300)
+
+
+@given(st.sets(st.integers(1, 30)))
+def test_runs_hold_every_number_once_and_never_touch(numbers):
+    runs = runs_of(numbers)
+    assert [number for run in runs for number in run] == sorted(numbers)
+    assert all(first.stop < second.start for first, second in pairwise(runs))
 
 
 def test_a_journal_is_read_in_whole_lines(tmp_path):

@@ -95,7 +95,7 @@ def test_only_missing_or_changed_results_are_made_again(copied, tiny):
     assert stages(tiny(title="Another title")) == stages(tiny(replicates=1)) == ["summarise"]
     assert stages(tiny(methods=[{"name": "phenotype", "label": "Eye"}])) == ["summarise"]
     assert stages(tiny(top=4)) == ["fit", "summarise"]
-    assert stages(tiny(seed=6)) == ["founders", "founders", "simulate", "fit", "summarise"]
+    assert stages(tiny(seed=6)) == ["founders", "simulate", "fit", "summarise"]
     (copied / "report.html").unlink()
     assert stages(tiny()) == ["summarise"]
 

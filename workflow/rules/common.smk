@@ -5,7 +5,7 @@ from breeding_sim.study.running.snakefile import recorder, rule_resources
 
 PYTHON = sys.executable
 LOG = "logs/{folder}/{part}.log"
-JOB = "{PYTHON:q} -P -m breeding_sim.study.jobs {rule} {wildcards.part:q} {params.folders:q} > {log:q} 2>&1"
+JOB = "{PYTHON:q} -P -m breeding_sim.study.jobs {rule} {params.arguments:q} > {log:q} 2>&1"
 QUEUED = "run" in config
 RESOURCES = rule_resources(plan, queued=QUEUED)
 
@@ -15,8 +15,3 @@ SPAN = r"\d+-\d+"
 
 onstart:
     logger.addHandler(recorder(plan, queued=QUEUED))
-
-
-def earliest_replicates_first(wildcards):
-    """So that an interrupted study holds whole replicates."""
-    return -int(wildcards.part.partition("-")[0])

@@ -5,13 +5,13 @@ rule fit:
     output:
         "{folder}/{part}.parquet",
     params:
-        folders=plan.folders_of,
+        arguments=plan.arguments_of,
     log:
         LOG,
     wildcard_constraints:
         folder=f"source-{KEY}/fits/[^/]+",
         part=SPAN,
-    priority: earliest_replicates_first
+    priority: plan.priority_of
     resources:
         **RESOURCES,
     shell:

@@ -8,7 +8,7 @@ rule summarise:
     output:
         "{folder}/{part}.done",
     params:
-        folders=plan.folders_of,
+        arguments=plan.arguments_of,
     log:
         LOG,
     wildcard_constraints:

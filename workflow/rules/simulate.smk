@@ -1,16 +1,17 @@
 rule founders:
-    """One chromosome of the bank."""
+    """A batch of the bank's chromosomes, named by the last."""
     input:
         plan.inputs_of,
     output:
         "{folder}/{part}.npz",
     params:
-        folders=plan.folders_of,
+        arguments=plan.arguments_of,
     log:
         LOG,
     wildcard_constraints:
         folder=f"founders-{KEY}",
         part=r"\d+",
+    priority: plan.priority_of
     resources:
         **RESOURCES,
     shell:
@@ -24,7 +25,6 @@ use rule founders as simulate with:
     wildcard_constraints:
         folder=f"source-{KEY}",
         part=SPAN,
-    priority: earliest_replicates_first
 
 
 # The markers, matrices and records from which folds are cut.

@@ -45,7 +45,7 @@ def main(stage: str, part: str, folders: list[Path]) -> None:
     run = runner_of(stage)
     start = time.monotonic()
     run(part, *folders)
-    if "-" in part:
+    if "-" in part and stage != "founders":
         _record_cost(part, folders, time.monotonic() - start)
     elif part == "all":
         from breeding_sim.study.store.layout import RECEIPT

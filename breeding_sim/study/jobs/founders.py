@@ -1,15 +1,16 @@
-"""Simulate one chromosome of the bank."""
+"""Simulate a batch of the bank's chromosomes."""
 
 from pathlib import Path
 
 from breeding_sim.files import atomic_path
 from breeding_sim.simulate.founders import SimulatedBank, save_chromosome
 from breeding_sim.study.planning.recipes import BankRecipe
-from breeding_sim.study.store.layout import chromosome_path
+from breeding_sim.study.store.layout import chromosome_path, parse_span
 
 
-def run(number: str, folder: Path) -> None:
+def run(span: str, folder: Path) -> None:
     [recipe] = BankRecipe.load(folder)
-    chromosome = SimulatedBank(recipe.founders, recipe.seed, size=int(number))[-1]
-    with atomic_path(chromosome_path(folder, int(number))) as partial:
-        save_chromosome(chromosome, partial)
+    for number in parse_span(span):
+        chromosome = SimulatedBank(recipe.founders, recipe.seed, size=number)[-1]
+        with atomic_path(chromosome_path(folder, number)) as partial:
+            save_chromosome(chromosome, partial)

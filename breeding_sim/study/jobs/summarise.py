@@ -2,6 +2,8 @@
 
 import hashlib
 import platform
+from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -34,43 +36,46 @@ _PACKAGES = [
 
 def run(_part: str, folder: Path) -> None:
     [recipe] = SummaryRecipe.load(folder)
-    out = Plan.load(Path()).out
+    out, every = Plan.load(Path()).out, [range(1, recipe.study.replicates + 1)]
     # If an analysis script fails, the new scores are there, and no old report stands beside them.
     with publishing(out, "scores") as staging:
-        write_scores(recipe, staging)
+        write_scores(recipe, staging, every)
         withdraw(out, "report")
     with publishing(out, "report") as staging:
-        write_study_report(_results(recipe, load_scores(out)), recipe.study.analyses, staging)
+        write_study_report(results_of(recipe, load_scores(out), every), recipe.study.analyses, staging)
 
 
-def write_scores(recipe: SummaryRecipe, folder: Path) -> None:
-    replicates = range(1, recipe.study.replicates + 1)
+def write_scores(recipe: SummaryRecipe, folder: Path, spans: Sequence[range]) -> None:
     scenarios = [
         ScenarioScores(
             one.name,
             one.levels,
-            [shard for scores in one.scores for shard in complete_slices(scores, replicates)],
+            [shard for scores in one.scores for span in spans for shard in complete_slices(scores, span)],
         )
         for one in recipe.scenarios
     ]
     gather_scores(scenarios, folder / SCORES)
 
 
-def _results(recipe: SummaryRecipe, scores: pd.DataFrame) -> StudyResults:
+def results_of(recipe: SummaryRecipe, scores: pd.DataFrame, spans: Sequence[range]) -> StudyResults:
     study, scenarios = recipe.study, recipe.scenarios
-    replicates = range(1, study.replicates + 1)
     sources = {path: SourceRecipe.read(path) for path in dict.fromkeys(one.source for one in scenarios)}
-    accounts = {path: one.source.account(one.place, replicates) for path, one in sources.items()}
+    accounts = {path: _account(one, spans) for path, one in sources.items()}
     account = Account.of_scenarios({one.name: accounts[one.source] for one in scenarios})
     years = pd.DataFrame() if account.years is None else account.years
     first = sources[scenarios[0].source]
-    example = first.source.example(first.place, first.needs)
+    example = first.source.example(first.place, first.needs, spans[0].start)
     levels = pd.DataFrame([one.levels for one in scenarios], index=[one.name for one in scenarios])
     levels.columns = scores.columns[len(scores.columns) - len(levels.columns) :]
     folded = None
     if example.held_out is not None:
-        whole_fits = read_whole_fits({one.name: one.whole_fits for one in scenarios}, replicates)
-        folded = FoldedData(account.notes, account.disclaimer, study.whole_methods, whole_fits)
+        folders = {one.name: one.whole_fits for one in scenarios}
+        whole_fits = read_whole_fits(folders, range(1, study.replicates + 1))
+        # In a partial report, a method may have none yet.
+        fitted = whole_fits.groupby("method")["scenario"].nunique()
+        methods = [one for one in study.whole_methods if fitted.get(one.name) == len(scenarios)]
+        whole_fits = whole_fits[whole_fits["method"].isin([one.name for one in methods])]
+        folded = FoldedData(account.notes, account.disclaimer, methods, whole_fits)
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
     config = study.with_paths(_shown).model_dump(mode="json", exclude={"folder"})
     return StudyResults(
@@ -89,6 +94,17 @@ def _results(recipe: SummaryRecipe, scores: pd.DataFrame) -> StudyResults:
         outlines={one.name: outline for one in scenarios if (outline := accounts[one.source].outline)},
         founder_notes=() if folded else account.notes,
         own_metrics={metric.name: metric.better for metric in study.metrics},
+    )
+
+
+def _account(recipe: SourceRecipe, spans: Sequence[range]) -> Account:
+    first, *others = accounts = [recipe.source.account(recipe.place, span) for span in spans]
+    if not others:
+        return first
+    return replace(
+        first,
+        cautions=list(dict.fromkeys(caution for one in accounts for caution in one.cautions)),
+        years=None if first.years is None else pd.concat([one.years for one in accounts], ignore_index=True),
     )
 
 

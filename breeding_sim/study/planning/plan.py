@@ -35,7 +35,7 @@ class Stage(StrEnum):
 
 TITLES = {
     Stage.FOUNDERS: "Founder chromosomes",
-    Stage.SIMULATE: "Breeding programmes",
+    Stage.SIMULATE: "Simulations",
     Stage.PREPARE: "Genotypes and phenotypes",
     Stage.DECOMPOSE: "Principal components",
     Stage.FIT: "Fits",
@@ -50,10 +50,11 @@ class Job(Settings):
 
     stage: Stage
     folders: tuple[Path, ...]  # each holds a recipe; several methods can share a job
-    part: str  # a chromosome's number, a span of replicates, "data", "components" or "all"
+    part: str  # a span of replicates or of chromosomes, "data", "components" or "all"
     output: Path  # the last file that the job writes
     after: tuple[Path, ...] = ()  # outputs of the jobs that must end first
     cost: Cost
+    first_replicate: int = 0  # that needs it
 
     @property
     def folder(self) -> Path:
@@ -66,17 +67,18 @@ class Job(Settings):
         if self.stage in (Stage.FIT, Stage.MEASURE):
             names = listed(dict.fromkeys(folder.name.rpartition("-")[0] for folder in self.folders), most=3)
             return f"{self.stage} {names}, replicates {self.part}"
-        parts = {Stage.FOUNDERS: f", chromosome {self.part}", Stage.SIMULATE: f", replicates {self.part}"}
+        parts = {Stage.FOUNDERS: f", chromosomes {self.part}", Stage.SIMULATE: f", replicates {self.part}"}
         return f"{self.stage}{parts.get(self.stage, '')}"
 
     @cached_property
     def log(self) -> Path:
-        return Path(LOGS, self.folder, f"{self.part}.log")
+        return Path(LOGS, self.folder, f"{self.output.stem}.log")
 
 
 class Plan(Settings):
     out: Path
     jobs: tuple[Job, ...]
+    cores: int = 1
 
     def outputs(self) -> list[str]:
         return [str(job.output) for job in self.jobs]
@@ -92,8 +94,13 @@ class Plan(Settings):
         """The input function of every Snakemake rule."""
         return [str(path) for path in self.job_of(wildcards).after]
 
-    def folders_of(self, wildcards: Any) -> list[str]:
-        return [str(folder) for folder in self.job_of(wildcards).folders]
+    def arguments_of(self, wildcards: Any) -> list[str]:
+        job = self.job_of(wildcards)
+        return [job.part, *map(str, job.folders)]
+
+    def priority_of(self, wildcards: Any) -> int:
+        """The earliest replicates go first, so that an unfinished study holds whole ones."""
+        return -self.job_of(wildcards).first_replicate
 
     def save(self, store: Path) -> None:
         write_text(store / PLAN, self.model_dump_json())
@@ -104,7 +111,7 @@ class Plan(Settings):
 
     @cached_property
     def _by_wildcards(self) -> dict[tuple[str, str], Job]:
-        return {(str(job.folder), job.part): job for job in self.jobs}
+        return {(str(job.folder), job.output.stem): job for job in self.jobs}
 
 
 def describe(plan: Plan) -> str:

@@ -30,7 +30,9 @@ from breeding_sim.study.store.layout import (
     chromosome_path,
     is_whole,
     missing_spans,
+    runs_of,
     shard_path,
+    span_name,
 )
 
 # Starting a job takes over a second, and killing one loses its work.
@@ -147,6 +149,8 @@ class _Planner:
         self.jobs: dict[Path, Job] = {}
         self.recipes: dict[Path, Recipe] = {}
         self.sources: dict[Path, SourceRecipe] = {}
+        # By bank and number: the output of the job that makes a chromosome, or None if it is stored.
+        self.chromosomes: dict[Path, dict[int, Path | None]] = defaultdict(dict)
         # By folder of shards: each planned batch, in order, with the output of its job.
         self.batches: dict[Path, list[tuple[range, Path]]] = defaultdict(list)
 
@@ -172,15 +176,28 @@ class _Planner:
             self.add_batches(stage, of_stage)
 
     def add_chromosomes(self, recipe: SourceRecipe, replicates: range) -> list[Path]:
-        """Plan those that are missing, and return them."""
+        """Plan those that are missing, and return the outputs of the jobs that make them."""
         if not (bank := recipe.bank):
             return []
-        folder = bank.folder
-        files = [chromosome_path(folder, number) for number in recipe.source.bank_numbers(replicates)]
-        for file in files:
-            if file not in self.jobs and not is_whole(self.store / file):
-                self._add_job(Stage.FOUNDERS, bank, file, (), costs.of_chromosome(bank.founders))
-        return [file for file in files if file in self.jobs]
+        folder, cost = bank.folder, costs.of_chromosome(bank.founders)
+        makers, numbers = self.chromosomes[folder], sorted(set(recipe.source.bank_numbers(replicates)))
+        new = [number for number in numbers if number not in makers]
+        makers |= dict.fromkeys(new)
+        missing = [number for number in new if not is_whole(self.store / chromosome_path(folder, number))]
+        size = math.ceil(self._job_seconds(cost.seconds * len(missing)) / cost.seconds - 1e-9)
+        for span in (span for run in runs_of(missing) for span in split(run, size, multiple_of=self.cores)):
+            output = chromosome_path(folder, span[-1])
+            makers |= dict.fromkeys(span, output)
+            self.recipes[folder] = bank
+            self.jobs[output] = Job(
+                stage=Stage.FOUNDERS,
+                folders=(folder,),
+                part=span_name(span),
+                output=output,
+                cost=Cost.together([cost], times=len(span)),
+                first_replicate=replicates.start,
+            )
+        return list(dict.fromkeys(filter(None, map(makers.get, numbers))))
 
     def data_of(self, source: Path, needs: Needs) -> list[Path]:
         return [source / step.outputs[-1] for step in self.sources[source].source.steps(needs)]
@@ -222,9 +239,7 @@ class _Planner:
                 self.recipes[gap.folder] = gap.recipe
                 groups[gap.company, gap.spans].append(gap)
                 stage_seconds += gap.cost.seconds * sum(map(len, gap.spans))
-        # Some minutes' worth, or less if that would leave a core idle. No result depends on it.
-        shortest, longest = self.seconds
-        seconds = min(max(stage_seconds / self.cores, shortest), longest)
+        seconds = self._job_seconds(stage_seconds)
         for group in groups.values():
             for start in range(0, len(group), _MOST_IN_A_JOB):
                 self._add_group(stage, group[start : start + _MOST_IN_A_JOB], seconds)
@@ -238,7 +253,12 @@ class _Planner:
         if self.jobs or not published:
             self._add_job(stage, recipe, receipt, tuple(self.jobs), cost)
             self.recipes |= self.sources  # through which later jobs read the data
-        return Work(Plan(out=self.out, jobs=tuple(self.jobs.values())), self.recipes)
+        return Work(Plan(out=self.out, jobs=tuple(self.jobs.values()), cores=self.cores), self.recipes)
+
+    def _job_seconds(self, in_all: float) -> float:
+        """Some minutes' worth, or less if that would leave a core idle. No result depends on it."""
+        shortest, longest = self.seconds
+        return min(max(in_all / self.cores, shortest), longest)
 
     def _add_job(
         self, stage: Stage, recipe: Recipe, output: Path, after: tuple[Path, ...], cost: Cost
@@ -263,6 +283,7 @@ class _Planner:
                 output=output,
                 after=self._awaited(last.recipe, inputs, span),
                 cost=Cost.together([cost], times=len(span)),
+                first_replicate=span.start,
             )
             for gap in gaps:
                 self.batches[gap.shards].append((span, output))

@@ -53,7 +53,9 @@ def choose_profile(name: str, *, cores: int | None, account: str | None, partiti
         raise InputError(f"{name} is neither the path of a profile nor a bundled one ({', '.join(bundled)}).")
     content = {key: value for file in files for key, value in read_mapping(file).items()}
     if cores is None:
-        cores = _QUEUED_JOBS if _is_queued(content) else available_cores()
+        stated = content.get("jobs")
+        in_queue = stated if isinstance(stated, int) else _QUEUED_JOBS
+        cores = in_queue if _is_queued(content) else available_cores()
     if cores < 1:
         raise InputError("A study needs at least one core.")
     profile = Profile(path.resolve(), content, cores, account, partition)

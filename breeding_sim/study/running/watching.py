@@ -55,7 +55,10 @@ def failure(plan: Plan, snakemake_log: Path) -> StudyFailed:
         cause = ""
     if cause and log == snakemake_log:
         return StudyFailed(f"The run stopped.{cause} There is more in {log}.\n{RESUMES}")
-    ending = "".join(f"  {line}\n" for line in said[log].splitlines()[-_LOG_LINES_SHOWN:])
+    lines = said[log].splitlines()
+    if failed and log == snakemake_log:  # then a submit command's complaint lies among the jobs' details
+        lines = [line for line in lines if line[:1] not in " ["]
+    ending = "".join(f"  {line}\n" for line in lines[-_LOG_LINES_SHOWN:])
     return StudyFailed(f"The run stopped.{cause} The end of {log}:\n{ending}{RESUMES}")
 
 

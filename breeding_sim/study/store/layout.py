@@ -17,6 +17,7 @@ from breeding_sim.data.dataset import GENETIC_TERMS
 
 STORE = "store"
 SCORES, REPORT, YEARS_TABLE = "scores.parquet", "report.html", "years.csv"  # beside it
+PARTIAL = "partial"  # beside it too: the scores and the report of the replicates so far
 PLAN, LOGS, JOURNAL = "plan.json", "logs", "logs/journal.jsonl"
 CHECKSUMS = "checksums.json"  # of the large files that the latest plan names
 RUN_NAME = "running.name"  # of the run whose jobs may start on a cluster
@@ -58,7 +59,11 @@ def chromosome_path(bank: Path, number: int) -> Path:
 
 
 def shard_path(folder: Path, replicates: range) -> Path:
-    return folder / f"{replicates[0]}-{replicates[-1]}.parquet"
+    return folder / f"{span_name(replicates)}.parquet"
+
+
+def span_name(span: range) -> str:
+    return f"{span[0]}-{span[-1]}"
 
 
 def parse_span(span: str) -> range:
@@ -105,17 +110,23 @@ def complete_slices(folder: Path, wanted: range) -> list[ShardSlice]:
 
 def missing_spans(folders: Iterable[Path], wanted: range) -> list[range]:
     """The runs of wanted replicates that at least one of the folders lacks."""
-    return _spans(folders, wanted, stored=False)
+    return runs_of(set(wanted) - _in_all(folders, wanted))
 
 
 def stored_spans(folders: Iterable[Path], wanted: range) -> list[range]:
     """The runs of wanted replicates that all the folders hold."""
-    return _spans(folders, wanted, stored=True)
+    return runs_of(_in_all(folders, wanted))
 
 
-def _spans(folders: Iterable[Path], wanted: range, *, stored: bool) -> list[range]:
+def runs_of(numbers: Iterable[int]) -> list[range]:
+    """These distinct numbers as ranges of consecutive ones."""
+    groups = itertools.groupby(enumerate(sorted(numbers)), lambda ranked: ranked[1] - ranked[0])
+    runs = ([number for _, number in group] for _, group in groups)
+    return [range(run[0], run[-1] + 1) for run in runs]
+
+
+def _in_all(folders: Iterable[Path], wanted: range) -> set[int]:
     everywhere = set(wanted)
     for folder in folders:
         everywhere &= {replicate for _, taken in stored_slices(folder, wanted) for replicate in taken}
-    runs = (list(run) for held, run in itertools.groupby(wanted, everywhere.__contains__) if held == stored)
-    return [range(run[0], run[-1] + 1) for run in runs]
+    return everywhere

@@ -2,7 +2,7 @@
 executor: cluster-sync
 # The trap keeps the shell in place, so that Snakemake does not kill the command before it has done so.
 cluster-sync-submit-cmd: >-
-  trap : INT; qsub -sync y -N breeding-sim -V -cwd -S /bin/sh -w e -j y -o logs/
+  trap : INT; qsub -sync y -N breeding-sim -V -cwd -S /bin/sh -j y -o logs/
   -l h_rt=0:{resources.runtime}:0,mem_free={resources.mem_mb}M
 # Each retry asks for more time and memory.
 retries: 3
