@@ -1,13 +1,15 @@
 """What every sampler does with its chains."""
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 from breeding_sim.arrays import Floats, Integers
 
 
 def convergence(watched: Floats) -> dict[str, float]:
     """The worst R-hat and effective sample sizes. `watched` is quantities × chains × draws."""
+    # Imported on use: it is slow to load, and a likelihood fit does without.
+    from arviz_stats.base import array_stats
+
     _, chains, draws = watched.shape
     if chains == 1:
         # ArviZ gives no R-hat for one chain, so its halves stand in for two.
@@ -19,6 +21,14 @@ def convergence(watched: Floats) -> dict[str, float]:
             "ess_bulk": float(np.min(array_stats.ess(watched, method="bulk"))),
             "ess_tail": float(np.min(array_stats.ess(watched, method="tail", prob=(0.05, 0.95)))),
         }
+
+
+def pareto_tail(log_weights: Floats) -> float:
+    """The shape k of the largest importance weights. Above 0.7 averages cannot be trusted."""
+    from arviz_stats.base import array_stats
+
+    # ArviZ takes the logs of the weights' inverses.
+    return float(array_stats.psislw(-log_weights)[1])
 
 
 def evenly_spaced(chains: int, length: int, at_most: int) -> Integers:

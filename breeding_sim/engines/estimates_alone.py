@@ -34,6 +34,8 @@ class LoadingsEstimator:
     def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
         method = self.whole.method
         model = build_model(method, data, matrix_free=_iterates(method, data))
+        if model.structure:
+            return self.whole.fit_model(model, data, rng)
         loadings, failure = self.engine(model, self.whole.options, rng)
         values = {
             term.name: term.times(own)

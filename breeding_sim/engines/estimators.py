@@ -9,7 +9,7 @@ from breeding_sim.data.dataset import Dataset
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.fit import Estimator, Fit, Progress, no_progress
 from breeding_sim.model.methods import Method, resolve_method
-from breeding_sim.model.model import Model, build_model
+from breeding_sim.model.model import Model, build_model, check_engine
 from breeding_sim.model.unmarked import allow_for_unmarked
 from breeding_sim.settings import Settings
 
@@ -35,6 +35,7 @@ class DirectEstimator:
     engine: Estimator = field(repr=False)
 
     def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
+        check_engine(self.method, data)
         return allow_for_unmarked(self.engine.fit(data, rng=rng), self.method, data)
 
 

@@ -25,14 +25,13 @@ from breeding_sim.data.readers.rows import FileOrFrame
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.display import Displayed
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
-from breeding_sim.engines.quadrature.engine import MOST_VARIANCES
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fit_notes import NO_HETEROSIS, status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
 from breeding_sim.evaluation.value_table import best_first, value_table, with_ranks
 from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.engines import ENGINES
-from breeding_sim.model.model import build_model
+from breeding_sim.model.model import MOST_VARIANCES, build_model
 from breeding_sim.model.terms import Relatives
 from breeding_sim.model.unmarked import typical_relationship, widened
 

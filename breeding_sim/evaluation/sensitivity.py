@@ -8,10 +8,10 @@ import pandas as pd
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for
-from breeding_sim.engines.quadrature.engine import MOST_VARIANCES
 from breeding_sim.evaluation.value_table import PURPOSES, merit_of, ranks
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
+from breeding_sim.model.model import MOST_VARIANCES
 from breeding_sim.model.priors.beliefs import Belief, BroadTree, Guesses, Ridge, Tree
 from breeding_sim.model.priors.trees import Dirichlet, GuessedSplit, Node, splits_of
 from breeding_sim.model.variances import DERIVED

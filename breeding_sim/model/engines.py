@@ -35,6 +35,7 @@ class Engine:
     warm_up: EntryPoint | None = None  # compiles what parallel jobs would each compile
     takes_prior: bool = False
     takes_scores: bool = False  # can fit principal components without making a matrix of them
+    takes_layers: bool = False  # several traits, environments, fields, pedigrees, or no relationships
     runs_stan: bool = False
     options_for_estimates: tuple[tuple[str, Any], ...] = ()  # that spare work where no sd is wanted
     loadings: EntryPoint | None = None  # like `fit`, for the estimates alone
@@ -62,6 +63,7 @@ def _newton(likelihood: str) -> Engine:
         fit=EntryPoint("likelihood.newton", f"fit_{likelihood}"),
         options=EntryPoint("likelihood.newton", "NewtonOptions"),
         warm_up=_QUADRATURE_WARM_UP,  # their intervals come from it
+        takes_layers=True,
         options_for_estimates=(("variances_as_known", True),),
         loadings=EntryPoint("likelihood.loadings", likelihood),
         iterates=likelihood == "restricted",
@@ -97,6 +99,7 @@ ENGINES = {
         warm_up=_QUADRATURE_WARM_UP,
         takes_prior=True,
         takes_scores=True,
+        takes_layers=True,
         loadings=EntryPoint("quadrature.loadings", "posterior_mean"),
         iterates=True,
         seconds=(0.003, 0.007, 0.025),

@@ -39,6 +39,8 @@ class Draws(Displayed):
     chains: int = 1
     divergent: np.ndarray | None = None
     unmarked: Mapping[str, Floats] = field(default_factory=dict)  # the part of `values` that markers miss
+    by_environment: Mapping[str, "Draws"] = field(default_factory=dict)  # the same draws, as in `Fit`
+    by_trait: Mapping[str, "Draws"] = field(default_factory=dict)
 
     def model_values(self, effect: str) -> Floats:
         """Without that part. In a record it belongs to the residual, or to the individual's own effect."""

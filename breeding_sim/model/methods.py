@@ -43,6 +43,7 @@ class Method(Displayed, Settings):
     vanraden: bool = False  # scale the additive matrix as VanRaden did, not by its typical variance
     prior: Belief | None = None
     allow_for_unmarked: bool = True  # widen the values' sds by what the markers miss
+    shared_residual: bool = False  # one residual variance for all environments
     engine: str = "quadrature"
     options: dict[str, Any] = Field(default_factory=dict)
     estimator: Reference | None = None  # a user's class, which is given the options

@@ -12,16 +12,21 @@ from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.methods import Method
 from breeding_sim.model.priors.base import Prior
-from breeding_sim.model.priors.beliefs import Belief, BroadTree, Components, Ridge
+from breeding_sim.model.priors.beliefs import Belief, BroadTree, Components, Ridge, stated_for
 from breeding_sim.model.priors.component_prior import component_prior
-from breeding_sim.model.priors.tree_prior import tree_prior
+from breeding_sim.model.priors.tree_prior import Branches, tree_prior
 from breeding_sim.model.rotation import RotatedRecords, rotate
 from breeding_sim.model.shared_work import SharedWork
+from breeding_sim.model.structure.layout import Layout, has_layers
+from breeding_sim.model.structure.prior import LayeredPrior
+from breeding_sim.model.structure.structure import Structure
 from breeding_sim.model.subsample import rotated_subsample
 from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms
 from breeding_sim.model.variances import with_proportions
 
-MAX_RANDOM_LEVELS = 10_000
+# Past either of these, a model is fitted as one with layers is.
+MOST_DENSE_LEVELS = 10_000  # of the random effects
+MOST_VARIANCES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +38,17 @@ class Model:
     belief: Belief | None = None
     # To predict as well, by genetic term.
     candidates: Mapping[str, Relatives | Floats] = field(default_factory=dict)
+    layout: Layout | None = None  # crosses the genetic `terms` with traits and environments, and adds others
+
+    @cached_property
+    def structure(self) -> Structure | None:
+        """Where there is one, engines fit it in place of `terms`."""
+        return self.layout.structure(self.terms, self.candidates) if self.layout else None
 
     @property
     def names(self) -> tuple[str, ...]:
+        if self.structure:
+            return self.structure.names
         return (*(term.name for term in self.terms), "residual")
 
     def named(self, variances: Floats) -> dict[str, Floats]:
@@ -68,34 +81,82 @@ class Model:
 
     @cached_property
     def prior(self) -> Prior:
+        """With several traits, that of the first."""
+        if self.structure:
+            return self.layered_prior.trees[0]
+        stated = stated_for(self._stated_belief, self.names, self.least_squares.trait_variance, {})
+        if isinstance(stated, Components):
+            return component_prior(stated, self.names, self._per_effect)
+        return tree_prior(stated, self.names, cache(self._branches))
+
+    @cached_property
+    def layered_prior(self) -> LayeredPrior:
+        assert self.structure is not None
+        return LayeredPrior(self.structure, self._stated_belief, self._per_effect)
+
+    @property
+    def _stated_belief(self) -> Belief:
         if self.belief is None:
             raise InputError("This model has no prior, so only a likelihood engine can fit it.")
-        stated = self.belief.spelt_out(self.names, self.least_squares.trait_variance)
-        if sorted(stated.terms) != sorted(self.names):
-            raise InputError(
-                f"The prior is for {', '.join(stated.terms)}, but the model has {', '.join(self.names)}."
-            )
-        if isinstance(stated, Components):
-            return component_prior(stated, self.terms)
-        if self.is_matrix_free:
-            return tree_prior(stated, self.names, cache(partial(rotated_subsample, self.records, self.terms)))
-        return tree_prior(stated, self.names, lambda: self.rotated)
+        return self.belief
+
+    @property
+    def _per_effect(self) -> dict[str, float]:
+        return {term.name: term.variance_per_effect for term in self.terms}
+
+    def _branches(self) -> Branches:
+        rotated = rotated_subsample(self.records, self.terms) if self.is_matrix_free else self.rotated
+        return Branches(rotated.covariances, rotated.noise_count + len(rotated.least_squares))
 
 
 def build_model(method: Method, data: Dataset, *, matrix_free: bool = False) -> Model:
-    if method.components:
-        # PC splits and the other engines are written for matrices.
-        matrix_free_prior = isinstance(method.prior, BroadTree | Ridge | Components)
-        scores_suffice = ENGINES[method.engine].takes_scores and matrix_free_prior
-        genetic: tuple[Term, ...] = (component_term(data, method.components, with_matrix=not scores_suffice),)
-    else:
-        genetic = matrix_terms(data, method.terms, matrix_free=matrix_free)
-        if method.vanraden:
-            genetic = tuple(on_vanraden_scale(t, data) if t.name == "additive" else t for t in genetic)
-    independent = independent_terms(data)
+    engine, independent = ENGINES[method.engine], independent_terms(data)
+    check_engine(method, data)
     levels = sum(term.size for term in independent if term.name != "individual")
-    if levels > MAX_RANDOM_LEVELS:
+    if levels > MOST_DENSE_LEVELS and not engine.takes_layers:
         raise InputError(
-            f"The random effects have {levels:,} levels in all; the limit is {MAX_RANDOM_LEVELS:,}."
+            f"The random effects have {levels:,} levels in all, and the {method.engine} engine takes at most "
+            f"{MOST_DENSE_LEVELS:,}. REML and quadrature take more."
         )
+    if has_layers(data) or levels > MOST_DENSE_LEVELS:
+        return _with_layout(method, data)
+    # PC splits and the other engines are written for matrices.
+    scores_suffice = engine.takes_scores and isinstance(method.prior, BroadTree | Ridge | Components)
+    genetic = _genetic_terms(method, data, scores_suffice=scores_suffice, matrix_free=matrix_free)
+    if engine.takes_layers and len(genetic) + len(independent) >= MOST_VARIANCES:
+        return _with_layout(method, data)
     return Model(data.records, (*genetic, *independent), method.prior)
+
+
+def check_engine(method: Method, data: Dataset) -> None:
+    """An engine that would overlook a part of the data refuses them."""
+    engine = ENGINES[method.engine]
+    if engine.takes == "records" and data.records.trait:
+        raise InputError(f"{method.name} takes one trait at a time.")
+    if engine.takes in ("model", "markers") and has_layers(data) and not engine.takes_layers:
+        raise InputError(
+            f"The {method.engine} engine of {method.name} fits one trait with genotypes or a matrix, without "
+            "environments, a field or a pedigree. Use a method with REML or quadrature, such as A-tree-broad."
+        )
+
+
+def _with_layout(method: Method, data: Dataset) -> Model:
+    has_matrices = data.pedigree is None and not data.unrelated
+    if method.components and not has_matrices:
+        raise InputError(f"{method.name} fits principal components, which need genotypes and no pedigree.")
+    genetic = _genetic_terms(method, data) if has_matrices else ()
+    model = Model(data.records, genetic, method.prior, layout=Layout(data, method.shared_residual))
+    # Making the structure is what refuses a model that the records cannot show.
+    assert model.structure is not None
+    return model
+
+
+def _genetic_terms(
+    method: Method, data: Dataset, *, scores_suffice: bool = False, matrix_free: bool = False
+) -> tuple[Term, ...]:
+    if method.components:
+        return (component_term(data, method.components, with_matrix=not scores_suffice),)
+    terms = matrix_terms(data, method.terms, matrix_free=matrix_free)
+    if method.vanraden:
+        return tuple(on_vanraden_scale(term, data) if term.name == "additive" else term for term in terms)
+    return terms

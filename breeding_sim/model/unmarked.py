@@ -34,13 +34,18 @@ def allow_for_unmarked(fit: Fit, method: Method, data: Dataset) -> Fit:
         assert fit.draw is not None
         return _with_unmarked(fit.draw(count, rng), shares, rng)
 
+    return replace(_widened_fit(fit, shares), draw=draw if fit.draw else None)
+
+
+def _widened_fit(fit: Fit, shares: Floats) -> Fit:
     variances = {effect: fit.expected_variance(effect) for effect in EFFECTS if effect in fit.variances}
     return replace(
         fit,
         values=widened(fit.values, variances, shares),
-        draw=draw if fit.draw else None,
         unmarked=shares,
         model_values=fit.unwidened_values,
+        by_environment={name: _widened_fit(own, shares) for name, own in fit.by_environment.items()},
+        by_trait={name: _widened_fit(own, shares) for name, own in fit.by_trait.items()},
     )
 
 
@@ -76,4 +81,10 @@ def _with_unmarked(draws: Draws, shares: Floats, rng: np.random.Generator) -> Dr
         parts[term] = part - part.mean(axis=1, keepdims=True)
     parts["genetic"] = np.sum(list(parts.values()), axis=0)
     values = {name: value + parts[name] if name in parts else value for name, value in draws.values.items()}
-    return replace(draws, values=values, unmarked=parts)
+    return replace(
+        draws,
+        values=values,
+        unmarked=parts,
+        by_environment={name: _with_unmarked(own, shares, rng) for name, own in draws.by_environment.items()},
+        by_trait={name: _with_unmarked(own, shares, rng) for name, own in draws.by_trait.items()},
+    )

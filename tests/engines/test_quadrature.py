@@ -22,7 +22,6 @@ from breeding_sim.data.dataset import EFFECTS, Dataset
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.quadrature import engine, grid, scattered
 from breeding_sim.engines.quadrature.options import QuadratureOptions
-from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
@@ -145,9 +144,10 @@ def test_an_unreachable_tolerance_is_admitted(data, monkeypatch):
     assert "integration error" in result.message
 
 
-def test_too_many_variances_are_refused():
-    with pytest.raises(InputError, match="at most 10"):
-        fit(model_of("ADX-tree", field_records(0, groupings=tuple("abcdefg"))))
+def test_more_variances_than_quadrature_takes_are_sampled():
+    result = fit(model_of("ADX-tree", field_records(0, groupings=tuple("abcdefg"))), effective_draws=50)
+    assert result.status == Status.OK and result.diagnostics["effective_draws"] >= 50
+    assert set("abcdefg") < result.values.keys() & result.variances.keys()
 
 
 @settings(max_examples=8)

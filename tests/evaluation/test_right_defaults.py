@@ -19,6 +19,7 @@ from breeding_sim.evaluation.cross_validation import cross_validate
 from breeding_sim.evaluation.evaluate import evaluate
 from breeding_sim.evaluation.prediction import predict
 from breeding_sim.evaluation.saved_fit import save_fit
+from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import resolve_method
 
 TRIALS = Path(__file__).with_name("trials")
@@ -302,7 +303,7 @@ def test_the_errors_of_reml_are_averaged_over_the_variances():
 
 
 def test_reml_gives_no_intervals_where_it_cannot_allow_for_its_variances(monkeypatch):
-    monkeypatch.setattr(engine, "MOST_VARIANCES", 1)
+    monkeypatch.setattr(engine, "fit", lambda *_: Fit(Status.FAILED))
     results = fitted(load_base(), "A-REML")
     assert results.values["genetic_sd"].isna().all() and "genetic_top_probability" not in results.values
     assert "too uncertain" in results.warnings[0]

@@ -12,7 +12,7 @@ from breeding_sim.model.model import Model
 from breeding_sim.model.priors.beliefs import BroadTree
 
 _WELL_ESTIMATED = 0.2  # a variance's standard error over its estimate, below which the error hardly matters
-_NO_GUESSES = BroadTree(heritability=None, additive_share=None, dominance_share=None)
+NO_GUESSES = BroadTree(heritability=None, additive_share=None, dominance_share=None)
 _TOLERANCE = 0.03  # in posterior sds
 
 
@@ -60,10 +60,8 @@ def allow_for_estimation(fit: Fit, model: Model, rng: np.random.Generator) -> Fi
     # Imported on use: its compiled kernels are slow to load, and large trials seldom need them.
     from breeding_sim.engines.quadrature import engine, options
 
-    posterior = Fit(Status.FAILED)
-    if len(model.names) <= engine.MOST_VARIANCES:
-        vague = replace(model, belief=_NO_GUESSES)
-        posterior = engine.fit(vague, options.QuadratureOptions(tolerance=_TOLERANCE), rng)
+    vague = replace(model, belief=NO_GUESSES)
+    posterior = engine.fit(vague, options.QuadratureOptions(tolerance=_TOLERANCE), rng)
     if posterior.status == Status.FAILED:
         points = {name: Sample.at_point(value.mean) for name, value in fit.values.items()}
         message = "The variances are too uncertain to give the values intervals. Use a Bayesian method."

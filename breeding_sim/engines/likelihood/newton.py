@@ -27,14 +27,19 @@ class NewtonOptions(Settings):
 
 
 def fit_restricted(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Fit:
-    return _fit(model, Deviance.of(model.rotated, restricted=True), options, rng)
+    return _fit(model, options, rng, restricted=True)
 
 
 def fit_full(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Fit:
-    return _fit(model, Deviance.of(model.rotated, restricted=False), options, rng)
+    return _fit(model, options, rng, restricted=False)
 
 
-def _fit(model: Model, deviance: Deviance, options: NewtonOptions, rng: np.random.Generator) -> Fit:
+def _fit(model: Model, options: NewtonOptions, rng: np.random.Generator, *, restricted: bool) -> Fit:
+    if model.structure:
+        from breeding_sim.engines.structured.engine import fit_likelihood
+
+        return fit_likelihood(model, restricted=restricted, rng=rng, **options.model_dump())
+    deviance = Deviance.of(model.rotated, restricted=restricted)
     point, covariance, failure, steps = maximise(model, deviance.at, likeliest_start(deviance), options)
     fit = fit_at(model, point.variances, covariance, failure, steps)
     return fit if options.variances_as_known else allow_for_estimation(fit, model, rng)

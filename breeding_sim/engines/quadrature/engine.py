@@ -8,26 +8,18 @@ from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.equations import EquationSystem
 from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.options import QuadratureOptions
-from breeding_sim.errors import InputError
 from breeding_sim.model.distributions import DeferredSample, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
 from breeding_sim.model.variances import PROPORTIONS
 
-MOST_VARIANCES = 10
-
-
-def check_variances(model: Model) -> None:
-    if len(model.names) > MOST_VARIANCES:
-        raise InputError(
-            f"The model has {len(model.names)} variances, and quadrature takes at most {MOST_VARIANCES}. "
-            "Use the stan engine or a REML method, or make some random effects fixed."
-        )
-
 
 def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> Fit:
-    """The result is deterministic: `rng` is not used."""
-    check_variances(model)
+    """Quadrature is deterministic. A model with a structure has too many parameters, and is sampled."""
+    if model.structure:
+        from breeding_sim.engines.structured.engine import fit_posterior
+
+        return fit_posterior(model, options.effective_draws, rng)
     system = ContrastSystem(model) if model.has_matrices else EquationSystem(model)
     # A poor interpolant overflows on its way to being refined; the error estimate is what judges it.
     with np.errstate(all="ignore"):

@@ -9,7 +9,6 @@ from breeding_sim.engines.gaussian.iterative import IterativeSystem
 from breeding_sim.engines.gaussian.targets import FEW_CONTRASTS, sampled_targets
 from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.chart import ShareChart
-from breeding_sim.engines.quadrature.engine import check_variances
 from breeding_sim.engines.quadrature.mode import climb
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.engines.quadrature.spline import Spline
@@ -23,7 +22,6 @@ _CHANGE_PER_ERROR = 33
 def posterior_mean(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> Loadings:
     if model.is_matrix_free:
         return _at_mode(model, rng)
-    check_variances(model)
     rays_are_quicker = len(model.terms) == 1 or len(model.rotated.contrasts) <= FEW_CONTRASTS
     with np.errstate(all="ignore"):
         suits = rays_are_quicker and grid.suits(model)

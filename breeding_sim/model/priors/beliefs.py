@@ -1,7 +1,7 @@
 """Priors as a user states them, before any data are seen. `Model.prior` turns them into distributions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -97,11 +97,14 @@ class Components(Settings):
 
 
 class Guesses(Settings):
-    """Medians of the three genetic splits. A split without one gets the Dirichlet default."""
+    """Medians of the splits. A split without one gets the Dirichlet default."""
 
     heritability: Share | None = 0.25  # genetic over phenotypic variance
     additive_share: Share | None = 0.85  # of the genetic variance
     dominance_share: Share | None = 0.67  # of the non-additive variance
+    interaction_share: Share | None = 0.4  # of the genetic variance in one environment
+    maternal_share: Share | None = 0.25  # of the direct and maternal variances
+    field_share: Share | None = 0.4  # of the field's and the residual variances
 
     def root(self, terms: Sequence[str]) -> Node:
         additive, dominance, epistasis = (term if term in terms else None for term in GENETIC_TERMS)
@@ -109,6 +112,13 @@ class Guesses(Settings):
         genetic = self._join("additive_share", additive, nonadditive)
         environment = _evenly([term for term in terms if term not in GENETIC_TERMS])
         return self._join("heritability", genetic, environment) or environment
+
+    def extended(self, tree: Tree, additions: Mapping[str, tuple[str, str]]) -> Tree:
+        """Each further term comes with the name of its guess, and of the leaf that it splits off."""
+        root = tree.root
+        for term, (guess, host) in additions.items():
+            root = _replace_leaf(root, host, self._join(guess, term, host) or host)
+        return Tree(root=root)
 
     def _join(self, guess: str, first: Node | None, second: Node | None) -> Node | None:
         if first is None or second is None:
@@ -229,6 +239,21 @@ Belief = Annotated[
     Tree | Components | BroadTree | ExpertTree | DefaultTree | ExpertComponents | DefaultComponents | Ridge,
     Field(discriminator="kind"),
 ]
+
+
+def stated_for(
+    belief: Belief, terms: Sequence[str], trait_variance: float, additions: Mapping[str, tuple[str, str]]
+) -> Tree | Components:
+    """Spelt out for a model. `additions` are those of its terms that have guesses of their own."""
+    if isinstance(belief, Ridge) and belief.additive == "broad":
+        belief = BroadTree()
+    if isinstance(belief, BroadTree | ExpertTree):
+        others = [term for term in terms if term not in additions]
+        return belief.extended(belief.spelt_out(others, trait_variance), additions)
+    stated = belief.spelt_out(terms, trait_variance)
+    if sorted(stated.terms) != sorted(terms):
+        raise InputError(f"The prior is for {', '.join(stated.terms)}, but the model has {', '.join(terms)}.")
+    return stated
 
 
 def read_tree(file: Path) -> Tree:

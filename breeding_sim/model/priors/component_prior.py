@@ -1,6 +1,6 @@
 """Independent priors on the variances, restated as priors of their shares and their total."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,7 +18,6 @@ from breeding_sim.model.priors.tree_prior import (
     shares_from,
 )
 from breeding_sim.model.priors.trees import Dirichlet
-from breeding_sim.model.terms import Term
 
 
 @dataclass(frozen=True)
@@ -107,13 +106,13 @@ class MixedPrior(Prior):
         return density
 
 
-def component_prior(stated: Components, terms: Sequence[Term]) -> Prior:
-    names = (*(term.name for term in terms), "residual")
+def component_prior(stated: Components, names: tuple[str, ...], per_effect: Mapping[str, float]) -> Prior:
+    """`per_effect` holds the terms' `variance_per_effect`."""
     parts = [stated.bounds[name] for name in names]
     rates = [part.rate for part in parts if isinstance(part, SdBound)]
     if len(rates) == len(names):
         return ComponentPrior(names, np.array(rates))
-    for index, term in enumerate(terms):
+    for index, name in enumerate(names):
         if isinstance(part := parts[index], GammaPrecision):
-            parts[index] = GammaPrecision(shape=part.shape, rate=part.rate * term.variance_per_effect)
+            parts[index] = GammaPrecision(shape=part.shape, rate=part.rate * per_effect.get(name, 1))
     return MixedPrior(names, tuple(parts))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, special
@@ -19,7 +20,13 @@ from breeding_sim.model.priors.splits import (
     dirichlet_sticks,
 )
 from breeding_sim.model.priors.trees import PC0, PCM, Beta, Dirichlet, Node, guessed_shares, leaves, splits_of
-from breeding_sim.model.rotation import RotatedRecords
+
+
+class Branches(NamedTuple):
+    """What PC splits compare: each term's covariance among contrasts in which the residual's is I."""
+
+    covariances: Sequence[Floats] | Floats
+    outside: int  # the number of further coordinates of the records
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,8 @@ class TreePrior(GammaTotalPrior):
         return logits[np.newaxis], 1.0
 
 
-def tree_prior(stated: Tree, names: tuple[str, ...], rotated: Callable[[], RotatedRecords]) -> TreePrior:
-    """Only PC splits ask for the `rotated` records, and so for matrices."""
+def tree_prior(stated: Tree, names: tuple[str, ...], branches: Callable[[], Branches]) -> TreePrior:
+    """Only PC splits ask for the `branches`, and so for matrices."""
     partitions = []
     for split in splits_of(stated.root):
         if isinstance(split, Dirichlet):
@@ -73,15 +80,15 @@ def tree_prior(stated: Tree, names: tuple[str, ...], rotated: Callable[[], Rotat
         proportion = (
             beta_around(split.median, split.concentration)
             if isinstance(split, Beta)
-            else _pc_proportion(split, names, rotated())
+            else _pc_proportion(split, names, branches())
         )
         partitions.append(Partition(leaves(split.children[0]), leaves(split.children[1]), proportion))
     return TreePrior(names, stated.root, tuple(partitions), stated.total)
 
 
-def _pc_proportion(split: PC0 | PCM, names: Sequence[str], records: RotatedRecords) -> Proportion:
+def _pc_proportion(split: PC0 | PCM, names: Sequence[str], branches: Branches) -> Proportion:
     first, second = split.children
-    covariances = dict(zip(names, records.covariances, strict=False))
+    covariances = dict(zip(names, branches.covariances, strict=False))
     if second == "residual":
         spectrum = linalg.eigvalsh(_mixture(first, covariances), driver="ev", check_finite=False)
         eigenvalues = spectrum / (1 + spectrum)
@@ -89,8 +96,7 @@ def _pc_proportion(split: PC0 | PCM, names: Sequence[str], records: RotatedRecor
         eigenvalues = split_eigenvalues(_mixture(first, covariances), _mixture(second, covariances))
     if "residual" in leaves(split):
         # Only the residual varies outside the contrasts.
-        outside = records.noise_count + len(records.least_squares)
-        eigenvalues = np.append(eigenvalues, np.full(outside, float("residual" in leaves(first))))
+        eigenvalues = np.append(eigenvalues, np.full(branches.outside, float("residual" in leaves(first))))
     if isinstance(split, PC0):
         return PC0Proportion(eigenvalues, split.median)
     return PCMProportion(eigenvalues, split.median, split.concentration)

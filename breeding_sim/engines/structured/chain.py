@@ -1,0 +1,55 @@
+"""Hamiltonian Monte Carlo that follows a normal distribution exactly, and is kicked by what that misses.
+
+So the closer the posterior is to normal, the fewer gradients a draw takes: often two or three.
+"""
+
+import numpy as np
+
+from breeding_sim.engines.structured.density import Density, Normal
+
+_ACCEPTANCE = 0.85
+_ANGLES = (0.45 * np.pi, 0.85 * np.pi)  # of a path; a right angle makes a normal draw independent
+_LONGEST_STEP = 1.4
+_MOST_STEPS = 48
+_DIVERGED = 100  # in energy
+
+
+class Chain:
+    def __init__(self, density: Density, normal: Normal, rng: np.random.Generator) -> None:
+        self.density, self.normal, self._rng = density, normal, rng
+        self.state, self._step = density.at(normal.mean), 0.6
+        self.divergences = 0
+
+    def warm_up(self, draws: int) -> None:
+        """Fit the normal distribution and the step to the posterior."""
+        visited: list[tuple[np.ndarray, np.ndarray]] = []
+        for part in (0.2, 0.3, 0.35, 0.15):
+            if visited:
+                coordinates, slopes = map(np.array, zip(*visited, strict=True))
+                self.normal = self.normal.refitted(coordinates, slopes, trust=10)
+            for count in range(round(part * draws)):
+                change = (self.advance() - _ACCEPTANCE) * 1.5 / (count + 4) ** 0.7
+                self._step = min(self._step * np.exp(change), _LONGEST_STEP)
+                visited.append((self.state.coordinates, self.state.slope))
+        self.divergences = 0
+
+    def advance(self) -> float:
+        """One transition. Returns the probability with which it moved."""
+        normal, angle = self.normal, self._rng.uniform(*_ANGLES)
+        # Shorter steps now and then free a chain from a corner that is too narrow for the usual one.
+        steps = int(np.ceil(angle / self._step * (3 if self._rng.random() < 0.05 else 1)))
+        step, end = angle / steps, self.state
+        scores, momentum = normal.scores(end.coordinates), self._rng.standard_normal(len(normal.mean))
+        before = end.energy + momentum @ momentum / 2
+        for _ in range(min(steps, _MOST_STEPS)):
+            momentum = momentum - step / 2 * (end.slope @ normal.root - scores)
+            turned = (scores + 1j * momentum) * np.exp(-1j * step)
+            scores, end = turned.real, self.density.at(normal.place(turned.real))
+            momentum = turned.imag - step / 2 * (end.slope @ normal.root - scores)
+            if not (error := end.energy + momentum @ momentum / 2 - before) < _DIVERGED:
+                self.divergences += 1
+                return 0.0
+        chance = float(np.exp(-max(error, 0)))
+        if self._rng.random() < chance:
+            self.state = end
+        return chance

@@ -1,0 +1,124 @@
+"""REML, ML and the posterior, for a model with layers or with very many variances or levels."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.engines.likelihood.estimates import NO_GUESSES
+from breeding_sim.engines.structured.density import Density
+from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
+from breeding_sim.engines.structured.results import Effects, Moments, Summary, assemble
+from breeding_sim.engines.structured.sampling import Sampled, approximate, sample
+from breeding_sim.engines.structured.search import error_root, maximise
+from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
+from breeding_sim.model.fit import Fit, Status
+from breeding_sim.model.model import Model
+from breeding_sim.model.structure.views import Views
+
+MOST_ERROR = 0.5  # of any variance's mean, in its sds
+_MOST_R_HAT = 1.2  # of the worst of many quantities, in the halves of one chain
+_WELL_ESTIMATED = 0.3  # a variance's standard error over its estimate, below which the error hardly matters
+_ROUGH_PAIRS = 8  # of points, in the posterior that widens a likelihood fit's values
+_STEP = 1e-7  # of the delta method, in standard errors
+
+
+def fit_posterior(model: Model, effective_draws: int, rng: np.random.Generator) -> Fit:
+    assert model.structure is not None
+    views = Views(model.structure)
+    likelihood = Likelihood(cheapest_system(views))
+    # Proposals far in the tails overflow, and are turned down.
+    with np.errstate(all="ignore"):
+        sampled = sample(Density(likelihood, model.layered_prior), effective_draws, rng)
+        fit = assemble(_summary(likelihood, views, sampled, rng))
+    status, message, error = Status.OK, "", f"{sampled.error:.2f} of an sd"
+    if not sampled.diagnostics.get("r_hat", 1) <= _MOST_R_HAT:
+        status, message = (
+            Status.NOT_CONVERGED,
+            "The chain has not settled. Raise effective_draws, or fit a simpler model.",
+        )
+    elif not sampled.error <= MOST_ERROR:
+        status, message = Status.INACCURATE, f"The variances may be off by {error}. Raise effective_draws."
+    elif sampled.more_parameters is not None:
+        message = f"The variances' posterior is a normal approximation, good to about {error}."
+    diagnostics = {"integration_error": sampled.error, "factorisations": likelihood.factorisations}
+    return replace(fit, status=status, message=message, diagnostics=diagnostics | sampled.diagnostics)
+
+
+def _summary(likelihood: Likelihood, views: Views, sampled: Sampled, rng: np.random.Generator) -> Summary:
+    visited, weights = sampled.visited, sampled.weights
+    parameters, random, fixed = map(np.array, (visited.parameters, visited.random, visited.fixed))
+    effects = Effects(likelihood, views, parameters, weights, random, fixed)
+    if sampled.more_parameters is not None:
+        parameters = sampled.more_parameters
+        weights = np.full(len(parameters), 1 / len(parameters))
+    components = views.structure.components_at(parameters)
+    return Summary(
+        effects, effects.moments(rng), components, partial(Sample, weights=weights), weights @ components
+    )
+
+
+def fit_likelihood(
+    model: Model, *, restricted: bool, most_steps: int, variances_as_known: bool, rng: np.random.Generator
+) -> Fit:
+    assert model.structure is not None
+    views = Views(model.structure)
+    likelihood = Likelihood(cheapest_system(views), restricted)
+    point, failure = maximise(likelihood, most_steps)
+    diagnostics = {
+        "factorisations": likelihood.factorisations,
+        "log_likelihood": -(point.deviance + model.structure.deviance_constant(restricted)) / 2,
+    }
+    effects = Effects.at(likelihood, views, point)
+    nearby = point.components + _STEP * np.vstack([np.zeros(len(point.components)), error_root(point).T])
+    summary = Summary(effects, effects.moments(rng), nearby, _by_delta_method, point.components)
+    fit = assemble(summary)
+    if not variances_as_known and not _is_well_estimated(fit):
+        fit = _allow_for_estimation(fit, summary, model, rng)
+    status = Status.NOT_CONVERGED if failure else Status.OK
+    return replace(fit, status=status, message=failure, diagnostics=diagnostics)
+
+
+def _by_delta_method(values: Floats) -> Distribution:
+    return NormalMixture.normal(values[0], np.linalg.norm(values[1:] - values[0]) / _STEP)
+
+
+def _is_well_estimated(fit: Fit) -> bool:
+    views = (fit, *fit.by_trait.values(), *fit.by_environment.values())
+    deciding = [fit.variances["residual"], *(view.variances["genetic"] for view in views)]
+    return all(0 < variance.sd < _WELL_ESTIMATED * variance.mean for variance in deciding)
+
+
+def _allow_for_estimation(fit: Fit, summary: Summary, model: Model, rng: np.random.Generator) -> Fit:
+    """As for models without layers, the sds and the draws are those of a posterior without guesses."""
+    likelihood, views = Likelihood(summary.effects.likelihood.system), summary.effects.views
+    density = Density(likelihood, replace(model, belief=NO_GUESSES).layered_prior)
+    with np.errstate(all="ignore"):
+        normal = density.at_mode(summary.effects.parameters[0])
+        posterior = _summary(likelihood, views, approximate(density, normal, _ROUGH_PAIRS, rng)[1], rng)
+    errors = {
+        target: Moments(mean, plausible.variance + (plausible.mean - mean) ** 2)
+        for (target, (mean, _)), plausible in zip(
+            summary.moments.items(), posterior.moments.values(), strict=True
+        )
+    }
+    return _widened(assemble(summary._replace(moments=errors)), fit, assemble(posterior))
+
+
+def _widened(fit: Fit, textbook: Fit, posterior: Fit) -> Fit:
+    return replace(
+        fit,
+        draw=posterior.draw,
+        model_values=textbook.values,
+        plausible_variances=posterior.variances,
+        unrecorded=posterior.unrecorded,
+        by_environment={
+            name: _widened(own, textbook.by_environment[name], posterior.by_environment[name])
+            for name, own in fit.by_environment.items()
+        },
+        by_trait={
+            name: _widened(own, textbook.by_trait[name], posterior.by_trait[name])
+            for name, own in fit.by_trait.items()
+        },
+    )

@@ -1,0 +1,188 @@
+"""The likelihood of a model with layers, and its effects, on whichever system is cheapest."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from breeding_sim.arrays import Floats
+from breeding_sim.engines.structured.blocks import BlockSystem, partitions
+from breeding_sim.engines.structured.equations import SparseSystem
+from breeding_sim.engines.structured.rotated import RotatedSystem
+from breeding_sim.engines.structured.system import FLOPS, System
+from breeding_sim.errors import InputError
+from breeding_sim.model.structure.covariances import Dense, Kronecker
+from breeding_sim.model.structure.views import Target, Views
+
+MOST_DENSE = 10_000  # rows of any dense matrix
+EXACT_SECONDS = 1.0  # nominal, for exact error variances where simulating them would be quicker
+MOST_CELLS = 50_000_000  # records × (fixed effects + components)
+
+
+def systems_for(views: Views) -> list[System]:
+    """All that can express the model."""
+    structure = views.structure
+    blocks = (BlockSystem(structure, block) for block in partitions(structure))
+    special = (RotatedSystem.of(structure), SparseSystem.of(structure, views.distinct_targets))
+    return [*filter(None, special), *(system for system in blocks if system.is_valid)]
+
+
+def cheapest_system(views: Views) -> System:
+    structure = views.structure
+    columns = structure.records.fixed.shape[1] + structure.components[-1].stop
+    if len(structure.records) * columns > MOST_CELLS:
+        raise InputError(
+            f"{len(structure.records):,} records × {columns:,} fixed effects and variances are more than the "
+            f"limit of {MOST_CELLS:,}. Make a factor with many levels random, or choose a simpler model."
+        )
+    systems = systems_for(views)
+    if (widest := min(system.cost.widest for system in systems)) > MOST_DENSE:
+        raise InputError(
+            f"This model needs a dense matrix with {widest:,} rows; the limit is {MOST_DENSE:,}. Fit fewer "
+            "traits or individuals, or a simpler form of genotype × environment."
+        )
+
+    def seconds(system: System) -> float:
+        errors = sum(map(system.error_variance_cost, views.distinct_targets))
+        return system.cost.of_fit + min(errors, EXACT_SECONDS)
+
+    return min((system for system in systems if system.cost.widest <= MOST_DENSE), key=seconds)
+
+
+class Likelihood:
+    def __init__(self, system: System, restricted: bool = True) -> None:
+        self.system, self.structure, self.restricted = system, system.structure, restricted
+        self.factorisations = 0
+        scaled = self.structure.standardised
+        self.columns = np.column_stack([scaled.response, scaled.fixed])
+        self.transposed_design = self.structure.design.T.tocsr()
+
+    def at(self, parameters: Floats) -> "Point":
+        self.factorisations += 1
+        return Point(self, parameters)
+
+    def attempt(self, parameters: Floats) -> "Point | None":
+        """None where the parameters are too extreme to compute with."""
+        try:
+            point = self.at(parameters)
+        except np.linalg.LinAlgError:
+            return None
+        return point if np.isfinite(point.deviance) else None
+
+    @cached_property
+    def product_seconds(self) -> float:
+        """Nominal, for the effects' covariance times one column."""
+        seconds = 1e-8 * self.structure.effects[-1].stop
+        for term in self.structure.terms:
+            if isinstance(term.levels, Kronecker) and isinstance(term.levels.inner, Dense):
+                seconds += 2 * np.prod(term.shape) * term.shape[2] / FLOPS
+        return seconds
+
+    @cached_property
+    def seconds(self) -> float:
+        """Nominal, for one point with its effects."""
+        cost, (records, columns) = self.system.cost, self.columns.shape
+        solving = (columns + 8) * cost.solve + 4 * records * columns**2 / FLOPS + 4 * self.product_seconds
+        return cost.factorisation + solving + 1e-4 * len(self.structure.terms) + 3e-4
+
+    @cached_property
+    def gradient_seconds(self) -> float:
+        """Nominal, for one point with its gradient."""
+        return self.seconds + self.system.cost.traces + self.columns.shape[1] * self.product_seconds
+
+
+class Point:
+    """At one vector of parameters. Derivatives are those of the deviance, in the components."""
+
+    def __init__(self, likelihood: Likelihood, parameters: Floats) -> None:
+        self._likelihood, self.structure, self.parameters = likelihood, likelihood.structure, parameters
+        self.covariances = self.structure.at(parameters)
+        self._factor = likelihood.system.factorise(self.covariances)
+        solved, scaled = self._factor.solve(likelihood.columns), self.structure.standardised
+        root = linalg.cholesky(scaled.fixed.T @ solved[:, 1:], check_finite=False)
+        inverse_root = linalg.lapack.dtrtri(root)[0]
+        # The projection P is V⁻¹ less this times its transpose.
+        self._absorbed = solved[:, 1:] @ inverse_root
+        self._to_fixed = scaled.to_effects @ inverse_root
+        self._projected = solved[:, 0] - self._absorbed @ (scaled.response @ self._absorbed)
+        self.deviance = float(self._factor.log_determinant + scaled.response @ self._projected)
+        if likelihood.restricted:
+            self.deviance += 2 * np.log(root.diagonal()).sum()
+
+    @cached_property
+    def components(self) -> Floats:
+        return self.structure.components_at(self.parameters)
+
+    def _project(self, columns: Floats) -> Floats:
+        return self._factor.solve(columns) - self._absorbed @ (self._absorbed.T @ columns)
+
+    def _regressed(self, columns: Floats) -> Floats:
+        """G Z′ times records × any."""
+        return self.structure.times(self.covariances, self._likelihood.transposed_design @ columns)
+
+    @cached_property
+    def gradient(self) -> Floats:
+        columns = self._projected[:, np.newaxis]
+        if self._likelihood.restricted:
+            columns = np.hstack([columns, self._absorbed])
+        slopes: list[Floats] = []
+        own = zip(self.covariances, self.structure.effects, self._factor.traces(), strict=True)
+        for covariance, part, traces in own:
+            sums = (self._likelihood.transposed_design[part] @ columns).reshape(*covariance.term.shape, -1)
+            flat = sums.reshape(len(sums), -1)
+            by_layers, *by_correlations = (
+                trace - flat @ levels.times(sums).reshape(flat.shape).T
+                for trace, levels in zip(traces, covariance.with_slopes, strict=True)
+            )
+            slopes.append(covariance.term.folded(by_layers))
+            slopes.append(np.array([np.vdot(covariance.matrix, slope) for slope in by_correlations]))
+        return np.concatenate(slopes)
+
+    @cached_property
+    def curvature(self) -> Floats:
+        """Twice the average information of Gilmour et al. (1995)."""
+        structure = self.structure
+        sums = self._likelihood.transposed_design @ self._projected
+        working = np.zeros((len(self._projected), len(self.components)))
+        for index, covariance in enumerate(self.covariances):
+            term, (row, layer, level, value) = covariance.term, structure.entries[index]
+            own, start = (
+                sums[structure.effects[index]].reshape(*term.shape, 1),
+                structure.components[index].start,
+            )
+            related, *slopes = (levels.times(own).reshape(len(own), -1) for levels in covariance.with_slopes)
+            cell = start + term.cells
+            np.add.at(working, (row[:, np.newaxis], cell[layer]), (value * related[:, level]).T)
+            for column, slope in enumerate(slopes, cell.max() + 1):
+                np.add.at(working[:, column], row, value * (covariance.matrix @ slope)[layer, level])
+        curvature = working.T @ self._project(working)
+        return (curvature + curvature.T) / 2
+
+    @cached_property
+    def estimates(self) -> tuple[Floats, Floats]:
+        """The means of the random effects, and of the fixed ones."""
+        scaled = self.structure.standardised
+        fixed = scaled.effects + self._to_fixed @ (scaled.response @ self._absorbed)
+        return self._regressed(self._projected[:, np.newaxis])[:, 0], fixed
+
+    def errors(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+        """Of the random and fixed effects, in simulations of the model; and the random ones' estimates there.
+
+        Added to `estimates`, the errors are joint draws.
+        """
+        truth = np.concatenate([covariance.draw(count, rng) for covariance in self.covariances])
+        records = self.structure.design @ truth
+        found = self._regressed(self._project(records))
+        return truth - found, -self._to_fixed @ (self._absorbed.T @ records), found
+
+    @property
+    def fixed_variance(self) -> Floats:
+        return np.sum(self._to_fixed**2, axis=1)
+
+    def error_variance(self, target: Target) -> Floats:
+        from_fixed = np.sum((target.design @ self._through_fixed) ** 2, axis=1)
+        return np.maximum(self._factor.error_variance(target), 0) + from_fixed
+
+    @cached_property
+    def _through_fixed(self) -> Floats:
+        return self._regressed(self._absorbed)

@@ -1,0 +1,133 @@
+"""Individuals × cells with one relationship matrix, whose eigenvectors make all individuals independent.
+
+A cell is a trait in an environment. What is left is one small matrix, and one with a row for each gap.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import linalg
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.engines.structured.system import FLOPS, Cost, Factorisation, System
+from breeding_sim.model.structure.covariances import Independent, Kronecker, Relationship
+from breeding_sim.model.structure.layered import Covariance, cells_of
+from breeding_sim.model.structure.structure import Structure, slices
+
+
+class RotatedSystem(System):
+    @classmethod
+    def of(cls, structure: Structure) -> Self | None:
+        """If the model has this form."""
+        if any(term.unit == "other" for term in structure.terms) or (structure.records.weights != 1).any():
+            return None
+        inner = {term.levels.inner for term in structure.terms if isinstance(term.levels, Kronecker)}
+        related = [relationship for relationship in inner if not isinstance(relationship, Independent)]
+        return cls(structure, related[0]) if len(related) == 1 else None
+
+    def __init__(self, structure: Structure, relationship: Relationship) -> None:
+        self.structure, self.relationship = structure, relationship
+        self.recorded, individual = np.unique(structure.records.individual, return_inverse=True)
+        environment, trait = cells_of(structure.records)
+        codes, cell = np.unique(environment * len(structure.index) + trait, return_inverse=True)
+        self.environments, self.traits = np.divmod(codes, len(structure.index))
+        self.shape = cells, count = len(codes), len(self.recorded)
+        self.places = cell * count + individual  # of the records in the table
+        self.gap_count = gaps = cells * count - len(self.places)
+        self.cost = Cost(
+            setup=6 * count**3 / FLOPS,
+            factorisation=(1.5 * gaps**2 * count + gaps**3 / 3) / FLOPS + 5e-9 * gaps**2,
+            traces=(cells + 2) * gaps**2 * count / FLOPS,
+            solve=(4 * cells * count**2 + 4 * gaps * count + 2 * gaps**2) / FLOPS,
+            widest=max(count, gaps),
+        )
+
+    def factorise(self, covariances: Sequence[Covariance]) -> "_Rotated":
+        return _Rotated(self, covariances)
+
+    @cached_property
+    def spectrum(self) -> tuple[Floats, Floats]:
+        table, rows, columns = self.relationship.table(self.recorded, self.recorded)
+        sizes, directions = linalg.eigh(table[np.ix_(rows, columns)], driver="evd", overwrite_a=True)
+        return np.maximum(sizes, 0), np.ascontiguousarray(directions)
+
+    @cached_property
+    def gaps(self) -> list[tuple[slice, Integers, Floats]]:
+        """For each cell: its gaps among all, their individuals, and those rows of the eigenvectors."""
+        empty = np.ones(self.shape, bool)
+        empty.flat[self.places] = False
+        members = [np.flatnonzero(row) for row in empty]
+        return [
+            (part, own, self.spectrum[1][own])
+            for part, own in zip(slices(map(len, members)), members, strict=True)
+        ]
+
+    @cached_property
+    def links(self) -> list[tuple[Floats, np.ndarray, bool]]:
+        """For each term: cells × its layers, which pairs of cells it links, and whether through relatives."""
+        same = np.equal.outer(self.environments, self.environments)
+        return [
+            (
+                table[self.environments, self.traits],
+                same | (term.unit == "individual"),
+                isinstance(term.levels, Kronecker) and term.levels.inner is self.relationship,
+            )
+            for term, table in zip(self.structure.terms, self.structure.loadings, strict=True)
+        ]
+
+
+class _Rotated(Factorisation):
+    """The full table's inverse is diagonal in `turn` ⊗ eigenvectors. Gaps act as fixed effects in it."""
+
+    def __init__(self, system: RotatedSystem, covariances: Sequence[Covariance]) -> None:
+        self.system, self.structure, self.covariances = system, system.structure, covariances
+        cells, count = system.shape
+        independent, related = sums = np.zeros((2, cells, cells))
+        for (loadings, linked, is_related), covariance in zip(system.links, covariances, strict=True):
+            sums[int(is_related)] += loadings @ covariance.matrix @ loadings.T * linked
+        ratios, self._turn = linalg.eigh(related, independent, check_finite=False)
+        self._weights = 1 / (1 + np.outer(np.maximum(ratios, 0), system.spectrum[0]))
+        self.log_determinant = count * np.linalg.slogdet(independent)[1] - np.log(self._weights).sum()
+        # Cells × cells × eigenvectors.
+        self._inverse = (self._turn[:, np.newaxis] * self._turn) @ self._weights
+        if system.gap_count:
+            among_gaps = np.zeros((system.gap_count, system.gap_count))
+            for cell, (rows, _, vectors) in enumerate(system.gaps):
+                for other, (columns, _, others) in enumerate(system.gaps[cell:], cell):
+                    among_gaps[rows, columns] = (vectors * self._inverse[cell, other]) @ others.T
+            self._gaps = linalg.cho_factor(among_gaps.T, lower=True, overwrite_a=True, check_finite=False)
+            self.log_determinant += 2 * np.log(self._gaps[0].diagonal()).sum()
+
+    def solve(self, columns: Floats) -> Floats:
+        system, (cells, count) = self.system, self.system.shape
+        table = np.zeros((columns.shape[1], cells * count))
+        table[:, system.places] = columns.T
+        directions = system.spectrum[1]
+        solved = self._weigh((table.reshape(-1, count) @ directions).reshape(-1, cells, count))
+        if system.gap_count:
+            at_gaps = np.hstack([solved[:, cell] @ gap[2].T for cell, gap in enumerate(system.gaps)])
+            filled = linalg.cho_solve(self._gaps, at_gaps.T, check_finite=False).T
+            solved -= self._weigh(np.stack([filled[:, part] @ rows for part, _, rows in system.gaps], axis=1))
+        return (solved.reshape(-1, count) @ directions.T).reshape(table.shape).T[system.places]
+
+    def _weigh(self, rotated: Floats) -> Floats:
+        return self._turn @ (self._turn.T @ rotated * self._weights)
+
+    def traces(self) -> list[Floats]:
+        system, inverse = self.system, self._inverse
+        if system.gap_count:
+            among_gaps = linalg.cho_solve(self._gaps, np.eye(system.gap_count), check_finite=False)
+            lost = np.empty_like(inverse)
+            for cell, (rows, _, vectors) in enumerate(system.gaps):
+                for other, (columns, _, others) in enumerate(system.gaps[cell:], cell):
+                    lost[cell, other] = lost[other, cell] = (
+                        among_gaps[rows, columns] @ others * vectors
+                    ).sum(0)
+            inverse = inverse - np.einsum("abi,bci,cdi->adi", inverse, lost, inverse, optimize=True)
+        sums = inverse.sum(axis=2), inverse @ system.spectrum[0]
+        return [
+            (loadings.T @ (sums[is_related] * linked) @ loadings)[np.newaxis]
+            for loadings, linked, is_related in system.links
+        ]

@@ -1,0 +1,138 @@
+"""Draws of the parameters, by the most exact means that their cost allows.
+
+A normal distribution is fitted to the posterior first. If it is close, its draws are weighted by the exact
+density. Otherwise a Hamiltonian chain takes over, or, where gradients cost too much, the normal one stands.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import special
+
+from breeding_sim.arrays import Floats
+from breeding_sim.engines.convergence import convergence, pareto_tail
+from breeding_sim.engines.structured.chain import Chain
+from breeding_sim.engines.structured.density import Density, Normal
+from breeding_sim.engines.structured.likelihood import Point
+from breeding_sim.engines.structured.search import starts_for
+
+SECONDS_PER_DRAW = 0.2  # nominal, that an effective draw may take
+_GRADIENTS_PER_DRAW = 2.5  # without time for as many, a chain is worse than the normal distribution
+_FEWEST_GRADIENTS = 300  # for a chain
+_LEAST_EFFICIENCY = 0.2  # of weights, below which their own error is not to be trusted
+_HEAVIEST_TAIL = 0.7  # Pareto's k of the weights (Vehtari et al. 2024)
+_FREEDOM = 20  # of the Student's t that is weighted
+_NORMAL_DRAWS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Visited:
+    """Points of the posterior, with the means of the effects at each."""
+
+    parameters: list[Floats] = field(default_factory=list)
+    random: list[Floats] = field(default_factory=list)
+    fixed: list[Floats] = field(default_factory=list)
+
+    def add(self, point: Point) -> None:
+        random, fixed = point.estimates
+        self.parameters.append(point.parameters)
+        self.random.append(random)
+        self.fixed.append(fixed)
+
+
+@dataclass(frozen=True, eq=False)
+class Sampled:
+    visited: Visited
+    weights: Floats
+    error: float  # of the posterior mean of any variance or covariance, in its sds
+    diagnostics: dict[str, float]
+    more_parameters: Floats | None = None  # further draws, unweighted, if the visited ones are too few
+
+
+def sample(density: Density, effective_draws: int, rng: np.random.Generator) -> Sampled:
+    seconds, normal = SECONDS_PER_DRAW * effective_draws, density.at_mode(*starts_for(density.likelihood))
+    gradients = seconds / density.seconds
+    if gradients >= max(_GRADIENTS_PER_DRAW * effective_draws, _FEWEST_GRADIENTS):
+        chain = Chain(density, normal, rng)
+        chain.warm_up(int(np.clip(min(5 * density.prior.size, gradients / 15), 40, 150)))
+        weighted = _weighted(density, chain.normal, effective_draws, seconds, rng)
+        return weighted or _from_chain(chain, effective_draws, gradients)
+    normal, rough = approximate(density, normal, int(np.clip(gradients / 16, 4, 32)), rng)
+    if rough.error < 2 / np.sqrt(density.prior.size):
+        weighted = _weighted(density, normal, effective_draws, seconds / 2, rng)
+        if weighted and weighted.error < rough.error:
+            return weighted
+    return rough
+
+
+def _weighted(
+    density: Density, normal: Normal, effective_draws: int, seconds: float, rng: np.random.Generator
+) -> Sampled | None:
+    """Importance sampling, or None if the weights are too uneven."""
+    likelihood, size, visited, logs = density.likelihood, density.prior.size, Visited(), []
+    left, freedom = int(seconds / likelihood.seconds), _FREEDOM + size
+    batch, effective, weights = max(100, effective_draws // 2), 0.0, np.empty(0)
+    if left < _LEAST_EFFICIENCY * effective_draws:
+        return None
+    while effective < effective_draws and left:
+        count = min(batch, left)
+        scores = rng.standard_normal((count, size)) * np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
+        offsets = (freedom + size) * np.log(freedom + np.sum(scores**2, axis=1))
+        for parameters, penalty, offset in zip(
+            *density.prior(normal.place(1.05 * scores)), offsets, strict=True
+        ):
+            if point := likelihood.attempt(parameters):
+                visited.add(point)
+                logs.append((offset - point.deviance - penalty) / 2)
+        weights, left = special.softmax(logs), left - count
+        effective = 1 / np.sum(weights**2)
+        if not effective >= _LEAST_EFFICIENCY * len(logs):
+            return None
+        batch = max(20, int((effective_draws / effective - 1) * len(logs)))
+    tail = pareto_tail(np.array(logs))
+    if tail > _HEAVIEST_TAIL:
+        return None
+    components = likelihood.structure.components_at(np.array(visited.parameters))
+    squares = (components - weights @ components) ** 2
+    error = np.sqrt(np.nanmax(weights**2 @ squares / (weights @ squares)))
+    return Sampled(visited, weights, float(error), {"effective_draws": effective, "pareto_k": tail})
+
+
+def _from_chain(chain: Chain, effective_draws: int, gradients: float) -> Sampled:
+    likelihood, visited, wanted = chain.density.likelihood, Visited(), effective_draws
+    while True:
+        while len(visited.parameters) < wanted and (
+            likelihood.factorisations < gradients or len(visited.parameters) < 50
+        ):
+            chain.advance()
+            assert chain.state.point is not None
+            visited.add(chain.state.point)
+        count = len(visited.parameters)
+        found = convergence(likelihood.structure.components_at(np.array(visited.parameters)).T[:, np.newaxis])
+        if found["ess_bulk"] >= effective_draws or count < wanted:
+            break
+        wanted = int(
+            count * np.clip(1.05 * effective_draws / np.nan_to_num(found["ess_bulk"], nan=1), 1.1, 2)
+        )
+    found |= {"effective_draws": found["ess_bulk"], "divergent_share": chain.divergences / count}
+    return Sampled(visited, np.full(count, 1 / count), found["ess_bulk"] ** -0.5, found)
+
+
+def approximate(
+    density: Density, normal: Normal, pairs: int, rng: np.random.Generator
+) -> tuple[Normal, Sampled]:
+    """Match the normal distribution's slopes to the posterior's, at opposite pairs of its own draws.
+
+    What is left unmatched in the last round, in units of its sds, estimates its error.
+    """
+    for count in (pairs // 2, pairs // 2, pairs, pairs):
+        scores, visited, found = rng.standard_normal((count, density.prior.size)), Visited(), []
+        for state in map(density.at, normal.place(np.vstack([scores, -scores]))):
+            if state.point is not None:
+                visited.add(state.point)
+                found.append((state.coordinates, state.slope))
+        coordinates, slopes = map(np.array, zip(*found, strict=True))
+        error = np.sqrt(np.mean((slopes @ normal.root - normal.scores(coordinates)) ** 2))
+        normal = normal.refitted(coordinates, slopes, trust=density.prior.size / 4, robust=True)
+    more = density.prior(normal.place(rng.standard_normal((_NORMAL_DRAWS, density.prior.size))))[0]
+    return normal, Sampled(visited, np.full(len(found), 1 / len(found)), float(error), {}, more)

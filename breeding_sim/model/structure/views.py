@@ -1,0 +1,255 @@
+"""What is reported: values and variances overall, in each environment and for each trait.
+
+All are linear in the effects or in the components, and in the traits' own units.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.dataset import GENETIC_TERMS, Records
+from breeding_sim.model.structure.layered import Entries, cells_of
+from breeding_sim.model.structure.layout import MOST_FACTOR_ANALYTIC
+from breeding_sim.model.structure.structure import Structure
+from breeding_sim.model.variances import with_proportions
+
+_OF_PLOTS = ("field", "residual")  # their variances are averaged over environments, but not their effects
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A vector to estimate. Within a part, each element's entries are on one level."""
+
+    parts: tuple[tuple[int, Entries], ...]  # with the index of their term
+    design: sparse.csr_array  # elements × effects
+
+    @property
+    def size(self) -> int:
+        return self.design.shape[0]
+
+    def prior_variance(self, structure: Structure, matrices: Sequence[Floats]) -> Floats:
+        """`matrices` are the terms' covariances between layers."""
+        variance = np.zeros(self.size)
+        for index, (row, layer, level, value) in self.parts:
+            weights, diagonal = (
+                np.zeros((self.size, len(matrices[index]))),
+                structure.terms[index].levels.diagonal,
+            )
+            weights[row, layer] = value
+            variance += np.bincount(
+                row, (weights @ matrices[index])[row, layer] * value * diagonal[level], self.size
+            )
+        return variance
+
+
+class View(NamedTuple):
+    traits: tuple[float, ...]  # their weights
+    environment: int | None = None  # None is over all
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    structure: Structure
+    _targets: dict[tuple, Target] = field(default_factory=dict)  # so that equal ones are computed once
+
+    @cached_property
+    def overall(self) -> View:
+        return View(tuple(self.structure.index))
+
+    @cached_property
+    def by_environment(self) -> dict[str, View]:
+        grouping = self.structure.records.environment
+        levels = grouping.levels if grouping else ()
+        return {name: View(self.overall.traits, code) for code, name in enumerate(levels)}
+
+    @cached_property
+    def by_trait(self) -> dict[str, View]:
+        grouping = self.structure.records.trait
+        levels = grouping.levels if grouping else ()
+        return {name: View(tuple(row)) for name, row in zip(levels, np.eye(len(levels)), strict=True)}
+
+    @cached_property
+    def targets(self) -> dict[View, dict[str, Target]]:
+        views = (self.overall, *self.by_trait.values(), *self.by_environment.values())
+        return {view: self._targets_of(view) for view in views}
+
+    @cached_property
+    def distinct_targets(self) -> list[Target]:
+        """The overall values first."""
+        return list(dict.fromkeys(target for named in self.targets.values() for target in named.values()))
+
+    def variances(self, view: View, components: Floats) -> dict[str, Floats]:
+        """With their sums and proportions, and the correlations of a field. `components` is points × all."""
+        if view not in self._forms:
+            self._forms[view] = self._variance_forms(view)
+        named = with_proportions({name: components @ form for name, form in self._forms[view].items()})
+        if "maternal" in named:
+            # Half of a dam's genes are her offspring's, so a record has the covariance once (Willham 1972).
+            phenotypic = named["phenotypic"] + components @ self._form("additive", view, "maternal", view)
+            for share in ("broad_heritability", "narrow_heritability"):
+                named[share] = named[share] * named["phenotypic"] / phenotypic
+            named["phenotypic"] = phenotypic
+        for term, part in zip(self.structure.terms, self.structure.components, strict=True):
+            if term.levels.parameters and term.layers[0].environment in (None, view.environment):
+                assert self.structure.records.position is not None
+                plots = self.structure.records.position[
+                    self.structure.entries[self.structure.terms.index(term)].row
+                ]
+                own = zip(
+                    term.levels.parameters, components[:, part][:, -2:].T, np.ptp(plots, axis=0), strict=True
+                )
+                named |= {name: values for name, values, extent in own if extent}
+        return named
+
+    def correlations(self, components: Floats) -> dict[tuple[str, str, str], Floats]:
+        found = {}
+        for term, sides in self._correlated():
+            sds = {label: np.sqrt(components @ self._averaged(*side, *side)) for label, side in sides.items()}
+            for first, second in combinations(sides, 2):
+                if (form := self._averaged(*sides[first], *sides[second])).any():
+                    # A variance estimated at zero has no correlations.
+                    with np.errstate(invalid="ignore", divide="ignore"):
+                        found[term, first, second] = components @ form / (sds[first] * sds[second])
+        return found
+
+    def noise(self, records: Records, has_residual: np.ndarray, components: Floats) -> Floats:
+        """Points × further records: the variance of what no level of the model stands for."""
+        structure, (environment, trait) = self.structure, cells_of(records)
+        noise = np.zeros((len(components), len(records)))
+        for place, code in np.unique([environment, trait], axis=1).T.tolist():
+            own, is_new = (
+                (environment == place) & (trait == code),
+                place not in structure.recorded_environments,
+            )
+            view = View(tuple(np.eye(len(structure.index))[code]), None if is_new else place)
+            named = self.variances(view, components)
+            noise[:, own] = np.outer(named["residual"], ~has_residual[own] / records.weights[own])
+            if is_new:
+                spanning = [
+                    f"{term.name}:environment" for term in structure.terms if len(term.environments) > 1
+                ]
+                for name in named.keys() & {"field", *spanning}:
+                    noise[:, own] += named[name][:, np.newaxis]
+        return noise
+
+    @cached_property
+    def _forms(self) -> dict[View, dict[str, Floats]]:
+        return {}
+
+    @cached_property
+    def _terms_by_name(self) -> dict[str, list[int]]:
+        named: dict[str, list[int]] = {}
+        for index, term in enumerate(self.structure.terms):
+            for name in term.locate:
+                named.setdefault(name, []).append(index)
+        return named
+
+    def _weights(self, name: str, view: View) -> dict[int, Floats]:
+        """Of the layers of each term that takes part."""
+        structure, found = self.structure, {}
+        traits = np.array(view.traits) * structure.standardised.units
+        for index in self._terms_by_name[name]:
+            term = structure.terms[index]
+            table = structure.loadings[index][-1 if view.environment is None else view.environment]
+            if table.any() and not (term.is_interaction and view.environment is None):
+                found[index] = traits @ table * [layer.name == name for layer in term.layers]
+        return found
+
+    def _targets_of(self, view: View) -> dict[str, Target]:
+        structure, names = self.structure, self._terms_by_name
+        genetic = [name for name in GENETIC_TERMS if name in names]
+        sums = {"genetic": genetic, **{name: [name] for name in genetic}}
+        individuals = np.arange(structure.individuals)
+        targets = {name: self._target(summed, view, individuals) for name, summed in sums.items()}
+        if structure.candidates:
+            candidates = structure.individuals + np.arange(structure.candidates)
+            targets |= {f"candidate_{name}": self._target(sums[name], view, candidates) for name in sums}
+        for name, (index, *_) in names.items():
+            wanted = name == "maternal" or (view.environment is None and name not in (*genetic, *_OF_PLOTS))
+            if wanted:
+                targets[name] = self._target([name], view, np.arange(structure.terms[index].shape[2]))
+        if "field" in names and view == self.overall:
+            units = structure.standardised.units[cells_of(structure.records)[1]]
+            own = ((index, structure.entries[index]) for index in names["field"])
+            parts = tuple((index, cells._replace(value=units[cells.row])) for index, cells in own)
+            targets["field"] = Target(parts, structure.design_of(parts, len(units)))
+        return targets
+
+    def _target(self, names: Sequence[str], view: View, levels: Integers) -> Target:
+        parts, key = [], []
+        for name in names:
+            for index, weights in self._weights(name, view).items():
+                term, layers = self.structure.terms[index], np.flatnonzero(weights)
+                copy = term.shape[2] * (view.environment or 0) if term.is_interaction else 0
+                row, layer = np.repeat(np.arange(len(levels)), len(layers)), np.tile(layers, len(levels))
+                parts.append((index, Entries(row, layer, copy + levels[row], weights[layer])))
+                key.append((index, copy + levels[0], weights.tobytes()))
+        return self._targets.setdefault(
+            tuple(key), Target(tuple(parts), self.structure.design_of(parts, len(levels)))
+        )
+
+    def _form(self, name: str, view: View, other_name: str, other: View) -> Floats:
+        """The coefficients of the components in the covariance of two values of one individual or plot."""
+        structure = self.structure
+        form, others = np.zeros(structure.components[-1].stop), self._weights(other_name, other)
+        for index, weights in self._weights(name, view).items():
+            term = structure.terms[index]
+            if index in others and (
+                term.unit == "individual"
+                or "maternal" in term.locate
+                or view.environment == other.environment
+            ):
+                cells = term.folded(np.outer(weights, others[index]))
+                form[structure.components[index]][: len(cells)] = cells
+        return form
+
+    def _typical(self, name: str, view: View, other: View) -> Floats:
+        """The mean of that form over the environments with records."""
+        places = self.structure.recorded_environments
+        forms = (
+            self._form(name, View(view.traits, place), name, View(other.traits, place)) for place in places
+        )
+        return np.mean(list(forms), axis=0)
+
+    def _averaged(self, name: str, view: View, other_name: str, other: View) -> Floats:
+        if name in _OF_PLOTS and view.environment is None:
+            return self._typical(name, view, other)
+        return self._form(name, view, other_name, other)
+
+    def _variance_forms(self, view: View) -> dict[str, Floats]:
+        if view.environment in self.structure.recorded_environments:
+            return {name: self._form(name, view, name, view) for name in self._terms_by_name}
+        forms = {}
+        for name, indices in self._terms_by_name.items():
+            forms[name] = typical = self._typical(name, view, view)
+            terms = [self.structure.terms[index] for index in indices]
+            interacts = name != "maternal" and any(term.is_interaction or term.environments for term in terms)
+            if view.environment is None and interacts and name not in _OF_PLOTS:
+                forms[name] = self._form(name, view, name, view)
+                forms[f"{name}:environment"] = typical - forms[name]
+        return forms
+
+    def _correlated(self) -> Iterator[tuple[str, dict[str, tuple[str, View]]]]:
+        """Each term with the labelled values between which it may have correlations."""
+        recorded = self.structure.recorded_environments
+        places = {label: view for label, view in self.by_environment.items() if view.environment in recorded}
+        for name in self._terms_by_name:
+            sides = {label: (name, view) for label, view in self.by_trait.items()}
+            if name == "additive" and "maternal" in self._terms_by_name:
+                maternal = {f"{label}:maternal": ("maternal", view) for label, view in self.by_trait.items()}
+                sides = (sides | maternal) or {
+                    "direct": (name, self.overall),
+                    "maternal": ("maternal", self.overall),
+                }
+            if name != "maternal":
+                yield name, sides
+            if name in ("additive", "individual", "residual") and len(places) <= MOST_FACTOR_ANALYTIC:
+                terms = [self.structure.terms[index] for index in self._terms_by_name[name]]
+                if any(term.is_interaction or len(term.environments) > 1 for term in terms):
+                    yield name, {label: (name, view) for label, view in places.items()}
