@@ -4,6 +4,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
+from math import inf
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
@@ -24,7 +25,7 @@ from breeding_sim.report.programmes.diagram_layout import (
 from breeding_sim.report.programmes.step_wording import described
 from breeding_sim.report.style import INK, MUTED, PALETTE
 from breeding_sim.simulate.scheme import Scheme
-from breeding_sim.simulate.steps import Breeding, IslandMating, ModelStep, Step, YieldTrial
+from breeding_sim.simulate.steps import Breeding, IslandMating, ModelStep, PopulationStep, Step, YieldTrial
 
 _BOX_WIDTH, _PADDING, _LINE, _ROW_GAP, _LANE, _HEAD = 4.1, 0.08, 0.165, 0.24, 0.13, 0.08
 _LETTERS, _BOLD_LETTERS = 62, 46  # that fit a line
@@ -36,6 +37,8 @@ _FILLS: dict[Any, str] = {
     Step: "#f1f3f2",
 }
 _MARKED = "#c25400"
+
+_End = tuple[str, bool]  # a step, and whether the line arrives there
 
 
 class _Box(NamedTuple):
@@ -90,6 +93,9 @@ def _text(
     cost = f"costs {money(costs[name])}" if costs.get(name) else ""
     note = " · ".join(filter(None, [marks.get(name), cost]))
     heading = textwrap.wrap(name + size, max(_BOLD_LETTERS - len(note), 12))
+    candidates = sum(sizes.get(one.name, inf) for one in step.candidates)
+    if isinstance(step, PopulationStep) and (step.shortlist or 0) >= candidates:
+        step = step.model_copy(update={"shortlist": None})  # it leaves nobody out
     return heading, textwrap.wrap(described(name, step), _LETTERS), note
 
 
@@ -121,17 +127,22 @@ def _draw_box(
 
 def _draw_tracks(axis: Axes, tracks: Sequence[Track], boxes: Mapping[str, _Box], lefts: list[float]) -> None:
     # Each line meets its row at a height of its own, so that no two run into each other.
-    ports = defaultdict[tuple[int, float], list[tuple[int, str, bool]]](list)
+    ports = defaultdict[tuple[int, float], list[tuple[int, list[_End]]]](list)
     for number, track in enumerate(tracks):
-        ends = [end for flow in track.flows for end in ((flow.source, False), (flow.target, True))]
-        for name, arrives in dict.fromkeys(ends):
-            ports[track.gutter, boxes[name].top].append((number, name, arrives))
+        ends = list(
+            dict.fromkeys(end for one in track.flows for end in ((one.source, False), (one.target, True)))
+        )
+        goes_across = (
+            len(ends) == 2 and track.gutter == MIDDLE and len({boxes[name].top for name, _ in ends}) == 1
+        )
+        for together in [ends] if goes_across else [[end] for end in ends]:
+            ports[track.gutter, boxes[together[0][0]].top].append((number, together))
     levels = defaultdict(list)
     for side in ports.values():
-        for place, (number, name, arrives) in enumerate(side, start=1):
-            levels[number].append(
-                (boxes[name], boxes[name].top + boxes[name].height * place / (len(side) + 1), arrives)
-            )
+        for place, (number, together) in enumerate(side, start=1):
+            for name, arrives in together:
+                box = boxes[name]
+                levels[number].append((box, box.top + box.height * place / (len(side) + 1), arrives))
     for number, track in enumerate(tracks):
         reach = _HEAD + _LANE * (track.lane + 1)
         x = lefts[0] - reach if track.gutter == LEFT else lefts[track.gutter != MIDDLE] + _BOX_WIDTH + reach

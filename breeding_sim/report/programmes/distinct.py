@@ -16,7 +16,8 @@ from breeding_sim.simulate.settings import FIRST_TRAIT
 _MOST_COMBINED = 7  # programmes in one figure, if several axes make them
 # What a breeder cannot choose, or what leaves the programme alone.
 _CIRCUMSTANCE = re.compile(
-    r"methods\.|source\.(trait|other_traits|correlations|environments|species|founders|genome|trials)(\.|$)"
+    r"methods\.|"
+    r"source\.(trait|other_traits|correlations|environments|species|founders|genome|trials|years)(\.|$)"
 )
 
 
