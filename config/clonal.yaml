@@ -1,14 +1,14 @@
 # An outbred crop that is sold as clones, such as cassava or strawberry, so dominance counts in the product.
 # docs/schemes.md lists every verb and key of a scheme.
 
-title: Does genotyping seedlings pay in a clonal crop?
+title: What should a clonal programme genotype?
 description: >-
-  After eight shared years, three programmes get the same budget. One stays phenotypic, one lets a model choose
-  which seedlings are cloned, and one also crosses the best seedlings at once. Genotypes are paid for with fewer
-  seedlings. Which has the best clones twelve years on?
+  After eight shared years, three programmes get the same budget. One stays phenotypic, one genotypes the clones
+  in its trials, and one all its seedlings. Genotypes are paid for with fewer seedlings. Which has the best
+  clones twelve years on?
 
 seed: 2023
-replicates: 40
+replicates: 60
 
 source:
   # A short history of one effective size is quick to simulate.
@@ -42,16 +42,20 @@ source:
   trials: {stage: stage1}  # the methods below are scored on it, in the last year
 
 scenarios:
-  selection:
-    phenotypic: {}
-    genomic clones:
-      source.after_burn_in: &genomic
-        nursery: null
-        gs: {model: A-REML, records: [last stage1, last stage2], years: 3}
-        clones: {clone: last seedlings, by: gs}
-    genomic parents:
+  genotyped:
+    nothing: {}
+    tested clones:
+      # A model makes one plot tell enough to cross a clone a year sooner.
       source.after_burn_in:
-        <<: *genomic
+        gs: {model: A-REML, records: [last stage1, last stage2], years: 3}
+        parents: {renew: last stage1, by: gs}
+        stage2: {by: gs}
+    seedlings:
+      # The model replaces the nursery, and the best seedlings are crossed untested.
+      source.after_burn_in:
+        gs: {model: A-REML, records: [last stage1, last stage2], years: 3}
+        nursery: null
+        clones: {clone: last seedlings, by: gs}
         parents: {renew: last seedlings, per_family: 1, by: gs}
 
 methods: [phenotype, A-REML, AD-REML]
