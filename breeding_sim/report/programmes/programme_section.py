@@ -21,8 +21,9 @@ from breeding_sim.simulate.scheme import Scheme
 
 _MOST_UNFOLDED = 4
 _READING = (
-    "Every step is taken once a year. Its box gives its number of individuals: green boxes breed, blue ones "
-    "are trials, grey ones select, and pink ones are models. Scoring a method does not change the programme."
+    "Every step is taken once a year. Its box gives its number of individuals and its cost in the last year. "
+    "Green boxes breed, blue ones are trials, grey ones select, and pink ones are models. Scoring a method "
+    "does not change the programme."
 )
 
 
