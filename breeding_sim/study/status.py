@@ -12,7 +12,7 @@ from breeding_sim.study.planning.costs import START_SECONDS
 from breeding_sim.study.planning.plan import TITLES, Job, Plan, Stage
 from breeding_sim.study.planning.recipes import SummaryRecipe
 from breeding_sim.study.running.journal import Event, Journal, State
-from breeding_sim.study.store.holding import check_store, holder_of
+from breeding_sim.study.store.holding import holder_of
 from breeding_sim.study.store.layout import JOURNAL, PLAN, REPORT, STORE, YEARS_TABLE
 
 _COLUMNS = (State.DONE, State.RUNNING, State.QUEUED, State.FAILED, State.WAITING)
@@ -109,7 +109,6 @@ def study_status(out: Path | str) -> StudyStatus:
 
 def latest_run(out: Path) -> tuple[Plan, SummaryRecipe | None]:
     """One of `simulate` has no summary."""
-    check_store(out)
     if not (out / STORE / PLAN).is_file():
         raise InputError(f"No study has been run in {out}.")
     try:

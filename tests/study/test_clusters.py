@@ -163,7 +163,9 @@ def test_snakemakes_default_rate_limit_is_lifted_and_a_users_is_kept():
 @pytest.mark.parametrize("command", ["run quick", "status results"])
 def test_windows_is_pointed_to_wsl(command, tmp_path):
     *python, code = CLI
-    without_unix = f"import sys; sys.modules.update(fcntl=None, resource=None); {code}"
+    without_unix = (
+        f"import signal, sys; del signal.SIGHUP; sys.modules.update(fcntl=None, resource=None); {code}"
+    )
     result = subprocess.run([*python, without_unix, *command.split()], cwd=tmp_path, capture_output=True)
     assert result.stderr.startswith(b"Error: Studies need Linux")
     assert b"WSL" in result.stderr

@@ -22,7 +22,7 @@ from breeding_sim.model.methods import Method
 Result = TypeVar("Result")
 
 # What a user, a scheduler or a lack of memory sends. It says nothing about the code that was running.
-_FROM_OUTSIDE = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL}
+_FROM_OUTSIDE = {"SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"}
 _PROBE_BYTES = 4_000_000
 _own_fit_failed = threading.Event()
 
@@ -73,7 +73,7 @@ def _cause_of_death(exit_code: int) -> Exception:
     if exit_code >= 0:
         return InputError(f"Its process exited with status {exit_code}.")
     name = signal.Signals(-exit_code).name
-    if -exit_code in _FROM_OUTSIDE:
+    if name in _FROM_OUTSIDE:
         return InterruptedError(f"A fit was killed by {name}, perhaps for lack of memory.")
     return InputError(f"Its process crashed with {name}.")
 
