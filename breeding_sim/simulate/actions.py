@@ -1,8 +1,9 @@
 """What each kind of step does with the candidates that it has chosen, and what that costs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, singledispatch
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ class Task:
 class Outcome(NamedTuple):
     population: Population
     cost: float = 0.0
+    added: int | None = None  # the individuals that `cost_each` is paid for, unless they are the population
 
 
 @singledispatch
@@ -63,28 +65,36 @@ def _select(step: steps.Select, task: Task) -> Outcome:
 def _renew(step: steps.Renew, task: Task) -> Outcome:
     newcomers, held = task.chosen(step.renew), task.held
     assert held is not None
-    if (staying := len(held) - len(newcomers)) < 0:
-        raise InputError(f"{len(newcomers)} newcomers are too many for a list of {len(held)}. Give best.")
-    others = held[~np.isin(held.ids, newcomers.ids)]
-    return Outcome(verbs.pool(others[len(others) - staying :], newcomers).stored())
+    stays = ~np.isin(held.ids, newcomers.ids)
+    for sex in np.unique(newcomers.sexes):  # each pushes off its own sex
+        places, count = np.count_nonzero(held.sexes == sex), np.count_nonzero(newcomers.sexes == sex)
+        if count > places:
+            raise InputError(
+                f"{count} newcomers are too many for a list of {places}{sex and ' of sex ' + sex}. Give best."
+            )
+        others = np.flatnonzero(stays & (held.sexes == sex))
+        stays[others[: len(others) + count - places]] = False
+    return Outcome(verbs.pool(held[stays], newcomers).stored(), added=len(newcomers))
 
 
 @act.register
 def _cross(step: steps.Cross, task: Task) -> Outcome:
-    population, prices, cost = task.find(step.cross), task.settings.costs, 0.0
+    population, prices = task.find(step.cross), task.settings.costs
+    added = 0
     for cycle in range(step.cycles):
         stream = partial(task.stream, "cycle", cycle) if cycle else task.stream
-        population = _mated(step, task, *task.choose(population, stream), stream())
-        cost += len(population) * (prices.individual + prices.cross / step.progeny)
-    return Outcome(population, cost)
+        population = _mated(step, task, population, stream)
+        added += len(population)
+    return Outcome(population, added * (prices.individual + prices.cross / step.progeny), added)
 
 
-def _mated(
-    step: steps.Cross, task: Task, parents: Population, merit: Floats | None, rng: np.random.Generator
-) -> Population:
+def _mated(step: steps.Cross, task: Task, candidates: Population, stream: Streams) -> Population:
+    (parents, merit), rng = task.choose(candidates, stream), stream()
     fathers = task.find(step.fathers) if step.fathers else None
     if step.inbreeding_rate and step.crosses:
-        shares = optimal_contributions(parents, inbreeding_rate=step.inbreeding_rate, on=merit)
+        shares = optimal_contributions(
+            parents, inbreeding_rate=step.inbreeding_rate, on=merit, chosen_from=candidates
+        )
         return cross_contributions(parents, shares, crosses=step.crosses, progeny=step.progeny, rng=rng)
     if step.crosses:
         return verbs.cross(parents, fathers, crosses=step.crosses, progeny=step.progeny, rng=rng)
@@ -173,12 +183,30 @@ def _trial(step: steps.YieldTrial, task: Task) -> Outcome:
         plots, seed_cost = plots * count, len(entries) * count * prices.testcross
     trial: dict[str, Any] = {"replicates": step.replicates, "field": step.field, "rng": task.stream()}
     trial |= _residuals(task.settings, step.traits)
-    has_environments = any(trait.slope for trait in entries.traits)
     grown = []
     for location in range(1, step.locations + 1):
-        grown.append(grow(environment=task.environment(location) if has_environments else None, **trial))
-        task.history.add(grown[-1], year=task.year, stage=task.name, location=location)
-    return Outcome(verbs.over_trials(grown), seed_cost + plots * step.locations * prices.plot)
+        environment = task.environment(location) if any(trait.slope for trait in entries.traits) else None
+        here = grow(environment=environment, **trial)
+        task.history.add(here, year=task.year, stage=task.name, location=location)
+        grown.append(_against_checks(here, task.founders, environment))
+    tested = verbs.over_trials(grown)
+    if step.traits and tested.plots and entries.plots:
+        tested = replace(tested, plots=tested.plots.with_other_traits_of(entries.plots))
+    return Outcome(tested, seed_cost + plots * step.locations * prices.plot)
+
+
+def _against_checks(trial: Population, founders: Founders, environment: float | None) -> Population:
+    """Less what this environment and these testers do to the founders' mean, so that trials can be pooled."""
+    assert trial.plots is not None
+    if environment is None and trial.plots.testcross is None:
+        return trial
+    checks, deviate = founders.population.genotypes("qtl"), NormalDist().inv_cdf(environment or 0.5)
+    effects = [
+        (0 if measured is own else measured.mean(checks) - own.mean(checks))
+        + (measured.slope.mean(checks) * own.environment_sd * deviate if measured.slope else 0)
+        for measured, own in zip(trial.measured_traits, trial.traits, strict=True)
+    ]
+    return replace(trial, plots=trial.plots.less(effects))
 
 
 def _residuals(settings: Programme, measured: tuple[str, ...] | None) -> dict[str, Any]:

@@ -44,11 +44,17 @@ class Chooser:
             weight * np.array(self._rank(by, candidates, stream)) for by, weight in step.criteria.items()
         ]
         criterion, _ = self.rankings[name] = Ranking(*sum(parts[1:], parts[0]))
+        if step.by and len(np.unique(criterion)) < len(
+            criterion
+        ):  # or the first families would take all ties
+            criterion = criterion + 1e-12 * (np.abs(criterion).max() or 1) * stream("ties").random(
+                len(criterion)
+            )
         if step.families:
             places = best_families(candidates, step.families, criterion)
             candidates, criterion = candidates[places], criterion[places]
         if step.best:
-            places = best_individuals(candidates, step.best, criterion, step.per_family)
+            places = best_individuals(candidates, step.kept_of(len(candidates)), criterion, step.per_family)
         elif step.per_family:
             places = best_of_each_family(candidates, step.per_family, criterion)
         else:
@@ -74,14 +80,13 @@ class Chooser:
         if by == RANDOM:
             return Ranking(stream(RANDOM).random(len(candidates)), candidates.genetic_values)
         if by.startswith(f"{TRUTH} "):
-            return Ranking(*[candidates.values(by.removeprefix(f"{TRUTH} "))] * 2)
+            return Ranking(*[candidates.measured_values(by.removeprefix(f"{TRUTH} "))] * 2)
         if candidates.plots is None:
             raise InputError(
                 "The candidates have no phenotypes. Take them from a trial, or select by a model."
             )
         trait = candidates.trait.name if by == PHENOTYPE else by
-        merit = candidates.values(candidates.measured_traits[candidates.trait_number(trait)])
-        return Ranking(candidates.phenotypes_of(trait), merit)
+        return Ranking(candidates.phenotypes_of(trait), candidates.measured_values(trait))
 
     def _by_model(self, name: str, model: ModelStep, candidates: Population, stream: Streams) -> Ranking:
         trait = model.trait or candidates.trait.name

@@ -15,11 +15,18 @@ _RIDGE = 1e-9  # clones, and the F1 of two inbred lines, make the relationships 
 _MOST_WEIGHT, _LEAST_WEIGHT = 1e4, 1e-12  # of standardised merit against coancestry
 
 
-def optimal_contributions(candidates: Population, *, inbreeding_rate: float, on: Criterion = None) -> Floats:
+def optimal_contributions(
+    candidates: Population,
+    *,
+    inbreeding_rate: float,
+    on: Criterion = None,
+    chosen_from: Population | None = None,
+) -> Floats:
     """Each candidate's share of the next generation's genes. With sexes, each sex gives half.
 
     The shares c maximise the mean criterion, while the pedigree coancestry cᵀAc/2 is at most
-    C + rate × (1 − C). C is the coancestry if all candidates of a sex contribute equally.
+    C + rate × (1 − C). C is the coancestry if all of a sex contribute equally: all candidates, or all that
+    they were `chosen_from`.
     """
     if not 0 < inbreeding_rate <= 1:
         raise InputError(f"inbreeding_rate must be above 0 and at most 1, not {inbreeding_rate}.")
@@ -31,8 +38,9 @@ def optimal_contributions(candidates: Population, *, inbreeding_rate: float, on:
     merit, groups = criterion_values(candidates, on), _parent_groups(candidates)
     coancestry = candidates.pedigree().relationships()
     coancestry /= 2
-    equal = (groups / groups.sum(axis=1, keepdims=True)).mean(axis=0)
-    present = equal @ coancestry @ equal
+    everyone = chosen_from or candidates
+    sexes = _parent_groups(everyone)
+    present = everyone.pedigree().coancestry((sexes / sexes.sum(axis=1, keepdims=True)).mean(axis=0))
     limit = present + inbreeding_rate * (1 - present) + 1e-12
     return _best_within(limit, coancestry, (merit - merit.mean()) / (merit.std() or 1), groups)
 

@@ -49,6 +49,11 @@ class PackedGenotypes:
         return self.individuals + self._homozygotes[0] - self._homozygotes[1]
 
     @cached_property
+    def mean_codes(self) -> Floats:
+        """Of the dosage − 1."""
+        return self.allele_counts / self.individuals - 1
+
+    @cached_property
     def heterozygosity(self) -> Floats:
         return (self.individuals - self._homozygotes[0] - self._homozygotes[1]) / self.individuals
 

@@ -104,11 +104,16 @@ class History(Displayed):
             individuals=replace(trial.stored(), plots=None) if trains else None,
         )
         self._entries.append(entry)
-        first = self._first_year(self.years)
+        if self.stages is None or self.years is None:
+            first = self._first_year(self.years)
+            too_old = {one for one in self._entries if one.year < first}
+        else:  # a named stage keeps the last years in which it was held, however long ago
+            recent = self.as_of(year, [Input(stage, 0)], self.years)._entries
+            too_old = {one for one in self._entries if one.stage == stage}.difference(recent)
         self._entries = [
-            replace(one, individuals=None) if one.individuals and one.year < first else one
+            replace(one, individuals=None) if one in too_old and one.individuals else one
             for one in self._entries
-            if self.whole or one.year >= first
+            if self.whole or one not in too_old
         ]
 
     def window(self, years: int | None = None, *, stages: Collection[str] | None = None) -> Self:
@@ -118,13 +123,16 @@ class History(Displayed):
                 f"A window of {years} years is longer than the {self.years} that this history keeps."
             )
         first, wanted = self._first_year(years or self.years), [stages] if isinstance(stages, str) else stages
-        return self._part(lambda one: one.year >= first and (wanted is None or one.stage in wanted), years)
+        return self._part(
+            lambda one: one.year >= first and (wanted is None or one.stage in wanted), years or self.years
+        )
 
     def as_of(self, year: int, trials: Iterable[Input], years: int) -> Self:
-        """So many `years` of each of these trials, which end with this `year` or with the one before."""
-        wanted = {
-            (one.name, year - one.years_back - back) for one in trials for back in range(min(years, year))
-        }
+        """Of each of these trials, the latest `years` in which it was held up to this `year` or the last."""
+        wanted = set[tuple[str, int]]()
+        for name, years_back in trials:
+            held = {one.year for one in self._entries if one.stage == name and one.year <= year - years_back}
+            wanted |= {(name, one) for one in sorted(held)[-years:]}
         return self._part(lambda one: (one.stage, one.year) in wanted, None)
 
     @property
@@ -146,7 +154,7 @@ class History(Displayed):
         """Any candidates and then the others with recent records of a trait, and those records."""
         entries = [
             replace(one, ids=one.ids[own], records=one.records[own])
-            for one in self._entries
+            for one in self.window()._entries
             if one.individuals and (own := np.array(one.traits)[one.records["trait"]] == trait).any()
         ]
         if not entries:
@@ -161,7 +169,9 @@ class History(Displayed):
             response=records["value"],
             weights=records["replicates"],
             environment=np.repeat(codes, [len(one.ids) for one in entries]),
-            environment_names=[" ".join(["year", *map(str, filter(None, one))]) for one in environments],
+            environment_names=[
+                " ".join(filter(None, [f"year {year}", *rest])) for year, *rest in environments
+            ],
             residual_variance=float(np.mean(records["residual_variance"] * records["replicates"])),
         )
 
@@ -174,7 +184,7 @@ class History(Displayed):
         return -np.inf if years is None else max((one.year for one in self._entries), default=0) - years + 1
 
     def _part(self, wanted: Callable[[_Entry], bool], years: int | None) -> Self:
-        part = type(self)(years or self.years, stages=self.stages)
+        part = type(self)(years, stages=self.stages)
         part._entries = list(filter(wanted, self._entries))
         return part
 

@@ -76,7 +76,8 @@ class Individuals:
         rows = shared.repeat(each)
         rows["id"] = ids
         if origin != Origin.CLONED and self.have_sexes:
-            rows["sex"][::2], rows["sex"][1::2] = FEMALE, MALE
+            turns = _turns_by_father(rows["father"]) if each % 2 else np.arange(len(rows))
+            rows["sex"] = np.where(turns % 2, MALE, FEMALE)
         return type(self)(rows, (self.take(np.flatnonzero(np.bincount(matings.ravel()))),))
 
     @property
@@ -98,6 +99,17 @@ class Individuals:
         ids, firsts = np.unique(known["id"], return_index=True)
         known = known.take(firsts)
         return known[_with_ancestors(ids.searchsorted(self.rows["id"]), parent_positions(known))]
+
+
+def _turns_by_father(fathers: Integers) -> Integers:
+    """Numbers whose parity is balanced overall, for each father, and in a factorial for each mother."""
+    order = np.argsort(fathers, kind="stable")
+    _, starts, sizes = np.unique(fathers[order], return_index=True, return_counts=True)
+    odd = sizes % 2
+    firsts = np.where(odd, odd.cumsum(), (1 - odd).cumsum()) - 1
+    turns = np.empty_like(order)
+    turns[order] = np.arange(len(order)) + (firsts - starts).repeat(sizes)
+    return turns
 
 
 def parent_positions(rows: Rows) -> Integers:

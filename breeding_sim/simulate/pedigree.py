@@ -42,6 +42,11 @@ class Pedigree(Displayed):
         """Members × members: twice the coancestry."""
         return _relationships(self._parents, self._variances[1], self._positions)
 
+    def coancestry(self, shares: Floats) -> float:
+        """cᵀAc/2 for these shares of the members, without the matrix."""
+        weights = np.bincount(self._positions, shares, len(self.rows))
+        return float(_passed_up(self._parents, weights) ** 2 @ self._variances[1]) / 2
+
     def columns(self) -> dict[str, np.ndarray]:
         """Of members and ancestors, oldest first, to make a data frame of."""
         names = ("id", "mother", "father", "family", "sex", "generation")
@@ -74,14 +79,21 @@ class Pedigree(Displayed):
 
 
 @kernel
+def _passed_up(parents: Integers, weights: Floats) -> Floats:
+    """Tᵀ weights, in place: each ancestor's share of the genes of the weighted individuals."""
+    for row in range(len(weights) - 1, -1, -1):
+        if weights[row] and parents[row, 0] >= 0:
+            weights[parents[row, 0]] += weights[row] / 2
+            weights[parents[row, 1]] += weights[row] / 2
+    return weights
+
+
+@kernel
 def _column(parents: Integers, sampling: Floats, individual: int, size: int) -> Floats:
     """The relationships of `individual` to the oldest `size`, of which it is one."""
     column = np.zeros(size)
     column[individual] = 1
-    for row in range(individual, -1, -1):
-        if column[row] and parents[row, 0] >= 0:
-            column[parents[row, 0]] += column[row] / 2
-            column[parents[row, 1]] += column[row] / 2
+    _passed_up(parents, column[: individual + 1])
     for row in range(size):
         column[row] *= sampling[row]
         if parents[row, 0] >= 0:
@@ -92,16 +104,11 @@ def _column(parents: Integers, sampling: Floats, individual: int, size: int) -> 
 @kernel
 def _relationship(parents: Integers, sampling: Floats, first: int, second: int) -> float:
     """From the shares of the two individuals' genes that each ancestor gave."""
-    shares, total = np.zeros((max(first, second) + 1, 2)), 0.0
-    shares[first, 0] = shares[second, 1] = 1
-    for row in range(len(shares) - 1, -1, -1):
-        one, other = shares[row, 0], shares[row, 1]
-        total += one * other * sampling[row]
-        if (one or other) and parents[row, 0] >= 0:
-            for parent in (parents[row, 0], parents[row, 1]):
-                shares[parent, 0] += one / 2
-                shares[parent, 1] += other / 2
-    return total
+    shares = np.zeros((2, max(first, second) + 1))
+    shares[0, first] = shares[1, second] = 1
+    return (
+        _passed_up(parents, shares[0]) * _passed_up(parents, shares[1]) * sampling[: shares.shape[1]]
+    ).sum()
 
 
 @kernel

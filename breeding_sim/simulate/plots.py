@@ -60,7 +60,7 @@ class Plots:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         width = max(part.records.shape[1] for part in parts)
-        testcross = parts[0].testcross if len({part.testcross for part in parts}) == 1 else None
+        testcross = parts[0].testcross if all(part.testcross for part in parts) else None
         return cls(stacked([part._widened(width) for part in parts]), testcross)
 
     @classmethod
@@ -68,6 +68,19 @@ class Plots:
         return cls(
             np.hstack([part.records.view(np.uint8) for part in parts]).view(_RECORD), parts[0].testcross
         )
+
+    def less(self, effects: ArrayLike) -> Self:
+        """One effect for each trait."""
+        records = self.records.copy()
+        records["value"] -= np.asarray(effects)[records["trait"]]
+        return type(self)(records, self.testcross)
+
+    def with_other_traits_of(self, earlier: Self) -> Self:
+        """The same individuals' earlier records of the traits that these lack."""
+        kept = earlier.records.copy()
+        kept["replicates"][np.isin(kept["trait"], self.records["trait"][0])] = 0
+        kept = kept.compress(kept["replicates"].any(axis=0), axis=1)
+        return self.side_by_side([self, type(self)(kept)]) if kept.size else self
 
     def gathered(self, owners: Integers) -> Self:
         """Every distinct record. Those of each row go to the row `owners` of the result."""

@@ -205,6 +205,9 @@ class Population(Displayed):
         """What the phenotypes are of: the individuals' own traits, or their testcrosses'."""
         return self.plots.testcross.traits if self.plots and self.plots.testcross else self.traits
 
+    def measured_values(self, trait: str) -> Floats:
+        return self.values(self.measured_traits[self.trait_number(trait)])
+
     def haplotypes(self, panel: LocusKind) -> Words:
         return self.cohort.haplotypes(panel, self.rows)
 

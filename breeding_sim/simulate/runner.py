@@ -37,16 +37,16 @@ def seasons(
             "breeding_sim.simulate_programme finds the methods itself."
         )
     run = _Run(settings, founders, founders.groups, stream, selectors, Accounts(settings.costs))
-    last = _Year(run, first, 0, History(stages=(), whole=False), "year", 0).started({})
+    last = _Year(run, first, 0, history, "year", 0).started({})
     if settings.fills_pipeline:
         last = {**last, **_first_cohorts(run, first, last)}
     run.accounts.close_year()
     scheme, order = first, in_order(first)
     for number in range(1, settings.years + 1):
-        if changes := number == settings.burn_in + 1:
+        if number == settings.burn_in + 1:
             scheme, order = later, in_order(later)
+            last = _Year(run, scheme, number - 1, history, "year", number - 1).started(last)
         year = _Year(run, scheme, number, history, "year", number)
-        last = year.started(last) if changes else last
         now = year.taken(order, {}, last)
         stages = {name: now[name] for name in scheme if name in now}
         yield Season(number, stages, last, year.chooser.rankings, run.accounts.close_year())
@@ -99,7 +99,7 @@ class _Year:
         self.chooser = Chooser(scheme, run.founders, number, history, run.selectors, run.accounts)
 
     def started(self, last: Stages) -> Stages:
-        """Last year's populations, and the `start` of each step that had none."""
+        """This year's populations, and the `start` of each step that had none."""
         first = dict(last)
         waiting = {
             name: start
@@ -148,9 +148,9 @@ class _Year:
             held=last.get(name),
         )
         try:
-            made, cost = act(step, task)
+            made, cost, added = act(step, task)
         except InputError as error:
             when = f"year {self._number}" if self._number else "before the first year"
             raise InputError(f"Step {name}, {when}: {error}") from None
-        run.accounts.spend(name, cost if step.cost_each is None else step.cost_each * len(made))
+        run.accounts.spend(name, cost if step.cost_each is None else step.cost_each * (added or len(made)))
         return made

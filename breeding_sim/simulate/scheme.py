@@ -34,7 +34,12 @@ def changed(scheme: Scheme, changes: Changes) -> Scheme:
             del steps[name]
             continue
         if before is not None and change.keys() & STEPS.keys() <= {before.verb}:
-            change = {**before.model_dump(), **change}
+            stated = before.model_dump()
+            if isinstance(field := change.get("field"), Mapping):
+                change = {**change, "field": {**(stated.get("field") or {}), **field}}
+            change = {**stated, **change}
+        elif before is None and not change.keys() & STEPS.keys():
+            raise ValueError(f"there is no step {name} to change. {advice(name, scheme)}")
         steps[name] = {key: value for key, value in change.items() if value is not None}
     return _SCHEME.validate_python(steps)
 
@@ -67,6 +72,11 @@ def ages(scheme: Scheme, given: Collection[str]) -> dict[str, int]:
 def start_of(step: Step) -> PopulationStep | None:
     start = step.start if isinstance(step, PopulationStep) else None
     return start if isinstance(start, PopulationStep) else None
+
+
+def without_idle_models(scheme: Scheme) -> Scheme:
+    used = {name for step in scheme.values() for name in step.criteria}
+    return {name: step for name, step in scheme.items() if name in used or not isinstance(step, ModelStep)}
 
 
 def models_of(*schemes: Scheme) -> list[ModelStep]:

@@ -42,8 +42,6 @@ def check_scheme(scheme: Scheme, earlier: Scheme, groups: Collection[str], trait
         ]
         if faults:
             raise ValueError(f"step {name}: {faults[0]}")
-    if idle := set(models) - {name for step in scheme.values() for name in step.criteria}:
-        raise ValueError(f"no step selects by {min(idle)}. Write `by: {min(idle)}` in one, or remove it")
     in_order(scheme)
     reached = ages(scheme, at_the_start)
     if stuck := [name for name in scheme if name not in reached]:

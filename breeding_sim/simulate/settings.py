@@ -21,7 +21,7 @@ from pydantic import (
 from breeding_sim.data.options import DecimalMark, MapUnit, TableOptions, genotype_files
 from breeding_sim.settings import Name, Settings
 from breeding_sim.simulate.circumstances import Budget, Environments, UnitCosts
-from breeding_sim.simulate.scheme import Changes, Scheme, changed, founder_groups
+from breeding_sim.simulate.scheme import Changes, Scheme, changed, founder_groups, without_idle_models
 from breeding_sim.simulate.scheme_checks import check_analysed, check_budget, check_scheme
 from breeding_sim.simulate.species import SPECIES, WHEAT_SIZE_HISTORY
 from breeding_sim.simulate.steps import (
@@ -33,13 +33,14 @@ from breeding_sim.simulate.steps import (
     Step,
     StepName,
     YieldTrial,
+    one_of,
 )
 from breeding_sim.simulate.wheat_stages import YIELD_TRIALS, StageSettings, at_most
 
 StatedCorrelation = float | tuple[tuple[float, ...], ...]
 
 FIRST_TRAIT = "yield"
-_SHORTLIST = 1110
+_YEARS, _SHORTLIST = 30, 1110
 
 
 class FounderSettings(Settings):
@@ -189,6 +190,31 @@ class AnalysedTrials(Settings):
         return "-".join(filter(None, [f"year{year}", *parts]))
 
 
+def _usual_trials(content: Mapping[str, Any]) -> dict[str, Any]:
+    """Of settings that are not checked yet: the first trial that lasts, or else the burn-in's last."""
+    later = content.get("after_burn_in")
+    changes = later if isinstance(later, Mapping) else {}
+
+    def trial_keys(step: Any) -> dict[str, Any] | None:
+        keys = dict(step) if isinstance(step, Mapping | Step) else {}
+        return keys if YieldTrial.verb in keys else None
+
+    trials = {
+        name: keys
+        for name, step in [*content["scheme"].items(), *changes.items()]
+        if (keys := trial_keys(step))
+    }
+    if not trials or "stage" in content.get("trials", {}):
+        return {"min_maf": 0}
+    stage = min(trials, key=lambda name: changes.get(name, {}) is None)
+    usual: dict[str, Any] = {"min_maf": 0, "stage": stage}
+    if measured := trials[stage].get("traits"):
+        usual["traits"] = measured
+    if changes.get(stage, {}) is None:
+        usual["years"] = [burn_in] if (burn_in := content.get("burn_in")) else []
+    return usual
+
+
 def _additive(trait: Any) -> Any:
     return (
         {"dominance_variance": 0, "epistatic_variance": 0, **trait} if isinstance(trait, Mapping) else trait
@@ -200,7 +226,9 @@ class Programme(Settings):
 
     founders: FounderSettings | FounderFiles = FounderSettings()
     bank_size: PositiveInt = 42  # chromosomes simulated together, from which each replicate draws its own
-    males: PositiveInt | Names | None = None  # so many of the last founders, or those of these names
+    males: Annotated[
+        PositiveInt | Names | None, one_of("a number of the last founders, or their ids in quotes")
+    ] = None
     genome: GenomeSettings = GenomeSettings()
     trait: FirstTraitSettings = FirstTraitSettings()
     other_traits: dict[Name, TraitSettings] = Field(default_factory=dict)
@@ -211,7 +239,7 @@ class Programme(Settings):
     fill_pipeline: bool = False  # before year 1, so that every stage is there from the start
     costs: UnitCosts = UnitCosts()
     budget: Budget | None = None
-    years: PositiveInt = 30
+    years: PositiveInt = _YEARS
     burn_in: NonNegativeInt = 0  # the first years, which scenarios can share
     trials: AnalysedTrials = AnalysedTrials()
 
@@ -235,7 +263,7 @@ class Programme(Settings):
 
     def schemes(self, selections: Collection[str] = ()) -> tuple[Scheme, Scheme]:
         """During the burn-in, and after it."""
-        return self.scheme, changed(self.scheme, self.after_burn_in)
+        return without_idle_models(self.scheme), without_idle_models(changed(self.scheme, self.after_burn_in))
 
     @model_validator(mode="before")
     @classmethod
@@ -249,13 +277,8 @@ class Programme(Settings):
             return content
         steps = {name: step for name, step in scheme.items() if step is not None}
         if isinstance(trials := content.get("trials", {}), Mapping):
-            changes = later if isinstance(later := content.get("after_burn_in"), Mapping) else {}
-            lasting = {name: step for name, step in steps.items() if changes.get(name, step) is not None}
-            verbs = {name: dict(step) for name, step in lasting.items() if isinstance(step, Mapping | Step)}
-            stage = next((name for name, keys in verbs.items() if YieldTrial.verb in keys), None)
-            last = content.get("years", cls.model_fields["years"].default)
-            usual = {"min_maf": 0, **({"stage": stage} if stage else {})}
-            trials = {**usual, "years": [last] if stage or "stage" in trials else [], **trials}
+            trials = {**_usual_trials({**content, "scheme": steps}), **trials}
+            trials.setdefault("years", [content.get("years", _YEARS)] * ("stage" in trials))
         defaults = {"trait": _additive(content.get("trait", {})), "trials": trials}
         if isinstance(others := content.get("other_traits"), Mapping):
             defaults["other_traits"] = {name: _additive(trait) for name, trait in others.items()}
@@ -352,13 +375,15 @@ class Programme(Settings):
 
     @model_validator(mode="after")
     def _scheme_holds_together(self) -> Self:
-        if unknown := set(self.trials.traits or ()) - self.traits.keys():
-            raise ValueError(f"trials.traits has {min(unknown)}, and the traits are {', '.join(self.traits)}")
         if not self.scheme:
             if self.budget:
                 raise ValueError("budget adjusts a step of a scheme, and there is none")
             return self
-        (first, later), groups = self.schemes(), founder_groups(self.pools)
+        first, later, groups = (
+            self.scheme,
+            changed(self.scheme, self.after_burn_in),
+            founder_groups(self.pools),
+        )
         check_scheme(first, {}, groups, self.traits)
         try:
             check_scheme(later, first, groups, self.traits)
@@ -366,6 +391,12 @@ class Programme(Settings):
             raise ValueError(f"after the burn-in, {error}") from None
         if self.budget:
             check_budget(self.budget.adjust, later)
+        return self
+
+    @model_validator(mode="after")
+    def _analysed_traits_exist(self) -> Self:
+        if unknown := set(self.trials.traits or ()) - self.traits.keys():
+            raise ValueError(f"trials.traits has {min(unknown)}, and the traits are {', '.join(self.traits)}")
         return self
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -13,6 +14,9 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     SerializeAsAny,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
@@ -24,7 +28,20 @@ MOST_INDIVIDUALS = 1_000_000  # of one step in one year
 
 Count = Annotated[int, Field(ge=1, le=MOST_INDIVIDUALS, strict=True)]
 AtLeastTwo = Annotated[int, Field(ge=2)]
+Percentage = Annotated[str, Field(pattern=r"^(100|\d{1,2}(\.\d+)?) ?%$")]
 Sex = Literal["F", "M"]
+
+
+def one_of(forms: str) -> WrapValidator:
+    """For a key of several forms, of which pydantic would report each one's objection."""
+
+    def validated(stated: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(stated)
+        except ValidationError:
+            raise ValueError(f"must be {forms}") from None
+
+    return WrapValidator(validated)
 
 
 def _listed(stated: Any) -> Any:
@@ -82,6 +99,9 @@ def _one_kind(content: Any) -> Step:
     if len(verbs) > 1:
         raise ValueError(f"a step has one verb, and this has {' and '.join(verbs)}. Make it two steps")
     if not verbs:
+        for key in content if isinstance(content, Mapping) else ():
+            if key != "crosses" and (close := get_close_matches(str(key), STEPS, n=1, cutoff=0.8)):
+                raise ValueError(f"there is no verb {key}. Did you mean {close[0]}?")
         raise ValueError(f"a step needs one of the keys {', '.join(STEPS)}, as in {{cross: parents}}")
     return STEPS[verbs[0]].model_validate(content)
 
@@ -102,8 +122,13 @@ class PopulationStep(Step):
     shortlist: Count | None = None  # of the best phenotypes, which alone a model then ranks
     families: Count | None = None
     per_family: Count | None = None
-    best: Count | dict[Sex, Count] | None = None
-    by: str | dict[str, float] | None = None
+    best: Annotated[
+        Count | Percentage | dict[Sex, Count] | None,
+        one_of("a whole number, a share such as 10%, or numbers by sex such as {F: 50, M: 10}"),
+    ] = None
+    by: Annotated[
+        str | dict[str, float] | None, one_of("a name, or weights by name such as {yield: 1, protein: 0.5}")
+    ] = None
 
     start: Annotated[AnyStep | None, BeforeValidator(_as_step)] = None  # what it holds before its first year
     cost_each: NonNegativeFloat | None = None  # of an individual, in place of the unit costs
@@ -117,6 +142,11 @@ class PopulationStep(Step):
         if self.start and (not isinstance(self.start, PopulationStep) or self.start.start):
             raise ValueError("start must be a population, or a step that makes one and has no start itself")
         return self
+
+    def kept_of(self, candidates: int) -> int | Mapping[Sex, int]:
+        if isinstance(self.best, str):
+            return max(round(candidates * float(self.best[:-1]) / 100), 1)
+        return self.best or candidates
 
     @property
     def ranks(self) -> bool:
@@ -159,7 +189,10 @@ class Cross(Breeding):
     fathers: Names | None = None
     crosses: Count | None = None
     design: Literal["random", "factorial", "nested"] = "random"
-    plan: tuple[tuple[Count | str, Count | str], ...] = ()  # places among the chosen, or founders' ids
+    plan: Annotated[
+        tuple[tuple[Count | str, Count | str], ...],
+        one_of("a list of pairs, each of places among the parents or of founders' ids"),
+    ] = ()
     inbreeding_rate: Annotated[float, Field(gt=0, le=1)] | None = None  # asks for optimal contributions
     cycles: Annotated[int, Field(ge=1, le=100, strict=True)] = 1  # each crosses the progeny of the one before
 
@@ -268,7 +301,7 @@ class ModelStep(Step):
     """What other steps can select `by`. It is trained anew each year."""
 
     verb = "model"
-    model: str | dict[str, JsonValue]  # a method
+    model: Annotated[str | dict[str, JsonValue], one_of("a method's name, or its keys")]
     records: Names | None = None  # trials; None: the candidates' own latest phenotypes
     years: Count = 3  # of each of those trials
     trait: str | None = None  # None: the first

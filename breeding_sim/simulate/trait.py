@@ -74,12 +74,19 @@ class Trait(Displayed):
             + qtl.pair_sums(self.pairs, self.epistatic)
         )
 
+    def mean(self, qtl: PackedGenotypes) -> float:
+        """Of `values`, without working each out."""
+        of_loci = self.additive @ qtl.mean_codes + self.dominance @ qtl.heterozygosity
+        return float(
+            self.intercept + of_loci + qtl.pair_sums(self.pairs, self.epistatic).sum() / qtl.individuals
+        )
+
     def in_testcross(self, testers: PackedGenotypes) -> Self:
         """The trait whose value is the mean of an individual's hybrids with these testers, over many seeds.
 
         In a heterozygous parent, the two QTL of an epistatic pair are taken to be unlinked.
         """
-        mean_u, (partner, epistatic) = testers.allele_counts / testers.individuals - 1, self.partners
+        mean_u, (partner, epistatic) = testers.mean_codes, self.partners
         of_testers = (
             self.additive @ mean_u / 2
             + testers.pair_sums(self.pairs, self.epistatic).sum() / testers.individuals / 4
@@ -99,7 +106,7 @@ class Trait(Displayed):
         The parts refer to these individuals' own genotype frequencies, as in AlphaSimR. They add up to the
         genetic value but are correlated, so their variances do not add up. Known `values` save work.
         """
-        mean_u, mean_h = qtl.allele_counts / qtl.individuals - 1, qtl.heterozygosity
+        mean_u, mean_h = qtl.mean_codes, qtl.heterozygosity
         variance_u = 1 - mean_h - mean_u**2
         varies = variance_u > 0
         h_on_u = np.divide(-mean_h * mean_u, variance_u, out=np.zeros_like(mean_u), where=varies)
@@ -115,7 +122,7 @@ class Trait(Displayed):
 
     def genic_variance(self, qtl: PackedGenotypes) -> float:
         """Σ 2pqα²: the additive variance at these allele frequencies, without inbreeding or linkage."""
-        mean_u = qtl.allele_counts / qtl.individuals - 1
+        mean_u = qtl.mean_codes
         partner, epistatic = self.partners
         substitution = self.additive - mean_u * self.dominance + epistatic * mean_u[partner]
         return float(qtl.expected_heterozygosity @ substitution**2)

@@ -177,7 +177,9 @@ def over_trials(trials: Sequence[Population]) -> Population:
 def by_sex(parents: Population) -> tuple[Population, Population]:
     """The mothers and the fathers."""
     if "" in parents.sexes:
-        raise InputError("Not all of these parents have a sex. Give mothers and fathers separately.")
+        raise InputError(
+            "Not all of these parents have a sex. Give the fathers separately, or the founders sexes."
+        )
     return parents.females, parents.males
 
 

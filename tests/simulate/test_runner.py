@@ -85,6 +85,85 @@ def test_one_step_starts_from_anothers_start():
     assert year.before["herd"].ids.tolist() == [1, 2, 3]
 
 
+def test_a_model_keeps_the_last_years_of_a_trial_that_has_ended():
+    seen, scheme = [], LINES | {"gs": {"model": "mine", "records": "pyt", "years": 2}}
+    scheme["ayt"] = {"trial": "dh", "best": 4, "by": "gs"}
+    scheme["pyt"] = LINES["pyt"] | {"start": {"trial": "founders"}}
+    scheme_seasons(scheme, {"mine": watching(seen)}, burn_in=4, after_burn_in={"pyt": None}, years=12)
+    assert [len(data.records) for data in seen] == [12, 42, *[60] * 9]
+    assert seen[-1].records.fixed_names == ("intercept", "year 4 1")
+
+
+def test_equal_estimates_are_chosen_among_at_random():
+    scheme = LINES | {
+        "gs": {"model": "flat", "records": "last pyt"},
+        "ayt": {"trial": "dh", "best": "20%", "by": "gs"},
+    }
+    flat = sim.Selector(lambda data, rng: np.zeros(len(data.ids)), ())
+    years = scheme_seasons(scheme, {"flat": flat}, years=20)[4:]
+    places = np.array([year.stages["dh"].positions_of(year.stages["ayt"].ids) for year in years])
+    assert places.shape == (16, 6)
+    assert places.mean() == pytest.approx(14.5, abs=3)
+
+
+@pytest.mark.parametrize("testers", [{}, {"testers": "founders"}])
+def test_pooled_trials_are_compared_through_checks(testers):
+    first = testers | {"tester_count": 1} if testers else {}
+    scheme = {
+        "one": {"trial": "pool 1", **first},
+        "many": {"trial": "pool 2", "locations": 4, **testers},
+        "both": {"select": ["one", "many"]},
+    }
+    trait = {"environment_variance": 100, "residual_variance": 1e-12}
+    years = run(scheme, trait=trait, founders={"lines": 12, "pools": 2, "split_generations": 1}).years
+    assert_allclose(years.both_cor_y_g, 1)
+
+
+def test_a_trial_of_some_traits_leaves_the_others_phenotypes():
+    scheme = {"first": {"trial": "founders"}, "second": {"trial": "first", "traits": "fat", "replicates": 2}}
+    first, second = scheme_seasons(scheme, other_traits={"fat": {}}, years=1)[0].stages.values()
+    assert_allclose(second.phenotypes, first.phenotypes)
+    assert second.plots.of_trait(1).replicates.tolist() == [2] * 12
+
+
+@given(st.integers(1, 6), st.integers(1, 6), st.sampled_from([1, 2, 3]))
+def test_every_parent_of_a_factorial_has_both_sexes_equally(dams, sires, progeny):
+    rng = np.random.default_rng(1)
+    herd = sim.assign_sexes(plain.random_population(rng, dams + sires)[0], males=sires)
+    born = sim.cross_factorial(herd.females, herd.males, progeny=progeny, rng=rng)
+    excess = pd.Series(np.where(born.sexes == "F", 1, -1))
+    assert all(
+        excess.groupby(parent).sum().abs().max() <= 1
+        for parent in (born.mothers, born.fathers, born.generations)
+    )
+
+
+def test_a_list_is_renewed_within_each_sex_and_pays_for_its_newcomers():
+    scheme = HERD | {
+        "parents": {"renew": "young", "best": {"F": 3, "M": 1}, "start": "founders", "cost_each": 5}
+    }
+    for year in scheme_seasons(scheme, males=3):
+        assert (len(year.stages["parents"].females), len(year.stages["parents"].males)) == (9, 3)
+        assert year.costs["parents"] == 20
+
+
+def test_contributions_count_the_coancestry_that_a_first_selection_adds():
+    step = {
+        "cross": "last young",
+        "inbreeding_rate": 0.015,
+        "crosses": 100,
+        "progeny": 2,
+        "best": {"F": 60, "M": 40},
+    }
+    scheme = {"born": step, "young": {"trial": "born", "start": {"trial": "calves"}}}
+    scheme["calves"] = {"select": "last calves", "start": {"cross": "founders", "crosses": 25, "progeny": 8}}
+    for year in scheme_seasons(scheme, males=6, years=3):
+        before, after = (
+            one.pedigree().relationships().mean() / 2 for one in (year.before["young"], year.stages["born"])
+        )
+        assert (after - before) / (1 - before) == pytest.approx(0.015, abs=0.004)
+
+
 def test_a_filled_pipeline_has_every_stage_in_the_first_year():
     assert list(scheme_seasons(LINES, fill_pipeline=True)[0].stages) == list(LINES)
 

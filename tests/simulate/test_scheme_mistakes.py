@@ -81,7 +81,11 @@ BY_GS = {"ayt": {"trial": "last pyt", "best": 4, "by": "gs"}}
         ({"founders": {"select": "dh"}}, "step founders needs another name"),
         ({"a.b": {"select": "dh"}}, "a step's name starts with a letter"),
         (BY_GS, "step ayt: there is no criterion 'gs'"),
-        ({"gs": GS}, "no step selects by gs"),
+        ({"dh": {"doubled_haploid": "last f1"}}, "Did you mean doubled_haploids"),
+        (
+            {"ayt": {"trial": "last pyt", "best": 0.1}},
+            "scheme.ayt.best: must be a whole number, a share such as 10%",
+        ),
         (BY_GS | {"gs": GS | {"model": "A-RML"}}, "step gs: There is no method 'A-RML'"),
         (BY_GS | {"gs": GS | {"records": "last dh"}}, "step gs: there is no trial 'dh'"),
         (BY_GS | {"gs": GS | {"records": "ayt"}}, "needs itself within one year"),
@@ -100,6 +104,8 @@ def test_a_faulty_step(steps, message):
     ("source", "message"),
     [
         ({"after_burn_in": {"pyt": {"bets": 3}}}, "after_burn_in.pyt.bets: .* Did you mean best"),
+        ({"after_burn_in": {"parent": {"best": 2}}}, "no step parent to change. Did you mean parents"),
+        ({"males": [1, 2]}, "males: must be a number of the last founders"),
         ({"after_burn_in": {"pyr": None}}, "there is no step pyr to end"),
         ({"after_burn_in": {"dh": None}}, "after the burn-in, step pyt: there is no population 'dh'"),
         ({"after_burn_in": {"ayt": {"best": 7}}, "burn_in": 6}, "Step ayt, year 7: Cannot select 7 of 6"),
@@ -135,6 +141,32 @@ def test_any_number_or_method_is_an_axis():
         (one.scheme["ayt"].best, *(model.method.engine for model in one.models.values())) for one in sources
     ]
     assert found == [(2, "reml"), (2, "quadrature"), (3, "reml"), (3, "quadrature")]
+
+
+def test_a_model_must_be_used_in_some_scenario():
+    assert len(scenarios_of(study({"gs": GS}, {"source.scheme.ayt.by": ["phenotype", "gs"]}))) == 2
+    with pytest.raises(InputError, match="No step selects by gs"):
+        scenarios_of(study({"gs": GS}))
+
+
+@pytest.mark.parametrize("axis", ["source.after_burn_in.dh.progeny", "source.environments.year_share"])
+def test_an_axis_without_effect_is_refused(axis):
+    budget = {"budget": {"per_year": 100, "adjust": "dh.progeny"}, "costs": {"plot": 1}}
+    with pytest.raises(InputError, match="has no effect"):
+        scenarios_of(study(scenarios={axis: [1, 0.5] if "share" in axis else [5, 6]}, **budget))
+
+
+def test_the_usual_trial_is_one_that_exists():
+    ending = {"burn_in": 6, "after_burn_in": {"pyt": None, "ayt": None, "parents": {"select": "founders"}}}
+    assert study(**ending).source.trials.years == (6,)
+    fat = study(
+        {"pyt": {"trial": "last dh", "traits": "fat"}, "ayt": LINES["ayt"] | {"by": "fat"}},
+        other_traits={"fat": {}},
+    )
+    assert fat.source.trials.traits == ("fat",)
+    untested = study({"pyt": None, "ayt": {"select": "dh", "best": 4, "by": "random"}}).source
+    with pytest.raises(InputError, match="breeding-sim simulate"):
+        untested.cost_of_fits([])
 
 
 def test_a_level_that_cannot_run_is_named():

@@ -164,6 +164,10 @@ class Source(Settings):
         """Keys whose values are not what happens, each with the reason. No scenario may set one."""
         return {}
 
+    def idle_parts(self) -> set[str]:
+        """A complaint about each part that nothing uses. It stands unless some scenario does use the part."""
+        return set()
+
     def moot_keys(self) -> list[str]:
         """Keys that the other settings leave nothing to act on."""
         return []

@@ -118,9 +118,9 @@ class ProgrammeSource(WheatProgramme, Source):
     def check(self, study: Study) -> None:
         if study.whole_methods:
             raise ValueError("whole_methods needs a source of folds; a programme's trials are fitted whole")
-        if not self.trials.years:
+        if not (self.trials.years or self.scheme):
             raise ValueError("source.trials.years must name at least one year")
-        scored, whole = zip(*trial_sizes(self, unknown=study.top), strict=True)
+        scored, whole = zip(*trial_sizes(self, unknown=study.top) or [(study.top, 0)], strict=True)
         if study.top > min(scored):
             raise ValueError(f"top is {study.top}, but a trial has only {min(scored)} lines")
         if max(whole) > MAX_INDIVIDUALS and Needs.of(study.methods).matrices:
@@ -137,14 +137,21 @@ class ProgrammeSource(WheatProgramme, Source):
             reason = f"{self.programme} decides that for itself. Pass it to the programme in source.options"
             noise = [f"{trait}.{key}" for trait in traits for key in ("residual_variance", "heritability")]
             return dict.fromkeys([*_NOT_FOR_GENERATORS, *noise], reason)
-        return {
+        adjusted = self.budget.adjust if self.budget else ()
+        return {f"after_burn_in.{number}": "source.budget sets it" for number in adjusted} | {
             f"{key}.residual_variance": f"source.{key}.heritability replaces it"
             for key, trait in traits.items()
             if trait.heritability
         }
 
+    def idle_parts(self) -> set[str]:
+        idle = {*self.scheme, *filter(self.after_burn_in.get, self.after_burn_in)}.difference(*self.schemes())
+        return {f"No step selects by {name}. Write `by: {name}` in one, or remove it." for name in idle}
+
     def moot_keys(self) -> list[str]:
+        vary = any(trait.gxe_variance or trait.environment_variance for trait in self.traits.values())
         return [
+            *(() if vary else ("environments", "correlations.gxe")),
             *(() if self.selection or self.after_burn_in or self.budget else ("burn_in",)),
             *(() if self.selection else ("shortlist",)),
             *(() if self.trials.records else ("trials.record_years",)),
@@ -177,6 +184,11 @@ class ProgrammeSource(WheatProgramme, Source):
         return len(trial_sizes(self))
 
     def cost_of_fits(self, methods: Sequence[Method]) -> Cost:
+        if not self.trials.years:
+            raise InputError(
+                "A study's report needs a trial, and this scheme has none to analyse. Add one, such as "
+                "`check: {trial: founders}`, or get the yearly statistics from `breeding-sim simulate`."
+            )
         return Cost.together(
             [costs.of_fit(method, lines) for method in methods for _, lines in trial_sizes(self)]
         )

@@ -28,8 +28,14 @@ class Scenario(NamedTuple):
 
 def scenarios_of(study: Study) -> dict[str, Scenario]:
     """By the name that the `scenario` column gives them. The last axis varies fastest."""
-    if not study.scenarios:
-        return {BASE_SCENARIO: Scenario({}, study)}
+    scenarios = _grid(study) if study.scenarios else {BASE_SCENARIO: Scenario({}, study)}
+    idle = [one.study.source.idle_parts() for one in scenarios.values()]
+    if never_used := set.intersection(*idle):
+        raise InputError(min(never_used))
+    return scenarios
+
+
+def _grid(study: Study) -> dict[str, Scenario]:
     axes = [_levels(key, stated) for key, stated in study.scenarios.items()]
     count = math.prod(map(len, axes))
     if count > MAX_SCENARIOS or count * study.replicates > MAX_REPLICATES:
