@@ -4,8 +4,8 @@
 title: How early should a hybrid programme recycle its lines?
 description: >-
   After eight shared years, new parents come from the third testcross trial as before, a year sooner from the
-  second, or two years sooner from the first, with a genomic model. At equal cost, which has the best hybrids
-  twelve years on?
+  second, or two years sooner from the first, with or without a genomic model. At equal cost, which has the
+  best hybrids twelve years on?
 
 seed: 2025
 replicates: 30
@@ -65,6 +65,10 @@ scenarios:
       source.after_burn_in:
         a_parents: {renew: last a_tc2}  # `best` and `start` stay as they were
         b_parents: {renew: last b_tc2}
+    first trial:
+      source.after_burn_in:
+        a_parents: {renew: last a_tc1}
+        b_parents: {renew: last b_tc1}
     first trial with a model:
       source.after_burn_in:
         # Each pool has its own model, trained on the testcrosses of its lines.
