@@ -1,4 +1,4 @@
-# Three ways to breed inbred lines, after Gaynor et al. (2017) and Bancic et al. (2025), at a smaller size.
+# Three ways to breed inbred lines, after Bancic et al. (2025, Crop Science), at a smaller size.
 # docs/schemes.md lists every verb and key of a scheme.
 
 title: Phenotypic, genomic or two-part selection of lines?

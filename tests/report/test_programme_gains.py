@@ -80,7 +80,7 @@ def test_decisions_are_combined_and_circumstances_kept_apart():
     results = results_with(columns_of, axes, stated=stated)
     found = contests(results, distinct_courses(results))
     assert [one.setting for one in found] == ["noise=1", "noise=2"]
-    assert list(found[1].courses) == ["old, size=1", "old, size=3", "new, size=1", "new, size=3"]
+    assert list(found[1].courses) == ["old / size=1", "old / size=3", "new / size=1", "new / size=3"]
 
 
 def test_traits_of_different_means_gain_from_their_own():

@@ -79,7 +79,7 @@ def contests(results: StudyResults, courses: list[Course]) -> list[Contest]:
     settings: dict[str, dict[int, list[str]]] = {}
     for scenario, levels in grid.drop_duplicates(acting).iterrows():
         setting = ", ".join(f"{axis}={levels[axis]}" for axis in acting if axis not in compared)
-        name = ", ".join(_level_name(axis, levels[axis]) for axis in compared)
+        name = " / ".join(_level_name(axis, levels[axis]) for axis in compared)
         settings.setdefault(setting, {}).setdefault(numbers[scenario], []).append(name)
     return [
         Contest(setting, {" or ".join(names): courses[one] for one, names in levels.items()}, bool(decisions))
