@@ -1,13 +1,13 @@
 """`breeding-sim cv`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from breeding_sim.cli.chain_options import ChainOptions
 from breeding_sim.cli.data_options import DataOptions, Out, Seed
-from breeding_sim.cli.messages import tell
+from breeding_sim.cli.messages import naming_flags, tell
 from breeding_sim.cli.option_groups import option, with_option_groups
 from breeding_sim.cli.prior_options import METHODS_HELP, PriorOptions
 from breeding_sim.cli.progress_bar import progress_bar
@@ -22,8 +22,12 @@ def cv(
         list[str] | None, option("--method", metavar="NAME", help=f"{METHODS_HELP}\nRepeatable.")
     ] = None,
     folds: Annotated[
-        int | None, typer.Option(min=2, metavar="N", help="Random folds of individuals; 5 unless given.")
+        int | None, typer.Option(min=2, metavar="N", help="Random folds; 5 unless given.")
     ] = None,
+    hold_out: Annotated[
+        Literal["lines", "cells", "environments"],
+        typer.Option(help="Whole individuals; one in one environment or trait; or each environment."),
+    ] = "lines",
     repeats: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Times to draw the folds; once unless given.")
     ] = None,
@@ -58,18 +62,20 @@ def cv(
     from breeding_sim.evaluation.cross_validation import cross_validate
     from breeding_sim.evaluation.cross_validation_report import cautions
     from breeding_sim.evaluation.fold_scheme import FoldScheme
-    from breeding_sim.evaluation.method_choice import choose_methods
+    from breeding_sim.evaluation.method_choice import choose_methods, default_for
     from breeding_sim.evaluation.result_files import check_folder
 
-    chosen = choose_methods(methods or (), guesses=prior.guesses, tree=prior.tree, engine=prior.engine)
-    chosen = chains.applied_to(chosen)
+    chosen = chains.applied_to(choose_methods(methods or (), **prior.keywords))
     scheme = FoldScheme.parse(
-        {"count": folds, "columns": fold_columns or (), "file": fold_file}, origin="The choice of folds"
+        {"count": folds, "columns": fold_columns or (), "file": fold_file, "hold_out": hold_out},
+        origin="The choice of folds",
     )
     repeats = scheme.repeats(repeats)
     check_folder(out, "cross-validation")
-    loaded = data.load({term for method in chosen for term in method.matrices})
-    with progress_bar("Fits") as progress:
+    terms = {term for method in chosen for term in method.matrices}
+    loaded = data.load(terms if methods or prior.tree else data.default_terms)
+    chosen = chains.applied_to(choose_methods(methods or (), **prior.keywords, default=default_for(loaded)))
+    with naming_flags(), progress_bar("Fits") as progress:
         result = cross_validate(
             loaded, chosen, folds=scheme, repeats=repeats, seed=seed, cores=cores, progress=progress
         )

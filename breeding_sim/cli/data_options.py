@@ -48,8 +48,18 @@ class DataOptions:
             help="Ready matrices in place of genotypes, such as additive=A.csv. Repeatable.",
         ),
     ] = None
+    pedigree: Annotated[
+        Path | None,
+        option(metavar="FILE", help="A table of id, sire and dam. With genotypes, the fit is a single step."),
+    ] = None
     phenotypes: Annotated[Path, option(metavar="FILE", help="CSV, TSV or xlsx, with one record a row.")]
-    trait: Annotated[str, option(metavar="COL", help="The column to analyse.")]
+    trait: Annotated[
+        list[str], option(metavar="COL", help="The column to analyse. Repeatable, to fit traits jointly.")
+    ]
+    index: Annotated[
+        list[str] | None,
+        option(metavar="TRAIT=WEIGHT", help="Rank on the sum of these traits, so weighted. Repeatable."),
+    ] = None
     id_column: Annotated[
         str | None, option("--id", metavar="COL", help="The column of individuals, if not evident.")
     ] = None
@@ -67,6 +77,30 @@ class DataOptions:
     weights: Annotated[
         str | None, option(metavar="COL", help="Weights that divide each record's residual variance.")
     ] = None
+    environment: Annotated[
+        str | None,
+        option(metavar="COL", help="Sites or trials, such as site:year: a mean for each, and interaction."),
+    ] = None
+    gxe: Annotated[
+        Literal["common", "factor", "unstructured"] | None,
+        option(help="The form of that interaction. By default, the richest that suits the trial's size."),
+    ] = None
+    field: Annotated[
+        tuple[str, str] | None,
+        option(metavar="ROW_COL COLUMN_COL", help="Each plot's place, for a smooth trend over each field."),
+    ] = None
+    parents: Annotated[
+        tuple[str, str] | None,
+        option(metavar="FEMALE_COL MALE_COL", help="The records are of hybrids of these inbred parents."),
+    ] = None
+    maternal: Annotated[bool, option("--maternal", help="Add the genetic effect of each one's dam.")] = False
+    individual_effect: Annotated[
+        bool,
+        option(
+            " /--no-individual-effect",
+            help="Let an individual's records share nothing beyond what markers or pedigree explain.",
+        ),
+    ] = True
     missing_codes: Annotated[
         list[str] | None,
         option(
@@ -115,11 +149,31 @@ class DataOptions:
         from breeding_sim.data.load import load_data
 
         given = {name: value for name, value in vars(self).items() if value is not None}
-        given.update(relationships=self._matrix_files(), where=self._kept_values(), terms=terms)
+        given.update(
+            relationships=self._matrix_files(), where=self._kept_values(), index=self._weights(), terms=terms
+        )
         with naming_flags():
             loaded = load_data(**given)
         tell(loaded.notes)
         return loaded
+
+    @property
+    def default_terms(self) -> tuple[str, ...]:
+        """The matrices that the default method for such data may need."""
+        is_plain = not (self.environment or self.field or self.trait[1:])
+        return ("additive", "dominance", *["epistasis"] * is_plain)
+
+    def _weights(self) -> dict[str, float]:
+        weights: dict[str, float] = {}
+        for entry in self.index or ():
+            trait, _, weight = entry.rpartition("=")
+            if trait.strip() in weights:
+                raise InputError(f"--index weighs {trait} twice.")
+            try:
+                weights[trait.strip()] = float(weight if trait else "")
+            except ValueError:
+                raise InputError(f"--index takes TRAIT=WEIGHT, such as height=-0.5, not {entry!r}.") from None
+        return weights
 
     def _kept_values(self) -> dict[str, list[str]]:
         values: dict[str, list[str]] = {}

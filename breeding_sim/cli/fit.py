@@ -24,34 +24,45 @@ def fit(
     lower_is_better: Annotated[
         bool, typer.Option("--lower-is-better", help="Rank the lowest values first, as for disease.")
     ] = False,
+    checks: Annotated[
+        list[str] | None,
+        option(
+            "--check", metavar="ID", help="Also give values relative to this one. Repeatable: their mean."
+        ),
+    ] = None,
     sensitivity: Annotated[bool, typer.Option(help="Refit under a vaguer and an opposite prior.")] = True,
-    draws: Annotated[int, typer.Option(min=100, metavar="N", help="Joint posterior draws to take.")] = 1000,
+    draws: Annotated[
+        int | None,
+        typer.Option(min=100, metavar="N", help="Joint posterior draws; 1000 unless data are large."),
+    ] = None,
     seed: Seed = 1,
 ) -> None:
-    """Fit your own genotypes and records, shortlist varieties and parents, and print the report's path.
+    """Fit your own records, shortlist the best individuals and parents, and print the report's path.
 
     Writes report.html, values.csv (a row for each individual), variances.csv, the effects, and what
-    `predict` needs. Genotyped individuals without records are predicted. The default prior suits most
-    traits; guesses of your own sharpen it.
+    `predict` needs. Genotypes, a pedigree or both relate the individuals, and predict those without
+    records; a replicated trial needs neither. The default prior suits most traits.
 
     \b
     breeding-sim fit --genotypes lines.vcf.gz --phenotypes trial.csv \\
         --trait yield --factor site --heritability 0.5 --out yield-fit
     """
     from breeding_sim.evaluation.evaluate import evaluate
-    from breeding_sim.evaluation.method_choice import choose_method
+    from breeding_sim.evaluation.method_choice import choose_method, default_for
     from breeding_sim.evaluation.result_files import check_folder, save_results
 
-    chosen = choose_method(method, guesses=prior.guesses, tree=prior.tree, engine=prior.engine)
-    [chosen] = chains.applied_to([chosen])
+    [chosen] = chains.applied_to([choose_method(method, **prior.keywords)])
     check_folder(out, "fit")
-    loaded = data.load(chosen.matrices)
+    loaded = data.load(chosen.matrices if method or prior.tree else data.default_terms)
+    # Only now, with mistakes in the options out of the way, are the data there to say which default.
+    [chosen] = chains.applied_to([choose_method(method, **prior.keywords, default=default_for(loaded))])
     with progress_bar("Fitting") as progress:
         results = evaluate(
             loaded,
             chosen,
             top=top,
             lower_is_better=lower_is_better,
+            checks=checks or (),
             sensitivity=sensitivity,
             draws=draws,
             seed=seed,

@@ -29,8 +29,8 @@ def predict(
 ) -> None:
     """Score new genotypes from a saved fit, and print the path of their values.
 
-    Markers are matched by name and alleles. Writes values.csv, in which genetic_rank orders varieties and
-    additive_rank parents, with notes.txt and unmatched_markers.csv.
+    Markers are matched by name and alleles. Writes values.csv, in which genetic_rank orders the candidates
+    themselves and additive_rank orders them as parents, with notes.txt and unmatched_markers.csv.
 
     \b
     breeding-sim predict yield-fit --genotypes seedlings.vcf.gz --out seedlings

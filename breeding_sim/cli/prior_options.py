@@ -9,8 +9,9 @@ from breeding_sim.errors import InputError
 
 # \b keeps the lines as they are.
 METHODS_HELP = """\b
-ADX-tree-broad unless given. For A-, write AD-
-to add dominance, or ADX- for epistasis too.
+ADX-tree-broad unless given, or as much of it
+as suits the data. For A-, write AD- to add
+dominance, or ADX- for epistasis too.
   A-tree-broad   a broad prior around guesses
   A-tree-expert  the prior of Hem et al.
   A-tree         a prior with no guesses
@@ -35,11 +36,17 @@ def _guess(about: str, default: float) -> Any:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PriorOptions:
-    """With `guesses`, the keywords of `choose_method` and `choose_methods`."""
+    """They become the `keywords` of `choose_method` and `choose_methods`."""
 
     heritability: Annotated[str | None, _guess("genetic / phenotypic", 0.4)] = None
     additive_share: Annotated[str | None, _guess("additive / genetic", 0.8)] = None
     dominance_share: Annotated[str | None, _guess("dominance / non-additive", 0.67)] = None
+    interaction_share: Annotated[str | None, _guess("interaction / an environment's genetic", 0.4)] = None
+    maternal_share: Annotated[str | None, _guess("maternal / (direct + maternal)", 0.25)] = None
+    field_share: Annotated[str | None, _guess("field / (field + residual)", 0.4)] = None
+    shared_residual: Annotated[
+        bool, option("--shared-residual", help="One residual variance for all environments.")
+    ] = False
     tree: Annotated[
         Path | None, option(metavar="FILE", help="A whole variance tree in YAML, for a model of your own.")
     ] = None
@@ -48,9 +55,15 @@ class PriorOptions:
     ] = None
 
     @property
-    def guesses(self) -> dict[str, float | None]:
-        typed = {name: getattr(self, name) for name in ("heritability", "additive_share", "dominance_share")}
-        return {name: _share(name, text) for name, text in typed.items() if text is not None}
+    def keywords(self) -> dict[str, Any]:
+        typed = {name: text for name, text in vars(self).items() if name.endswith(("heritability", "_share"))}
+        guesses = {name: _share(name, text) for name, text in typed.items() if text is not None}
+        return {
+            "guesses": guesses,
+            "tree": self.tree,
+            "engine": self.engine,
+            "shared_residual": self.shared_residual,
+        }
 
 
 def _share(name: str, text: str) -> float | None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data import limits
 from breeding_sim.data.components import ComponentCache, PrincipalComponents
+from breeding_sim.data.options import GxE
 from breeding_sim.display import Displayed
 
 if TYPE_CHECKING:  # planning a study must not import pandas
@@ -19,8 +20,6 @@ if TYPE_CHECKING:  # planning a study must not import pandas
 
 GENETIC_TERMS = ("additive", "dominance", "epistasis")
 EFFECTS = ("genetic", *GENETIC_TERMS)
-
-GxE = Literal["common", "factor", "unstructured"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +58,21 @@ class Records(Displayed):
 
     def __len__(self) -> int:
         return len(self.response)
+
+    def of_records(self, chosen: np.ndarray) -> Self:
+        """By a mask or by indices. Every column and level stays."""
+        return replace(
+            self,
+            individual=self.individual[chosen],
+            response=self.response[chosen],
+            weights=self.weights[chosen],
+            fixed=self.fixed[chosen],
+            groupings={name: grouping.of_records(chosen) for name, grouping in self.groupings.items()},
+            trait=self.trait and self.trait.of_records(chosen),
+            plot=None if self.plot is None else self.plot[chosen],
+            environment=self.environment and self.environment.of_records(chosen),
+            position=None if self.position is None else self.position[chosen],
+        )
 
     def _headline(self) -> str:
         return f"{len(self):,} records of {len(np.unique(self.individual)):,} individuals"

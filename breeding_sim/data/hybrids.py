@@ -35,6 +35,12 @@ class Hybrids:
         return self.pairs[self.pairs[:, 0] != self.pairs[:, 1]]
 
     @cached_property
+    def possible_parents(self) -> Integers:
+        """All but the checks, of which nothing says that they are inbred."""
+        checks = np.setdiff1d(self.pairs[~self.is_line], self.crosses)
+        return np.setdiff1d(np.arange(len(self.parents)), checks)
+
+    @cached_property
     def pools(self) -> Integers:
         """Of each parent: 0 for a female and 1 for a male, or 0 throughout if any line is both.
 

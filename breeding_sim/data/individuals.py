@@ -96,11 +96,18 @@ def read_individuals(sources: Sources, terms: Collection[str], tables: Sequence[
     return _unrelated(recorded(()))
 
 
+def load_markers(
+    source: FileOrFrame, options: GenotypeOptions, terms: Collection[str], known_ids: Collection[str] = ()
+) -> tuple[Markers, MarkerSummary]:
+    """Only the matrices of `terms` limit the number of individuals."""
+    most = limits.MAX_INDIVIDUALS if terms else None
+    return read_markers(source, options, known_ids=known_ids, max_individuals=most)
+
+
 def _genotyped(sources: Sources, terms: Collection[str], known_ids: Collection[str]) -> Individuals:
     options = sources.options
     if sources.genotypes is not None:
-        most = limits.MAX_INDIVIDUALS if terms else None
-        markers, summary = read_markers(sources.genotypes, options, known_ids=known_ids, max_individuals=most)
+        markers, summary = load_markers(sources.genotypes, options, terms, known_ids)
         relate = partial(_by_markers, markers, summary, terms)
         return Individuals(markers.genotypes.ids, relate, summary, genotyped=True)
     wanted = [term for term in terms if term != "dominance" or not options.inbred]
@@ -241,7 +248,8 @@ def _hybrids(sources: Sources, terms: Collection[str], tables: Sequence[TraitRow
     if relationship is None and "dominance" in terms and all(len(set(one)) == len(one) for one in counts):
         wanted.remove("dominance")
         notes.append(
-            "With one record a hybrid and no markers, specific combining ability is part of the residual."
+            "With one record a hybrid and no markers, specific combining ability is part of the residual. "
+            "The hybrids' values and intervals leave it out."
         )
     hybrids = Hybrids(lines, pairs, is_line, relationship, tuple(wanted))
 

@@ -6,15 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from breeding_sim.data import limits
-from breeding_sim.data.dataset import GENETIC_TERMS, Dataset, GxE
+from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.hybrids import Hybrids
 from breeding_sim.data.individuals import Sources, read_individuals
-from breeding_sim.data.markers import Markers, MarkerSummary
-from breeding_sim.data.options import Coding, DecimalMark, GenotypeOptions, MarkersIn, RecordOptions
+from breeding_sim.data.markers import MarkerSummary
+from breeding_sim.data.options import Coding, DecimalMark, GenotypeOptions, GxE, MarkersIn, RecordOptions
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.phenotypes import Phenotypes
-from breeding_sim.data.readers.genotypes import read_markers
 from breeding_sim.data.readers.records import RecordSummary, TraitRows
 from breeding_sim.data.readers.rows import FileOrFrame
 from breeding_sim.data.trials import read_trial, trial_dataset
@@ -40,6 +38,22 @@ class LoadedData(Displayed):
     summary: DataSummary
     notes: tuple[str, ...]  # plain sentences for the user
     hybrids: Hybrids | None = None  # if the records name their parents
+
+    @property
+    def ranked(self) -> np.ndarray:
+        """Whom results compare. Hybrids' parents lack heterosis, and are compared by combining ability."""
+        return ~self.hybrids.is_line if self.hybrids else np.ones(len(self.dataset.ids), dtype=bool)
+
+    @property
+    def purposes(self) -> dict[str, str]:
+        """What each kind of value selects, where it means something of its own. Animals are no varieties."""
+        markers, records = self.summary.markers, self.dataset.records
+        if self.hybrids:
+            return {"genetic": "hybrids"}
+        are_plants = records.position is not None or (markers is not None and markers.inbred)
+        selected = {"genetic": "varieties" if are_plants else "individuals", "additive": "parents"}
+        alone = "genetic" if self.dataset.unrelated else "additive" if self.dataset.pedigree else None
+        return {alone: selected[alone]} if alone else selected
 
     def _headline(self) -> str:
         markers, dataset = self.summary.markers, self.dataset
@@ -129,11 +143,3 @@ def load_data(
     return LoadedData(
         dataset, records, relations.panel, summary, (*relations.notes, *notes), individuals.hybrids
     )
-
-
-def load_markers(
-    source: FileOrFrame, options: GenotypeOptions, terms: Collection[str], known_ids: Collection[str] = ()
-) -> tuple[Markers, MarkerSummary]:
-    """Only the matrices of `terms` limit the number of individuals."""
-    most = limits.MAX_INDIVIDUALS if terms else None
-    return read_markers(source, options, known_ids=known_ids, max_individuals=most)

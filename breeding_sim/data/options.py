@@ -9,12 +9,12 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from breeding_sim.data.dataset import GxE
 from breeding_sim.settings import Settings
 
 Coding = Literal["0/1/2", "-1/0/1", "0/1", "dart"]
 MarkersIn = Literal["columns", "rows"]
 DecimalMark = Literal[".", ","]
+GxE = Literal["common", "factor", "unstructured"]
 MapUnit = Literal["cM", "M", "Mb"]
 
 PLINK_SUFFIXES = (".bed", ".bim", ".fam")

@@ -26,9 +26,12 @@ _FEWEST_IN_LEVEL = 5  # records, for a level's median to be trusted
 
 def dominating_records(phenotypes: Phenotypes) -> Integers:
     """Rows that make two fifths of the variance within the factors' levels. They may be real."""
-    centred = phenotypes.response - np.median(phenotypes.response)
-    residuals = _within_levels(centred, (factor.codes for factor in phenotypes.factors.values()))
-    return np.flatnonzero((residuals**2 > 0.4 * residuals @ residuals) & (len(residuals) >= 30))
+    traits, found = phenotypes.traits.codes if phenotypes.traits else np.zeros(len(phenotypes)), []
+    for rows in (np.flatnonzero(traits == trait) for trait in np.unique(traits)):
+        centred = phenotypes.response[rows] - np.median(phenotypes.response[rows])
+        residuals = _within_levels(centred, (factor.codes[rows] for factor in phenotypes.factors.values()))
+        found.append(rows[(residuals**2 > 0.4 * residuals @ residuals) & (len(rows) >= 30)])
+    return np.concatenate(found)
 
 
 def check_outliers(phenotypes: Phenotypes, real_values: Sequence[float]) -> None:

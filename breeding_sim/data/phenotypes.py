@@ -46,6 +46,11 @@ class Phenotypes:
     def of_first_trait(self) -> np.ndarray:
         return self.traits.codes == 0 if self.traits else np.ones(len(self), dtype=bool)
 
+    def where(self, record: int) -> str:
+        return self.table.where(
+            self.traits.levels[self.traits.codes[record]] if self.traits else self.trait, record
+        )
+
     def grouping(self, term: str) -> Grouping:
         """The records' levels of any column or `a:b`, such as a family or year to fold by."""
         return self.table.grouping(term)
@@ -64,28 +69,25 @@ class Phenotypes:
         if held_out.all():
             raise InputError("A fold holds out every record, which leaves none to train on.")
         design = self._design(~held_out)
-        weights = self.weights / typical_weight(self.weights[~held_out])
-        return self._records(~held_out, design, weights), self._records(held_out, design, weights)
+        records = Records(
+            self.individual,
+            self.response,
+            self.weights / typical_weight(self.weights[~held_out]),
+            design.matrix,
+            design.names,
+            self.random,
+            trait=self.traits,
+            plot=self.plot,
+            environment=self.factors[self.environment] if self.environment else None,
+            position=self.position,
+            permanent=self.permanent,
+        )
+        return records.of_records(~held_out), records.of_records(held_out)
 
     def _design(self, train: np.ndarray) -> FixedDesign:
         if self.traits is None:
             return fixed_design(self.factors, self.covariates, train)
         return design_by_trait(self.factors, self.covariates, train, self.traits)
-
-    def _records(self, chosen: np.ndarray, design: FixedDesign, weights: Floats) -> Records:
-        return Records(
-            self.individual[chosen],
-            self.response[chosen],
-            weights[chosen],
-            design.matrix[chosen],
-            design.names,
-            {name: effect.of_records(chosen) for name, effect in self.random.items()},
-            trait=self.traits.of_records(chosen) if self.traits else None,
-            plot=None if self.plot is None else self.plot[chosen],
-            environment=self.factors[self.environment].of_records(chosen) if self.environment else None,
-            position=None if self.position is None else self.position[chosen],
-            permanent=self.permanent,
-        )
 
 
 def typical_weight(weights: Floats) -> float:

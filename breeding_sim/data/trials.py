@@ -7,18 +7,19 @@ import numpy as np
 
 from breeding_sim.arrays import Integers
 from breeding_sim.data import limits
-from breeding_sim.data.dataset import Dataset, Grouping, GxE
+from breeding_sim.data.dataset import Dataset, Grouping, Records
 from breeding_sim.data.design import fixed_design, is_nested
 from breeding_sim.data.hybrids import HETEROSIS, Hybrids
 from breeding_sim.data.individuals import Individuals, Relations
 from breeding_sim.data.names import heading_key, repeated
-from breeding_sim.data.options import RecordOptions
+from breeding_sim.data.options import GxE, RecordOptions
 from breeding_sim.data.phenotypes import Phenotypes, check_effects
 from breeding_sim.data.readers.records import RecordSummary, TraitRows, read_records
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
-_MOST_UNSTRUCTURED = 5  # environments
+_MOST_UNSTRUCTURED = 5  # environments × traits
+_MOST_FACTOR = 40
 _MOST_FACTOR_RECORDS = 4000
 
 
@@ -59,23 +60,28 @@ def trial_dataset(
     return Dataset(
         individuals.ids,
         relations.matrices,
-        phenotypes.records(),
+        records := phenotypes.records(),
         relations.panel.markers if relations.panel else None,
         pedigree=relations.pedigree,
         maternal=options.maternal,
         unrelated=relations.unrelated,
-        gxe=options.gxe or default_gxe(phenotypes),
+        gxe=options.gxe or default_gxe(records, unrelated=relations.unrelated),
         index=index_weights(phenotypes, options),
     )
 
 
-def default_gxe(phenotypes: Phenotypes) -> GxE | None:
+def default_gxe(records: Records, *, unrelated: bool) -> GxE | None:
     """docs/trials.md has the cross-validations behind this."""
-    if phenotypes.environment is None:
+    if records.environment is None:
         return None
-    if len(phenotypes.factors[phenotypes.environment].levels) <= _MOST_UNSTRUCTURED:
+    traits = records.trait or Grouping(("",), np.zeros(len(records), dtype=int))
+    cells = np.unique([records.individual, records.environment.codes, traits.codes], axis=1)
+    if unrelated and cells.shape[1] == len(records):  # nothing then tells an interaction from the residual
+        return "common"
+    layers = len(records.environment.levels) * len(traits.levels)
+    if layers <= _MOST_UNSTRUCTURED:
         return "unstructured"
-    return "factor" if len(phenotypes) <= _MOST_FACTOR_RECORDS else "common"
+    return "factor" if layers <= _MOST_FACTOR and len(records) <= _MOST_FACTOR_RECORDS else "common"
 
 
 def index_weights(phenotypes: Phenotypes, options: RecordOptions) -> tuple[float, ...] | None:

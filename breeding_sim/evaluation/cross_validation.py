@@ -10,6 +10,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from breeding_sim.arrays import Integers
 from breeding_sim.data.dataset import Dataset, Grouping
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.names import repeated
@@ -20,8 +21,8 @@ from breeding_sim.engines.estimators import estimator_for, prepare
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_fits import FoldFit, judge_fold
 from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
-from breeding_sim.evaluation.folds import assign_folds, each_fold
-from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, check_loaded, check_tree
+from breeding_sim.evaluation.folds import assign_folds, by_trait, each_fold
+from breeding_sim.evaluation.method_choice import check_loaded, check_suits, default_for
 from breeding_sim.evaluation.weights import check_weights
 from breeding_sim.model.fit import Estimator, Progress, Status, no_progress
 from breeding_sim.model.methods import Method, resolve_method
@@ -45,14 +46,16 @@ class CrossValidation(Displayed):
     seed: int
     folds: pd.DataFrame  # a row for each method, repeat and fold
     predictions: pd.DataFrame  # a row for each method, repeat and record
+    environments: pd.DataFrame | None  # a row for each method, repeat, fold and environment
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """`folds` in the form of a study's scores, with the trait as its only trial."""
+        """`folds` in the form of a study's scores, with each trait as a trial."""
         fits = self.folds.rename(columns={"repeat": "replicate"}).assign(
             scenario="base",
-            trial=self.data.phenotypes.trait,
-            dataset="fold " + self.folds["fold"],
+            trial=self.folds.get("trait", self.data.phenotypes.trait),
+            dataset=(self.folds["trait"] + ", fold " if "trait" in self.folds else "fold ")
+            + self.folds["fold"],
             stable=(self.folds["status"] == Status.OK).astype(float),
         )
         keys = ["scenario", "replicate", "dataset", "method", "status", "message", "trial", "fold"]
@@ -63,20 +66,23 @@ class CrossValidation(Displayed):
     @cached_property
     def summary(self) -> pd.DataFrame:
         means = summarise(self.scores, FOLD_METRICS, rules=[Rule.STABLE])
-        return means.drop(columns=["scenario", "trial", "rule"])
+        return self._by_trait(means.drop(columns=["scenario", "rule"]))
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
         pairs = compare_pairs(self.scores, [metric for metric in FOLD_METRICS if metric in RANKING_FAMILIES])
-        return pairs.drop(columns=["scenario", "trial"])
+        return self._by_trait(pairs.drop(columns="scenario"))
+
+    def _by_trait(self, table: pd.DataFrame) -> pd.DataFrame:
+        return (
+            table.rename(columns={"trial": "trait"}) if "trait" in self.folds else table.drop(columns="trial")
+        )
 
     @property
     def design(self) -> str:
         """The records and their folds, in words."""
         scheme, records, repeats = self.scheme, self.data.summary.records, len(self.assignments)
-        folds = (
-            f"{counted(repeats, 'repeat')} of {len(self.assignments[0].levels)} random folds of individuals"
-        )
+        folds = f"{counted(repeats, 'repeat')} of {scheme.described}"
         if scheme.columns:
             folds = f"the folds of {listed(scheme.columns[:repeats])}"
             folds += f" in {scheme.file.name}" if scheme.file else ""
@@ -101,7 +107,7 @@ class CrossValidation(Displayed):
 
 def cross_validate(
     data: LoadedData,
-    methods: str | Method | Sequence[str | Method] = DEFAULT_METHOD,
+    methods: str | Method | Sequence[str | Method] | None = None,
     *,
     estimators: Mapping[str, Estimator] | None = None,
     folds: FoldScheme | int = DEFAULT_FOLDS,
@@ -116,6 +122,7 @@ def cross_validate(
     `progress` is told how many fits are done, and of how many. No result depends on `cores`.
     """
     check_loaded(data)
+    methods = default_for(data) if methods is None else methods
     methods = [methods] if isinstance(methods, str | Method) else methods
     resolved = tuple(resolve_method(method) if isinstance(method, str) else method for method in methods)
     named = _estimators(resolved, estimators or {}, data.dataset)
@@ -137,22 +144,34 @@ def cross_validate(
             build_model(method, data.dataset)  # decomposes once, or each worker would do so for each fold
 
     total = len(named) * sum(len(assigned.levels) for assigned in assignments)
-    rows, predictions = [], []
-    for (name, repeat, fold), fit in Parallel(cores, return_as="generator")(
-        _tasks(data, named, assignments, seed)
-    ):
-        assigned = assignments[repeat - 1]
-        held_out = np.flatnonzero(assigned.codes == assigned.levels.index(fold))
-        keys = {"method": name, "repeat": repeat, "fold": fold}
-        sizes = {"individuals": len(set(data.phenotypes.individual[held_out])), "records": len(held_out)}
-        rows.append(keys | dict.fromkeys(FOLD_METRICS, np.nan) | sizes | _outcome(fit))
-        if fit.predictions is not None:
-            predictions.append(pd.DataFrame(keys | _record_columns(data, held_out, fit.predictions)))
-        progress(len(rows), total)
+    rows, predictions, environments = [], [], []
+    finished = Parallel(cores, return_as="generator")(_tasks(data, named, assignments, seed))
+    for done, ((name, repeat, fold), parts) in enumerate(finished, start=1):
+        for trait, held_out, fit in parts:
+            keys = {"method": name, "repeat": repeat, "fold": fold} | (
+                {"trait": trait} if data.phenotypes.traits else {}
+            )
+            sizes = {"individuals": len(set(data.phenotypes.individual[held_out])), "records": len(held_out)}
+            rows.append(keys | dict.fromkeys(FOLD_METRICS, np.nan) | sizes | _outcome(fit))
+            environments += [
+                {**keys, "environment": place, **own} for place, own in fit.by_environment.items()
+            ]
+            if fit.predictions is not None:
+                predictions.append(pd.DataFrame(keys | _record_columns(data, held_out, fit.predictions)))
+        progress(done, total)
     if not predictions:
         raise InputError(f"Every fit failed. The first said: {rows[0]['message']}")
-    tables = [_by_method(table, list(named)) for table in (pd.DataFrame(rows), pd.concat(predictions))]
-    return CrossValidation(data, resolved, scheme, tuple(assignments), seed, *tables)
+    order = list(named)
+    return CrossValidation(
+        data,
+        resolved,
+        scheme,
+        tuple(assignments),
+        seed,
+        _by_method(pd.DataFrame(rows), order),
+        _by_method(pd.concat(predictions), order),
+        _by_method(pd.DataFrame(environments), order) if environments else None,
+    )
 
 
 def _estimators(
@@ -163,7 +182,7 @@ def _estimators(
     if twice := repeated([*(method.name for method in methods), *own]):
         raise InputError(f"More than one method is called {listed(twice)}.")
     for method in methods:
-        check_tree(method, dataset)
+        check_suits(method, dataset)
     return {**{method.name: estimator_for(method) for method in methods}, **own}
 
 
@@ -172,17 +191,25 @@ def _tasks(
 ) -> Iterator[tuple]:
     for repeat, assigned in enumerate(assignments, start=1):
         for fold, training, held_out in each_fold(data.dataset, data.phenotypes, assigned):
+            parts = by_trait(held_out, training, data.phenotypes.trait)
             for name, estimator in estimators.items():
-                yield delayed(_run)((name, repeat, fold), estimator, training, held_out, seed)
+                yield delayed(_run)((name, repeat, fold), estimator, training, parts, seed)
 
 
 def _run(
-    key: tuple[str, int, str], estimator: Estimator, training: Dataset, held_out: HeldOut, seed: int
-) -> tuple[tuple[str, int, str], FoldFit]:
+    key: tuple[str, int, str],
+    estimator: Estimator,
+    training: Dataset,
+    parts: Mapping[str, HeldOut],
+    seed: int,
+) -> tuple[tuple[str, int, str], list[tuple[str, Integers | None, FoldFit]]]:
+    """One fit serves every trait."""
     # The number of threads changes the order of sums, and with it the last digits.
     with threadpool_limits(1):
-        rng = random_stream(seed, "fit", *key)
-        return key, judge_fold(*attempt_fit(estimator, training, rng), training, held_out)
+        fit, seconds = attempt_fit(estimator, training, random_stream(seed, "fit", *key))
+        return key, [
+            (trait, own.source, judge_fold(fit, seconds, training, own)) for trait, own in parts.items()
+        ]
 
 
 def _outcome(fit: FoldFit) -> dict[str, object]:
@@ -190,15 +217,19 @@ def _outcome(fit: FoldFit) -> dict[str, object]:
 
 
 def _record_columns(data: LoadedData, records: np.ndarray, predictions: Predictions) -> dict[str, object]:
-    phenotypes = data.phenotypes
+    phenotypes, places = data.phenotypes, {}
+    if environments := data.dataset.records.environment:
+        places["environment"] = np.take(environments.levels, environments.codes[records])
     return {
         "id": [data.dataset.ids[individual] for individual in phenotypes.individual[records]],
+        **places,
         "line": phenotypes.table.take(records.tolist()).lines,
         "observed": phenotypes.response[records],
         "predicted": predictions.mean,
         "unseen_effect": predictions.level,
         "predicted_sd": predictions.sd,
         "genetic": predictions.genetic,
+        **({"merit": predictions.merit} if places or phenotypes.traits else {}),
         "corrected": phenotypes.response[records] - predictions.correction,
         "crps": predictions.crps,
     }

@@ -15,7 +15,7 @@ from breeding_sim.report.comparison.scores import Comparison
 from breeding_sim.report.comparison.stability import stability_section
 from breeding_sim.report.comparison.verdict import verdict_section
 from breeding_sim.report.page import write_page
-from breeding_sim.report.sections import Block, Chart, Listing, Section, Text
+from breeding_sim.report.sections import Block, Chart, Listing, Section, Table, Text
 from breeding_sim.report.style import MUTED, figure_style, panels
 from breeding_sim.report.wording import in_prose
 from breeding_sim.scoring.predictions import FEWEST_INDIVIDUALS
@@ -35,6 +35,7 @@ def write_cross_validation(result: CrossValidation, out: Path | str) -> Path:
             scores_section(compared),
             pairs_section(compared),
             planning_section(compared),
+            _environment_section(result),
             _predictions_section(result),
             stability_section(compared),
             Section("The data", [Text(note) for note in result.data.notes]),
@@ -43,6 +44,8 @@ def write_cross_validation(result: CrossValidation, out: Path | str) -> Path:
     with publishing(Path(out), "cross-validation") as staging:
         write_csv(result.folds, staging / "folds.csv")
         write_csv(result.predictions, staging / "predictions.csv")
+        if result.environments is not None:
+            write_csv(result.environments, staging / "environments.csv")
         description = f"{result.design}. Each fold is predicted from the others."
         write_page(
             sections, staging, title=f"Cross-validation of {trait}", description=description, for_paper=True
@@ -77,19 +80,36 @@ def _within_one_fold(codes: np.ndarray, folds: Grouping) -> pd.Series:
     return pd.Series(folds.codes).groupby(codes).nunique() == 1
 
 
+def _environment_section(result: CrossValidation) -> Section:
+    title, scores = "Within environments", result.environments
+    if scores is None or "corrected_correlation" not in scores:
+        return Section(title, [])
+    keys = [key for key in ("trait", "environment") if key in scores]
+    means = scores.pivot_table("corrected_correlation", keys, "method", sort=False).reset_index()
+    caption = (
+        "The correlation of predictions with corrected records in each environment, averaged over the folds. "
+        "The correlations above are the means of these. environments.csv has every fold."
+    )
+    return Section(title, [Table("environments", caption, means, means.round(3))])
+
+
 def _predictions_section(result: CrossValidation) -> Section:
     phenotypes, first = result.data.phenotypes, result.predictions.query("repeat == 1")
-    by_method = first.groupby("method", sort=False)
+    if phenotypes.traits:
+        first = first.assign(method=first["method"] + ": " + first["trait"])
+    by_method, shared_axes = first.groupby("method", sort=False), not phenotypes.traits
+    # The traits of one row have the same levels.
+    record_on_line = pd.Series(np.arange(len(phenotypes)), phenotypes.table.lines).groupby(level=0).first()
     if not len(by_method):
         return Section("Out-of-fold predictions", [])
-    figure, axes = panels(len(by_method), columns=3, height=3.4, share_x=True, share_y=True)
+    figure, axes = panels(len(by_method), columns=3, height=3.4, share_x=shared_axes, share_y=shared_axes)
     for axis, (method, rows) in zip(axes, by_method, strict=True):
-        records = pd.Index(phenotypes.table.lines).get_indexer(rows["line"])
-        values = rows[["genetic", "corrected"]]
+        records = record_on_line[rows["line"]].to_numpy()
+        values = rows[["corrected"]].assign(genetic=rows.get("merit", rows["genetic"]))
         for effect in {**phenotypes.factors, **phenotypes.random}.values():
             shared = rows["id"].groupby(effect.codes[records]).transform("nunique") > 1
             values = values - values.groupby(effect.codes[records]).transform("mean").mul(shared, axis=0)
-        means = values.groupby(rows["id"]).mean()
+        means = values.groupby([rows[key] for key in ("id", "environment") if key in rows]).mean()
         axis.scatter(means["genetic"], means["corrected"], 9, alpha=0.45, linewidths=0, rasterized=True)
         axis.axline((0, 0), slope=1, color=MUTED, linestyle="--", linewidth=1)
         axis.set_title(method)

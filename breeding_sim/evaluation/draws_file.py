@@ -26,7 +26,7 @@ def write_draws(draws: Draws, fit: Fit, data: Dataset, path: Path) -> None:
     terms = [term for term in draws.variances if term not in PROPORTIONS]
     add("variance", np.column_stack([draws.variances[term] for term in terms]), "term", terms)
     add("fixed", draws.values["fixed"], "effect", data.records.fixed_names)
-    for effect in EFFECTS:
+    for effect in (*EFFECTS, "maternal"):
         if effect in draws.values:
             add(effect, draws.values[effect], "id", data.ids)
     if others := non_genetic_terms(fit, data):

@@ -9,7 +9,7 @@ from breeding_sim.data.dataset import Dataset, Grouping
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.relationships import MARKER_TERMS
-from breeding_sim.evaluation.value_table import summary
+from breeding_sim.evaluation.value_table import stacked, summary
 from breeding_sim.model.additive_forms import chosen_components
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.methods import Method
@@ -26,35 +26,55 @@ def fixed_effect_table(fit: Fit, data: Dataset) -> pd.DataFrame:
 
 def random_effect_table(fit: Fit, data: Dataset) -> pd.DataFrame | None:
     """The levels that have records."""
-    tables = [
+    if fit.by_trait:
+        tables = {trait: random_effect_table(part, data) for trait, part in fit.by_trait.items()}
+        return stacked({trait: rows for trait, rows in tables.items() if rows is not None}, "trait", at=2)
+    terms = [
         pd.DataFrame({"term": term, "level": grouping.levels, **summary(fit.values[term])}).assign(
             records=np.bincount(grouping.codes, minlength=len(grouping.levels))
         )
         for term, grouping in non_genetic_terms(fit, data).items()
     ]
-    return pd.concat(tables).query("records > 0").reset_index(drop=True) if tables else None
+    return pd.concat(terms).query("records > 0").reset_index(drop=True) if terms else None
 
 
 def residual_table(fit: Fit, loaded: LoadedData) -> pd.DataFrame:
-    """`standardised` is the weighted residual over the root mean square of them all."""
+    """`standardised` is the weighted residual over the root mean square in its trait and environment."""
     data, records = loaded.dataset, loaded.dataset.records
-    fitted = records.fixed @ fit.values["fixed"].mean + fit.values["genetic"].mean[records.individual]
-    for term, grouping in non_genetic_terms(fit, data).items():
-        fitted += fit.values[term].mean[grouping.codes]
+    groupings = {"trait": records.trait, "environment": records.environment}
+    places = {key: np.take(by.levels, by.codes) for key, by in groupings.items() if by}
+    fitted = _fitted(fit, data)
     residuals = records.response - fitted
     weighted = np.sqrt(records.weights) * residuals
     # A method that reproduces every record leaves only rounding, which must not be blown up.
-    spread = max(np.sqrt(np.mean(weighted**2)), 1e-9 * records.response.std())
+    squares = pd.DataFrame({"left": weighted**2, "rounding": 1e-18 * records.response.var()})
+    spread = (
+        squares.groupby([*places.values()] or np.zeros(len(records))).transform("mean").max(axis=1) ** 0.5
+    )
+    if records.position is not None and "field" in fit.values:
+        row, column = (records.position + 1).T
+        places |= {"row": row, "column": column, "field": fit.values["field"].mean}
     return pd.DataFrame(
         {
             "id": np.array(data.ids)[records.individual],
             "line": loaded.phenotypes.table.lines,
+            **places,
             "observed": records.response,
             "fitted": fitted,
             "residual": residuals,
             "standardised": weighted / spread,
         }
     )
+
+
+def _fitted(fit: Fit, data: Dataset) -> Floats:
+    records = data.records
+    if fit.forecast:
+        return fit.forecast(records, 0, np.random.default_rng(0)).mean
+    fitted = records.fixed @ fit.values["fixed"].mean + fit.values["genetic"].mean[records.individual]
+    for term, grouping in non_genetic_terms(fit, data).items():
+        fitted += fit.values[term].mean[grouping.codes]
+    return fitted
 
 
 def marker_effect_table(fit: Fit, data: Dataset, panel: Panel, method: Method) -> pd.DataFrame:
@@ -74,14 +94,14 @@ def marker_effect_table(fit: Fit, data: Dataset, panel: Panel, method: Method) -
         return table.assign(additive=components.marker_effects(markers, effects))
     for term in MARKER_TERMS:
         if term in fit.values and term in data.relationships:
-            loadings = _any_solution(data.relationships[term], fit.values[term].mean) / panel.divisors[term]
+            loadings = any_solution(data.relationships[term], fit.values[term].mean) / panel.divisors[term]
             table[term] = np.concatenate([loadings @ codes for _, codes in markers.codes(term)])
     return table
 
 
-def _any_solution(relationship: Floats, values: Floats) -> Floats:
-    """The matrix is singular, but the values lie in its range, and Cᵀ maps all solutions to the same."""
+def any_solution(relationship: Floats, values: Floats) -> Floats:
+    """The matrix is singular, but the values lie in its range, so all solutions predict alike."""
     factor, pivots, rank, _ = linalg.lapack.dpstrf(relationship, lower=True, tol=1e-10)
-    basis, solution = pivots[:rank] - 1, np.zeros(len(values))
+    basis, solution = pivots[:rank] - 1, np.zeros(values.shape)
     solution[basis] = linalg.cho_solve((factor[:rank, :rank], True), values[basis], check_finite=False)
     return solution

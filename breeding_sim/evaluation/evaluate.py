@@ -1,13 +1,17 @@
 """Fit a method to a user's data, and work out what a breeder wants to know from the fit."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import Field
 from scipy.stats import qmc
 
+from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.load import LoadedData
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.errors import InputError
+from breeding_sim.evaluation.combining_abilities import combining_abilities
 from breeding_sim.evaluation.effect_tables import (
     fixed_effect_table,
     marker_effect_table,
@@ -22,20 +26,22 @@ from breeding_sim.evaluation.fit_notes import (
     status_warnings,
 )
 from breeding_sim.evaluation.fit_results import FitResults, StatedPrior
-from breeding_sim.evaluation.method_choice import check_loaded, check_tree, choose_method
+from breeding_sim.evaluation.method_choice import check_loaded, check_suits, choose_method, default_for
+from breeding_sim.evaluation.rankings import Ranking, find_checks
 from breeding_sim.evaluation.sensitivity import sensitivity_table
-from breeding_sim.evaluation.value_table import value_table, with_ranks, with_top_probabilities
-from breeding_sim.evaluation.variance_table import variance_table
+from breeding_sim.evaluation.variance_table import correlation_table, variance_table
 from breeding_sim.evaluation.weights import check_weights
 from breeding_sim.model.fit import Fit, Progress, Status, no_progress
 from breeding_sim.model.methods import Method
 from breeding_sim.model.model import Model, build_model
 from breeding_sim.model.priors.base import GammaTotalPrior
 from breeding_sim.model.priors.tree_prior import TreePrior
+from breeding_sim.model.structure.views import Views
 from breeding_sim.model.variances import with_proportions
 from breeding_sim.settings import Settings
 
-_MOST_DRAWN_VALUES = 50_000_000  # draws × individuals: 0.4 GB for each term
+_MOST_DRAWN_VALUES = 50_000_000  # draws × individuals × environments and traits: 0.4 GB for each term
+_USUAL_DRAWN_VALUES = 20_000_000
 
 
 class _Request(Settings):
@@ -50,53 +56,66 @@ def evaluate(
     *,
     top: int = 10,
     lower_is_better: bool = False,
+    checks: str | Sequence[str] = (),
     sensitivity: bool = True,
-    draws: int = 1000,
+    draws: int | None = None,
     seed: int = 1,
     progress: Progress = no_progress,
 ) -> FitResults:
-    """Fit `method`, by default ADX-tree-broad, and shortlist the `top` best varieties and parents.
+    """Fit `method`, or the default for such data, and shortlist the `top` best individuals and parents.
 
+    Values are also given relative to the mean of any `checks`.
     `sensitivity` refits under two other priors. `draws` joint draws give the chances of being in the top
     and the spread of the realised variances; unless the engine samples, nothing else depends on `seed`.
     BayesR tells `progress` how many iterations are done, and of how many.
     """
     check_loaded(data)
-    method = method if isinstance(method, Method) else choose_method(method)
+    method = method if isinstance(method, Method) else choose_method(method, default=default_for(data))
     if method.estimator:
         raise InputError(
             "An estimator of your own can be cross-validated or put in a study, but not evaluated."
         )
     dataset, count = data.dataset, len(data.dataset.ids)
+    views = 1 + sum(len(by.levels) for by in (dataset.records.environment, dataset.records.trait) if by)
+    draws = int(np.clip(_USUAL_DRAWN_VALUES // (count * views), 100, 1000)) if draws is None else draws
     _Request.parse({"top": top, "draws": draws, "seed": seed}, origin="An option of the fit")
-    if draws * count > _MOST_DRAWN_VALUES:
-        raise InputError(f"{count:,} individuals allow at most {_MOST_DRAWN_VALUES // count:,} draws.")
-    check_tree(method, dataset)
+    if draws > (most := max(_MOST_DRAWN_VALUES // (count * views), 100)):
+        raise InputError(f"{count:,} individuals allow at most {most:,} draws of these values.")
+    check_suits(method, dataset)
     check_weights(dataset)
-    top = min(top, count)
+    top = min(top, int(data.ranked.sum()))
 
-    for_fit, for_draws, for_refits = np.random.default_rng(seed).spawn(3)
+    for_fit, for_draws, for_refits, for_crosses = np.random.default_rng(seed).spawn(4)
+    ranking = Ranking(data, top, lower_is_better, find_checks(checks, data))
     fit, model = _fit(method, dataset, for_fit, progress)
     if fit.status == Status.FAILED:
         raise InputError(f"The fit failed. {fit.message}")
     joint = fit.draw(draws, for_draws) if fit.draw else None
-
-    own = {term.name: term.diagonal for term in model.terms} if model else {"additive": np.ones(count)}
-    variances = {term: fit.expected_variance(term) for term in GENETIC_TERMS if term in fit.variances}
-    unrecorded = {term: variance * (own[term] + fit.unmarked) for term, variance in variances.items()}
-    values = with_ranks(value_table(dataset.ids, fit.values, unrecorded), lower_is_better)
-    if joint is not None:
-        values = with_top_probabilities(values, joint.values, top, lower_is_better)
+    values = ranking.tables(fit, joint, fit.unrecorded or _unrecorded(fit, model, count))
+    parents = crosses = None
+    if data.hybrids and joint is not None:
+        parents, crosses = combining_abilities(
+            data.hybrids, dataset, fit, joint, top=top, lower_is_better=lower_is_better, rng=for_crosses
+        )
+    refits = None
+    if sensitivity and model:
+        refits = sensitivity_table(method, model, fit, ranking, for_refits)
     return FitResults(
         data=data,
         method=method,
         top=top,
         lower_is_better=lower_is_better,
+        checks=tuple(dataset.ids[check] for check in ranking.checks),
         seed=seed,
         fit=fit,
         draws=joint,
         prior=_stated_prior(model) if model and method.prior else None,
-        values=values.assign(records=np.bincount(dataset.records.individual, minlength=count)),
+        values=values.overall,
+        environment_values=values.by_environment,
+        trait_values=values.by_trait,
+        combining_abilities=parents,
+        crosses=crosses,
+        correlations=correlation_table(fit),
         variances=variance_table(fit, joint, method, data),
         fixed_effects=fixed_effect_table(fit, dataset),
         random_effects=random_effect_table(fit, dataset),
@@ -104,19 +123,22 @@ def evaluate(
         if data.panel and method.terms
         else None,
         residuals=residual_table(fit, data),
-        sensitivity=sensitivity_table(
-            method, dataset, fit, top=top, lower_is_better=lower_is_better, rng=for_refits
-        )
-        if sensitivity
-        else None,
-        notes=model_notes(method, fit),
+        sensitivity=refits,
+        notes=model_notes(method, fit, data),
         warnings=(
             *status_warnings(fit),
             *boundary_warnings(fit),
-            *heterosis_warnings(method, fit, dataset),
+            *(() if data.hybrids else heterosis_warnings(method, fit, dataset)),
             *outlier_warnings(data.phenotypes),
         ),
     )
+
+
+def _unrecorded(fit: Fit, model: Model | None, count: int) -> dict[str, Floats]:
+    """The variance that each genetic term's values have before any records."""
+    own = {term.name: term.diagonal for term in model.terms} if model else {"additive": np.ones(count)}
+    terms = [term for term in GENETIC_TERMS if term in fit.variances]
+    return {term: fit.expected_variance(term) * (own[term] + fit.unmarked) for term in terms}
 
 
 def _fit(
@@ -134,6 +156,13 @@ def _stated_prior(model: Model) -> StatedPrior | None:
     # Other priors give only weighted draws of the shares.
     if not isinstance(prior := model.prior, GammaTotalPrior):
         return None
-    scores = qmc.MultivariateNormalQMC(np.zeros(len(prior.names) - 1), rng=0).random(2**14)
-    shares = with_proportions(dict(zip(prior.names, prior.shares(scores).T, strict=True)))
+    if structure := model.structure:
+        layered, views = model.layered_prior, Views(structure)
+        coordinates = np.random.default_rng(0).normal(size=(4000, layered.size))
+        coordinates[:, : layered.traits] = 0  # the traits' totals, on which no share depends
+        components = structure.components_at(layered(coordinates)[0])
+        shares = views.variances(next(iter(views.by_trait.values()), views.overall), components)
+    else:
+        scores = qmc.MultivariateNormalQMC(np.zeros(len(prior.names) - 1), rng=0).random(2**14)
+        shares = with_proportions(dict(zip(prior.names, prior.shares(scores).T, strict=True)))
     return StatedPrior(prior.root if isinstance(prior, TreePrior) else None, shares)

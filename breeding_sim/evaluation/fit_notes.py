@@ -3,9 +3,11 @@
 import numpy as np
 
 from breeding_sim.data.dataset import Dataset
+from breeding_sim.data.load import LoadedData
 from breeding_sim.data.outliers import dominating_records
 from breeding_sim.data.phenotypes import Phenotypes
-from breeding_sim.data.wording import listed
+from breeding_sim.data.wording import counted, listed
+from breeding_sim.evaluation.variance_table import FIELD_CORRELATIONS
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
 from breeding_sim.model.variances import DERIVED
@@ -13,12 +15,20 @@ from breeding_sim.model.variances import DERIVED
 NO_HETEROSIS = "The value and interval of a hybrid therefore leave out its heterosis."
 
 
-def model_notes(method: Method, fit: Fit) -> tuple[str, ...]:
-    terms = [term for term in fit.variances if term not in DERIVED]
+def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
+    terms = [term for term in fit.variances if term not in (*DERIVED, *FIELD_CORRELATIONS)]
     variances = f", with the variances {listed(terms, len(terms))}" if terms else ""
     notes = [f"Fitted {method.name} by {method.engine}{variances}."]
     if absent := [term for term in method.terms if term not in fit.variances]:
         notes.append(f"Left {' and '.join(absent)} out of the model: the data cannot show it.")
+    if fit.by_environment:
+        notes.append(f"Genotype × environment has the form {data.dataset.gxe}.")
+    if fit.by_trait and not data.dataset.index:
+        notes.append(f"Without an index, {next(iter(fit.by_trait))} alone decides the ranks.")
+    if lines := int(np.sum(~data.ranked)):
+        notes.append(f"The records of {counted(lines, 'parent line')} count, but only hybrids are ranked.")
+    if fit.status == Status.OK and fit.forecast and fit.message:
+        notes.append(fit.message)
     if at_zero := [term for term in terms if fit.variances[term].mean == 0]:
         notes.append(f"Estimated at zero, where there is no standard error: {listed(at_zero)}.")
     if (unmarked := float(np.mean(fit.unmarked))) > 0.02:
@@ -41,7 +51,7 @@ def heterosis_warnings(method: Method, fit: Fit, data: Dataset) -> tuple[str, ..
 
 def outlier_warnings(phenotypes: Phenotypes) -> list[str]:
     return [
-        f"{phenotypes.table.where(phenotypes.trait, row)} is {phenotypes.response[row]:g}, and alone makes "
+        f"{phenotypes.where(row)} is {phenotypes.response[row]:g}, and alone makes "
         "much of the trait's variance. Check it, or transform the trait."
         for row in dominating_records(phenotypes).tolist()
     ]
@@ -49,7 +59,7 @@ def outlier_warnings(phenotypes: Phenotypes) -> list[str]:
 
 def status_warnings(fit: Fit) -> tuple[str, ...]:
     if fit.status == Status.OK:
-        return (fit.message,) if fit.message else ()
+        return (fit.message,) if fit.message and not fit.forecast else ()
     return (f"The fit ended as '{fit.status}', so do not rely on its results. {fit.message}".strip(),)
 
 

@@ -17,10 +17,10 @@ from breeding_sim.model.priors.trees import Node
 
 @dataclass(frozen=True, eq=False)
 class StatedPrior:
-    """A prior over the terms that the data have."""
+    """A prior over the terms that the data have. With several traits, it is that of the first."""
 
     tree: Node | None  # None if each variance has a prior of its own
-    shares: Mapping[str, Floats]  # draws of the shares of the phenotypic variance, with their proportions
+    shares: Mapping[str, Floats]  # draws of the variances in any unit, with their proportions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,19 +31,32 @@ class FitResults(Displayed):
     method: Method
     top: int
     lower_is_better: bool
+    checks: tuple[str, ...]
     seed: int
     fit: Fit
     draws: Draws | None
     prior: StatedPrior | None
     values: pd.DataFrame
+    environment_values: pd.DataFrame | None  # this and the next four are None where the data have none
+    trait_values: pd.DataFrame | None
+    combining_abilities: pd.DataFrame | None
+    crosses: pd.DataFrame | None
+    correlations: pd.DataFrame | None
     variances: pd.DataFrame
     fixed_effects: pd.DataFrame
     random_effects: pd.DataFrame | None  # None: the model has none but the genetic ones
-    marker_effects: pd.DataFrame | None  # None with ready matrices
+    marker_effects: pd.DataFrame | None  # None unless the markers alone relate the individuals
     residuals: pd.DataFrame
     sensitivity: pd.DataFrame | None  # None without a prior, or if switched off
     notes: tuple[str, ...]  # on the model; `data.notes` are on the files
     warnings: tuple[str, ...]  # reasons to distrust the results
+
+    @property
+    def merit(self) -> str:
+        """What `values` are of."""
+        dataset = self.data.dataset
+        traits = dataset.records.trait
+        return "the index" if dataset.index else traits.levels[0] if traits else self.data.phenotypes.trait
 
     def save(self, out: Path | str) -> Path:
         """Write the tables, the saved fit and the report in the folder `out`. Returns the report's path."""

@@ -1,13 +1,21 @@
 """One estimator on one fold. `cv` and studies both come through here."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from breeding_sim.data.dataset import Dataset, Records
+from breeding_sim.data.dataset import GENETIC_TERMS, Dataset, Records
 from breeding_sim.model.distributions import Distribution
 from breeding_sim.model.fit import Fit, Status
-from breeding_sim.scoring.predictions import HeldOut, Predictions, predict_records, score_predictions
+from breeding_sim.scoring.predictions import (
+    HeldOut,
+    Predictions,
+    on_index,
+    predict_records,
+    score_environments,
+    score_predictions,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +23,8 @@ class FoldFit:
     status: Status
     message: str
     metrics: dict[str, float]  # only those that are defined
-    predictions: Predictions | None  # None if the fit failed
+    predictions: Predictions | None = None  # None if the fit failed, and for an index
+    by_environment: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
 
 def judge_fold(fit: Fit, seconds: float, training: Dataset, held_out: HeldOut) -> FoldFit:
@@ -26,15 +35,31 @@ def judge_fold(fit: Fit, seconds: float, training: Dataset, held_out: HeldOut) -
     # The fold alone decides the draws, so equal fits get equal scores under any name or command.
     rng = np.random.default_rng(held_out.individual)
     try:
-        predictions = predict_records(fit, training.records, held_out, rng)
+        if held_out.is_index:
+            predictions, held_out = on_index(fit, held_out, training.index or ())
+        else:
+            predictions = predict_records(fit, training.records, held_out, rng)
     except (LookupError, ValueError) as error:
         return FoldFit(Status.FAILED, f"The fit cannot predict: {type(error).__name__}: {error}", cost, None)
-    metrics = score_predictions(predictions, held_out) | _medians(fit, training.records) | cost
-    return FoldFit(fit.status, fit.message, metrics, predictions)
+    trait = held_out.trait
+    own = fit.by_trait[trait.levels[trait.codes[0]]] if trait and not held_out.is_index else fit
+    metrics = score_predictions(predictions, held_out) | _medians(own, training.records) | cost
+    by_environment = score_environments(predictions, held_out)
+    return FoldFit(
+        fit.status, fit.message, metrics, None if held_out.is_index else predictions, by_environment
+    )
 
 
 def _medians(fit: Fit, records: Records) -> dict[str, float]:
-    terms = ["additive", "dominance", "epistasis", "individual", *records.groupings, "residual"]
+    terms = [
+        *GENETIC_TERMS,
+        "additive:environment",
+        "maternal",
+        "individual",
+        *records.groupings,
+        "field",
+        "residual",
+    ]
     return {f"variance_{term}": _median(fit.variances[term]) for term in terms if term in fit.variances}
 
 

@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset, Grouping
-from breeding_sim.data.names import join_ids
+from breeding_sim.data.names import join_ids, repeated
 from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.readers.records import RecordColumns, read_table
 from breeding_sim.data.readers.rows import text
@@ -18,13 +18,15 @@ from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
 from breeding_sim.scoring.predictions import HeldOut
 
+INDEX = "index"
+
 
 def assign_folds(
     scheme: FoldScheme, repeat: int, phenotypes: Phenotypes, ids: Sequence[str], rng: np.random.Generator
 ) -> Grouping:
     """Each record's fold in one repeat, counted from 1. `ids` are the dataset's, which are sorted."""
     if not scheme.columns:
-        return _random_folds(scheme.count or DEFAULT_FOLDS, phenotypes, rng)
+        return _random_folds(scheme, phenotypes, rng)
     column = scheme.columns[repeat - 1]
     folds = (
         _listed_folds(scheme.file, column, phenotypes, ids) if scheme.file else phenotypes.grouping(column)
@@ -49,8 +51,22 @@ def each_fold(
             shared = np.flatnonzero(np.bincount(members) > 1)
             effects.append(np.equal.outer(grouping.codes, shared))
             unknown.append(effects[-1][:, ~np.isin(shared, training.groupings[effect].codes)])
-        fold = HeldOut(**vars(held_out), effects=np.hstack(effects), unknown=np.hstack(unknown))
+        fold = HeldOut(
+            **vars(held_out),
+            effects=np.hstack(effects),
+            unknown=np.hstack(unknown),
+            source=np.flatnonzero(inside),
+        )
         yield name, replace(dataset, records=training), fold
+
+
+def by_trait(held_out: HeldOut, dataset: Dataset, only: str) -> dict[str, HeldOut]:
+    """What is scored apart: each trait that the fold has, and any index. A single trait is called `only`."""
+    if held_out.trait is None:
+        return {only: held_out}
+    names, codes = held_out.trait.levels, held_out.trait.codes
+    parts = {names[code]: held_out.of_records(codes == code) for code in np.unique(codes)}
+    return parts | ({INDEX: replace(held_out, is_index=True)} if dataset.index else {})
 
 
 def in_natural_order(grouping: Grouping) -> Grouping:
@@ -76,17 +92,33 @@ def _inestimable(design: Floats, held_out: np.ndarray, rank: int) -> Floats:
     return moves * (sizes > 1e-6 * sizes.max())
 
 
-def _random_folds(count: int, phenotypes: Phenotypes, rng: np.random.Generator) -> Grouping:
-    recorded, of_record = np.unique(phenotypes.individual, return_inverse=True)
-    if count > len(recorded):
-        raise InputError(
-            f"Cannot make {count:,} folds of {counted(len(recorded), 'individual')} with records."
+def _random_folds(scheme: FoldScheme, phenotypes: Phenotypes, rng: np.random.Generator) -> Grouping:
+    environments = phenotypes.factors[phenotypes.environment] if phenotypes.environment else None
+    count, units, noun = scheme.count or DEFAULT_FOLDS, phenotypes.individual, "individual"
+    if scheme.hold_out == "environments":
+        if environments is None:
+            raise InputError("Holding out environments needs their column (option environment).")
+        if scheme.count is None:
+            return in_natural_order(environments)
+        units, noun = environments.codes, "environment"
+    recorded, of_record = np.unique(units, return_inverse=True)
+    places = rng.permutation(len(recorded))[of_record]
+    if scheme.hold_out == "cells":
+        if not (within := environments or phenotypes.traits):
+            raise InputError("Holding out cells needs environments (option environment), or several traits.")
+        # Each individual's cells follow one another, and so go to different folds.
+        cells, of_record = np.unique([places, within.codes], axis=1, return_inverse=True)
+        places, noun = (
+            np.argsort(np.lexsort([rng.random(cells.shape[1]), cells[0]]))[of_record.ravel()],
+            "cell",
         )
-    codes = rng.permutation(len(recorded)) % count
-    return Grouping(tuple(str(fold + 1) for fold in range(count)), codes[of_record])
+    if count > places.max() + 1:
+        raise InputError(f"Cannot make {count:,} folds of {counted(places.max() + 1, noun)} with records.")
+    return Grouping(tuple(str(fold + 1) for fold in range(count)), places % count)
 
 
 def _listed_folds(file: Path, column: str, phenotypes: Phenotypes, ids: Sequence[str]) -> Grouping:
+    """By individual or, if the file also has the environments' column, by cell."""
     columns = RecordColumns(trait=column)
     table = read_table(file, columns)
     candidates = [list(map(text, table.cells(candidate))) for candidate in columns.id_candidates(table)]
@@ -94,19 +126,26 @@ def _listed_folds(file: Path, column: str, phenotypes: Phenotypes, ids: Sequence
         raise InputError(f"{file} has no column of ids beside {column}.")
     names = max(candidates, key=lambda cells: len(set(cells) & set(ids)))
     index, _ = join_ids(names, ids)
-    recorded = set(phenotypes.individual.tolist())
-    rows = [row for row, name in enumerate(names) if index.get(name) in recorded]
-    individuals = np.array([index[names[row]] for row in rows], dtype=int)
-    if absent := sorted(recorded - set(individuals.tolist())):
+    listed_units = [ids[index[name]] if name in index else "" for name in names]
+    units, noun = [ids[individual] for individual in phenotypes.individual], "individual"
+    if (term := phenotypes.environment) and all(map(table.columns, table.parts(term))):
+        listed_units = _in_environments(listed_units, table.grouping(term))
+        units, noun = _in_environments(units, phenotypes.factors[term]), "cell"
+    recorded = set(units)
+    rows = [row for row, unit in enumerate(listed_units) if unit in recorded]
+    if absent := sorted(recorded.difference(listed_units)):
         raise InputError(
-            f"{file} gives no fold to {counted(len(absent), 'individual')} with records: "
-            f"{listed(ids[individual] for individual in absent)}."
+            f"{file} gives no fold to {counted(len(absent), noun)} with records: {listed(absent)}."
         )
     folds = table.take(rows).grouping(column)
-    fold_of = np.zeros(len(ids), dtype=int)
-    fold_of[individuals] = folds.codes
-    if (twice := np.unique(individuals[fold_of[individuals] != folds.codes])).size:
-        raise InputError(
-            f"In {file}, {column} gives more than one fold to {listed(ids[member] for member in twice)}."
-        )
-    return Grouping(folds.levels, fold_of[phenotypes.individual])
+    stated = {(listed_units[row], code) for row, code in zip(rows, folds.codes.tolist(), strict=True)}
+    if twice := repeated(unit for unit, _ in stated):
+        raise InputError(f"In {file}, {column} gives more than one fold to {listed(twice)}.")
+    fold_of = dict(stated)
+    return Grouping(folds.levels, np.array([fold_of[unit] for unit in units]))
+
+
+def _in_environments(names: Sequence[str], environments: Grouping) -> list[str]:
+    return [
+        f"{name} in {environments.levels[code]}" for name, code in zip(names, environments.codes, strict=True)
+    ]

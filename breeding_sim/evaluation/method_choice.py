@@ -9,12 +9,24 @@ from breeding_sim.data.load import LoadedData
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import BAYESIAN_ENGINES, Method, resolve_method
+from breeding_sim.model.model import build_model, check_engine
 from breeding_sim.model.priors.beliefs import Guesses, Ridge, Tree, read_tree
 from breeding_sim.model.priors.trees import leaves
+from breeding_sim.model.structure.layout import has_layers
 from breeding_sim.model.terms import independent_terms
 
 DEFAULT_METHOD = "ADX-tree-broad"
 OWN_TREE = "own-tree"
+_MOST_RECORDS_WITH_DOMINANCE = 4000
+
+
+def default_for(data: LoadedData) -> str:
+    """Each further matrix makes a structured model many times slower, and its individual effect stands in."""
+    dataset = data.dataset
+    if not (has_layers(dataset) or data.hybrids):
+        return DEFAULT_METHOD
+    affordable = data.hybrids or len(dataset.records) <= _MOST_RECORDS_WITH_DOMINANCE
+    return "AD-tree-broad" if "dominance" in dataset.relationships and affordable else "A-tree-broad"
 
 
 def choose_method(
@@ -23,14 +35,21 @@ def choose_method(
     guesses: Mapping[str, float | None] | None = None,
     tree: Tree | Path | str | None = None,
     engine: str | None = None,
+    shared_residual: bool = False,
+    default: str = DEFAULT_METHOD,
 ) -> Method:
     """A built-in method, by default ADX-tree-broad, or else the model of a whole `tree`.
 
-    `guesses` may hold `heritability`, `additive_share` and `dominance_share`; None means "no guess".
+    `guesses` may hold `heritability`, `additive_share`, `dominance_share`, `interaction_share`,
+    `maternal_share` and `field_share`; None means "no guess". With `shared_residual`, all environments have
+    one residual variance.
     """
     if name is not None and tree is not None:
         raise InputError("A tree states the whole model, so give either a tree or a method.")
-    return choose_methods([] if name is None else [name], guesses=guesses, tree=tree, engine=engine)[0]
+    names = [] if name is None else [name]
+    return choose_methods(
+        names, guesses=guesses, tree=tree, engine=engine, shared_residual=shared_residual, default=default
+    )[0]
 
 
 def choose_methods(
@@ -39,6 +58,8 @@ def choose_methods(
     guesses: Mapping[str, float | None] | None = None,
     tree: Tree | Path | str | None = None,
     engine: str | None = None,
+    shared_residual: bool = False,
+    default: str = DEFAULT_METHOD,
 ) -> list[Method]:
     """The named methods, then `own-tree` if there is a tree; with neither, the default method.
 
@@ -52,7 +73,7 @@ def choose_methods(
     methods = [resolve_method(name) for name in dict.fromkeys(names)]
     if tree is not None:
         methods.append(_method_of(tree if isinstance(tree, Tree) else read_tree(Path(tree))))
-    methods = methods or [resolve_method(DEFAULT_METHOD)]
+    methods = methods or [resolve_method(default)]
     chosen = listed(method.name for method in methods)
     guesses = dict(guesses or {})
     Guesses.parse(guesses, origin="A guess")
@@ -66,15 +87,10 @@ def choose_methods(
         )
     if engine is not None and not any(method.engine in BAYESIAN_ENGINES for method in methods):
         raise InputError(f"{chosen} has no choice of engine.")
-    return [_changed(method, guesses, engine) for method in methods]
+    return [_changed(method, guesses, engine, shared_residual) for method in methods]
 
 
 def check_loaded(data: object) -> None:
-    if isinstance(data, LoadedData):
-        dataset, records = data.dataset, data.dataset.records
-        parts = [data.hybrids, dataset.pedigree, records.trait, records.environment, records.position]
-        if dataset.unrelated or any(part is not None for part in parts):
-            raise InputError("Give genotypes or relationship matrices, and one trait without any structure.")
     if isinstance(data, Dataset):
         raise InputError(
             "This takes what load_data returns. To fit a bare dataset, such as a simulated trial's, use "
@@ -82,7 +98,25 @@ def check_loaded(data: object) -> None:
         )
 
 
-def check_tree(method: Method, data: Dataset) -> None:
+def check_suits(method: Method, data: Dataset) -> None:
+    """Refuse what a method would have to ignore: choices that the data give no use."""
+    records = data.records
+    check_engine(method, data)
+    if method.shared_residual and not records.environment:
+        raise InputError("A shared residual variance is one for all environments, and the data have none.")
+    needs = {
+        "interaction_share": ("environments", records.environment),
+        "maternal_share": ("a maternal effect", data.maternal),
+        "field_share": ("a field", records.position is not None),
+    }
+    stated = method.prior.model_dump(exclude_defaults=True) if method.prior else {}
+    for guess, (needed, is_there) in needs.items():
+        if not is_there and stated.get(guess) is not None:
+            raise InputError(f"A guess of the {guess.replace('_', ' ')} needs {needed}.")
+    _check_tree(method, data)
+
+
+def _check_tree(method: Method, data: Dataset) -> None:
     """Refuse a user's tree that names a term which the data do not have.
 
     Built-in priors adapt to the terms. Pruning a user's tree would change the guesses at its other splits.
@@ -91,6 +125,8 @@ def check_tree(method: Method, data: Dataset) -> None:
         return
     genetic = [term for term in GENETIC_TERMS if term in data.relationships]
     available = [*genetic, *(term.name for term in independent_terms(data)), "residual"]
+    if has_layers(data):
+        available = list(build_model(method, data).names)
     reasons = {
         "dominance": "there is no dominance matrix: the lines are inbred, or ready matrices lack one",
         "individual": "no individual has repeated records",
@@ -112,8 +148,10 @@ def _takes_guess(method: Method, guess: str) -> bool:
     return isinstance(method.prior, Guesses) and len(method.terms) >= fewest_terms
 
 
-def _changed(method: Method, guesses: Mapping[str, float | None], engine: str | None) -> Method:
-    changes: dict[str, Any] = {}
+def _changed(
+    method: Method, guesses: Mapping[str, float | None], engine: str | None, shared_residual: bool
+) -> Method:
+    changes: dict[str, Any] = {"shared_residual": True} if shared_residual else {}
     if isinstance(method.prior, Guesses):
         changes["prior"] = method.prior.model_copy(update=guesses)
     elif "heritability" in guesses and _takes_guess(method, "heritability"):

@@ -5,6 +5,7 @@ joint fit with the training centring and prior, with all the uncertainty about t
 instead applies its saved draws of the marker effects.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -28,10 +29,11 @@ from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fit_notes import NO_HETEROSIS, status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
-from breeding_sim.evaluation.value_table import best_first, value_table, with_ranks
+from breeding_sim.evaluation.value_table import best_first, stacked, value_table, with_ranks
 from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.engines import ENGINES
-from breeding_sim.model.model import MOST_VARIANCES, build_model
+from breeding_sim.model.fit import Fit
+from breeding_sim.model.model import build_model
 from breeding_sim.model.terms import Relatives
 from breeding_sim.model.unmarked import typical_relationship, widened
 
@@ -40,6 +42,9 @@ PAIRS_PER_PASS = 20_000_000
 # The engine holds every candidate's moments at every node, so it takes fewer at a time.
 CANDIDATES_PER_FIT = 2_500
 
+_View = tuple[str, str]  # a kind, and the name of the environment or trait
+_OVERALL = ("overall", "")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction(Displayed):
@@ -47,6 +52,8 @@ class Prediction(Displayed):
     match: MarkerMatch
     notes: tuple[str, ...]
     warnings: tuple[str, ...]  # reasons to distrust the results
+    environment_values: pd.DataFrame | None = None
+    trait_values: pd.DataFrame | None = None
 
     @property
     def unmatched_markers(self) -> pd.DataFrame:
@@ -101,25 +108,37 @@ def predict(
         candidates, panel.markers, min_matched=min_matched, counted_allele=counted_allele
     )
     scorer = _ByEffects(saved) if saved.marker_effects else _ByModel(saved)
-    tables, notes, warnings = [], list[str](), list(description.warnings)
+    tables, notes, warnings = defaultdict[_View, list](list), list[str](), list(description.warnings)
     for members in _batches(len(aligned.ids), PAIRS_PER_PASS // len(panel.ids)):
         related = panel.relate_matched(aligned.of_individuals(members), match)
         notes += related.notes
         uncalled = scorer.typical_relationship * panel.markers.reach.uncalled(related.genotypes)
         unmarked = description.between_markers + uncalled
         for batch in _batches(len(related.ids), CANDIDATES_PER_FIT):
-            scored = scorer.score(related, batch)
-            tables.append(scored.table([related.ids[member] for member in batch], unmarked[batch]))
-            warnings += scored.warnings
+            for view, scored in scorer.score(related, batch).items():
+                tables[view].append(scored.table([related.ids[member] for member in batch], unmarked[batch]))
+                warnings += scored.warnings
 
-    values = with_ranks(pd.concat(tables, ignore_index=True), description.lower_is_better)
+    weights = dict(zip(description.traits, description.index or (), strict=False))
+    ranked = defaultdict[str, dict](dict)
+    for (kind, name), parts in tables.items():
+        lower_is_better = description.lower_is_better != (kind == "trait" and weights.get(name, 0) < 0)
+        ranked[kind][name] = with_ranks(pd.concat(parts, ignore_index=True), lower_is_better)
+    [values] = ranked["overall"].values()
     count = counted(len(values), "individual")
     notes.append(f"Predicted {description.trait} for {count}, by {description.method.name}.")
     if "dominance" in description.method.terms and "dominance" not in values:
         notes.append(f"The fit has no dominance. {NO_HETEROSIS}")
     if known := sorted(set(values["id"]) & set(panel.ids)):
         notes.append(f"Also in the fit, but scored here from their new genotypes: {listed(known)}.")
-    return Prediction(values, match, tuple(dict.fromkeys(notes)), tuple(dict.fromkeys(warnings)))
+    return Prediction(
+        values,
+        match,
+        tuple(dict.fromkeys(notes)),
+        tuple(dict.fromkeys(warnings)),
+        stacked(ranked["environment"], "environment", at=1),
+        stacked(ranked["trait"], "trait", at=1),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,15 +147,13 @@ class _Scored:
 
     values: Mapping[str, Distribution]
     variances: Mapping[str, float]  # of each effect
-    own_relationships: Mapping[str, Floats]  # by genetic term
+    unrecorded: Mapping[str, Floats]  # by genetic term, the variance before any records
     left_out: Floats | float = 0.0  # the share in principal components that the model lacks
     warnings: tuple[str, ...] = ()
 
     def table(self, ids: Sequence[str], unmarked: Floats) -> pd.DataFrame:
         shares = unmarked + self.left_out
-        unrecorded = {
-            term: self.variances[term] * (own + shares) for term, own in self.own_relationships.items()
-        }
+        unrecorded = {term: own + self.variances[term] * shares for term, own in self.unrecorded.items()}
         return value_table(ids, widened(self.values, self.variances, shares), unrecorded)
 
 
@@ -147,7 +164,14 @@ class _ByModel:
         method, panel = saved.description.method, saved.panel
         terms = [term for term in method.matrices if term in panel.divisors]
         _, matrices = build_panel(panel.markers, terms, known_divisors=panel.divisors)
-        data = Dataset(panel.ids, matrices, saved.records, panel.markers)
+        data = Dataset(
+            panel.ids,
+            matrices,
+            saved.records,
+            panel.markers,
+            gxe=saved.description.gxe,
+            index=saved.description.index,
+        )
         self._components, self._markers = saved.components, panel.markers
         if method.components and saved.components:
             data = data.with_components(saved.components)
@@ -156,16 +180,11 @@ class _ByModel:
         if ENGINES[method.engine].runs_stan:
             method = method.model_copy(update={"engine": "quadrature", "options": {}})
         self._model, self.typical_relationship = build_model(method, data), typical_relationship(method, data)
-        if method.prior and len(self._model.names) > MOST_VARIANCES:
-            raise InputError(
-                f"A Bayesian fit with more than {MOST_VARIANCES} variances cannot predict. "
-                "Add the candidates to the genotype file and fit again."
-            )
         estimator = estimator_for(method)
         assert isinstance(estimator, MixedModelEstimator)
         self._estimator = estimator
 
-    def score(self, related: NewRelationships, batch: Integers) -> _Scored:
+    def score(self, related: NewRelationships, batch: Integers) -> dict[_View, _Scored]:
         candidates: Mapping[str, Relatives | Floats]
         left_out = np.zeros(len(batch))
         if components := self._components:
@@ -178,16 +197,31 @@ class _ByModel:
                 term: Relatives(rows[batch].T, related.to_self[term][batch])
                 for term, rows in related.to_training.items()
             }
-        own = {
-            term.name: term.own_relationships(candidates[term.name])
-            for term in self._model.terms
-            if term.name in candidates
-        }
         model = replace(self._model, candidates=candidates)
         fit = self._estimator.engine(model, self._estimator.options, np.random.default_rng(0))
-        values = {effect: fit.values[f"candidate_{effect}"] for effect in EFFECTS if effect in fit.values}
-        variances = {effect: fit.expected_variance(effect) for effect in values}
-        return _Scored(values, variances, own, left_out, status_warnings(fit))
+
+        def scored(part: Fit) -> _Scored:
+            values = {
+                effect: part.values[f"candidate_{effect}"] for effect in EFFECTS if effect in part.values
+            }
+            variances = {effect: part.expected_variance(effect) for effect in values}
+            if part.unrecorded:
+                unrecorded = {
+                    term: part.unrecorded[f"candidate_{term}"] for term in candidates if term in values
+                }
+            else:
+                unrecorded = {
+                    term.name: variances[term.name] * term.own_relationships(candidates[term.name])
+                    for term in model.terms
+                    if term.name in candidates
+                }
+            return _Scored(values, variances, unrecorded, left_out, status_warnings(fit))
+
+        return {
+            _OVERALL: scored(fit),
+            **{("environment", name): scored(part) for name, part in fit.by_environment.items()},
+            **{("trait", name): scored(part) for name, part in fit.by_trait.items()},
+        }
 
 
 class _ByEffects:
@@ -202,14 +236,15 @@ class _ByEffects:
             self._effects.genetic_draws(self._markers, self._markers.genotypes).var(axis=1, ddof=1).mean()
         )
 
-    def score(self, related: NewRelationships, batch: Integers) -> _Scored:
+    def score(self, related: NewRelationships, batch: Integers) -> dict[_View, _Scored]:
         draws = self._effects.genetic_draws(self._markers, related.genotypes.of_individuals(batch))
         effects = ("genetic", "additive")
-        return _Scored(
+        scored = _Scored(
             dict.fromkeys(effects, Sample.of_draws(draws)),
             dict.fromkeys(effects, self._variance),
-            {"additive": np.ones(len(batch))},
+            {"additive": np.full(len(batch), self._variance)},
         )
+        return {_OVERALL: scored}
 
 
 def _batches(count: int, most: int) -> list[Integers]:

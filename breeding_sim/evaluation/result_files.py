@@ -13,12 +13,17 @@ from breeding_sim.files import write_text
 from breeding_sim.publishing import check_replaceable, publishing
 from breeding_sim.spreadsheet import write_csv
 
-_FIT_TABLES = ("values", "variances", "fixed_effects", "random_effects", "marker_effects")
-_PREDICTION_TABLES = ("values", "unmatched_markers")
+_VALUE_TABLES = ("values", "environment_values", "trait_values")
+_FIT_TABLES = (
+    *_VALUE_TABLES,
+    *("combining_abilities", "crosses", "variances", "correlations"),
+    *("fixed_effects", "random_effects", "marker_effects"),
+)
+_PREDICTION_TABLES = (*_VALUE_TABLES, "unmatched_markers")
 _FILES = {
     "fit": (*(f"{name}.csv" for name in _FIT_TABLES), "report.html", "draws.nc", *saved_fit.FILES),
     "predict": (*(f"{name}.csv" for name in _PREDICTION_TABLES), "notes.txt"),
-    "cross-validation": ("folds.csv", "predictions.csv", "report.html"),
+    "cross-validation": ("folds.csv", "predictions.csv", "environments.csv", "report.html"),
 }
 
 
@@ -49,6 +54,7 @@ def save_prediction(prediction: Prediction, out: Path | str) -> Path:
     """Write the tables and notes, replacing an earlier prediction's. Returns the table of values."""
     with publishing(Path(out), "predict") as folder:
         for name in _PREDICTION_TABLES:
-            write_csv(getattr(prediction, name), folder / f"{name}.csv")
+            if (table := getattr(prediction, name)) is not None:
+                write_csv(table, folder / f"{name}.csv")
         write_text(folder / "notes.txt", "\n".join([*prediction.warnings, *prediction.notes, ""]))
     return Path(out, "values.csv")

@@ -3,13 +3,15 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from breeding_sim.data.archives import check_format, reading_archive
 from breeding_sim.data.components import PrincipalComponents, load_components, save_components
 from breeding_sim.data.dataset import Grouping, Records
+from breeding_sim.data.load import LoadedData
+from breeding_sim.data.options import GxE
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.panel_file import load_panel, save_panel
 from breeding_sim.errors import InputError
@@ -23,11 +25,22 @@ from breeding_sim.settings import Settings
 from breeding_sim.version import __version__
 
 FOLDER = "saved-fit"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _DESCRIPTION, _RECORDS, _PANEL, _EFFECTS, _COMPONENTS = FILES = tuple(
     f"{FOLDER}/{name}" for name in ("fit.json", "records.npz", "panel.npz", "effects.npz", "components.npz")
 )
 _RECORD_ARRAYS = ("individual", "response", "weights", "fixed")
+
+RelatedBy = Literal["markers", "matrices", "pedigree", "parents", "nothing"]
+_WITHOUT_MARKERS = {
+    "matrices": "was made from ready relationship matrices, so it has no markers to predict from. Add the "
+    "candidates to the matrices and fit again, or fit from genotypes.",
+    "pedigree": "was made with a pedigree. Add the candidates to it, and to any genotypes, and fit again: "
+    "individuals without records are predicted.",
+    "parents": "is of hybrids from their parents. Its crosses.csv predicts new crosses. For new parents, add "
+    "them to the genotypes and fit again.",
+    "nothing": "was made without genotypes, so it says nothing about other individuals.",
+}
 
 
 class Description(Settings):
@@ -37,11 +50,16 @@ class Description(Settings):
     lower_is_better: bool
     method: Method
     warnings: tuple[str, ...]
-    from_markers: bool
     between_markers: float  # the share of the genetic variance that candidates' sds allow for
     genetic_variance: float | None
     fixed_names: tuple[str, ...]
     levels: dict[str, tuple[str, ...]]  # of each random effect, in the order of the archive's `groupings`
+    related_by: RelatedBy
+    traits: tuple[str, ...] = ()  # if there are several
+    environments: tuple[str, ...] = ()
+    gxe: GxE | None = None
+    index: tuple[float, ...] | None = None
+    permanent: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +81,26 @@ def save_fit(results: FitResults, out: Path) -> None:
         lower_is_better=results.lower_is_better,
         method=results.method,
         warnings=results.warnings,
-        from_markers=panel is not None,
         between_markers=share_between_markers(results.fit, results.method, results.data.dataset),
         genetic_variance=float(genetic.mean) if (genetic := results.fit.variances.get("genetic")) else None,
         fixed_names=records.fixed_names,
         levels={name: grouping.levels for name, grouping in records.groupings.items()},
+        related_by=_related_by(results.data),
+        traits=records.trait.levels if records.trait else (),
+        environments=records.environment.levels if records.environment else (),
+        gxe=results.data.dataset.gxe,
+        index=results.data.dataset.index,
+        permanent=records.permanent,
     )
     write_text(out / _DESCRIPTION, description.model_dump_json(indent=1))
     if panel is not None and results.method.terms:
         save_panel(panel, out / _PANEL)
         groupings = np.array([grouping.codes for grouping in records.groupings.values()], dtype=int)
         arrays = {name: getattr(records, name) for name in _RECORD_ARRAYS}
+        arrays |= {
+            name: array for name in ("plot", "position") if (array := getattr(records, name)) is not None
+        }
+        arrays |= {name: by.codes for name in ("trait", "environment") if (by := getattr(records, name))}
         np.savez_compressed(out / _RECORDS, groupings=groupings, **arrays)
         if choice := results.method.components:
             save_components(chosen_components(results.data.dataset, choice), out / _COMPONENTS)
@@ -84,11 +111,8 @@ def save_fit(results: FitResults, out: Path) -> None:
 def load_fit(folder: Path) -> SavedFit:
     """From the folder that a fit's results were saved in. Refuses a fit that cannot score genotypes."""
     description = _read_description(folder / _DESCRIPTION)
-    if not description.from_markers:
-        raise InputError(
-            f"The fit in {folder} was made from ready relationship matrices, so it has no markers to predict "
-            "from. Add the candidates to the matrices and fit again, or fit from genotypes."
-        )
+    if reason := _WITHOUT_MARKERS.get(description.related_by):
+        raise InputError(f"The fit in {folder} {reason}")
     if description.method.estimator:  # opening a fit that someone sent must never run their code
         raise InputError(
             f"The fit in {folder} names an estimator that is not built in, so it cannot predict."
@@ -101,10 +125,23 @@ def load_fit(folder: Path) -> SavedFit:
             **{name: arrays[name] for name in _RECORD_ARRAYS},
             fixed_names=description.fixed_names,
             groupings={name: Grouping(levels, codes) for (name, levels), codes in named},
+            trait=Grouping(description.traits, arrays["trait"]) if description.traits else None,
+            plot=arrays.get("plot"),
+            environment=Grouping(description.environments, arrays["environment"])
+            if description.environments
+            else None,
+            position=arrays.get("position"),
+            permanent=description.permanent,
         )
     effects = _read_effects(folder / _EFFECTS) if description.method.engine in MARKER_ENGINES else None
     components = load_components(folder / _COMPONENTS) if description.method.components else None
     return SavedFit(description, records, load_panel(folder / _PANEL), effects, components)
+
+
+def _related_by(data: LoadedData) -> RelatedBy:
+    if data.hybrids or data.dataset.pedigree:
+        return "parents" if data.hybrids else "pedigree"
+    return "markers" if data.panel else "nothing" if data.dataset.unrelated else "matrices"
 
 
 def _read_effects(path: Path) -> MarkerEffects:
@@ -119,6 +156,8 @@ def _read_description(file: Path) -> Description:
         content = json.loads(file.read_bytes())
         if content["format_version"] == 1:
             content = _from_format_1(content)
+        if content["format_version"] == 2:
+            content = _from_format_2(content)
         found = content["format_version"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{file} does not describe a saved fit. Fit again.") from None
@@ -132,3 +171,8 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     if method["engine"] in ("reml", "ml"):
         method["options"] = {**method["options"], "variances_as_known": True}
     return {**content, "format_version": 2, "method": method, "between_markers": 0, "genetic_variance": None}
+
+
+def _from_format_2(content: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in content.items() if key != "from_markers"}
+    return {**kept, "format_version": 3, "related_by": "markers" if content["from_markers"] else "matrices"}

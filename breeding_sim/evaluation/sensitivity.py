@@ -5,19 +5,19 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for
-from breeding_sim.evaluation.value_table import PURPOSES, merit_of, ranks
+from breeding_sim.evaluation.rankings import Ranking
+from breeding_sim.evaluation.value_table import merit_of, ranks
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
-from breeding_sim.model.model import MOST_VARIANCES
+from breeding_sim.model.model import Model
 from breeding_sim.model.priors.beliefs import Belief, BroadTree, Guesses, Ridge, Tree
+from breeding_sim.model.priors.tree_prior import TreePrior
 from breeding_sim.model.priors.trees import Dirichlet, GuessedSplit, Node, splits_of
-from breeding_sim.model.variances import DERIVED
 
-# In posterior sds of a genetic value: ample for comparing shortlists, and much quicker than the default.
-_TOLERANCE = 0.03
+# Ample for comparing shortlists, and much quicker than the defaults.
+_QUICK = {"tolerance": 0.03, "effective_draws": 100}
 
 
 def other_priors(belief: Belief, names: Sequence[str]) -> dict[str, Belief]:
@@ -35,23 +35,27 @@ def other_priors(belief: Belief, names: Sequence[str]) -> dict[str, Belief]:
 
 
 def sensitivity_table(
-    method: Method, data: Dataset, fit: Fit, *, top: int, lower_is_better: bool, rng: np.random.Generator
+    method: Method, model: Model, fit: Fit, ranking: Ranking, rng: np.random.Generator
 ) -> pd.DataFrame | None:
     """A row for each other prior and shortlist, or None if the method has no prior."""
     if method.prior is None:
         return None
-    names = [name for name in fit.variances if name not in DERIVED]
-    priors = other_priors(method.prior, names)
-    if len(names) <= MOST_VARIANCES:
-        method = method.model_copy(update={"engine": "quadrature", "options": {"tolerance": _TOLERANCE}})
-    rows, ids = [], np.array(data.ids)
+    belief = method.prior
+    if model.structure and isinstance(belief, Guesses) and isinstance(model.prior, TreePrior):
+        belief = Tree(root=model.prior.root)  # with the guesses of the further terms
+    priors = other_priors(belief, model.names)
+    method = method.model_copy(update={"engine": "quadrature", "options": _QUICK})
+    data, ranked, top = ranking.data.dataset, ranking.data.ranked, ranking.top
+    rows, ids = [], np.array(data.ids)[ranked]
     for label, prior in priors.items():
         # A refit that breaks must not cost the user the fit itself.
         other, _ = attempt_fit(estimator_for(method.model_copy(update={"prior": prior})), data, rng)
-        for effect, purpose in PURPOSES.items():
+        for effect, purpose in ranking.data.purposes.items():
             row: dict[str, object] = {"prior": label, "shortlist": purpose, "status": other.status.value}
             if other.status != Status.FAILED:
-                before, after = (merit_of(one.values[effect].mean, lower_is_better) for one in (fit, other))
+                before, after = (
+                    merit_of(one.values[effect].mean[ranked], ranking.lower_is_better) for one in (fit, other)
+                )
                 chosen, preferred = ranks(before) <= top, ranks(after) <= top
                 row |= {
                     "broad_heritability": float(other.variances["broad_heritability"].mean),

@@ -9,8 +9,8 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.model.distributions import Distribution, Sample
 
-# What each kind of value selects. Only the additive value is passed on to offspring.
-PURPOSES = {"genetic": "varieties", "additive": "parents"}
+# An individual's own performance, and the part of it that is passed on to offspring.
+RANKED_EFFECTS = ("genetic", "additive")
 # Clones' values differ by rounding alone, which is less than this share of the range.
 _TIE = 1e-9
 
@@ -35,33 +35,45 @@ def value_table(
     `unrecorded` holds the variance that each genetic term's values have before any records.
     """
     if unrecorded:
-        unrecorded = {**unrecorded, "genetic": np.sum(list(unrecorded.values()), axis=0)}
+        terms = [unrecorded[term] for term in GENETIC_TERMS if term in unrecorded]
+        unrecorded = {**unrecorded, "genetic": np.sum(terms, axis=0)}
     estimates: dict[str, Floats] = {}
     details: dict[str, Floats] = {}
-    for effect in PURPOSES:
+    for effect in RANKED_EFFECTS:
         found = summary(values[effect])
         estimates |= {effect: found["estimate"], f"{effect}_sd": found["sd"]}
         details |= {f"{effect}_{end}": found[end] for end in ("lower", "upper")}
         details[f"{effect}_reliability"] = _reliability(found["sd"], unrecorded.get(effect, np.nan))
-    for term in GENETIC_TERMS:
-        if term in values and term not in PURPOSES:
+    for term in (*GENETIC_TERMS, "maternal"):
+        if term in values and term not in RANKED_EFFECTS:
             details |= {term: values[term].mean, f"{term}_sd": values[term].sd}
     return pd.DataFrame({"id": ids, **estimates, **details})
 
 
 def with_ranks(table: pd.DataFrame, lower_is_better: bool) -> pd.DataFrame:
-    merits = {effect: merit_of(table[effect].to_numpy(), lower_is_better) for effect in PURPOSES}
+    merits = {effect: merit_of(table[effect].to_numpy(), lower_is_better) for effect in RANKED_EFFECTS}
     return table.assign(**{f"{effect}_rank": ranks(merit) for effect, merit in merits.items()})
 
 
 def with_top_probabilities(
-    table: pd.DataFrame, draws: Mapping[str, Floats], top: int, lower_is_better: bool
+    table: pd.DataFrame, draws: Mapping[str, Floats], ranked: np.ndarray, top: int, lower_is_better: bool
 ) -> pd.DataFrame:
-    for effect in PURPOSES:
-        chances = pd.Series(top_probabilities(merit_of(draws[effect], lower_is_better), top), table.index)
+    """The table's rows are the `ranked` among the individuals of the draws."""
+    for effect in RANKED_EFFECTS:
+        merit = merit_of(draws[effect][:, ranked], lower_is_better)
+        chances = pd.Series(top_probabilities(merit, top), table.index)
         # Clones have the same chance, although the draws of what their markers miss differ.
         alike = [table[f"{effect}_rank"].to_numpy(), ranks(table[f"{effect}_sd"].to_numpy())]
         table = table.assign(**{f"{effect}_top_probability": chances.groupby(alike).transform("mean")})
+    return table
+
+
+def stacked(tables: Mapping[str, pd.DataFrame], key: str, *, at: int) -> pd.DataFrame | None:
+    """With their names in a column `key` at that place; None if there are no tables."""
+    if not tables:
+        return None
+    table = pd.concat(tables.values(), ignore_index=True)
+    table.insert(at, key, np.repeat(list(tables), list(map(len, tables.values()))))
     return table
 
 

@@ -1,9 +1,10 @@
-"""variances.csv: the model's variances, their proportions, and the variances that the individuals realise."""
+"""variances.csv and correlations.csv: the model's parameters, and what the individuals realise."""
 
 import numpy as np
 import pandas as pd
 
 from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.phenotypes import typical_weight
 from breeding_sim.evaluation.value_table import summary
@@ -17,7 +18,19 @@ PROPORTIONS = {
     "additive_share": "additive / genetic",
     "dominance_share": "dominance / (dominance + epistasis)",
 }
+FIELD_CORRELATIONS = {
+    "row_correlation": "Of the field effects of neighbouring plots in adjacent rows",
+    "column_correlation": "Of the field effects of neighbouring plots in adjacent columns",
+}
+_NUMBERS = ["estimate", "sd", "lower", "upper"]
 _DEFINITIONS = {
+    "field": "Variance of the smooth trend over the plots",
+    "maternal": "Genetic variance of a dam's effect on her offspring's records",
+    **{
+        f"{term}:environment": f"What the {term} variance in one environment has beyond that over all"
+        for term in (*GENETIC_TERMS, "individual")
+    },
+    **FIELD_CORRELATIONS,
     "individual": "Permanent non-genetic variance, which an individual's repeated records share",
     "residual": "Residual variance of a record of typical weight",
     "genetic": "Sum of the genetic terms' variances",
@@ -27,33 +40,72 @@ _DEFINITIONS = {
 
 
 def variance_table(fit: Fit, draws: Draws | None, method: Method, data: LoadedData) -> pd.DataFrame:
+    """The rows over everything come first, then those of each trait and of each environment."""
     definitions = _DEFINITIONS | _genetic_definitions(method, data)
     if (weight := typical_weight(data.phenotypes.weights)) != 1:
         definitions["residual"] += f", {weight:.6g}, the geometric mean of the weights"
-    rows = [
-        {
-            "term": term,
-            **_in_range(term, summary(distribution)),
-            "definition": definitions.get(term, f"Variance among the levels of {term}"),
-        }
-        for term, distribution in fit.variances.items()
-    ]
+    if "maternal" in fit.variances:
+        definitions["phenotypic"] += ". It includes the covariance of additive and maternal effects"
+    if fit.by_environment:
+        definitions["individual"] = "What an individual's records share beyond its modelled genes"
+    # Nothing tells the additive part of unrelated individuals' values from the rest.
+    unknown = ("narrow_heritability", "realised_additive") if data.dataset.unrelated else ()
+
+    def rows_of(part: Fit, **keys: str) -> list[dict[str, object]]:
+        return [
+            {
+                "term": term,
+                **keys,
+                **_in_range(summary(distribution), *_range(term)),
+                "definition": definitions.get(term, f"Variance among the levels of {term}"),
+            }
+            for term, distribution in part.variances.items()
+        ]
+
+    overall = {"trait": "index" if data.dataset.index else next(iter(fit.by_trait))} if fit.by_trait else {}
+    rows = rows_of(fit, **overall)
     if draws is not None:
         rows += [
             {
                 "term": f"realised_{effect}",
+                **overall,
                 **_realised(fit.unwidened_values[effect], draws.model_values(effect)),
-                "definition": f"Sample variance of the true {effect} values of all genotyped individuals",
+                "definition": f"Sample variance of the true {effect} values of all the individuals",
             }
             for effect in ("additive", "genetic")
         ]
-    numbers = ["estimate", "sd", "lower", "upper"]
-    return pd.DataFrame(rows, columns=["term", *numbers, "definition"]).astype(dict.fromkeys(numbers, float))
+    for trait, part in list(fit.by_trait.items())[0 if data.dataset.index else 1 :]:
+        rows += rows_of(part, trait=trait)
+    for environment, part in fit.by_environment.items():
+        rows += rows_of(part, **overall, environment=environment)
+    keys = ["term", *overall, *["environment"] * bool(fit.by_environment)]
+    table = pd.DataFrame(rows, columns=[*keys, *_NUMBERS, "definition"]).astype(
+        dict.fromkeys(_NUMBERS, float)
+    )
+    return table[~table["term"].isin(unknown)].reset_index(drop=True)
+
+
+def correlation_table(fit: Fit) -> pd.DataFrame | None:
+    rows = [
+        {"term": term, "first": first, "second": second, **_in_range(summary(distribution), -1, 1)}
+        for (term, first, second), distribution in fit.correlations.items()
+    ]
+    table = pd.DataFrame(rows, columns=["term", "first", "second", *_NUMBERS])
+    return table.astype(dict.fromkeys(_NUMBERS, float)) if rows else None
 
 
 def _genetic_definitions(method: Method, data: LoadedData) -> dict[str, str]:
     if method.engine in MARKER_ENGINES:
         return {"additive": "Sample variance of the true additive values of the individuals with records"}
+    if data.hybrids:
+        return {
+            "additive": "Variance of the sum of two parents' general combining abilities",
+            "dominance": "Variance of specific combining ability",
+        }
+    if data.dataset.pedigree:
+        return {"additive": "Additive variance among the pedigree's founders, as unrelated and not inbred"}
+    if data.dataset.unrelated:
+        return {"additive": "Variance among the individuals: all that is genetic, whether additive or not"}
     multiplied = {
         term: f"the {term} matrix, which was divided by {divisor:.6g} to make its typical diagonal 1"
         for term, divisor in data.summary.divisors.items()
@@ -65,12 +117,15 @@ def _genetic_definitions(method: Method, data: LoadedData) -> dict[str, str]:
     return {term: f"Variance parameter of {what}" for term, what in multiplied.items()}
 
 
-def _in_range(term: str, found: dict[str, Floats]) -> dict[str, Floats | float]:
+def _range(term: str) -> tuple[float, float]:
+    return (-1, 1) if term in FIELD_CORRELATIONS else (0, 1 if term in PROPORTIONS else np.inf)
+
+
+def _in_range(found: dict[str, Floats], lowest: float, highest: float) -> dict[str, Floats | float]:
     """A likelihood estimate's normal interval can leave the range, and at the boundary there is none."""
-    if not found["sd"] > 1e-6 * found["estimate"]:
+    if not found["sd"] > 1e-6 * abs(found["estimate"]):
         return {"estimate": found["estimate"]}
-    highest = 1 if term in PROPORTIONS else np.inf
-    return {**found, **{end: np.clip(found[end], 0, highest) for end in ("lower", "upper")}}
+    return {**found, **{end: np.clip(found[end], lowest, highest) for end in ("lower", "upper")}}
 
 
 def _realised(values: Distribution, draws: Floats) -> dict[str, Floats]:

@@ -10,11 +10,13 @@ import numpy as np
 
 from breeding_sim.data import limits
 from breeding_sim.data.dataset import Dataset
+from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.likelihood.newton import NewtonOptions, fit_restricted
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import ComponentChoice, resolve_method
 from breeding_sim.model.model import build_model
+from breeding_sim.model.structure.layout import has_layers
 
 _WIDELY_SPREAD = 0.8  # the sd of their logs; weights of 1 to 10 plots have less
 _DECISIVE = 12  # a difference in deviance, which right weights reach in under one trial in 400
@@ -37,6 +39,11 @@ def check_weights(data: Dataset) -> None:
 
 def _least_deviance(data: Dataset) -> float:
     """Restricted, with the constants that depend on the weights."""
+    if has_layers(data):
+        likeliest = estimator_for(resolve_method("A-REML").for_estimates_alone())
+        return -2 * likeliest.fit(data, rng=np.random.default_rng(0)).diagnostics.get(
+            "log_likelihood", np.nan
+        )
     components = None if "additive" in data.relationships else ComponentChoice()
     model = build_model(resolve_method({"name": "A-REML", "components": components}), data)
     fit = fit_restricted(model, NewtonOptions(variances_as_known=True), np.random.default_rng(0))

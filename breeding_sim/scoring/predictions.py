@@ -4,8 +4,9 @@ No fit can know the effect of a level that its training records lack, such as a 
 taken within such levels: each record against the others that share its unknown effects.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -49,6 +50,16 @@ class HeldOut(Records):
 
     effects: Floats  # a column for each fixed effect, and each random level that several individuals share
     unknown: Floats  # likewise, for those effects that the training records say nothing about
+    source: Integers | None = None  # each one's place among all the records
+    is_index: bool = False  # the traits are to be scored together, on the dataset's index
+
+    def of_records(self, chosen: np.ndarray) -> Self:
+        return replace(
+            super().of_records(chosen),
+            effects=self.effects[chosen],
+            unknown=self.unknown[chosen],
+            source=None if self.source is None else self.source[chosen],
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +67,16 @@ class Predictions:
     """Each array follows the held-out records. A record that cannot be scored is NaN in the last four."""
 
     genetic: Floats
+    merit: Floats  # what the ranking scores compare with the records
     correction: Floats  # the estimated fixed effects, and random effects other than the individual's own
     mean: Floats  # with an unseen level at the average of the others
     level: Floats  # how far from that its unseen levels are, by the other held-out records
     sd: Floats  # about mean + level; 0 for a point prediction
     crps: Floats
     quantile: Floats  # where the record lies in its predictive distribution
+
+    def of_records(self, chosen: np.ndarray) -> Self:
+        return replace(self, **{name: values[chosen] for name, values in vars(self).items()})
 
 
 class _Within:
@@ -103,6 +118,34 @@ def predict_records(fit: Fit, training: Records, held_out: HeldOut, rng: np.rand
     Each is a mixture of one normal per joint draw. A fit without draws has one normal, or makes point
     predictions if its genetic values are point estimates.
     """
+    within = _Within(held_out.unknown, held_out.weights)
+    if fit.forecast:
+        forecast = fit.forecast(held_out, DRAWS, rng)
+        departures = within.contrasts(forecast.draws - forecast.draws.mean(axis=0))
+        variances: Floats = forecast.noise * held_out.weights * within.residual_variance()
+        genetic, correction, mean = forecast.genetic, forecast.correction, forecast.mean
+    else:
+        genetic, correction, mean, departures, variances = _from_values(fit, training, held_out, within, rng)
+    errors = within.contrasts(held_out.response - mean)
+    if not all(np.isfinite(part[:, within.scored]).all() for part in (departures, variances)):
+        raise ValueError("its draws are not finite")
+    weights, scores = np.full(len(variances), 1 / len(variances)), np.full((3, len(held_out)), np.nan)
+    scored = np.flatnonzero(within.scored)
+    for start in range(0, len(scored), _BLOCK):
+        block = scored[start : start + _BLOCK]
+        mixture = NormalMixture(departures[:, block], np.sqrt(variances[:, block]), weights)
+        scores[:, block] = mixture.sd, mixture.crps(errors[block]), mixture.cdf(errors[block])
+    # In another environment or trait, what markers miss of a tested individual is worth predicting too.
+    merit = mean - correction if held_out.environment or held_out.trait else genetic
+    return Predictions(genetic, merit, correction, mean, held_out.response - mean - errors, *scores)
+
+
+def _from_values(
+    fit: Fit, training: Records, held_out: HeldOut, within: _Within, rng: np.random.Generator
+) -> tuple[Floats, ...]:
+    """The genetic values, corrections and means; then departures and variances, as draws × records."""
+    if held_out.trait:
+        raise ValueError("it has one value for each individual, and there are several traits")
     genetic = fit.values["genetic"].mean[held_out.individual]
     effects, left = _other_effects(fit, training)
     random = {
@@ -112,51 +155,84 @@ def predict_records(fit: Fit, training: Records, held_out: HeldOut, rng: np.rand
     }
     own = random.pop("individual", 0)
     correction = held_out.fixed @ effects["fixed"] + sum(random.values())
-    mean = genetic + own + correction
-    within = _Within(held_out.unknown, held_out.weights)
-    errors = within.contrasts(held_out.response - mean)
     no_spread: Floats = np.zeros((1, len(held_out)))
     departures = variances = no_spread
     if fit.draw is not None:
         departures, variances = _spread_of_draws(fit.draw(DRAWS, rng), training, held_out, within)
     elif not is_point_estimate(fit.values["genetic"]):
         variances = _variances_without_draws(fit.values["genetic"], effects, left, training, held_out, within)
-    if not all(np.isfinite(part[:, within.scored]).all() for part in (departures, variances)):
-        raise ValueError("its draws are not finite")
-    weights, scores = np.full(len(variances), 1 / len(variances)), np.full((3, len(held_out)), np.nan)
-    scored = np.flatnonzero(within.scored)
-    for start in range(0, len(scored), _BLOCK):
-        block = scored[start : start + _BLOCK]
-        mixture = NormalMixture(departures[:, block], np.sqrt(variances[:, block]), weights)
-        scores[:, block] = mixture.sd, mixture.crps(errors[block]), mixture.cdf(errors[block])
-    return Predictions(genetic, correction, mean, held_out.response - mean - errors, *scores)
+    return genetic, correction, genetic + own + correction, departures, variances
 
 
 def score_predictions(predictions: Predictions, held_out: HeldOut) -> dict[str, float]:
     """Those of `FOLD_METRICS` that are defined for this fold. docs/cross-validation.md defines them."""
-    scored = np.isfinite(predictions.crps)
-    if not scored.any():
+    scored, scores = np.isfinite(predictions.crps), {}
+    if scored.any():
+        errors = (predictions.mean + predictions.level - held_out.response)[scored]
+        scores = {"crps": predictions.crps[scored].mean(), "rmse": np.sqrt(np.mean(errors**2))}
+        if (known := ~held_out.unknown.any(axis=1)).any():
+            scores["bias"] = np.mean((predictions.mean - held_out.response)[known])
+        if predictions.sd[scored].any():
+            scores["coverage"] = np.mean(np.abs(predictions.quantile[scored] - 0.5) <= COVERAGE_LEVEL / 2)
+    if held_out.environment:
+        each = score_environments(predictions, held_out).values()
+        for metric in dict.fromkeys(metric for own in each for metric in own):
+            scores[metric] = np.mean([own[metric] for own in each if metric in own])
+    else:
+        scores |= _ranking_scores(predictions.merit, predictions.correction, held_out)
+    return {metric: float(value) for metric, value in scores.items()}
+
+
+def score_environments(predictions: Predictions, held_out: HeldOut) -> dict[str, dict[str, float]]:
+    """The correlations, slopes and top share within each environment that has held-out records."""
+    scores = {}
+    for code, name in enumerate(held_out.environment.levels if held_out.environment else ()):
+        assert held_out.environment is not None
+        if (inside := held_out.environment.codes == code).any():
+            own = predictions.of_records(inside)
+            scores[name] = _ranking_scores(own.merit, own.correction, held_out.of_records(inside))
+    return scores
+
+
+def on_index(fit: Fit, held_out: HeldOut, index: Sequence[float]) -> tuple[Predictions, HeldOut]:
+    """The plots that have every weighted trait, as one record each. Only their ranking is predicted."""
+    assert held_out.trait is not None and held_out.plot is not None
+    if fit.forecast is None:
+        raise ValueError("it has one value for each individual, and there are several traits")
+    weights = np.take(index, held_out.trait.codes)
+    plots = np.unique(held_out.plot, return_inverse=True)[1]
+    whole = np.bincount(plots, weights != 0) == np.count_nonzero(index)
+    forecast = fit.forecast(held_out, 0, np.random.default_rng(0))
+    response, genetic, correction, mean = (
+        np.bincount(plots, weights * values)[whole]
+        for values in (held_out.response, forecast.genetic, forecast.correction, forecast.mean)
+    )
+    weighted = np.flatnonzero(weights)
+    firsts = weighted[np.unique(plots[weighted], return_index=True)[1]]
+    summed = replace(held_out.of_records(firsts[whole[plots[firsts]]]), response=response)
+    unknown = np.full((4, len(response)), np.nan)
+    return Predictions(genetic, mean - correction, correction, mean, *unknown), summed
+
+
+def _ranking_scores(merit: Floats, correction: Floats, held_out: HeldOut) -> dict[str, float]:
+    if len(held_out) < FEWEST_INDIVIDUALS:
         return {}
-    errors = (predictions.mean + predictions.level - held_out.response)[scored]
-    scores = {"crps": predictions.crps[scored].mean(), "rmse": np.sqrt(np.mean(errors**2))}
-    if (known := ~held_out.unknown.any(axis=1)).any():
-        scores["bias"] = np.mean((predictions.mean - held_out.response)[known])
-    if predictions.sd[scored].any():
-        scores["coverage"] = np.mean(np.abs(predictions.quantile[scored] - 0.5) <= COVERAGE_LEVEL / 2)
-    rounding = ROUNDING * np.ptp(held_out.response)
-    raw = _individual_means(predictions.genetic, held_out.response, held_out, held_out.unknown, 1.0)
+    rounding, scores = ROUNDING * np.ptp(held_out.response), dict[str, float]()
+    raw = _individual_means(merit, held_out.response, held_out, held_out.unknown, 1.0)
     # A fit that puts too much of a level's mean into the genetic values leaves as much in the corrected
     # records. A correlation across levels would reward that, so this one is within known levels too.
-    records = held_out.response - predictions.correction
-    corrected = _individual_means(predictions.genetic, records, held_out, held_out.effects, held_out.weights)
+    records = held_out.response - correction
+    corrected = _individual_means(merit, records, held_out, held_out.effects, held_out.weights)
     for prefix, (genetic, observed) in {"": raw, "corrected_": corrected}.items():
         if len(genetic) >= FEWEST_INDIVIDUALS and np.ptp(observed) > rounding:
             genetic = genetic * (np.ptp(genetic) > rounding)
-            scores |= {prefix + name: value for name, value in regression_on(genetic, observed).items()}
+            scores |= {
+                prefix + name: float(value) for name, value in regression_on(genetic, observed).items()
+            }
             if prefix:
                 top = round(SELECTED_SHARE * len(genetic))
                 scores["top_share"] = top_overlap(genetic, observed, top) / top
-    return {metric: float(value) for metric, value in scores.items()}
+    return scores
 
 
 def _individual_means(

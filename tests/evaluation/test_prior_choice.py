@@ -84,7 +84,7 @@ def test_the_sensitivity_table_agrees_with_a_full_fit_under_the_opposite_prior()
         results.values.set_index("id")["genetic"].nsmallest(8).index,
         opposite.nsmallest(8).index,
     )
-    row = results.sensitivity.set_index(["prior", "shortlist"]).loc["opposite", "varieties"]
+    row = results.sensitivity.set_index(["prior", "shortlist"]).loc["opposite", "individuals"]
     assert row["kept"] == len(chosen.intersection(preferred)) < 8
     assert row["entering"] == ", ".join(sorted(preferred.difference(chosen)))
     assert row["loss"] == pytest.approx(opposite[chosen].mean() - opposite[preferred].mean(), abs=0.003)

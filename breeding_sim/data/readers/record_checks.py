@@ -94,9 +94,9 @@ def check_losses(column: str, names: Sequence[str], index: Mapping[str, int], id
         name, parents = next(iter(crosses.items()))
         raise InputError(
             f"By {column}, {hybrids:,} of {counted(len(names), 'record')} are of hybrids such as {name}, "
-            f"which have no genotype although their parents {' and '.join(parents)} do. Add each hybrid to "
-            "the genotypes as the mean of its inbred parents' dosages, or say that those records may go "
-            "(option drop_ungenotyped)."
+            f"which have no genotype although their parents {' and '.join(parents)} do. Name the columns of "
+            "the parents (option parents); or add each hybrid to the genotypes as the mean of its inbred "
+            "parents' dosages; or say that those records may go (option drop_ungenotyped)."
         )
     if len(lost) <= MOST_LOST * len(names):
         return

@@ -47,7 +47,8 @@ class RecordColumns(RecordOptions):
 
     @model_validator(mode="after")
     def _names_are_free(self) -> Self:
-        taken = [name for name in self.random if name in RESERVED_NAMES]
+        reserved = {*RESERVED_NAMES, *["field"] * bool(self.field), *["maternal"] * self.maternal}
+        taken = [name for name in self.random if name in reserved]
         if taken := taken + [name for name in self.covariates if name == "intercept"]:
             raise ValueError(f"the model has its own term called {taken[0]}; give the column another name")
         return self

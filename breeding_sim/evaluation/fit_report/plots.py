@@ -4,18 +4,21 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
 from breeding_sim.arrays import Floats
-from breeding_sim.evaluation.value_table import PURPOSES
 from breeding_sim.model.distributions import Sample
-from breeding_sim.report.style import INK, MUTED, PALETTE, panels
+from breeding_sim.report.style import INK, MUTED, PAGE_WIDTH, PALETTE, panels
 
 _LONGEST_LABEL = 24
+_DIVERGING = "RdBu"
+_NO_VALUE = "#b4bab6"
 
 
-def shortlist_plot(shortlists: Mapping[str, pd.DataFrame], trait: str) -> Figure:
+def shortlist_plot(shortlists: Mapping[str, pd.DataFrame], purposes: Mapping[str, str], trait: str) -> Figure:
     """For each kind of value, the best rows of the table of values with their intervals."""
     longest = max(map(len, shortlists.values()))
     figure, axes = panels(len(shortlists), columns=2, height=1 + 0.24 * longest, share_x=True)
@@ -25,7 +28,7 @@ def shortlist_plot(shortlists: Mapping[str, pd.DataFrame], trait: str) -> Figure
         axis.hlines(places, rows[f"{effect}_lower"], rows[f"{effect}_upper"], color=colour, alpha=0.6)
         axis.plot(rows[effect], places, "o", color=colour)
         axis.set_yticks(places, [_shortened(name) for name in rows["id"]])
-        axis.set(title=PURPOSES[effect].capitalize(), ylim=(longest - 0.4, -0.6))
+        axis.set(title=purposes[effect].capitalize(), ylim=(longest - 0.4, -0.6))
         axis.set_xlabel(f"{effect.capitalize()} value of {_shortened(trait)}")
     return figure
 
@@ -54,6 +57,68 @@ def residual_plot(residuals: pd.DataFrame) -> Figure:
     against_normal.axline((0, 0), slope=1, color=MUTED, linewidth=1)
     against_normal.scatter(ndtri((np.arange(count) + 0.5) / count), np.sort(standardised), **dots)
     against_normal.set(xlabel="Expected if residuals are normal")
+    return figure
+
+
+def profile_plot(values: pd.DataFrame, trait: str) -> Figure:
+    """From individuals × environments."""
+    figure, (axis,) = panels(1, columns=1, height=3.8)
+    figure.set_figwidth(PAGE_WIDTH)
+    axis.axhline(0, color=MUTED, linewidth=1)
+    lines = axis.plot(values.to_numpy().T, "o-", markersize=4)
+    axis.set_xticks(range(values.shape[1]), map(_shortened, values), rotation=90 * (values.shape[1] > 8))
+    axis.set_ylabel(f"Genetic value of {_shortened(trait)}")
+    figure.legend(lines, map(_shortened, values.index), loc="outside right upper")
+    return figure
+
+
+def correlation_plot(correlations: pd.DataFrame) -> Figure:
+    """A matrix for each term."""
+    terms = correlations.groupby("term", sort=False)
+    figure, axes = panels(len(terms), columns=2, height=4.2)
+    for axis, (term, rows) in zip(axes, terms, strict=True):
+        names = pd.Index(pd.unique(rows[["first", "second"]].to_numpy().ravel()))
+        first, second = names.get_indexer(rows["first"]), names.get_indexer(rows["second"])
+        matrix = np.where(np.eye(len(names)), 1, np.nan)
+        matrix[first, second] = matrix[second, first] = rows["estimate"]
+        labels = list(map(_shortened, names))
+        sns.heatmap(
+            pd.DataFrame(matrix, labels, labels),
+            ax=axis,
+            vmin=-1,
+            vmax=1,
+            cmap=_DIVERGING,
+            annot=len(names) <= 8,
+            fmt="z.2f",
+            square=True,
+            cbar=len(names) > 8,
+        )
+        axis.set(title=_shortened(term), facecolor=_NO_VALUE)
+        axis.grid(False)
+    return figure
+
+
+def field_plot(fields: Mapping[str, pd.DataFrame]) -> Figure:
+    """By the name of each field, its rows of the table of residuals."""
+    figure, axes = panels(2 * len(fields), columns=2, height=3.2)
+    for pair, (name, plots) in zip(axes.reshape(-1, 2), fields.items(), strict=True):
+        row, column = plots["row"].to_numpy(), plots["column"].to_numpy()
+        reach = plots[["field", "residual"]].abs().max(axis=None) or 1
+        for axis, (part, title) in zip(
+            pair, {"field": "Trend", "residual": "Residuals"}.items(), strict=True
+        ):
+            grid = np.full((row.max(), column.max()), np.nan)
+            grid[row - 1, column - 1] = plots[part]
+            extent = (0.5, column.max() + 0.5, row.max() + 0.5, 0.5)
+            image = axis.imshow(
+                grid, _DIVERGING, vmin=-reach, vmax=reach, extent=extent, aspect="auto", interpolation="none"
+            )
+            axis.set(title=f"{title}{f': {_shortened(name)}' * bool(name)}", xlabel="Column", ylabel="Row")
+            axis.set_facecolor(_NO_VALUE)
+            axis.grid(False)
+            for side in (axis.xaxis, axis.yaxis):
+                side.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        figure.colorbar(image, ax=pair)
     return figure
 
 

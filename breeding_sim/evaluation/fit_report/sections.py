@@ -13,8 +13,16 @@ from breeding_sim.evaluation.fit_report.shortlists import (
     shortlist_answer,
     shortlist_section,
 )
+from breeding_sim.evaluation.fit_report.structure import (
+    correlation_section,
+    environment_section,
+    field_section,
+    hybrid_answers,
+    hybrid_section,
+    trait_section,
+)
 from breeding_sim.evaluation.fit_results import FitResults
-from breeding_sim.evaluation.value_table import PURPOSES
+from breeding_sim.evaluation.variance_table import FIELD_CORRELATIONS
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.variances import DERIVED
 from breeding_sim.report.page import write_page
@@ -37,6 +45,11 @@ def write_fit_report(results: FitResults, out: Path) -> list[Path]:
         sections = [
             _summary_section(results),
             shortlist_section(results),
+            hybrid_section(results),
+            environment_section(results),
+            trait_section(results),
+            correlation_section(results),
+            field_section(results),
             _variance_section(results),
             _prior_section(results),
             sensitivity_section(results),
@@ -57,15 +70,20 @@ def write_fit_report(results: FitResults, out: Path) -> list[Path]:
 
 def _summary_section(results: FitResults) -> Section:
     blocks: list[Block] = [Text(f"Warning: {warning}", caution=True) for warning in results.warnings]
-    blocks += [shortlist_answer(results, effect) for effect in PURPOSES]
-    variances = results.variances.set_index("term")
+    blocks += [shortlist_answer(results, effect) for effect in results.data.purposes]
+    blocks += hybrid_answers(results)
+    variances = results.variances.drop_duplicates("term").set_index("term")  # those over everything
     if "broad_heritability" in variances.index:
-        broad, narrow = (variances.loc[f"{sense}_heritability"] for sense in ("broad", "narrow"))
         detail = (
-            "That is the genetic share of the variance among single records, counting all random effects. "
-            f"The additive share alone, the narrow-sense heritability, is {_with_interval(narrow)}."
+            "That is the genetic share of the variance among single records, counting all random effects."
         )
-        blocks.append(Answer("How heritable is the trait?", _with_interval(broad), detail))
+        if results.environment_values is not None:
+            detail += " Only the value over all environments counts as genetic, and not the interaction."
+        if "additive_share" in variances.index:
+            narrow = _with_interval(variances.loc["narrow_heritability"])
+            detail += f" The additive share alone, the narrow-sense heritability, is {narrow}."
+        question = f"How heritable is {results.merit}?"
+        blocks.append(Answer(question, _with_interval(variances.loc["broad_heritability"]), detail))
     return Section("Summary", [*blocks, *sensitivity_answer(results)])
 
 
@@ -82,8 +100,12 @@ def _variance_section(results: FitResults) -> Section:
             if results.method.prior or results.fit.traces
             else "Likelihood estimates, with large-sample 95% intervals cut to the possible range."
         )
+        shown = results.variances.drop_duplicates("term").dropna(axis="columns", how="all")
+        if len(shown) < len(results.variances):
+            caption += " The link also has those of each environment or trait."
+        blocks.append(Table("variances", caption, results.variances, shown))
+    if "realised_additive" in set(results.variances["term"]):
         blocks += [
-            Table("variances", caption, results.variances),
             Text(
                 "“Additive variance” has two meanings. The row additive is the model's parameter, and "
                 "realised_additive is the variance among the individuals at hand. They differ where "
@@ -101,7 +123,8 @@ def _variance_section(results: FitResults) -> Section:
 
 
 def _prior_section(results: FitResults) -> Section:
-    title, prior, variances = "Prior and posterior", results.prior, results.fit.variances
+    title, prior, traits = "Prior and posterior", results.prior, results.fit.by_trait
+    variances = next(iter(traits.values()), results.fit).variances
     if prior is None:
         return Section(title, [])
     blocks: list[Block] = []
@@ -119,12 +142,13 @@ def _prior_section(results: FitResults) -> Section:
         if name in posteriors
     }
     for term, sample in posteriors.items():
-        if term not in (*DERIVED, *results.method.terms, "residual"):
+        if term not in (*DERIVED, *results.method.terms, *FIELD_CORRELATIONS, "residual"):
             share = Sample(sample.points / posteriors["phenotypic"].points, sample.weights)
-            proportions[f"{term} / phenotypic"] = (prior.shares[term], share)
+            proportions[f"{term} / phenotypic"] = (prior.shares[term] / prior.shares["phenotypic"], share)
     caption = (
         "Each proportion of variance before and after the records. Where the two agree, the records say "
         "little, and the estimate rests on the prior."
+        + "".join(f" These are of {trait}." for trait in list(traits)[:1])
     )
     return Section(title, [*blocks, Chart("prior-and-posterior", caption, learning_plot(proportions))])
 
@@ -184,16 +208,18 @@ def _residual_section(results: FitResults) -> Section:
 
 
 def _data_section(results: FitResults) -> Section:
-    summary, response = results.data.summary, results.data.dataset.records.response
+    summary, phenotypes = results.data.summary, results.data.phenotypes
+    measured = phenotypes.traits.levels[0] if phenotypes.traits else "the records"
+    response = phenotypes.response[phenotypes.of_first_trait]
     counts = {
-        "Genotyped individuals": summary.individuals,
+        "Individuals": summary.individuals,
         "Individuals with records": summary.records.recorded_individuals,
         "Individuals with repeated records": summary.records.repeated_individuals,
         "Records used": summary.records.used,
         **({"Markers used": summary.markers.kept} if summary.markers else {}),
     }
     facts = {name: f"{count:,}" for name, count in counts.items()} | {
-        "Mean of the records": f"{response.mean():z.5g}",
+        f"Mean of {measured}": f"{response.mean():z.5g}",
         "Standard deviation": f"{response.std(ddof=1):.4g}",
         "Range": f"from {response.min():.5g} to {response.max():.5g}",
     }

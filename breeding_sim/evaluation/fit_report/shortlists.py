@@ -4,12 +4,15 @@ import pandas as pd
 
 from breeding_sim.evaluation.fit_report.plots import shortlist_plot
 from breeding_sim.evaluation.fit_results import FitResults
-from breeding_sim.evaluation.value_table import PURPOSES
 from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import in_prose
 
 _MOST_PLOTTED = 30
-_QUESTIONS = {"genetic": "Which are the best varieties?", "additive": "Which are the best parents?"}
+_MEANINGS = {
+    "genetic": "The genetic value is how an individual itself performs, so it ranks {}.",
+    "additive": "The additive value, or breeding value, is the part that is passed on, so it ranks {}.",
+}
+_OVER_CHECK = {"over_check": "Over check", "beats_check_probability": "Chance of beating it"}
 _PRIORS = {
     "vaguer": "The vaguer prior has no guess at any split.",
     "default": "Your prior has no guesses, so it is compared with the default prior.",
@@ -27,9 +30,9 @@ def shortlist(results: FitResults, effect: str) -> pd.DataFrame:
 
 
 def shortlist_answer(results: FitResults, effect: str) -> Answer:
-    rows = shortlist(results, effect)
+    rows, question = shortlist(results, effect), f"Which are the best {results.data.purposes[effect]}?"
     if rows.empty:
-        return Answer(_QUESTIONS[effect], "This fit cannot tell", f"All {effect} values are equal.", False)
+        return Answer(question, "This fit cannot tell", f"All {effect} values are equal.", False)
     gain = rows[effect].mean() - results.values[effect].mean()
     detail = (
         f"The mean {effect} value of the {len(rows)} shortlisted is {gain:+.4g} from that of all "
@@ -37,25 +40,31 @@ def shortlist_answer(results: FitResults, effect: str) -> Answer:
     )
     if (chances := rows.get(f"{effect}_top_probability")) is not None:
         detail += f" Expect about {chances.sum():.1f} of them to be truly among the best {results.top}."
-    return Answer(_QUESTIONS[effect], in_prose(rows["id"].tolist(), 6), detail)
+    if results.checks and effect == next(iter(results.data.purposes)):
+        detail += f" They differ from {_checks(results)} by {rows['over_check'].mean():+.4g}."
+    return Answer(question, in_prose(rows["id"].tolist(), 6), detail)
 
 
 def shortlist_section(results: FitResults) -> Section:
-    trait = results.data.phenotypes.trait
-    lists = {effect: rows for effect in PURPOSES if not (rows := shortlist(results, effect)).empty}
+    trait, purposes = results.merit, results.data.purposes
+    lists = {effect: rows for effect in purposes if not (rows := shortlist(results, effect)).empty}
     if not lists:
         return Section("Shortlists", [])
+    meanings = " ".join(_MEANINGS[effect].format(selected) for effect, selected in purposes.items())
     blocks: list[Block] = [
         Text(
-            f"{'Lower' if results.lower_is_better else 'Higher'} {trait} counts as better. The genetic "
-            "value is how an individual itself performs, so it ranks varieties. The additive value is the "
-            "part that is passed on, so it ranks parents. Both are deviations, in the units of the trait. "
-            "Reliability runs from 0, nothing learnt, to 1, known exactly. Everyone is in values.csv."
+            f"{'Lower' if results.lower_is_better else 'Higher'} values of {trait} count as better. "
+            f"{meanings} Values are deviations, in the units of {trait}. Reliability runs from 0, nothing "
+            "learnt, to 1, known exactly. Everyone is in values.csv."
+            + f" “Over check” is the difference from {_checks(results)}."
+            * bool(results.checks)
         ),
         Chart(
             "shortlists",
             "The best individuals, with 95% intervals.",
-            shortlist_plot({effect: rows.head(_MOST_PLOTTED) for effect, rows in lists.items()}, trait),
+            shortlist_plot(
+                {effect: rows.head(_MOST_PLOTTED) for effect, rows in lists.items()}, purposes, trait
+            ),
         ),
     ]
     for effect, rows in lists.items():
@@ -67,13 +76,19 @@ def shortlist_section(results: FitResults) -> Section:
             f"{effect}_upper": "to",
             f"{effect}_reliability": "Reliability",
             f"{effect}_top_probability": f"Chance of top {results.top}",
+            **(_OVER_CHECK if effect == next(iter(purposes)) else {}),
             "records": "Records",
         }
         chosen = rows.filter(items=headings).dropna(axis="columns")
         shown = chosen.round({f"{effect}_reliability": 2, f"{effect}_top_probability": 2})
-        name = PURPOSES[effect]
+        shown = shown.round({"beats_check_probability": 2})
+        name = purposes[effect]
         blocks.append(Table(name, f"The shortlist of {name}.", chosen, shown.rename(columns=headings)))
     return Section("Shortlists", blocks)
+
+
+def _checks(results: FitResults) -> str:
+    return "the mean of " * (len(results.checks) > 1) + in_prose(results.checks) if results.checks else ""
 
 
 def sensitivity_answer(results: FitResults) -> list[Answer]:
@@ -85,11 +100,11 @@ def sensitivity_answer(results: FitResults) -> list[Answer]:
     changes = table["listed"] - table["kept"]
     priors = " or the ".join(table["prior"].unique())
     if not changes.any():
-        return [Answer(question, "No", f"Both lists keep every member under the {priors} prior.")]
+        return [Answer(question, "No", f"The shortlists keep every member under the {priors} prior.")]
     worst = table.loc[changes.idxmax()]
     detail = (
         f"That is the most under the {priors} prior. Were such a prior right, keeping to these lists would "
-        f"cost at most {table['loss'].max():.2g} in their mean {results.data.phenotypes.trait}."
+        f"cost at most {table['loss'].max():.2g} in their mean value of {results.merit}."
     )
     headline = f"{changes.max()} of the {worst['listed']} {worst['shortlist']} would change"
     return [Answer(question, headline, detail, settled=changes.max() <= worst["listed"] / 5)]

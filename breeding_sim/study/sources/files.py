@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
@@ -10,23 +11,29 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from breeding_sim.data.options import RecordOptions
+from breeding_sim.data.options import GenotypeOptions, RecordOptions, genotype_files
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
-from breeding_sim.study.sources.base import SourceFolder
-from breeding_sim.study.sources.folds import GenotypeFile
+from breeding_sim.study.sources.base import Needs, SourceFolder
+from breeding_sim.study.sources.folds import FoldsSource
+from breeding_sim.study.store.layout import PANEL
 
 if TYPE_CHECKING:
+    from breeding_sim.data.dataset import Dataset
     from breeding_sim.data.readers.records import TraitRows
+    from breeding_sim.study.spec.study import Study
     from breeding_sim.study.store.folds import Material
 
 
-class FilesSource(GenotypeFile, RecordOptions):
+class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
     """A trial is a trait, or a trait at one level of `trial_column`. Other keys are those of `load_data`."""
 
     kind: Literal["files"] = "files"
+    genotypes: Path | None = None
+    pedigree: Path | None = None
     phenotypes: Path
     traits: tuple[str, ...] = Field(min_length=1)
+    joint: bool = False  # whether the traits are fitted together, as they are with an index
     trial_column: str | None = None
     only_trials: tuple[str | int, ...] = ()  # levels of trial_column; none: all of them
 
@@ -34,18 +41,24 @@ class FilesSource(GenotypeFile, RecordOptions):
     def _trials_are_distinct(self) -> Self:
         if len(set(self.traits)) < len(self.traits):
             raise ValueError("traits names a column twice")
-        if (
-            self.environment
-            or self.field
-            or self.parents
-            or self.maternal
-            or self.index
-            or not self.individual_effect
-        ):
-            raise ValueError("a study takes no environments, fields, parents, maternal effects or index")
         if self.only_trials and self.trial_column is None:
             raise ValueError("only_trials chooses among the levels of trial_column, which is not given")
         return self
+
+    @property
+    def _by_markers(self) -> bool:
+        """Whether markers alone relate the individuals."""
+        return bool(self.genotypes and not self.pedigree and not self.parents)
+
+    def files(self) -> list[Path]:
+        genotypes = genotype_files(self.genotypes) if self.genotypes else []
+        return list(dict.fromkeys([*genotypes, *super().files()]))
+
+    def check(self, study: Study) -> None:
+        super().check(study)
+        for method in (*study.methods, *study.whole_methods):
+            if method.needs_components and not self._by_markers:
+                raise ValueError(f"{method.name} needs genotypes, without a pedigree or parents")
 
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
         from breeding_sim.data.individuals import Sources, read_individuals
@@ -53,41 +66,53 @@ class FilesSource(GenotypeFile, RecordOptions):
         from breeding_sim.evaluation.weights import check_weights
         from breeding_sim.study.store.folds import FoldedTrial, Material, naming_trial
 
-        tables = list(self._tables())
-        sources = Sources(self.genotypes, {}, None, self)
-        individuals = read_individuals(sources, terms, [rows for _, rows in tables])
+        tables, sources = self._tables(), Sources(self.genotypes, {}, self.pedigree, self)
+        individuals = read_individuals(
+            sources, terms, [rows for traits in tables.values() for rows in traits]
+        )
         relations, trials = individuals.relate(), []
-        for name, rows in tables:
+        for name, traits in tables.items():
             with naming_trial(name):
-                phenotypes, _, notes = read_trial([rows], individuals)
-                check_weights(trial_dataset(phenotypes, individuals, relations, self))
-            trials.append(FoldedTrial(name, phenotypes, notes))
-        assert relations.panel and individuals.markers
+                phenotypes, _, notes = read_trial(traits, individuals)
+                check_weights(dataset := trial_dataset(phenotypes, individuals, relations, self))
+            choices = {"maternal": dataset.maternal, "gxe": dataset.gxe, "index": dataset.index}
+            trials.append(FoldedTrial(name, phenotypes, notes, choices=choices))
         return Material(
-            markers=relations.panel.markers,
-            inbred=individuals.markers.inbred,
+            markers=dataset.markers,
+            without_markers=None if dataset.markers else dataset,
+            inbred=individuals.markers is not None and individuals.markers.inbred,
             trials=trials,
             notes=relations.notes,
             matrices=relations.matrices,
         )
 
+    def stored_individuals(self, folder: SourceFolder, needs: Needs) -> Dataset:
+        from breeding_sim.study.store.folds import read_matrices
+        from breeding_sim.study.store.relations import load_individuals
+
+        if self._by_markers:
+            return super().stored_individuals(folder, needs)
+        return load_individuals(folder.path / PANEL, read_matrices(folder.path, needs))
+
     def generation(self) -> str:
+        files = {"genotypes": self.genotypes, "pedigree": self.pedigree}
+        related = " and ".join(f"the {role} in {file.name}" for role, file in files.items() if file)
         return (
-            f"The data are the records of {listed(self.traits)} in {self.phenotypes.name}, with the "
-            f"genotypes in {self.genotypes.name}. {self.folding()}"
+            f"The data are the records of {listed(self.traits)} in {self.phenotypes.name}"
+            f"{f', with {related}' * bool(related)}. {self.folding()}"
         )
 
-    def _tables(self) -> Iterator[tuple[str, TraitRows]]:
-        """Each trial's name and rows."""
+    def _tables(self) -> dict[str, list[TraitRows]]:
+        """By the name of each trial, the rows of its traits."""
         from breeding_sim.data.readers.records import TraitRows
         from breeding_sim.evaluation.folds import in_natural_order
 
-        wanted = set(map(str, self.only_trials))
-        absent = set(wanted)
+        wanted, tables = set(map(str, self.only_trials)), defaultdict[str, list[TraitRows]](list)
+        absent, together = set(wanted), self.joint or bool(self.index) or len(self.traits) == 1
         for trait in self.traits:
             whole = TraitRows.read(self.phenotypes, self, trait)
             if self.trial_column is None:
-                yield trait, whole
+                tables[listed(self.traits) if together else trait].append(whole)
                 continue
             measured = whole.measured
             trials = in_natural_order(measured.grouping(self.trial_column))
@@ -95,8 +120,9 @@ class FilesSource(GenotypeFile, RecordOptions):
             for code, level in enumerate(trials.levels):
                 if not wanted or level in wanted:
                     rows = measured.take(np.flatnonzero(trials.codes == code).tolist())
-                    yield f"{trait} in {level}" if self.traits[1:] else level, replace(whole, table=rows)
+                    tables[level if together else f"{trait} in {level}"].append(replace(whole, table=rows))
         if absent:
             raise InputError(
                 f"No record has {listed(sorted(absent))} in {self.trial_column}, as only_trials asks."
             )
+        return tables

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from breeding_sim.data.options import GenotypeOptions, genotype_files
-from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
+from breeding_sim.evaluation.fold_scheme import FoldScheme
 from breeding_sim.model.methods import Method
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.fingerprints import Code
@@ -17,6 +17,7 @@ from breeding_sim.study.sources.base import MODELS, READERS, Account, Case, Need
 from breeding_sim.study.store.layout import COMPONENTS, PANEL, RECORDS, matrix_name
 
 if TYPE_CHECKING:
+    from breeding_sim.data.dataset import Dataset
     from breeding_sim.study.spec.study import Study
     from breeding_sim.study.store.folds import Material
 
@@ -72,17 +73,23 @@ class FoldsSource(Source):
             material = self.material(folder, needs.terms if needs.matrices else ())
             store_material(material, self.folds, folder, needs, verify)
 
-    def cases(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:
-        from breeding_sim.study.store.folds import Description, read_genotyped
+    def stored_individuals(self, folder: SourceFolder, needs: Needs) -> Dataset:
+        """As they were stored, without records."""
+        from breeding_sim.study.store.folds import read_genotyped
 
-        description, genotyped = Description.read(folder.path), read_genotyped(folder.path, needs)
+        return read_genotyped(folder.path, needs)
+
+    def cases(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:
+        from breeding_sim.study.store.folds import Description
+
+        description, genotyped = Description.read(folder.path), self.stored_individuals(folder, needs)
         for replicate in replicates:
             yield from description.folds(genotyped, replicate, self.folds, folder.seed, repeat=replicate)
 
     def whole_trials(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:
-        from breeding_sim.study.store.folds import Description, read_genotyped
+        from breeding_sim.study.store.folds import Description
 
-        return Description.read(folder.path).wholes(read_genotyped(folder.path, needs), replicate=1)
+        return Description.read(folder.path).wholes(self.stored_individuals(folder, needs), replicate=1)
 
     def account(self, folder: SourceFolder, replicates: range) -> Account:
         from breeding_sim.study.store.folds import Description
@@ -93,8 +100,7 @@ class FoldsSource(Source):
         """The last sentence of `generation`."""
         if self.folds.columns:
             return "Each replicate takes its folds from one column."
-        count = self.folds.count or DEFAULT_FOLDS
-        return f"Each replicate cuts the individuals of every trial into {count} random folds."
+        return f"Each replicate cuts every trial into {self.folds.described}."
 
 
 class GenotypeFile(FoldsSource, GenotypeOptions):

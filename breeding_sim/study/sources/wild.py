@@ -117,7 +117,7 @@ class GenotypesSource(SimulatedTraits, GenotypeFile):
     shares_genotypes: ClassVar[bool] = True
 
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
-        from breeding_sim.data.load import load_markers
+        from breeding_sim.data.individuals import load_markers
 
         markers, summary = load_markers(self.genotypes, self, terms)
         notes = (*markers.genotypes.notes, *summary.notes())

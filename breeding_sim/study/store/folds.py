@@ -24,11 +24,12 @@ from breeding_sim.data.phenotypes import Phenotypes, check_effects
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_scheme import FoldScheme
-from breeding_sim.evaluation.folds import assign_folds, each_fold
+from breeding_sim.evaluation.folds import assign_folds, by_trait, each_fold
 from breeding_sim.files import atomic_path, write_text
 from breeding_sim.seeds import random_stream
 from breeding_sim.study.sources.base import Account, Case, Needs, SourceFolder
 from breeding_sim.study.store.layout import COMPONENTS, PANEL, RECORDS, SIMULATED_RECORDS, matrix_name
+from breeding_sim.study.store.relations import save_individuals
 
 # A method that asks for more components decomposes again.
 _STORED_COMPONENTS = 4000
@@ -51,10 +52,17 @@ class LabelledPhenotypes(Phenotypes):
         fields |= {name: np.asarray(stated[name]) for name in ("individual", "response", "weights")}
         fields["covariates"] = {name: np.asarray(values) for name, values in stated["covariates"].items()}
         for name in ("factors", "random", "labels"):
-            fields[name] = {
-                term: Grouping(tuple(one["levels"]), np.asarray(one["codes"]))
-                for term, one in stated[name].items()
-            }
+            fields[name] = {term: _grouping(one) for term, one in stated[name].items()}
+        structure: dict[str, Callable] = {
+            "traits": _grouping,
+            "plot": np.asarray,
+            "position": np.asarray,
+            "environment": str,
+            "permanent": bool,
+        }
+        fields |= {
+            name: read(stated[name]) for name, read in structure.items() if stated.get(name) is not None
+        }
         return cls(**fields)
 
 
@@ -65,6 +73,7 @@ class FoldedTrial:
     notes: Sequence[str] = ()
     truth: Truth | None = None
     stream: Sequence[str] = ()  # names its random folds; without any, they are those of `cross_validate`
+    choices: Mapping[str, Any] = field(default_factory=dict)  # those of `Dataset` that go with the records
 
     @classmethod
     def simulated(
@@ -99,7 +108,9 @@ class FoldedTrial:
         note = (
             f"Simulated {counted(len(records), 'record')} of {counted(len(set(individual)), 'individual')}."
         )
-        return cls(name, LabelledPhenotypes.of(fields), [note], truth, [name])
+        phenotypes = LabelledPhenotypes.of(fields)
+        with naming_trial(name):
+            return cls(name, phenotypes, [note, *check_effects(phenotypes)], truth, [name])
 
     def folds(self, scheme: FoldScheme, seed: int, repeat: int, ids: Sequence[str]) -> Grouping:
         rng = random_stream(seed, "folds", repeat, *self.stream)
@@ -110,13 +121,20 @@ class FoldedTrial:
 class Material:
     """All that folds are cut from."""
 
-    markers: Markers
+    markers: Markers | None
     inbred: bool
     trials: Sequence[FoldedTrial]
     notes: Sequence[str]
     disclaimer: str = ""
     matrices: Mapping[str, Floats] = field(default_factory=dict)  # if reading has built them already
     table: pd.DataFrame | None = None  # of simulated records, for the user to look at
+    without_markers: Dataset | None = None  # the individuals, where markers do not relate them
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        individuals = self.markers.genotypes if self.markers else self.without_markers
+        assert individuals is not None
+        return individuals.ids
 
 
 @contextmanager
@@ -137,8 +155,7 @@ class Description:
 
     @classmethod
     def of(cls, material: Material, scheme: FoldScheme, seed: int) -> Self:
-        ids = material.markers.genotypes.ids
-        trials = [_checked(trial, scheme, seed, ids) for trial in material.trials]
+        trials = [_checked(trial, scheme, seed, material.ids) for trial in material.trials]
         return cls(material.notes, material.disclaimer, trials)
 
     @classmethod
@@ -160,7 +177,7 @@ class Description:
     def wholes(self, genotyped: Dataset, replicate: int) -> Iterator[Case]:
         """Each trial with all its records. As copies of `genotyped`, they share its principal components."""
         for trial in self.trials:
-            whole = replace(genotyped, records=trial.phenotypes.records())
+            whole = replace(genotyped, records=trial.phenotypes.records(), **trial.choices)
             yield Case(replicate, trial.name, {"trial": trial.name}, whole, trial.truth)
 
     def folds(
@@ -170,22 +187,31 @@ class Description:
         for trial, whole in zip(self.trials, self.wholes(genotyped, replicate), strict=True):
             folds = trial.folds(scheme, seed, repeat, genotyped.ids)
             for fold, training, held_out in each_fold(whole.dataset, trial.phenotypes, folds):
-                name, keys = f"{trial.name}, fold {fold}", whole.keys | {"fold": fold}
-                yield whole._replace(name=name, keys=keys, dataset=training, held_out=held_out)
+                for trait, part in by_trait(held_out, training, trial.name).items():
+                    name = f"{trait} in {trial.name}" if part.trait and self.trials[1:] else trait
+                    keys = whole.keys | {"trial": name, "fold": fold}
+                    yield whole._replace(
+                        name=f"{name}, fold {fold}", keys=keys, dataset=training, held_out=part
+                    )
 
 
 def store_material(
     material: Material, scheme: FoldScheme, folder: SourceFolder, needs: Needs, verify: Callable[[], None]
 ) -> None:
-    markers = material.markers
+    markers, matrices = material.markers, material.matrices
     check_size(markers, needs)
+    if markers:
+        matrices = matrices or matrices_of(markers, needs, inbred=material.inbred)
     description = Description.of(material, scheme, folder.seed)
-    matrices = material.matrices or matrices_of(markers, needs, inbred=material.inbred)
     # All are written aside first, as the folder may hold the data of earlier fits.
     with ExitStack() as pending:
         records = pending.enter_context(atomic_path(folder.path / RECORDS))
         records.write_text(description.to_json(), encoding="utf-8")
-        save_markers(markers, pending.enter_context(atomic_path(folder.path / PANEL)))
+        panel = pending.enter_context(atomic_path(folder.path / PANEL))
+        if markers:
+            save_markers(markers, panel)
+        elif material.without_markers:
+            save_individuals(material.without_markers, panel)
         for term in needs.terms:
             # An empty matrix says that these individuals have none.
             np.save(
@@ -229,11 +255,13 @@ def read_genotyped(folder: Path, needs: Needs) -> Dataset:
     """The markers cost nothing, and always come along."""
     markers = load_panel(folder / PANEL).markers
     check_size(markers, needs)
+    components = load_components(folder / COMPONENTS) if needs.components else None
+    return without_records(markers, read_matrices(folder, needs), components)
+
+
+def read_matrices(folder: Path, needs: Needs) -> dict[str, Floats]:
     stored = {term: np.asarray(np.load(folder / matrix_name(term), mmap_mode="r")) for term in needs.terms}
-    matrices = {term: matrix for term, matrix in stored.items() if matrix.ndim == 2}
-    return without_records(
-        markers, matrices, load_components(folder / COMPONENTS) if needs.components else None
-    )
+    return {term: matrix for term, matrix in stored.items() if matrix.ndim == 2}
 
 
 def without_records(
@@ -243,8 +271,8 @@ def without_records(
     return genotyped if components is None else genotyped.with_components(components)
 
 
-def check_size(markers: Markers, needs: Needs) -> None:
-    ids = markers.genotypes.ids
+def check_size(markers: Markers | None, needs: Needs) -> None:
+    ids = markers.genotypes.ids if markers else ()
     if needs.matrices and len(ids) > limits.MAX_INDIVIDUALS:
         raise InputError(
             f"The source has {len(ids):,} individuals, and the limit for methods with relationship "
@@ -256,11 +284,10 @@ def check_size(markers: Markers, needs: Needs) -> None:
 def _checked(trial: FoldedTrial, scheme: FoldScheme, seed: int, ids: Sequence[str]) -> FoldedTrial:
     """As it is stored: with the folds that columns give, so that no later job reads a user's file."""
     with naming_trial(trial.name):
-        notes = [*trial.notes, *check_effects(trial.phenotypes)]
         folds = [trial.folds(scheme, seed, repeat, ids) for repeat in range(1, scheme.repeats(None) + 1)]
     labels = dict(zip(scheme.columns, folds, strict=False))
     fields: dict[str, Any] = vars(trial.phenotypes) | {"table": None, "labels": labels}
-    return replace(trial, phenotypes=LabelledPhenotypes(**fields), notes=notes)
+    return replace(trial, phenotypes=LabelledPhenotypes(**fields))
 
 
 def _trial(stored: dict[str, Any]) -> FoldedTrial:
@@ -270,7 +297,13 @@ def _trial(stored: dict[str, Any]) -> FoldedTrial:
             truth["residual_variance"],
         )
     phenotypes = LabelledPhenotypes.of(stored["phenotypes"])
-    return FoldedTrial(stored["name"], phenotypes, stored["notes"], truth, stored["stream"])
+    return FoldedTrial(
+        stored["name"], phenotypes, stored["notes"], truth, stored["stream"], stored.get("choices", {})
+    )
+
+
+def _grouping(stored: Mapping[str, Any]) -> Grouping:
+    return Grouping(tuple(stored["levels"]), np.asarray(stored["codes"]))
 
 
 def _levels(records: pd.DataFrame, term: str) -> dict[str, Any]:

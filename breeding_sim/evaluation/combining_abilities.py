@@ -1,0 +1,117 @@
+"""The parents' general combining abilities, and the best crosses that have not been made.
+
+Both follow from the hybrids' values, by regression on them. What the hybrids do not show keeps its variance.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.dataset import Dataset
+from breeding_sim.data.hybrids import Hybrids
+from breeding_sim.evaluation.effect_tables import any_solution
+from breeding_sim.evaluation.value_table import merit_of, ranks, summary, top_probabilities
+from breeding_sim.model.distributions import Sample
+from breeding_sim.model.fit import Draws, Fit
+
+MOST_CROSSES = 2_000  # those with the best parents are scored
+
+
+class CombiningAbilities(NamedTuple):
+    parents: pd.DataFrame
+    crosses: pd.DataFrame
+
+
+def combining_abilities(
+    hybrids: Hybrids,
+    data: Dataset,
+    fit: Fit,
+    draws: Draws,
+    *,
+    top: int,
+    lower_is_better: bool,
+    rng: np.random.Generator,
+) -> CombiningAbilities:
+    regression = _Regression(hybrids, data, fit, draws, rng)
+    lines = hybrids.possible_parents
+    general = regression.general()[:, lines]
+    merit, pools = merit_of(general, lower_is_better), hybrids.pools[lines]
+    places, chances = np.zeros(len(lines), dtype=int), np.zeros(len(lines))
+    for own in np.equal.outer(np.unique(pools), pools):
+        places[own] = ranks(merit[:, own].mean(axis=0))
+        chances[own] = top_probabilities(merit[:, own], min(top, own.sum()))
+    parents = pd.DataFrame(
+        {
+            "parent": np.take(hybrids.parents, lines),
+            "role": np.take(["female", "male"] if pools.any() else ["either"], pools),
+            **_described("gca", general),
+            "gca_rank": places,
+            "gca_top_probability": chances,
+            "hybrids": np.bincount(hybrids.crosses.ravel(), minlength=len(hybrids.parents))[lines],
+        }
+    )
+
+    pairs = _promising(hybrids, lines, merit.mean(axis=0))
+    parts = {term: regression.of_crosses(term, pairs) for term in hybrids.terms if term in fit.values}
+    genetic = np.sum(list(parts.values()), axis=0)
+    crosses = pd.DataFrame(
+        {
+            "female": np.take(hybrids.parents, pairs[:, 0]),
+            "male": np.take(hybrids.parents, pairs[:, 1]),
+            **_described("genetic", genetic),
+            **{term: part.mean(axis=0) for term, part in parts.items()},
+            "genetic_rank": ranks(merit_of(genetic.mean(axis=0), lower_is_better)) if pairs.size else 0,
+        }
+    )
+    return CombiningAbilities(parents, crosses.sort_values("genetic_rank", kind="stable", ignore_index=True))
+
+
+@dataclass(frozen=True, eq=False)
+class _Regression:
+    """Each result is draws × elements, with the exact mean."""
+
+    hybrids: Hybrids
+    data: Dataset
+    fit: Fit
+    draws: Draws
+    rng: np.random.Generator
+
+    def of_crosses(self, term: str, pairs: Integers) -> Floats:
+        to_tested = self.hybrids.between(term, self.hybrids.pairs[:, np.newaxis], pairs)
+        return self._extended(term, to_tested, self.hybrids.between(term, pairs, pairs))
+
+    def general(self) -> Floats:
+        """Half the additive value of each parent, less the mean of its pool's tested parents."""
+        hybrids = self.hybrids
+        selfed = np.repeat(np.arange(len(hybrids.parents))[:, np.newaxis], 2, axis=1)
+        contrasts = (np.eye(len(selfed)) - hybrids.pool_means[hybrids.pools]) / 2
+        to_tested = hybrids.between("additive", hybrids.pairs[:, np.newaxis], selfed) @ contrasts.T
+        own = np.sum(
+            contrasts @ hybrids.between("additive", selfed[:, np.newaxis], selfed) * contrasts, axis=1
+        )
+        return self._extended("additive", to_tested, own)
+
+    def _extended(self, term: str, to_tested: Floats, own: Floats) -> Floats:
+        slopes = any_solution(self.data.relationships[term], to_tested)
+        unexplained = np.maximum(own - np.sum(slopes * to_tested, axis=0), 0)
+        drawn = self.draws.values[term] @ slopes
+        drawn += self.rng.normal(0, np.sqrt(np.outer(self.draws.variances[term], unexplained)))
+        return drawn - drawn.mean(axis=0) + self.fit.values[term].mean @ slopes
+
+
+def _promising(hybrids: Hybrids, lines: Integers, merit: Floats) -> Integers:
+    """Unmade crosses between the pools, or within the only one."""
+    pools = hybrids.pools[lines]
+    is_open = np.less.outer(pools, pools) if pools.any() else np.less.outer(lines, lines)
+    females, males = np.searchsorted(lines, hybrids.crosses.T)
+    is_open[females, males] = is_open[males, females] = False
+    pairs = np.argwhere(is_open)
+    return lines[pairs[np.argsort(-merit[pairs].sum(axis=1), kind="stable")[:MOST_CROSSES]]]
+
+
+def _described(name: str, draws: Floats) -> dict[str, Floats]:
+    found = summary(Sample.of_draws(draws))
+    return {name: found.pop("estimate"), **{f"{name}_{key}": column for key, column in found.items()}}

@@ -1,0 +1,40 @@
+"""A small trial in three fields and a small herd, simulated without the package."""
+
+import numpy as np
+import pandas as pd
+
+
+def three_fields(seed=1):
+    """Genotypes of 36 inbred lines, and two traits of the first 30 in a 6 × 5 field at each site."""
+    rng = np.random.default_rng(seed)
+    calls, lines = 2 * rng.integers(0, 2, (36, 60)), [f"L{line:02}" for line in range(36)]
+    main, own, height = (calls - 1) @ rng.normal(0, 0.13, (3, 3, 60)).transpose(0, 2, 1)
+    row, column = np.divmod(np.arange(30), 5)
+    fields = []
+    for place, site in enumerate(["East", "North", "West"]):
+        sown = rng.permutation(30)
+        grain = 8 + place + main[sown, 0] + 0.7 * own[sown, place] + np.sin(row / 2 + place) + column / 4
+        columns = {
+            "id": np.take(lines, sown),
+            "site": site,
+            "row": row + 1,
+            "col": column + 1,
+            "grain": grain + rng.normal(0, 0.5, 30),
+            "height": 90 + 4 * (main[sown, 0] + height[sown, 0]) + rng.normal(0, 3, 30),
+        }
+        fields.append(pd.DataFrame(columns))
+    genotypes = pd.DataFrame(calls, pd.Index(lines, name="id")).add_prefix("snp")
+    return genotypes, pd.concat(fields, ignore_index=True)
+
+
+def herd(seed=1, count=150):
+    """A pedigree of three generations after 20 founders, and weights with direct and maternal effects."""
+    rng = np.random.default_rng(seed)
+    genes, rows = list(rng.normal(0, 1, (20, 2))), []
+    for animal in range(20, count):
+        born_before = 20 + (animal - 20) // 45 * 45
+        sire, dam = 2 * rng.integers(born_before // 2), 2 * rng.integers(born_before // 2) + 1
+        genes.append((genes[sire] + genes[dam]) / 2 + rng.normal(0, 0.7, 2))
+        rows.append((f"a{animal}", f"a{sire}", f"a{dam}", 30 + genes[-1][0] + genes[dam][1] + rng.normal()))
+    table = pd.DataFrame(rows, columns=["id", "sire", "dam", "weight"])
+    return table[["id", "sire", "dam"]], table[["id", "weight"]]
