@@ -100,6 +100,7 @@ ENGINES = {
         takes_prior=True,
         takes_scores=True,
         takes_layers=True,
+        options_for_estimates=(("effective_draws", 50),),
         loadings=EntryPoint("quadrature.loadings", "posterior_mean"),
         iterates=True,
         seconds=(0.003, 0.007, 0.025),

@@ -39,11 +39,11 @@ def compiled(program: Program) -> Path:
     if not executable.exists():
         with cache_lock(executable):
             if not executable.exists():
-                _build(program, sources, cmdstan, executable)
+                build(program, sources, cmdstan, executable)
     return executable
 
 
-def _build(program: Program, sources: list[Path], cmdstan: Path, executable: Path) -> None:
+def build(program: str, sources: list[Path], cmdstan: Path, executable: Path) -> None:
     with TemporaryDirectory(prefix="breeding-sim-build-") as folder:
         for source in sources:
             shutil.copyfile(source, Path(folder, source.name))

@@ -7,6 +7,7 @@ terms with one design share their rows of it. With a single block there is no G,
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
@@ -30,6 +31,15 @@ class _Link:
     effects: Entries  # a row for each
     column: Integers  # of each entry of those terms
     factor: int | None = None
+
+
+class _Reach(NamedTuple):
+    """The pattern of Z′ for one block's records, without its empty rows."""
+
+    effects: Integers  # its rows, among all of Z′
+    cells: Integers  # among the links' entries
+    records: Integers
+    starts: Integers
 
 
 def partitions(structure: Structure) -> Iterator[Integers]:
@@ -122,6 +132,21 @@ class BlockSystem(System):
                 blocks[block][index] = own._replace(row=np.searchsorted(self.rows[block], own.row))
         return blocks
 
+    @cached_property
+    def reaches(self) -> list[_Reach]:
+        row = np.concatenate([self.structure.entries[link.terms[0]].row for link in self.links])
+        effect = np.concatenate(
+            [span.start + link.column for link, span in zip(self.links, self.spans, strict=True)]
+        )
+        order, reaches = np.argsort(effect, kind="stable"), []
+        for block, rows in enumerate(self.rows):
+            cells = order[self._block[row[order]] == block]
+            effects, starts = np.unique(effect[cells], return_index=True)
+            reaches.append(
+                _Reach(effects, cells, np.searchsorted(rows, row[cells]), np.append(starts, len(cells)))
+            )
+        return reaches
+
 
 def _clusters(term: LayeredTerm, entries: Entries) -> Integers:
     """Entries in different clusters are independent."""
@@ -154,8 +179,8 @@ class _Blocks(Factorisation):
         return specific @ specific.T
 
     def _link(self) -> None:
-        system = self.system
-        designs, self._covariances = [], []
+        system, values = self.system, []
+        self._covariances: list[Floats] = []
         for link in system.links:
             entries, size = self.structure.entries[link.terms[0]], len(link.effects.row)
             value, summed = entries.value, np.zeros((size, size))
@@ -164,17 +189,15 @@ class _Blocks(Factorisation):
                 if link.factor is not None:
                     value, layers = value * covariance.root[entries.layer, link.factor], np.ones((1, 1))
                 covariance_between(link.effects, link.effects, layers, covariance.levels, summed)
-            designs.append(
-                sparse.csr_array((value, (entries.row, link.column)), (len(self.structure.records), size))
-            )
+            values.append(value)
             self._covariances.append(summed)
-        self._design = sparse.hstack(designs, format="csr")
-        self._information = np.zeros((system.linked, system.linked))
-        for rows, inverse in zip(system.rows, self._inverses, strict=True):
-            design = self._design[rows]
-            reached = np.unique(design.indices)
-            across = design[:, reached].T
-            self._information[np.ix_(reached, reached)] += across @ (across @ inverse).T
+        # For each block: the effects that it reaches, and their rows of Z′.
+        self._reaches: list[tuple[Integers, sparse.csr_array]] = []
+        self._information, value = np.zeros((system.linked, system.linked)), np.concatenate(values)
+        for (effects, cells, records, starts), inverse in zip(system.reaches, self._inverses, strict=True):
+            across = sparse.csr_array((value[cells], records, starts), (len(effects), len(inverse)))
+            self._reaches.append((effects, across))
+            self._information[effects[:, np.newaxis], effects] += across @ (across @ inverse).T
         matrix = self._times_covariance(self._information)
         matrix.flat[:: system.linked + 1] += 1
         # LAPACK sees the transpose, which spares a copy.
@@ -191,18 +214,20 @@ class _Blocks(Factorisation):
     def _inverses(self) -> list[Floats]:
         return [mirrored(linalg.lapack.dpotri(factor, lower=True)[0]).T for factor in self._factors]
 
-    def _solve_blocks(self, columns: Floats) -> Floats:
-        solved = np.empty(columns.shape)
-        for rows, factor in zip(self.system.rows, self._factors, strict=True):
-            solved[rows] = linalg.cho_solve((factor, True), columns[rows], check_finite=False)
-        return solved
-
     def solve(self, columns: Floats) -> Floats:
-        solved = self._solve_blocks(columns)
-        if self.system.links:
-            spread = self._times_covariance(self._design.T @ solved)
-            effects = linalg.lu_solve(self._transposed, spread, trans=1, check_finite=False)
-            solved -= self._solve_blocks(self._design @ effects)
+        system, solved = self.system, np.empty(columns.shape)
+        if not system.links:
+            for rows, factor in zip(system.rows, self._factors, strict=True):
+                solved[rows] = linalg.lapack.dpotrs(factor, columns[rows], lower=True)[0]
+            return solved
+        blocks = list(zip(system.rows, self._inverses, self._reaches, strict=True))
+        sums = np.zeros((system.linked, columns.shape[1]))
+        for rows, inverse, (effects, across) in blocks:
+            solved[rows] = own = inverse @ columns[rows]
+            sums[effects] += across @ own
+        found = linalg.lu_solve(self._transposed, self._times_covariance(sums), trans=1, check_finite=False)
+        for rows, inverse, (effects, across) in blocks:
+            solved[rows] -= inverse @ (across.T @ found[effects])
         return solved
 
     def traces(self) -> list[Floats]:
@@ -240,15 +265,14 @@ class _Blocks(Factorisation):
         if not system.links:
             yield from ((block, block, inverse) for block, inverse in enumerate(inverses))
             return
-        covariance = linalg.block_diag(*self._covariances).T
-        errors = linalg.lu_solve(
-            self._transposed, covariance, trans=1, overwrite_b=True, check_finite=False
-        ).T
-        designs = [self._design[rows] for rows in system.rows]
-        for block, (design, inverse) in enumerate(zip(designs, inverses, strict=True)):
-            reach = np.ascontiguousarray((design @ errors).T)
-            yield block, block, inverse - inverse @ (design @ reach) @ inverse
+        errors = np.zeros((system.linked, system.linked))
+        for covariance, span in zip(self._covariances, system.spans, strict=True):
+            errors[span, span] = covariance
+        errors = linalg.lu_solve(self._transposed, errors.T, trans=1, overwrite_b=True, check_finite=False).T
+        for block, ((effects, across), inverse) in enumerate(zip(self._reaches, inverses, strict=True)):
+            reach = (across.T @ errors[effects]).T
+            yield block, block, inverse - inverse @ (across.T @ reach[effects]) @ inverse
             if system.split:
                 reach = reach @ -inverse
-                for other in range(block + 1, len(designs)):
-                    yield other, block, inverses[other] @ (designs[other] @ reach)
+                for other, (effects, across) in enumerate(self._reaches[block + 1 :], block + 1):
+                    yield other, block, inverses[other] @ (across.T @ reach[effects])

@@ -56,6 +56,7 @@ class Likelihood:
         scaled = self.structure.standardised
         self.columns = np.column_stack([scaled.response, scaled.fixed])
         self.transposed_design = self.structure.design.T.tocsr()
+        self.transposed_parts = [self.transposed_design[part] for part in self.structure.effects]
 
     def at(self, parameters: Floats) -> "Point":
         self.factorisations += 1
@@ -126,9 +127,9 @@ class Point:
         if self._likelihood.restricted:
             columns = np.hstack([columns, self._absorbed])
         slopes: list[Floats] = []
-        own = zip(self.covariances, self.structure.effects, self._factor.traces(), strict=True)
-        for covariance, part, traces in own:
-            sums = (self._likelihood.transposed_design[part] @ columns).reshape(*covariance.term.shape, -1)
+        own = zip(self.covariances, self._likelihood.transposed_parts, self._factor.traces(), strict=True)
+        for covariance, design, traces in own:
+            sums = (design @ columns).reshape(*covariance.term.shape, -1)
             flat = sums.reshape(len(sums), -1)
             by_layers, *by_correlations = (
                 trace - flat @ levels.times(sums).reshape(flat.shape).T

@@ -17,6 +17,7 @@ from breeding_sim.model.structure.layered import Entries, cells_of
 from breeding_sim.model.structure.views import Target, View, Views
 
 _MOST_NODES = 24  # values of the parameters at which error variances are computed, or effects drawn
+_POOL = 400  # points that they are chosen from
 _NODE_SECONDS = 8.0  # nominal, for their factorisations
 _SIMULATION_SECONDS = 2.0
 _SIMULATIONS = (400, 1000)  # fewest and most
@@ -56,12 +57,23 @@ class Effects:
     def _components(self) -> Floats:
         return self.views.structure.components_at(self.parameters)
 
-    def _nodes(self, most: int, offset: float) -> list[tuple[int, int]]:
-        """Points that spread evenly over the genetic variance, each with how many of the nodes it is."""
+    def _nodes(self, most: int) -> list[tuple[int, int]]:
+        """A few points that stand for all, each with how many of the nodes it is.
+
+        Each in turn is the one that brings the nodes' means and spreads of the variances closest to those
+        of the posterior, which is far closer than random points come.
+        """
         count = min(most, _MOST_NODES, max(2, int(_NODE_SECONDS / self.likelihood.gradient_seconds)))
-        order = np.argsort(self.views.variances(self.views.overall, self._components)["genetic"])
-        chosen = order[np.searchsorted(np.cumsum(self.weights[order]), (np.arange(count) + offset) / count)]
-        return list(zip(*np.unique(chosen, return_counts=True), strict=True))
+        pool = np.searchsorted(np.cumsum(self.weights), (np.arange(_POOL) + 0.5) / _POOL)
+        named = self.views.variances(self.views.overall, self._components[pool])
+        overall = _scores(np.column_stack([named[name] for name in self.views.structure.names]))
+        groups = overall, _scores(np.abs(overall)), _scores(self._components[pool])
+        features = np.hstack([group / np.sqrt(group.shape[1]) for group in groups])
+        total, chosen = np.zeros(features.shape[1]), []
+        for _ in range(count):
+            chosen.append(np.argmin(np.sum((total + features) ** 2, axis=1)))
+            total += features[chosen[-1]]
+        return list(zip(*np.unique(pool[chosen], return_counts=True), strict=True))
 
     def _batches(self, count: int) -> Iterator[int]:
         most = max(1, BATCH_CELLS // self.random.shape[1])
@@ -72,7 +84,7 @@ class Effects:
         likelihood, targets, nodes = (
             self.likelihood,
             self.views.distinct_targets,
-            self._nodes(_MOST_NODES, 0.5),
+            self._nodes(_MOST_NODES),
         )
         each = likelihood.system.cost.solve + 2.5 * likelihood.product_seconds
         simulations = int(np.clip(_SIMULATION_SECONDS / each, *_SIMULATIONS))
@@ -112,7 +124,7 @@ class Effects:
 
     def _draws(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Integers, Floats, Floats]]:
         """In batches: each draw's point, and the random and fixed effects × draws."""
-        nodes = self._nodes(count, rng.random())
+        nodes = self._nodes(count)
         bounds = np.cumsum([0, *(times for _, times in nodes)])
         for (node, _), own in zip(nodes, np.diff(bounds * count // bounds[-1]), strict=True):
             point = self.likelihood.at(self.parameters[node])
@@ -183,6 +195,10 @@ class Effects:
         noise = self.views.noise(records, has_residual, self._components)[np.concatenate(points)]
         genetic, correction = designs["genetic"] @ random, fixed + designs["correction"] @ random
         return Forecast(genetic, correction, fixed + whole @ random, np.hstack(draws).T, noise)
+
+
+def _scores(columns: Floats) -> Floats:
+    return (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-12 * np.abs(columns).max() + 1e-300)
 
 
 class Summary(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.relationships import mirrored
 from breeding_sim.engines.structured.system import FLOPS, Cost, Factorisation, System
 from breeding_sim.model.structure.covariances import Independent, Kronecker, Relationship
 from breeding_sim.model.structure.layered import Covariance, cells_of
@@ -118,14 +119,14 @@ class _Rotated(Factorisation):
     def traces(self) -> list[Floats]:
         system, inverse = self.system, self._inverse
         if system.gap_count:
-            among_gaps = linalg.cho_solve(self._gaps, np.eye(system.gap_count), check_finite=False)
+            among_gaps = mirrored(linalg.lapack.dpotri(self._gaps[0], lower=True)[0]).T
             lost = np.empty_like(inverse)
             for cell, (rows, _, vectors) in enumerate(system.gaps):
                 for other, (columns, _, others) in enumerate(system.gaps[cell:], cell):
                     lost[cell, other] = lost[other, cell] = (
                         among_gaps[rows, columns] @ others * vectors
                     ).sum(0)
-            inverse = inverse - np.einsum("abi,bci,cdi->adi", inverse, lost, inverse, optimize=True)
+            inverse = inverse - (inverse.T @ lost.T @ inverse.T).T
         sums = inverse.sum(axis=2), inverse @ system.spectrum[0]
         return [
             (loadings.T @ (sums[is_related] * linked) @ loadings)[np.newaxis]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -166,12 +166,13 @@ class Kronecker:
 
     outer: Floats
     inner: Relationship
-    parameters: tuple[str, ...] = ()
+    are_copies: bool = False  # `outer` is an identity
+    parameters: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def copies(cls, inner: Relationship, count: int = 1) -> Self:
         """Independent ones."""
-        return cls(np.eye(count), inner)
+        return cls(np.eye(count), inner, are_copies=True)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -184,27 +185,25 @@ class Kronecker:
     def at(self, correlations: Floats) -> Self:
         return self
 
-    def slopes(self, correlations: Floats) -> tuple["Kronecker", ...]:
+    def slopes(self, here: "Kronecker", correlations: Floats) -> tuple["Kronecker", ...]:
         return ()
 
     def times(self, effects: Floats) -> Floats:
-        product = effects
         if not isinstance(self.inner, Independent):
-            by_level = np.moveaxis(effects, 2, 0)
-            product = self.inner.times(by_level.reshape(len(by_level), -1)).reshape(by_level.shape)
-            product = np.moveaxis(product, 0, 2)
-        return self._mixed(self.outer, product)
+            by_level = effects.transpose(2, 0, 1, 3)
+            product = self.inner.times(by_level.reshape(len(by_level), -1))
+            effects = product.reshape(by_level.shape).transpose(1, 2, 0, 3)
+        return effects if self.are_copies else _mixed(self.outer, effects)
 
     def draw(self, layers: int, count: int, rng: np.random.Generator) -> Floats:
         outer, inner = self.shape
         draws = self.inner.draw(layers * outer * count, rng).reshape(inner, layers, outer, count)
-        return self._mixed(np.linalg.cholesky(self.outer), np.moveaxis(draws, 0, 2))
+        draws = draws.transpose(1, 2, 0, 3)
+        return draws if self.are_copies else _mixed(np.linalg.cholesky(self.outer), draws)
 
-    @staticmethod
-    def _mixed(outer: Floats, effects: Floats) -> Floats:
-        if np.array_equal(outer, np.eye(len(outer))):
-            return effects
-        return (outer @ effects.reshape(*effects.shape[:2], -1)).reshape(effects.shape)
+
+def _mixed(outer: Floats, effects: Floats) -> Floats:
+    return (outer @ effects.reshape(*effects.shape[:2], -1)).reshape(effects.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,23 +211,24 @@ class Field:
     """AR1 × AR1 on a grid: two plots correlate less by a constant factor for each row and column between."""
 
     shape: tuple[int, int]
-    parameters: tuple[str, ...] = ("row_correlation", "column_correlation")
+    parameters: ClassVar[tuple[str, ...]] = ("row_correlation", "column_correlation")
 
     @property
     def diagonal(self) -> Floats:
         return np.ones(self.shape).ravel()
 
+    @cached_property
+    def _lags(self) -> list[Integers]:
+        return [linalg.toeplitz(np.arange(length)) for length in self.shape]
+
     def at(self, correlations: Floats) -> Kronecker:
-        rows, columns = (linalg.toeplitz(rho**lags) for rho, lags in self._axes(correlations))
+        rows, columns = ((rho ** lags[0])[lags] for rho, lags in zip(correlations, self._lags, strict=True))
         return Kronecker(rows, Dense(columns))
 
-    def slopes(self, correlations: Floats) -> tuple[Kronecker, ...]:
+    def slopes(self, here: Kronecker, correlations: Floats) -> tuple[Kronecker, ...]:
         """The derivative in each correlation."""
-        here = self.at(correlations)
         rows, columns = (
-            linalg.toeplitz(lags * rho ** np.maximum(lags - 1, 0)) for rho, lags in self._axes(correlations)
+            (lags[0] * rho ** np.maximum(lags[0] - 1, 0))[lags]
+            for rho, lags in zip(correlations, self._lags, strict=True)
         )
         return Kronecker(rows, here.inner), Kronecker(here.outer, Dense(columns))
-
-    def _axes(self, correlations: Floats) -> list[tuple[float, Integers]]:
-        return [(rho, np.arange(length)) for rho, length in zip(correlations, self.shape, strict=True)]

@@ -129,14 +129,20 @@ class LayeredTerm:
         cells[self.triangle] = cells.T[self.triangle] = np.arange(len(self.triangle[0]))
         return cells
 
+    @cached_property
+    def _floor(self) -> Floats:
+        return self.is_residual * LEAST_RESIDUAL * np.eye(len(self.layers))
+
     def root(self, parameters: Floats) -> Floats:
         """Here and below, leading axes run over points."""
+        if self.factors is None:
+            return parameters[..., : self.root_size].reshape(*parameters.shape[:-1], *self.free.shape)
         root = np.zeros((*parameters.shape[:-1], *self.free.shape))
         root[..., self.free] = parameters[..., : self.root_size]
         return root
 
     def matrix(self, root: Floats) -> Floats:
-        return root @ root.swapaxes(-1, -2) + self.is_residual * LEAST_RESIDUAL * np.eye(len(self.layers))
+        return root @ root.swapaxes(-1, -2) + self._floor
 
     def correlations(self, parameters: Floats) -> Floats:
         return MOST_CORRELATION * np.sin(parameters[..., self.root_size :])
@@ -144,11 +150,13 @@ class LayeredTerm:
     def components(self, parameters: Floats) -> Floats:
         """The triangle of the layers' covariance, then the correlations between levels."""
         cells = self.matrix(self.root(parameters))[..., self.triangle[0], self.triangle[1]]
+        if not self.levels.parameters:
+            return cells
         return np.concatenate([cells, self.correlations(parameters)], axis=-1)
 
     def folded(self, matrix: Floats) -> Floats:
         """The coefficients of the triangle in the sum of `matrix` times the layers' covariance."""
-        return (matrix + matrix.T - np.diag(matrix.diagonal()))[self.triangle]
+        return np.bincount(self.cells.ravel(), matrix.ravel()).astype(float, copy=False)
 
     def at(self, parameters: Floats) -> "Covariance":
         root, correlations = self.root(parameters), self.correlations(parameters)
@@ -168,7 +176,7 @@ class Covariance:
     @cached_property
     def with_slopes(self) -> tuple[Kronecker, ...]:
         """The covariance between levels, then its derivative in each correlation."""
-        return self.levels, *self.term.levels.slopes(self.correlations)
+        return self.levels, *self.term.levels.slopes(self.levels, self.correlations)
 
     def times(self, columns: Floats) -> Floats:
         related = self.levels.times(columns.reshape(*self.term.shape, -1))

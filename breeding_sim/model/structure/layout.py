@@ -110,6 +110,10 @@ class Layout:
     def _layers(self, name: str, environments: Sequence[int | None] = (None,)) -> tuple[Layer, ...]:
         return tuple(Layer(name, trait, place) for trait in range(self._traits) for place in environments)
 
+    def _layers_in(self, name: str, environment: int | None, rows: np.ndarray) -> tuple[Layer, ...]:
+        traits = np.unique(cells_of(self.data.records)[1][rows]).tolist()
+        return tuple(Layer(name, trait, environment) for trait in traits)
+
     def _relationships(
         self, matrices: Sequence[Term], candidates: Mapping[str, Relatives | Floats]
     ) -> dict[str, Relationship]:
@@ -167,6 +171,11 @@ class Layout:
             assert self.data.records.environment is not None
             copies = Kronecker.copies(relationship, len(self.data.records.environment.levels))
             return [main, LayeredTerm(main.layers, copies, {name: partial(_cell, relationship.size)}, "cell")]
+        if np.unique(cells_of(self.data.records), axis=1).shape[1] < self._traits * len(self._environments):
+            raise InputError(
+                f"The {self._form} form of genotype × environment needs records of every trait in every "
+                "environment. Use the common form."
+            )
         layered = replace(main, layers=self._layers(name, self._environments))
         if self._form == "unstructured":
             if not specific:
@@ -212,11 +221,8 @@ class Layout:
                     f"A field spans more than {MOST_GRID:,} rows or columns, which is the limit."
                 )
             locate = partial(_on_grid, cells_of(records)[0][own][0], corner, (rows, columns))
-            terms.append(
-                LayeredTerm(
-                    self._layers("field", [place]), Field((rows, columns)), {"field": locate}, "other"
-                )
-            )
+            layers = self._layers_in("field", place, own)
+            terms.append(LayeredTerm(layers, Field((rows, columns)), {"field": locate}, "other"))
         return terms
 
     def _residuals(self) -> list[LayeredTerm]:
@@ -233,7 +239,9 @@ class Layout:
             plots = np.unique(self._plot[own])
             levels, locate = Kronecker.copies(Independent(len(plots))), partial(self._among_plots, plots)
             unit: Unit = "other" if self._replicated else "cell"
-            terms.append(LayeredTerm(self._layers("residual", [place]), levels, {"residual": locate}, unit))
+            terms.append(
+                LayeredTerm(self._layers_in("residual", place, own), levels, {"residual": locate}, unit)
+            )
         return terms
 
     def _among_plots(self, plots: Integers, records: Records) -> Integers:

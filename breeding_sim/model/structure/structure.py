@@ -41,9 +41,15 @@ class Structure:
         return len(self.records.environment.levels) if self.records.environment else 0
 
     @cached_property
+    def recorded_cells(self) -> np.ndarray:
+        """Environments × traits: which have records. Without environments there is one row."""
+        recorded = np.zeros((max(self.environment_count, 1), len(self.index)), bool)
+        recorded[cells_of(self.records)] = True
+        return recorded
+
+    @cached_property
     def recorded_environments(self) -> list[int]:
-        """Without environments, [0]."""
-        return np.unique(cells_of(self.records)[0]).tolist()
+        return np.flatnonzero(self.recorded_cells.any(axis=1)).tolist()
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ All are linear in the effects or in the components, and in the traits' own units
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -123,10 +123,7 @@ class Views:
         structure, (environment, trait) = self.structure, cells_of(records)
         noise = np.zeros((len(components), len(records)))
         for place, code in np.unique([environment, trait], axis=1).T.tolist():
-            own, is_new = (
-                (environment == place) & (trait == code),
-                place not in structure.recorded_environments,
-            )
+            own, is_new = (environment == place) & (trait == code), not structure.recorded_cells[place, code]
             view = View(tuple(np.eye(len(structure.index))[code]), None if is_new else place)
             named = self.variances(view, components)
             noise[:, own] = np.outer(named["residual"], ~has_residual[own] / records.weights[own])
@@ -210,12 +207,21 @@ class Views:
         return form
 
     def _typical(self, name: str, view: View, other: View) -> Floats:
-        """The mean of that form over the environments with records."""
-        places = self.structure.recorded_environments
-        forms = (
-            self._form(name, View(view.traits, place), name, View(other.traits, place)) for place in places
-        )
-        return np.mean(list(forms), axis=0)
+        """The mean of that form: for each pair of traits, over the environments that have records of both."""
+        recorded = self.structure.recorded_cells
+        alone, form = np.eye(len(view.traits)), np.zeros(self.structure.components[-1].stop)
+        for first, second in product(np.flatnonzero(view.traits), np.flatnonzero(other.traits)):
+            places = np.flatnonzero(recorded[:, first] & recorded[:, second]).tolist()
+            for place in places:
+                one, another = (View(tuple(alone[trait]), place) for trait in (first, second))
+                weight = view.traits[first] * other.traits[second] / len(places)
+                form += weight * self._form(name, one, name, another)
+        return form
+
+    def _is_recorded(self, view: View) -> bool:
+        """Whether it is of one environment, which has records of all its traits."""
+        recorded = self.structure.recorded_cells
+        return view.environment is not None and recorded[view.environment, np.flatnonzero(view.traits)].all()
 
     def _averaged(self, name: str, view: View, other_name: str, other: View) -> Floats:
         if name in _OF_PLOTS and view.environment is None:
@@ -223,7 +229,7 @@ class Views:
         return self._form(name, view, other_name, other)
 
     def _variance_forms(self, view: View) -> dict[str, Floats]:
-        if view.environment in self.structure.recorded_environments:
+        if self._is_recorded(view):
             return {name: self._form(name, view, name, view) for name in self._terms_by_name}
         forms = {}
         for name, indices in self._terms_by_name.items():

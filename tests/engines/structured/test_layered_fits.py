@@ -196,6 +196,20 @@ def test_an_environment_without_records_gets_the_overall_values(gxe):
     assert (forecast.noise >= fit.variances["residual"].mean * (1 - 1e-9)).all()
 
 
+def test_a_trait_that_an_environment_lacks_has_no_residual_there():
+    data = trial(environments=3, traits=2, gxe="common", lines=40, index=(0.0, 1.0))
+    records = data.records
+    lacking = (records.environment.codes == 2) & (records.trait.codes == 1)
+    records = replace(records, fixed=records.fixed[:, :-1], fixed_names=records.fixed_names[:-1])
+    data = replace(data, records=subset(records, ~lacking))
+    fit = fitted(data)
+    first, second, third = (own.variances["residual"].mean for own in fit.by_environment.values())
+    assert third == pytest.approx((first + second) / 2) == fit.variances["residual"].mean
+    assert fit.forecast(subset(records, lacking), 1, np.random.default_rng(0)).noise == pytest.approx(third)
+    with pytest.raises(InputError, match="every trait in every"):
+        fitted(replace(data, gxe="factor"))
+
+
 def test_reml_values_keep_an_sd_where_the_genetic_variance_is_estimated_at_zero():
     data = trial(kin="none", replicates=2)
     table = data.records.response.reshape(2, -1)
