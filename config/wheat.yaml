@@ -98,6 +98,9 @@ source:
     traits: null  # the first
     records: null  # other trials, from which to predict this stage
     record_years: 3
+    gxe: null  # these three shape the model of those records
+    field: false
+    together: false
     min_maf: 0.05  # rarer markers are left out
 
 # The paper's raw-scale priors and its way of running ML. They suit only a trait on this scale.

@@ -16,6 +16,7 @@ MarkersIn = Literal["columns", "rows"]
 DecimalMark = Literal[".", ","]
 GxE = Literal["common", "factor", "unstructured"]
 MapUnit = Literal["cM", "M", "Mb"]
+GxE = Literal["common", "factor", "unstructured"]
 
 PLINK_SUFFIXES = (".bed", ".bim", ".fam")
 

@@ -15,7 +15,7 @@ from breeding_sim.simulate.ranking import best_families, best_individuals, best_
 from breeding_sim.simulate.scheme import Scheme
 from breeding_sim.simulate.season import Founders, Ranking
 from breeding_sim.simulate.selection import Selector, TrainedModel, shortlisted
-from breeding_sim.simulate.steps import PHENOTYPE, RANDOM, TRUTH, ModelStep, PopulationStep
+from breeding_sim.simulate.steps import PHENOTYPE, RANDOM, TRUTH, ModelOptions, ModelStep, PopulationStep
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +40,7 @@ class Chooser:
         if not step.ranks:
             return candidates, None
         candidates = shortlisted(candidates, step.shortlist)
-        parts = [
-            weight * np.array(self._rank(by, candidates, stream)) for by, weight in step.criteria.items()
-        ]
-        criterion, _ = self.rankings[name] = Ranking(*sum(parts[1:], parts[0]))
+        criterion, _ = self.rankings[name] = self._weighed(step.criteria, candidates, stream)
         if step.by and len(np.unique(criterion)) < len(
             criterion
         ):  # or the first families would take all ties
@@ -72,6 +69,10 @@ class Chooser:
             raise InputError(f"Cannot take the first {step.first} of {len(candidates)} individuals.")
         return candidates[: step.first] if step.first else candidates
 
+    def _weighed(self, criteria: Mapping[str, float], candidates: Population, stream: Streams) -> Ranking:
+        parts = [weight * np.array(self._rank(by, candidates, stream)) for by, weight in criteria.items()]
+        return Ranking(*sum(parts[1:], parts[0]))
+
     def _rank(self, by: str, candidates: Population, stream: Streams) -> Ranking:
         if isinstance(model := self.scheme.get(by), ModelStep):
             if (by, candidates) not in self._estimates:
@@ -89,25 +90,23 @@ class Chooser:
         return Ranking(candidates.phenotypes_of(trait), candidates.measured_values(trait))
 
     def _by_model(self, name: str, model: ModelStep, candidates: Population, stream: Streams) -> Ranking:
-        trait = model.trait or candidates.trait.name
+        index = model.index or {model.trait or candidates.trait.name: 1.0}
         history, traits = None, candidates.measured_traits
         if model.records:
             history = self.history.as_of(self.year, model.training, model.years)
-            if not history.size:  # a young programme does what it can without a model
-                return self._rank(trait if candidates.has_phenotypes(trait) else RANDOM, candidates, stream)
+            if not history.traits >= index.keys():  # a young programme does what it can without a model
+                tested = all(map(candidates.has_phenotypes, index))
+                return self._weighed(index if tested else {RANDOM: 1.0}, candidates, stream)
             traits = history.testcross.traits if history.testcross else candidates.traits
         elif candidates.plots is None:
             raise InputError(
                 f"The candidates have no phenotypes to train {name} on. Name trials in its records."
             )
         if name not in self._models:
-            self._models[name] = TrainedModel(
-                self.selectors[model.selector],
-                history,
-                trait,
-                weighted=model.weighted,
-                permanent=model.permanent,
-            )
-        self.accounts.genotype(name, np.append(candidates.ids, history.ids) if history else candidates.ids)
-        estimates = self._models[name].values(candidates, rng=stream("model"))
-        return Ranking(estimates, candidates.values(traits[candidates.trait_number(trait)]))
+            options = model.model_dump(include=set(ModelOptions.model_fields))
+            self._models[name] = TrainedModel(self.selectors[model.selector], history, index, **options)
+        self.accounts.genotype(name, self._models[name].genotyped_ids(candidates))
+        merits = [
+            weight * candidates.values(traits[candidates.trait_number(one)]) for one, weight in index.items()
+        ]
+        return Ranking(self._models[name].values(candidates, rng=stream("model")), np.sum(merits, axis=0))

@@ -41,15 +41,27 @@ def write_trial(trial: Trial, folder: Path) -> None:
     pd.DataFrame(dict(enumerate(sites))).to_csv(
         folder / "genotypes.bim", sep="\t", header=False, index=False, lineterminator="\n"
     )
-    recorded = trial.recorded
-    records = pd.DataFrame({trial.trait: recorded.response}, index=ids[recorded.individual])
-    if trial.truth.candidates is not None:
-        records["environment"] = np.array(recorded.environment_names)[recorded.environment]
-        records["replicates"] = recorded.weights
-    records.to_csv(folder / "phenotypes.csv")
+    _phenotypes(trial).to_csv(folder / "phenotypes.csv", index=False)
     pd.DataFrame(dict(trial.truth.values), index=ids).to_csv(folder / "truth.csv")
     individuals = {"pedigree_id": trial.individuals, "scored": np.arange(len(ids)) < trial.lines}
     pd.DataFrame(individuals, index=ids).to_csv(folder / "individuals.csv")
+
+
+def _phenotypes(trial: Trial) -> pd.DataFrame:
+    """A row for each plot, and a column for each trait."""
+    own = trial.recorded
+    table = pd.DataFrame({"id": np.array(trial.ids)[own.individual]})
+    for number, trait in enumerate(own.trait_names or [trial.trait]):
+        table[trait] = (
+            own.response if own.trait is None else np.where(own.trait == number, own.response, np.nan)
+        )
+    if trial.truth.candidates is not None:
+        table = table.assign(
+            environment=np.array(own.environment_names)[own.environment], replicates=own.weights
+        )
+    if own.rows is not None and own.columns is not None:
+        table = table.assign(row=own.rows + 1, column=own.columns + 1)
+    return table if own.plot is None else table.groupby(own.plot, sort=False).first()
 
 
 def write_records(records: pd.DataFrame, pedigree: pd.DataFrame, folder: Path) -> None:

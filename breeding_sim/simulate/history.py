@@ -1,6 +1,6 @@
 """A programme's records over the years, which train the models that select."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.arrays import Integers
-from breeding_sim.data.dataset import Records
 from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
@@ -16,9 +15,10 @@ from breeding_sim.simulate.individuals import Rows, stacked
 from breeding_sim.simulate.plots import Testcross
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.recorded import Recorded
-from breeding_sim.simulate.steps import Input
+from breeding_sim.simulate.steps import Input, Modelling
 from breeding_sim.simulate.verbs import pool
 
+_PLAIN = Modelling()
 _COLUMNS = ("id", "year", "location", "stage", "trait", "value", "replicates", "testers", "row", "column")
 
 
@@ -39,10 +39,23 @@ class _Entry:
     def testers(self) -> str:
         return " ".join(map(str, self.testcross.testers)) if self.testcross else ""
 
-    @property
-    def environment(self) -> tuple[int, str, str]:
+    def environment(self, *, has_own_field: bool) -> tuple[int, str, str, str]:
         """Other testers give another mean, as another year does."""
-        return self.year, self.location, self.testers and f"testers {self.testers}"
+        return (
+            self.year,
+            self.location,
+            self.testers and f"testers {self.testers}",
+            self.stage * has_own_field,
+        )
+
+    def of_traits(self, names: list[str]) -> Self:
+        """With their records alone, and the traits numbered as they are there."""
+        codes = np.array([names.index(name) if name in names else -1 for name in self.traits])[
+            self.records["trait"]
+        ]
+        records = self.records.compress(codes >= 0)
+        records["trait"] = codes[codes >= 0]
+        return replace(self, traits=tuple(names), ids=self.ids[codes >= 0], records=records)
 
     def table(self) -> pd.DataFrame:
         columns = {name: getattr(self, name) for name in ("year", "location", "stage", "testers")}
@@ -69,6 +82,14 @@ class History(Displayed):
     def size(self) -> int:
         """The number of records."""
         return sum(len(entry.records) for entry in self._entries)
+
+    @property
+    def traits(self) -> set[str]:
+        """Those that have records to train on."""
+        entries = [one for one in self._entries if one.individuals]
+        return {
+            one.traits[code] for one in entries for code in np.flatnonzero(np.bincount(one.records["trait"]))
+        }
 
     @property
     def ids(self) -> Integers:
@@ -150,35 +171,52 @@ class History(Displayed):
         latest = max(self._entries, key=lambda entry: (entry.year, len(entry.records)), default=None)
         return latest.testcross if latest else None
 
-    def recorded(self, trait: str, candidates: Population | None = None) -> tuple[Population, Recorded]:
-        """Any candidates and then the others with recent records of a trait, and those records."""
-        entries = [
-            replace(one, ids=one.ids[own], records=one.records[own])
-            for one in self.window()._entries
-            if one.individuals and (own := np.array(one.traits)[one.records["trait"]] == trait).any()
-        ]
-        if not entries:
-            raise InputError(f"The history has no records of {trait} to train on. Add a trial to it first.")
+    def recorded(
+        self,
+        traits: str | Mapping[str, float],
+        candidates: Population | None = None,
+        form: Modelling = _PLAIN,
+    ) -> tuple[Population, Recorded]:
+        """Any candidates and then the others with recent records, and those records.
+
+        They are of one trait, or of those that an index weighs.
+        """
+        index = {traits: 1.0} if isinstance(traits, str) else traits
+        recent = [one for one in self.window()._entries if one.individuals]
+        entries = [part for one in recent if len((part := one.of_traits(list(index))).ids)]
+        if absent := set(index) - self.window().traits:
+            raise InputError(
+                f"The history has no records of {min(absent)} to train on. Add a trial to it first."
+            )
         held = [one.individuals[np.isin(one.individuals.ids, one.ids)] for one in entries if one.individuals]
         individuals = pool(*filter(None, [candidates]), *held).stored()
-        environments = sorted({one.environment for one in entries})
-        codes = [environments.index(one.environment) for one in entries]
-        records = stacked([one.records for one in entries])
-        return individuals, Recorded(
-            individual=individuals.positions_of(np.concatenate([one.ids for one in entries])),
+        places = [one.environment(has_own_field=form.field) for one in entries]
+        environments, sizes = sorted(set(places)), [len(one.ids) for one in entries]
+        ids, records = np.concatenate([one.ids for one in entries]), stacked([one.records for one in entries])
+        recorded = Recorded(
+            individual=individuals.positions_of(ids),
             response=records["value"],
             weights=records["replicates"],
-            environment=np.repeat(codes, [len(one.ids) for one in entries]),
+            environment=np.repeat([environments.index(place) for place in places], sizes),
             environment_names=[
                 " ".join(filter(None, [f"year {year}", *rest])) for year, *rest in environments
             ],
             residual_variance=float(np.mean(records["residual_variance"] * records["replicates"])),
+            gxe=form.gxe or ("common" if form.field else None) if len(environments) > 1 else None,
         )
-
-    def training(self, trait: str, candidates: Population | None = None) -> tuple[Population, Records]:
-        """The same, as a model takes them."""
-        individuals, recorded = self.recorded(trait, candidates)
-        return individuals, recorded.records()
+        if form.field:
+            if not records["row"].all():
+                raise InputError("field is true, but not every trial of the records has a field.")
+            recorded = recorded._replace(rows=records["row"] - 1, columns=records["column"] - 1)
+        if len(index) > 1:
+            plots = [np.arange(len(entries)).repeat(sizes), ids, records["row"], records["column"]]
+            recorded = recorded._replace(
+                trait=records["trait"],
+                plot=np.unique(plots, axis=1, return_inverse=True)[1].ravel(),
+                trait_names=list(index),
+                weights_of_traits=list(index.values()),
+            )
+        return individuals, recorded
 
     def _first_year(self, years: int | None) -> float:
         return -np.inf if years is None else max((one.year for one in self._entries), default=0) - years + 1

@@ -34,11 +34,7 @@ def check_scheme(scheme: Scheme, earlier: Scheme, groups: Collection[str], trait
                 [one.name for one in start.inputs] if start else [], [*at_the_start, *started], "start"
             ),
             *_unknown(start.criteria if start else [], set(criteria) - set(models), "start's criterion"),
-            *(
-                _training_faults(step.training, step.trait, {**earlier, **scheme}, traits)
-                if isinstance(step, ModelStep)
-                else []
-            ),
+            *(_model_faults(step, {**earlier, **scheme}, traits) if isinstance(step, ModelStep) else []),
         ]
         if faults:
             raise ValueError(f"step {name}: {faults[0]}")
@@ -59,8 +55,7 @@ def check_analysed(
     traits: Collection[str],
 ) -> None:
     faults = [f"trials.stage: {fault}" for fault in _unknown(stages, _populations(scheme), "stage")]
-    for trait in analysed:
-        faults += [f"trials.records: {fault}" for fault in _training_faults(records, trait, scheme, traits)]
+    faults += [f"trials.records: {fault}" for fault in _training_faults(records, analysed, scheme, traits)]
     if faults:
         raise ValueError(faults[0])
 
@@ -76,15 +71,22 @@ def check_budget(adjusted: Collection[str], scheme: Scheme) -> None:
         raise ValueError(f"budget.adjust: the scheme states no number {adjust}. {advice(adjust, numbers)}")
 
 
+def _model_faults(model: ModelStep, scheme: Scheme, traits: Collection[str]) -> Iterator[str]:
+    yield from _training_faults(model.training, model.traits or [next(iter(traits))], scheme, traits)
+    yield from _unknown(model.genotyped or (), [one.name for one in model.training], "trial in its records")
+
+
 def _training_faults(
-    records: tuple[Input, ...], trait: str | None, scheme: Scheme, traits: Collection[str]
+    records: tuple[Input, ...], wanted: Collection[str], scheme: Scheme, traits: Collection[str]
 ) -> Iterator[str]:
     trials = {name: step for name, step in scheme.items() if isinstance(step, YieldTrial)}
     yield from _unknown([one.name for one in records], trials, "trial")
-    trait = trait or next(iter(traits))
-    for name in {one.name for one in records} & trials.keys():
-        if trait not in (trials[name].traits or traits):
-            yield f"the trial {name} does not measure {trait}"
+    measured = {one.name: trials[one.name].traits or traits for one in records if one.name in trials}
+    for name, own in measured.items():
+        if not set(own) & set(wanted):
+            yield f"the trial {name} does not measure {' or '.join(wanted)}"
+    for trait in set(wanted).difference(*measured.values()) if measured else ():
+        yield f"none of the trials measures {trait}"
 
 
 def _populations(scheme: Scheme) -> list[str]:
@@ -93,7 +95,7 @@ def _populations(scheme: Scheme) -> list[str]:
 
 def _traits(step: Step) -> Collection[str]:
     if isinstance(step, ModelStep):
-        return [step.trait] if step.trait else []
+        return step.traits
     return step.traits or [] if isinstance(step, YieldTrial) else []
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from breeding_sim.arrays import Floats
-from breeding_sim.data.dataset import GENETIC_TERMS, Dataset, Records
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.genotypes import Genotypes, numbered_markers
 from breeding_sim.data.marker_relationships import lazy_relationships
 from breeding_sim.data.markers import Markers
@@ -15,7 +16,10 @@ from breeding_sim.data.packed import PackedCalls
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.genotypes import PackedGenotypes
 from breeding_sim.simulate.history import History
+from breeding_sim.simulate.model_pedigree import pedigree_for_models
 from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.recorded import Recorded
+from breeding_sim.simulate.steps import ModelOptions
 from breeding_sim.simulate.verbs import select
 
 
@@ -39,54 +43,75 @@ class Selector:
 class TrainedModel:
     """A selector with the records that train it: those that `history` has now, or else the candidates' own.
 
-    Unless `weighted`, a record of many plots counts as one of a single plot. Unless `permanent`, the repeated
-    records of an individual share nothing but its genes.
+    It estimates one `trait`, or fits several together for an index. The `options` are those of a model step.
     """
 
     def __init__(
         self,
         selector: Selector,
         history: History | None,
-        trait: str | None = None,
-        *,
-        weighted: bool = True,
-        permanent: bool = True,
+        trait: str | Mapping[str, float] | None = None,
+        **options: Any,
     ) -> None:
         self._selector, self._history = selector, None if history is None else history.window()
-        self._trait, self._weighted, self._permanent = trait, weighted, permanent
+        self._index = {trait: 1.0} if isinstance(trait, str) else trait
+        self._options = ModelOptions.parse(options, origin="The model")
         self._predictor: Callable[[Population], Floats] | None = None
+        if history is None and (self._options.gxe or self._options.field or len(self._index or ()) > 1):
+            raise InputError("A model of environments, fields or several traits needs a history.")
 
     def values(self, candidates: Population, *, rng: np.random.Generator) -> Floats:
         """One for each candidate, and higher is better."""
-        trait = candidates.trait.name if self._trait is None else self._trait
-        candidates.trait_number(trait)
+        index, options = self._index or {candidates.trait.name: 1.0}, self._options
+        for trait in index:
+            candidates.trait_number(trait)
         if self._history is None:
-            return self._fitted(candidates, _own_records(candidates, trait), rng)
-        if self._selector.marker_effects is None:
-            individuals, records = self._history.training(trait, candidates)
-            return self._fitted(individuals, records, rng)[individuals.positions_of(candidates.ids)]
+            return self._fitted(candidates, _own_records(candidates, trait), candidates, rng)
+        is_plain = (
+            options.relationships == "markers" and len(index) == 1 and not (options.gxe or options.field)
+        )
+        if not (is_plain and self._selector.marker_effects):
+            individuals, recorded = self._history.recorded(index, candidates, options)
+            return self._fitted(individuals, recorded, candidates, rng)[
+                individuals.positions_of(candidates.ids)
+            ]
         if self._predictor is None:
-            self._predictor = self._trained(*self._history.training(trait), rng)
+            self._predictor = self._trained(*self._history.recorded(index), rng)
         return self._predictor(candidates)
 
-    def _fitted(self, individuals: Population, records: Records, rng: np.random.Generator) -> Floats:
-        count, records = len(individuals), self._as_asked(records)
-        if (dataset := _dataset(individuals, records, self._selector.matrices)) is None:
-            return corrected_means(records, count)
-        return _checked(self._selector.values(dataset, rng), count, "candidates")
+    def genotyped_ids(self, candidates: Population) -> Integers:
+        """Of those whose markers it needs to rank these."""
+        history, options = self._history or History(), self._options
+        if options.relationships == "single-step":
+            history = history.window(stages=options.genotyped or ())
+        return np.append(candidates.ids, history.ids)[: 0 if options.relationships == "pedigree" else None]
+
+    def _fitted(
+        self, individuals: Population, recorded: Recorded, candidates: Population, rng: np.random.Generator
+    ) -> Floats:
+        if self._options.relationships == "markers":
+            dataset = self._dataset(individuals, recorded)
+        else:
+            genotyped = np.flatnonzero(np.isin(individuals.ids, self.genotyped_ids(candidates)))
+            pedigree = pedigree_for_models(individuals, genotyped, _markers(individuals[genotyped]))
+            dataset = replace(self._as_asked(recorded, len(pedigree), {}, None), pedigree=pedigree)
+        if dataset.markers is None and dataset.pedigree is None:
+            return corrected_means(dataset)
+        return _checked(self._selector.values(dataset, rng), len(dataset.ids), "candidates")[
+            : len(individuals)
+        ]
 
     def _trained(
-        self, recorded: Population, records: Records, rng: np.random.Generator
+        self, individuals: Population, recorded: Recorded, rng: np.random.Generator
     ) -> Callable[[Population], Floats]:
         assert self._selector.marker_effects is not None
-        records = self._as_asked(records)
-        dataset = _dataset(recorded, records, self._selector.matrices)
-        effects = None if dataset is None else self._selector.marker_effects(dataset, rng)
+        dataset = self._dataset(individuals, recorded)
+        effects = self._selector.marker_effects(dataset, rng) if dataset.markers else None
         if effects is None:
-            means = dict(zip(recorded.ids, corrected_means(records, len(recorded)), strict=True))
+            means = dict(zip(individuals.ids, corrected_means(dataset), strict=True))
             return lambda candidates: np.array([means.get(one, 0.0) for one in candidates.ids])
-        assert dataset is not None and dataset.markers is not None
-        markers, genome = dataset.markers, recorded.genome
+        assert dataset.markers is not None
+        markers, genome = dataset.markers, individuals.genome
         per_allele = np.zeros(len(genome.markers))
         per_allele[markers.packed.places] = effects = _checked(effects, len(markers.mean_dosage), "markers")
         mean = effects @ (markers.mean_dosage - 1)
@@ -98,9 +123,18 @@ class TrainedModel:
 
         return predict
 
-    def _as_asked(self, records: Records) -> Records:
-        weights = records.weights if self._weighted else np.ones(len(records))
-        return replace(records, weights=weights, permanent=self._permanent)
+    def _dataset(self, individuals: Population, recorded: Recorded) -> Dataset:
+        markers = _markers(individuals)
+        matrices = lazy_relationships(markers, self._selector.matrices) if markers else {}
+        return self._as_asked(recorded, len(individuals), matrices, markers)
+
+    def _as_asked(
+        self, recorded: Recorded, count: int, matrices: Mapping[str, Floats], markers: Markers | None
+    ) -> Dataset:
+        if not self._options.weighted:
+            recorded = recorded._replace(weights=np.ones(len(recorded.weights)))
+        dataset = recorded.dataset(_line_names(count), matrices, markers)
+        return replace(dataset, records=replace(dataset.records, permanent=self._options.permanent))
 
 
 def select_on_model(
@@ -142,33 +176,32 @@ def model_values(
     return TrainedModel(selector, history, trait).values(candidates, rng=rng)
 
 
-def _own_records(candidates: Population, trait: str) -> Records:
+def _own_records(candidates: Population, trait: str) -> Recorded:
     number = candidates.trait_number(trait)
     if candidates.plots is None:
         raise InputError(
             "These individuals have no phenotypes: phenotype them, or give the model a history to train on."
         )
-    # Copies, since the programme goes on to use its own and the selector may be anybody's code.
-    response, weights = candidates.phenotypes_of(trait).copy(), candidates.plots.of_trait(number).replicates
-    return replace(Records.one_each(response), weights=weights)
+    return Recorded.one_each(candidates.phenotypes_of(trait), candidates.plots.of_trait(number).replicates)
 
 
-def _dataset(individuals: Population, records: Records, matrices: tuple[str, ...]) -> Dataset | None:
-    """With every marker that segregates. If none does, there is no model to fit."""
-    count, haplotypes = len(individuals), individuals.haplotypes("markers")
-    loci = len(individuals.genome.markers)
+def _markers(individuals: Population) -> Markers | None:
+    """Every marker that segregates. If none does, there is no model of them to fit."""
+    count, loci = len(individuals), len(individuals.genome.markers)
+    if not count:
+        return None
+    haplotypes = individuals.haplotypes("markers")
     genotypes = PackedGenotypes.from_haplotypes(haplotypes, loci)
     if not len(kept := np.flatnonzero(genotypes.segregating())):
         return None
-    ids, names = _line_names(count), numbered_markers(loci).take(kept).reset_index(drop=True)
-    markers = Markers(
-        Genotypes(ids, names, PackedCalls.from_haplotypes(haplotypes, kept)),
+    names = numbered_markers(loci).take(kept).reset_index(drop=True)
+    return Markers(
+        Genotypes(_line_names(count), names, PackedCalls.from_haplotypes(haplotypes, kept)),
         mean_dosage=genotypes.allele_counts[kept] / count,
         mean_heterozygosity=genotypes.heterozygosity[kept],
         whole=True,
         complete=True,
     )
-    return Dataset(ids, lazy_relationships(markers, matrices), records, markers)
 
 
 @lru_cache(maxsize=8)
@@ -184,8 +217,13 @@ def _checked(values: Floats, count: int, what: str) -> Floats:
     return values
 
 
-def corrected_means(records: Records, count: int) -> Floats:
-    """Each individual's mean departure from its environments' means, and 0 without records."""
+def corrected_means(dataset: Dataset) -> Floats:
+    """Each individual's mean departure from its environments' means, on any index; 0 without records."""
+    records, index = dataset.records, dataset.index or (1.0,)
     departures = records.response - records.fixed @ np.linalg.lstsq(records.fixed, records.response)[0]
-    totals = np.bincount(records.individual, records.weights, count)
-    return np.bincount(records.individual, records.weights * departures, count) / np.where(totals, totals, 1)
+    cells = records.individual * len(index) + (records.trait.codes if records.trait else 0)
+    totals, sums = (
+        np.bincount(cells, one, len(dataset.ids) * len(index))
+        for one in (records.weights, records.weights * departures)
+    )
+    return (sums / np.where(totals, totals, 1)).reshape(-1, len(index)) @ index

@@ -28,6 +28,7 @@ from breeding_sim.simulate.steps import (
     AnyStep,
     AtLeastTwo,
     Input,
+    Modelling,
     Names,
     PopulationStep,
     Step,
@@ -153,7 +154,7 @@ class EffectCorrelations(Settings):
     residual: StatedCorrelation = 0.0  # within a plot
 
 
-class AnalysedTrials(Settings):
+class AnalysedTrials(Modelling):
     """Which stages become datasets. Nothing here changes the course of the programme."""
 
     stage: str | Annotated[tuple[StepName, ...], Field(min_length=1)] = "advanced"
@@ -162,14 +163,19 @@ class AnalysedTrials(Settings):
     lines: tuple[Annotated[int, Field(ge=3)], ...] = ()  # sizes of nested random samples; none: every line
     records: Names | None = None  # the trials that predict the stage; None: its own phenotypes
     record_years: PositiveInt = 3  # of each of those trials
+    together: bool = False  # the dataset of each trait also has the records of the others
     min_maf: Annotated[float, Field(ge=0, le=0.5)] = 0.05
 
     @model_validator(mode="after")
-    def _no_repeats(self) -> Self:
+    def _parts_agree(self) -> Self:
         listed = {"years": self.years, "lines": self.lines, "stage": self.stages, "traits": self.traits or ()}
         for key, values in listed.items():
             if len(set(values)) < len(values):
                 raise ValueError(f"{key} lists a {'number' if key in ('years', 'lines') else 'name'} twice")
+        if (self.gxe or self.field or self.together) and not self.records:
+            raise ValueError("gxe, field and together need records, which may be those of the stage itself")
+        if self.together and len(self.traits or ()) < 2:
+            raise ValueError("together needs several traits")
         return self
 
     @property

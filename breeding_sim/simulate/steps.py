@@ -20,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from breeding_sim.data.options import GxE
 from breeding_sim.settings import Settings
 
 FOUNDERS = "founders"
@@ -297,7 +298,21 @@ class YieldTrial(PopulationStep):
         return Input.all_of(self.trial, self.testers)
 
 
-class ModelStep(Step):
+class Modelling(Settings):
+    """What a model of a programme's records holds, beside genetic values and the environments' means."""
+
+    gxe: GxE | None = None
+    field: bool = False  # the trend of each trial's field, which is then an environment of its own
+
+
+class ModelOptions(Modelling):
+    weighted: bool = True  # by the records' replicates
+    permanent: bool = True  # an individual's records share more than its genes
+    relationships: Literal["markers", "pedigree", "single-step"] = "markers"
+    genotyped: Names | None = None  # in a single step: the trials that are genotyped, as the candidates are
+
+
+class ModelStep(Step, ModelOptions):
     """What other steps can select `by`. It is trained anew each year."""
 
     verb = "model"
@@ -305,15 +320,26 @@ class ModelStep(Step):
     records: Names | None = None  # trials; None: the candidates' own latest phenotypes
     years: Count = 3  # of each of those trials
     trait: str | None = None  # None: the first
+    index: Annotated[dict[str, float], Field(min_length=2)] | None = (
+        None  # of traits that are fitted together
+    )
     effect: Literal["genetic", "additive"] = "additive"
-    weighted: bool = True  # by the records' replicates
-    permanent: bool = True  # an individual's records share more than its markers show
 
     @model_validator(mode="after")
-    def _years_have_a_use(self) -> Self:
-        if not self.records and self.years != type(self).model_fields["years"].default:
-            raise ValueError("years needs records, the trials to train on")
+    def _parts_agree(self) -> Self:
+        for key in ("years", "index", "gxe", "field"):
+            if not self.records and getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{key} needs records, the trials to train on")
+        if self.trait and self.index:
+            raise ValueError("trait and index each say what is estimated. Keep one")
+        if self.genotyped and self.relationships != "single-step":
+            raise ValueError("genotyped is for relationships: single-step")
         return self
+
+    @property
+    def traits(self) -> tuple[str, ...]:
+        """Those that it names."""
+        return tuple(self.index or filter(None, [self.trait]))
 
     @property
     def candidates(self) -> tuple[Input, ...]:

@@ -68,11 +68,12 @@ class Trial(Displayed):
     @property
     def phenotypes(self) -> Floats:
         """Each individual's mean record, or NaN if it has none."""
-        own, count = self.recorded, len(self.ids)
-        weights = np.bincount(own.individual, own.weights, count)
-        return np.bincount(own.individual, own.weights * own.response, count) / np.where(
-            weights, weights, np.nan
+        own = self.recorded
+        weights = own.weights if own.trait is None else own.weights * (own.trait == 0)
+        totals, sums = (
+            np.bincount(own.individual, one, len(self.ids)) for one in (weights, weights * own.response)
         )
+        return sums / np.where(totals, totals, np.nan)
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -80,8 +81,7 @@ class Trial(Displayed):
         dosages = self.markers.dosages
         genotypes = numbered_genotypes(self.ids, dosages)
         named = replace(genotypes, markers=genotypes.markers.assign(name=self.markers.names))
-        records = self.recorded.records()
-        return Dataset(self.ids, relationships_from_dosages(dosages), records, select_markers(named)[0])
+        return self.recorded.dataset(self.ids, relationships_from_dosages(dosages), select_markers(named)[0])
 
     def _headline(self) -> str:
         return f"{self.name}, {counted(self.lines, 'line')}, {counted(len(self.markers.numbers), 'marker')}"
@@ -135,7 +135,10 @@ def trial_entries(
                 training = history.as_of(year, settings.training, settings.record_years)
                 if not training.size:
                     raise InputError(f"trials.records: there are none by year {year}. Analyse a later year.")
-                individuals, recorded = training.recorded(trait, lines)
+                index = {trait: 1.0} | {
+                    one: 0.0 for one in settings.traits or () if settings.together and one != trait
+                }
+                individuals, recorded = training.recorded(index, lines, settings)
                 measured = (training.testcross or lines).traits[number]
                 others = range(1, len(individuals) - len(lines) + 1)
                 ids += [f"year{year}-trained{place:0{len(str(len(others)))}}" for place in others]
@@ -174,10 +177,7 @@ def _own_records(lines: Population, trait: str, named: str) -> Recorded:
         raise InputError(
             f"{named} pools phenotypes of different residual variances. Analyse one of its trials."
         )
-    count = len(lines)
-    return Recorded(
-        np.arange(count), means, np.ones(count), np.zeros(count, np.int64), [""], float(variances[0])
-    )
+    return Recorded.one_each(means, np.ones(len(lines)), float(variances[0]))
 
 
 def _informative_markers(lines: Population, min_maf: float) -> TrialMarkers:

@@ -64,7 +64,7 @@ def stage_selector(stage: str, method: Method, effect: str | None, failures: lis
 
     def values(data: Dataset, rng: np.random.Generator) -> Floats:
         estimates = attempt(selector.values, data, rng)
-        return corrected_means(data.records, len(data.ids)) if estimates is None else estimates
+        return corrected_means(data) if estimates is None else estimates
 
     effects = selector.marker_effects and partial(attempt, selector.marker_effects)
     return Selector(values, selector.matrices, effects)

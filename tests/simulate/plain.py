@@ -130,6 +130,11 @@ def scheme_settings(scheme, **changes):
 def scheme_seasons(scheme, selectors=None, **changes):
     settings, rng = WheatProgramme(**scheme_settings(scheme, **changes)), np.random.default_rng(1)
     founders = draw_founders(
-        settings.genome, settings.trait, random_bank(rng), rng, other_traits=settings.other_traits
+        settings.genome,
+        settings.trait,
+        random_bank(rng),
+        rng,
+        other_traits=settings.other_traits,
+        correlations=settings.correlations,
     )
     return seasons(settings, founders, named_streams(rng), selectors)

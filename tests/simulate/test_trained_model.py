@@ -35,7 +35,8 @@ def history(f1, rng):
 
 def textbook_values(history, candidates, *, weighted, permanent):
     """Ridge regression on the markers, at the variances that a general optimiser finds for REML."""
-    individuals, records = history.training("yield")
+    individuals, recorded = history.recorded("yield")
+    records = recorded.records()
     codes = individuals.dosages("markers")[records.individual] - 1.0
     fixed, response = records.fixed, records.response
     parts = [codes @ codes.T / codes.shape[1], np.diag(1 / records.weights**weighted)]
@@ -101,7 +102,7 @@ def test_a_linear_selector_is_trained_once_on_the_recorded_lines_alone(f1, histo
 
 
 def test_past_the_limit_only_methods_without_matrices_select(f1, history, monkeypatch, rng):
-    lines, failures = sim.phenotype(history.training("yield")[0], residual_variance=1, rng=rng), []
+    lines, failures = sim.phenotype(history.recorded("yield")[0], residual_variance=1, rng=rng), []
     exact = sim.model_values(lines, selector_for("A-REML"), rng=rng)
     monkeypatch.setattr(limits, "MAX_INDIVIDUALS", 50)
     assert np.corrcoef(sim.model_values(lines, selector_for("A-REML"), rng=rng), exact)[0, 1] > 0.99

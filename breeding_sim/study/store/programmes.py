@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from breeding_sim.data.dataset import EFFECTS, Dataset, Truth
+from breeding_sim.data.dataset import EFFECTS, Truth
 from breeding_sim.data.genotypes import numbered_genotypes
 from breeding_sim.data.markers import select_markers
 from breeding_sim.data.relationships import relationships_from_dosages
@@ -45,12 +44,14 @@ _TRIAL = pa.schema(
         "ids": pa.list_(pa.string()),
         "trial": pa.string(),
         "candidates": pa.int32(),  # the first individuals, if only they are scored
-        "individual": pa.list_(pa.int64()),  # these six are the fields of Recorded
-        "response": _VECTOR,
-        "weights": _VECTOR,
-        "environment": pa.list_(pa.int64()),
-        "environment_names": pa.list_(pa.string()),
+        # The fields of Recorded.
+        **dict.fromkeys(
+            ("individual", "environment", "rows", "columns", "trait", "plot"), pa.list_(pa.int64())
+        ),
+        **dict.fromkeys(("response", "weights", "weights_of_traits"), _VECTOR),
+        **dict.fromkeys(("environment_names", "trait_names"), pa.list_(pa.string())),
         "residual_variance": pa.float64(),
+        "gxe": pa.string(),
         "calls": pa.large_binary(),  # lines × 2 bits × markers
         "markers": pa.int64(),
         **{f"true_{effect}": _VECTOR for effect in EFFECTS},
@@ -131,17 +132,18 @@ def _case(replicate: int, row: dict[str, pa.Scalar], needs: Needs) -> Case:
     dosages = bits[:, 0] + bits[:, 1]
     # A trial's principal components come quickest from its additive matrix.
     terms = {*needs.terms, "additive"} if needs.components else needs.terms
-    individual, response, weights, environment = (_vector(row[name]) for name in Recorded._fields[:4])
-    names, variance = row["environment_names"].as_py(), row["residual_variance"].as_py()
-    records = Recorded(individual, response, weights, environment, names, variance).records()
-    dataset = Dataset(tuple(ids), relationships_from_dosages(dosages, terms if count else ()), records)
-    if needs.markers and count:  # once selection has fixed them all, the methods that need them fail
-        dataset = replace(dataset, markers=select_markers(numbered_genotypes(ids, dosages))[0])
+    recorded = Recorded(**{name: _plain(row[name]) for name in Recorded._fields})
+    # Once selection has fixed every marker, the methods that need them fail.
+    markers = select_markers(numbered_genotypes(ids, dosages))[0] if needs.markers and count else None
+    dataset = recorded.dataset(ids, relationships_from_dosages(dosages, terms if count else ()), markers)
     candidates = np.arange(scored) if (scored := row["candidates"].as_py()) else None
-    truth = Truth({effect: _vector(row[f"true_{effect}"]) for effect in EFFECTS}, variance, candidates)
+    truth = Truth(
+        {effect: _plain(row[f"true_{effect}"]) for effect in EFFECTS}, recorded.residual_variance, candidates
+    )
     keys = {key: row[key].as_py() for key in ("year", "lines", "trial")}
     return Case(replicate, row["name"].as_py(), keys, dataset, truth)
 
 
-def _vector(cell: pa.ListScalar) -> np.ndarray:
-    return cell.values.to_numpy().copy()
+def _plain(cell: pa.Scalar) -> Any:
+    is_vector = cell.is_valid and cell.type in (_VECTOR, pa.list_(pa.int64()))
+    return cell.values.to_numpy().copy() if is_vector else cell.as_py()
