@@ -20,7 +20,7 @@ from breeding_sim.model.methods import catalogue
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.founders import simulate_chromosome
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.settings import FounderSettings, GenomeSettings, TraitSettings
+from breeding_sim.simulate.population_settings import FounderSettings, GenomeSettings, TraitSettings
 from breeding_sim.simulate.verbs import cross, self_pollinate
 
 

@@ -20,7 +20,8 @@ from breeding_sim.simulate import Population, read_founders
 from breeding_sim.simulate.circumstances import Environments
 from breeding_sim.simulate.founder_panel import FounderPanel
 from breeding_sim.simulate.genome import Genome, Loci
-from breeding_sim.simulate.settings import AnalysedTrials, FounderFiles
+from breeding_sim.simulate.population_settings import FounderFiles
+from breeding_sim.simulate.settings import AnalysedTrials
 from breeding_sim.simulate.trait import Trait
 from breeding_sim.study.spec.scenarios import scenarios_of
 

@@ -13,15 +13,23 @@ class Accounts:
         self.prices = prices
         self._spent: dict[str, float] = defaultdict(float)
         self._genotyped = np.zeros(0, np.int64)
+        self._originals: dict[int, int] = {}  # of clones
 
     def spend(self, step: str, amount: float) -> None:
         self._spent[step] += amount
 
-    def genotype(self, step: str, ids: Integers) -> None:
-        """Nobody is genotyped twice."""
+    def note_clones(self, clones: Integers, mothers: Integers) -> None:
         if self.prices.genotype:
-            before, self._genotyped = len(self._genotyped), np.union1d(self._genotyped, ids)
+            self._originals.update(zip(clones.tolist(), self._original(mothers), strict=True))
+
+    def genotype(self, step: str, ids: Integers) -> None:
+        """Nobody is genotyped twice, nor is its clone."""
+        if self.prices.genotype:
+            before, self._genotyped = len(self._genotyped), np.union1d(self._genotyped, self._original(ids))
             self.spend(step, self.prices.genotype * (len(self._genotyped) - before))
+
+    def _original(self, ids: Integers) -> list[int]:
+        return [self._originals.get(one, one) for one in ids.tolist()]
 
     def close_year(self) -> dict[str, float]:
         """What each step has spent since the last call."""

@@ -12,6 +12,7 @@ from breeding_sim.arrays import Floats
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import Streams
 from breeding_sim.simulate import designs, steps, verbs
+from breeding_sim.simulate.accounts import Accounts
 from breeding_sim.simulate.contributions import cross_contributions, optimal_contributions
 from breeding_sim.simulate.correlations import correlation_matrix
 from breeding_sim.simulate.history import History
@@ -33,6 +34,7 @@ class Task:
     settings: Programme
     founders: Founders
     history: History
+    accounts: Accounts
     stream: Streams
     environment: Callable[[int], float]  # of a location
     find: Callable[[tuple[str, ...]], Population]  # the named populations, pooled
@@ -156,6 +158,7 @@ def _backcross(step: steps.Backcross, task: Task) -> Outcome:
 @act.register
 def _clone(step: steps.Clone, task: Task) -> Outcome:
     clones = verbs.clone(task.chosen(step.clone), copies=step.progeny)
+    task.accounts.note_clones(clones.ids, clones.mothers)
     return Outcome(clones, len(clones) * task.settings.costs.individual)
 
 

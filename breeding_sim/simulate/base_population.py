@@ -15,7 +15,12 @@ from breeding_sim.simulate.founders import Chromosome, SimulatedBank
 from breeding_sim.simulate.genome import Genome, Loci
 from breeding_sim.simulate.genotypes import PackedGenotypes, pack
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.settings import FIRST_TRAIT, EffectCorrelations, GeneticSettings, GenomeSettings
+from breeding_sim.simulate.population_settings import (
+    FIRST_TRAIT,
+    EffectCorrelations,
+    GeneticSettings,
+    GenomeSettings,
+)
 from breeding_sim.simulate.trait import draw_traits
 
 Bank = Sequence[Chromosome] | SimulatedBank | FounderPanel

@@ -14,7 +14,7 @@ from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.founder_panel import FounderPanel
 from breeding_sim.simulate.genome import Loci
-from breeding_sim.simulate.settings import FounderFiles
+from breeding_sim.simulate.population_settings import FounderFiles
 
 MAX_FOUNDERS = 2000
 MAX_CALLS = 100_000_000  # founders × mapped sites

@@ -12,7 +12,8 @@ from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.genome import Loci
-from breeding_sim.simulate.settings import GenomeSettings, WheatProgramme
+from breeding_sim.simulate.population_settings import GenomeSettings
+from breeding_sim.simulate.settings import WheatProgramme
 
 
 @dataclass(frozen=True, eq=False, repr=False)

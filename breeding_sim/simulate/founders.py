@@ -12,7 +12,7 @@ from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import random_stream
-from breeding_sim.simulate.settings import FounderSettings
+from breeding_sim.simulate.population_settings import FounderSettings
 
 FORMAT_VERSION = 1
 

@@ -5,7 +5,8 @@ from typing import Annotated, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.settings import FounderSettings, GenomeSettings, Programme, TraitSettings
+from breeding_sim.simulate.population_settings import FounderSettings, GenomeSettings, TraitSettings
+from breeding_sim.simulate.settings import Programme
 from breeding_sim.simulate.steps import Count
 
 

@@ -11,11 +11,12 @@ from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.circumstances import Budget
 from breeding_sim.simulate.founders import Chromosome
+from breeding_sim.simulate.population_settings import GeneticSettings, GenomeSettings
 from breeding_sim.simulate.runner import history_for, seasons
 from breeding_sim.simulate.scheme import Scheme, models_of
 from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.selection import Selector
-from breeding_sim.simulate.settings import GeneticSettings, GenomeSettings, Programme
+from breeding_sim.simulate.settings import Programme
 from breeding_sim.simulate.steps import MOST_INDIVIDUALS
 from breeding_sim.simulate.trials import trial_entries
 

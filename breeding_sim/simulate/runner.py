@@ -141,6 +141,7 @@ class _Year:
             settings=run.settings,
             founders=run.founders,
             history=self._history,
+            accounts=run.accounts,
             stream=partial(self._stream, name, *purpose),
             environment=self._environment,
             find=find,

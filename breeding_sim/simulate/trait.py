@@ -21,7 +21,7 @@ from breeding_sim.simulate.genotypes import (
     sum_where,
     unlike_pairs,
 )
-from breeding_sim.simulate.settings import FIRST_TRAIT, EffectCorrelations, GeneticSettings
+from breeding_sim.simulate.population_settings import FIRST_TRAIT, EffectCorrelations, GeneticSettings
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -21,12 +21,13 @@ from breeding_sim.simulate.generators import Generator, generated_seasons
 from breeding_sim.simulate.individuals import Individuals
 from breeding_sim.simulate.pedigree import Pedigree
 from breeding_sim.simulate.population import Population
+from breeding_sim.simulate.population_settings import FounderFiles
 from breeding_sim.simulate.rehearsal import within_budget
 from breeding_sim.simulate.runner import history_for, seasons
 from breeding_sim.simulate.scheme import models_of
 from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.selection import Selector
-from breeding_sim.simulate.settings import FounderFiles, WheatProgramme
+from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.statistics import SchemeStatistics, Statistic, own_statistics, wheat_statistics
 from breeding_sim.simulate.trials import Trial, analysed_trials
 from breeding_sim.simulate.wheat_stages import SELECTIONS

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from breeding_sim.simulate.founders import simulate_chromosome
-from breeding_sim.simulate.settings import TraitSettings
+from breeding_sim.simulate.population_settings import TraitSettings
 
 benchmark = SimpleNamespace(
     **runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/against_alphasimr.py"))

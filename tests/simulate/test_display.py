@@ -3,7 +3,7 @@
 import numpy as np
 
 from breeding_sim.simulate import cross, phenotype, run_programme, simulate_chromosome
-from breeding_sim.simulate.settings import FounderSettings
+from breeding_sim.simulate.population_settings import FounderSettings
 from breeding_sim.study.study_files import load_study
 
 FOUNDERS = {"lines": 12, "base_pairs": 20_000_000, "sites": 200}

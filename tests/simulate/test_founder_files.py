@@ -13,7 +13,8 @@ from breeding_sim.simulate import founder_files
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.founder_files import read_founders
 from breeding_sim.simulate.genotypes import unpack
-from breeding_sim.simulate.settings import FounderFiles, GenomeSettings, TraitSettings, WheatProgramme
+from breeding_sim.simulate.population_settings import FounderFiles, GenomeSettings, TraitSettings
+from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.verbs import doubled_haploids
 from breeding_sim.simulate.wheat import run_programme
 

@@ -6,7 +6,7 @@ from simulate import plain
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.base_population import draw_founders
 from breeding_sim.simulate.founders import load_chromosome, save_chromosome, simulate_chromosome
-from breeding_sim.simulate.settings import FounderSettings, GenomeSettings, TraitSettings
+from breeding_sim.simulate.population_settings import FounderSettings, GenomeSettings, TraitSettings
 
 SHORT = FounderSettings(lines=7, base_pairs=10**7, sites=101)
 GENOME = GenomeSettings(chromosomes=3, qtl_per_chromosome=40, markers_per_chromosome=50)

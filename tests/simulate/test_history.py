@@ -7,7 +7,7 @@ from simulate import plain
 
 from breeding_sim import simulate as sim
 from breeding_sim.errors import InputError
-from breeding_sim.simulate.settings import GeneticSettings, GenomeSettings
+from breeding_sim.simulate.population_settings import GeneticSettings, GenomeSettings
 from breeding_sim.study.selectors import selector_for
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from breeding_sim.errors import InputError
 from breeding_sim.simulate import assign_sexes, draw_founders, island_mating, pool, run_programme
 from breeding_sim.simulate.founders import Chromosome
-from breeding_sim.simulate.settings import GenomeSettings, TraitSettings
+from breeding_sim.simulate.population_settings import GenomeSettings, TraitSettings
 
 GENOME = {"chromosomes": 1, "qtl_per_chromosome": 30, "markers_per_chromosome": 10}
 

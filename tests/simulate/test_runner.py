@@ -380,6 +380,17 @@ def test_costs_count_what_is_made_grown_and_genotyped():
     assert years.cost.tolist() == [*np.cumsum(parts), *[sum(parts)] * 4]
 
 
+def test_a_clone_needs_no_genotyping_of_its_own():
+    scheme = {
+        "copies": {"clone": "founders", "progeny": 2},
+        "field": {"trial": "copies"},
+        "gs": {"model": "mine", "records": "field"},
+        "best": {"select": "founders", "best": 2, "by": "gs"},
+    }
+    years = scheme_seasons(scheme, {"mine": watching([])}, costs={"genotype": 1}, years=2)
+    assert [year.costs["gs"] for year in years] == [12, 0]
+
+
 @settings(max_examples=10)
 @given(st.integers(1400, 20_000))
 def test_a_budget_buys_as_many_as_it_can(per_year):

@@ -15,7 +15,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.genotypes import PackedGenotypes, pack
 from breeding_sim.simulate.hybrid_settings import HybridDesign
-from breeding_sim.simulate.settings import EffectCorrelations, GeneticSettings, GenomeSettings
+from breeding_sim.simulate.population_settings import EffectCorrelations, GeneticSettings, GenomeSettings
 from breeding_sim.simulate.trait import draw_traits
 
 BANK = plain.random_bank(np.random.default_rng(0))

@@ -7,7 +7,7 @@ from breeding_sim import simulate as sim
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.founders import load_chromosome, save_chromosome
 from breeding_sim.simulate.hybrid_settings import HybridDesign
-from breeding_sim.simulate.settings import FounderSettings, GenomeSettings, TraitSettings
+from breeding_sim.simulate.population_settings import FounderSettings, GenomeSettings, TraitSettings
 from breeding_sim.simulate.wild_settings import Metapopulation
 
 CONSTANT = {"base_pairs": 10**7, "mutation_rate": 5e-8, "recombination_rate": 1e-7, "size_history": ()}

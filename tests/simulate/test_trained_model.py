@@ -10,8 +10,8 @@ from breeding_sim import simulate as sim
 from breeding_sim.data import limits
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import resolve_method
+from breeding_sim.simulate.population_settings import GeneticSettings, GenomeSettings
 from breeding_sim.simulate.selection import TrainedModel
-from breeding_sim.simulate.settings import GeneticSettings, GenomeSettings
 from breeding_sim.study.selectors import selector_for, stage_selector
 
 

@@ -9,7 +9,7 @@ from simulate import plain
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.genotypes import PackedGenotypes, pack
-from breeding_sim.simulate.settings import EffectCorrelations, TraitSettings
+from breeding_sim.simulate.population_settings import EffectCorrelations, TraitSettings
 from breeding_sim.simulate.trait import Trait, draw_traits
 
 

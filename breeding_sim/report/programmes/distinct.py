@@ -10,8 +10,8 @@ import pandas as pd
 
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.years import years_by_scenario
+from breeding_sim.simulate.population_settings import FIRST_TRAIT
 from breeding_sim.simulate.rehearsal import Outline
-from breeding_sim.simulate.settings import FIRST_TRAIT
 
 _MOST_COMBINED = 7  # programmes in one figure, if several axes make them
 # What a breeder cannot choose, or what leaves the programme alone.

@@ -15,7 +15,7 @@ from breeding_sim.files import write_text
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.settings import FounderSettings
+from breeding_sim.simulate.population_settings import FounderSettings
 from breeding_sim.study.store.layout import COST
 
 START_SECONDS = 1.5  # of any job

@@ -16,7 +16,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.files import write_text
 from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.settings import FounderSettings
+from breeding_sim.simulate.population_settings import FounderSettings
 from breeding_sim.study.planning.checksums import load_checksums
 from breeding_sim.study.planning.fingerprints import PACKAGE, Code, code_of_methods, files_under, fingerprint
 from breeding_sim.study.sources.base import READERS, AnySource, Exports, Needs, SourceFolder

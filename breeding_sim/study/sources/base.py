@@ -20,7 +20,7 @@ from breeding_sim.data.dataset import GENETIC_TERMS, Dataset, Truth
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.settings import FounderSettings
+from breeding_sim.simulate.population_settings import FounderSettings
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.fingerprints import Code
 from breeding_sim.study.planning.plan import Stage

@@ -9,7 +9,7 @@ from breeding_sim.data.dataset import Truth
 from breeding_sim.data.wording import counted
 from breeding_sim.seeds import random_stream
 from breeding_sim.simulate.hybrid_settings import HybridDesign
-from breeding_sim.simulate.settings import FounderSettings
+from breeding_sim.simulate.population_settings import FounderSettings
 from breeding_sim.study.sources.base import SourceFolder
 from breeding_sim.study.sources.simulated import CoalescentSource
 

@@ -15,7 +15,8 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.methods import Method
 from breeding_sim.settings import Settings
 from breeding_sim.simulate.circumstances import Environments
-from breeding_sim.simulate.settings import FounderFiles, FounderSettings, WheatProgramme
+from breeding_sim.simulate.population_settings import FounderFiles, FounderSettings
+from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.steps import ModelStep
 from breeding_sim.study.planning import costs
 from breeding_sim.study.planning.costs import Cost

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from breeding_sim.simulate.population_settings import FounderFiles, FounderSettings
 from breeding_sim.simulate.scheme import models_of
-from breeding_sim.simulate.settings import FounderFiles, FounderSettings
 from breeding_sim.study.planning import costs
 from breeding_sim.study.planning.costs import Cost
 

@@ -13,7 +13,7 @@ from pydantic import model_validator
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import Method
 from breeding_sim.seeds import random_stream
-from breeding_sim.simulate.settings import FounderSettings
+from breeding_sim.simulate.population_settings import FounderSettings
 from breeding_sim.study.planning import costs
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.plan import Stage

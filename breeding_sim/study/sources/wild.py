@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt, model_validator
 from breeding_sim.data.dataset import Truth
 from breeding_sim.data.wording import counted
 from breeding_sim.seeds import random_stream
-from breeding_sim.simulate.settings import FounderSettings
+from breeding_sim.simulate.population_settings import FounderSettings
 from breeding_sim.simulate.wild_settings import Metapopulation, WildTrait
 from breeding_sim.study.sources.base import SourceFolder
 from breeding_sim.study.sources.folds import GenotypeFile
