@@ -14,7 +14,6 @@ from breeding_sim.settings import Settings
 Coding = Literal["0/1/2", "-1/0/1", "0/1", "dart"]
 MarkersIn = Literal["columns", "rows"]
 DecimalMark = Literal[".", ","]
-GxE = Literal["common", "factor", "unstructured"]
 MapUnit = Literal["cM", "M", "Mb"]
 GxE = Literal["common", "factor", "unstructured"]
 
