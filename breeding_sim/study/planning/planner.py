@@ -151,6 +151,7 @@ class _Planner:
         self.sources: dict[Path, SourceRecipe] = {}
         # By bank and number: the output of the job that makes a chromosome, or None if it is stored.
         self.chromosomes: dict[Path, dict[int, Path | None]] = defaultdict(dict)
+        self.bank_seconds: dict[Path, float] = {}  # for all of a bank's chromosomes
         # By folder of shards: each planned batch, in order, with the output of its job.
         self.batches: dict[Path, list[tuple[range, Path]]] = defaultdict(list)
 
@@ -184,7 +185,9 @@ class _Planner:
         new = [number for number in numbers if number not in makers]
         makers |= dict.fromkeys(new)
         missing = [number for number in new if not is_whole(self.store / chromosome_path(folder, number))]
-        size = math.ceil(self._job_seconds(cost.seconds * len(missing)) / cost.seconds - 1e-9)
+        if folder not in self.bank_seconds:
+            self.bank_seconds[folder] = cost.seconds * len(set(recipe.source.bank_numbers(self.replicates)))
+        size = math.ceil(self._job_seconds(self.bank_seconds[folder]) / cost.seconds - 1e-9)
         for span in (span for run in runs_of(missing) for span in split(run, size, multiple_of=self.cores)):
             output = chromosome_path(folder, span[-1])
             makers |= dict.fromkeys(span, output)
