@@ -20,7 +20,7 @@ from breeding_sim.model.structure.views import Views
 MOST_ERROR = 0.5  # of any variance's mean, in its sds
 _MOST_R_HAT = 1.2  # of the worst of many quantities, in the halves of one chain
 _WELL_ESTIMATED = 0.3  # a variance's standard error over its estimate, below which the error hardly matters
-_ROUGH_PAIRS = 8  # of points, in the posterior that widens a likelihood fit's values
+_ROUGH_PAIRS = 6  # of points, in the posterior that widens a likelihood fit's values
 _STEP = 1e-7  # of the delta method, in standard errors
 
 
@@ -46,10 +46,12 @@ def fit_posterior(model: Model, effective_draws: int, rng: np.random.Generator) 
     return replace(fit, status=status, message=message, diagnostics=diagnostics | sampled.diagnostics)
 
 
-def _summary(likelihood: Likelihood, views: Views, sampled: Sampled, rng: np.random.Generator) -> Summary:
+def _summary(
+    likelihood: Likelihood, views: Views, sampled: Sampled, rng: np.random.Generator, **effort: int
+) -> Summary:
     visited, weights = sampled.visited, sampled.weights
     parameters, random, fixed = map(np.array, (visited.parameters, visited.random, visited.fixed))
-    effects = Effects(likelihood, views, parameters, weights, random, fixed)
+    effects = Effects(likelihood, views, parameters, weights, random, fixed, **effort)
     if sampled.more_parameters is not None:
         parameters = sampled.more_parameters
         weights = np.full(len(parameters), 1 / len(parameters))
@@ -96,7 +98,9 @@ def _allow_for_estimation(fit: Fit, summary: Summary, model: Model, rng: np.rand
     density = Density(likelihood, replace(model, belief=NO_GUESSES).layered_prior)
     with np.errstate(all="ignore"):
         normal = density.at_mode(summary.effects.parameters[0])
-        posterior = _summary(likelihood, views, approximate(density, normal, _ROUGH_PAIRS, rng)[1], rng)
+        posterior = _summary(
+            likelihood, views, approximate(density, normal, _ROUGH_PAIRS, rng)[1], rng, most_nodes=8
+        )
     errors = {
         target: Moments(mean, plausible.variance + (plausible.mean - mean) ** 2)
         for (target, (mean, _)), plausible in zip(

@@ -16,6 +16,7 @@ from breeding_sim.engines.structured.system import FLOPS, Cost, Factorisation, S
 from breeding_sim.model.structure.covariances import Independent, Kronecker, Relationship
 from breeding_sim.model.structure.layered import Covariance, cells_of
 from breeding_sim.model.structure.structure import Structure, slices
+from breeding_sim.model.structure.views import Target
 
 
 class RotatedSystem(System):
@@ -36,6 +37,7 @@ class RotatedSystem(System):
         self.environments, self.traits = np.divmod(codes, len(structure.index))
         self.shape = cells, count = len(codes), len(self.recorded)
         self.places = cell * count + individual  # of the records in the table
+        self._rotated_relatives: dict[tuple[Relationship, bytes], Floats] = {}
         self.gap_count = gaps = cells * count - len(self.places)
         self.cost = Cost(
             setup=6 * count**3 / FLOPS,
@@ -47,6 +49,19 @@ class RotatedSystem(System):
 
     def factorise(self, covariances: Sequence[Covariance]) -> "_Rotated":
         return _Rotated(self, covariances)
+
+    def error_variance_cost(self, target: Target) -> float:
+        count, gaps = self.shape[1], self.gap_count
+        return target.size * (gaps * (2 * count + gaps) / FLOPS + 2e-9 * count) + 3e-4
+
+    def rotated_relatives(self, relationship: Relationship, levels: Integers) -> Floats:
+        """These levels' relationships with the recorded individuals, times the eigenvectors."""
+        key = relationship, levels.tobytes()
+        if key not in self._rotated_relatives:
+            table, rows, columns = relationship.table(levels, self.recorded)
+            related = table[np.ix_(rows, columns)] if table.size else np.equal.outer(rows, columns)
+            self._rotated_relatives[key] = related @ self.spectrum[1]
+        return self._rotated_relatives[key]
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
@@ -115,6 +130,25 @@ class _Rotated(Factorisation):
 
     def _weigh(self, rotated: Floats) -> Floats:
         return self._turn @ (self._turn.T @ rotated * self._weights)
+
+    def error_variance(self, target: Target) -> Floats:
+        """Here a target's elements differ only in their individual, and its terms share one relationship."""
+        system, with_cells = self.system, np.zeros(self.system.shape[0])
+        for index, (row, layer, level, value) in target.parts:
+            covariance = self.covariances[index]
+            copy, individual = np.divmod(level[layer == layer[0]], covariance.levels.inner.size)
+            own = system.links[index][0] @ covariance.matrix[:, layer[row == 0]] @ value[row == 0]
+            with_cells += own * (system.environments == copy[0] if covariance.term.is_interaction else 1)
+        relatives = system.rotated_relatives(covariance.levels.inner, individual)
+        solved = with_cells @ self._inverse
+        explained = relatives**2 @ (with_cells @ solved)
+        if system.gap_count:
+            at_gaps = (
+                np.vstack([gap[2] * own for gap, own in zip(system.gaps, solved, strict=True)]) @ relatives.T
+            )
+            lost = linalg.solve_triangular(self._gaps[0], at_gaps, lower=True, check_finite=False)
+            explained -= np.einsum("ij,ij->j", lost, lost)
+        return target.prior_variance(self.structure, [own.matrix for own in self.covariances]) - explained
 
     def traces(self) -> list[Floats]:
         system, inverse = self.system, self._inverse

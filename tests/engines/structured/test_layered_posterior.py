@@ -48,12 +48,15 @@ def test_each_route_is_within_its_stated_error_of_quadrature(method, route, chan
 
 def test_simulated_sds_are_near_the_exact_ones(monkeypatch):
     data, method = (
-        trial(environments=3, gxe="common", gaps=0.2),
+        trial(environments=3, gxe="common", gaps=0.2, lines=60),
         {"like": "A-tree", "options": {"effective_draws": 40}},
     )
     exact = fitted(data, method)
     monkeypatch.setattr(results, "EXACT_SECONDS", 0)
     monkeypatch.setattr(results, "_SIMULATIONS", (1000, 1000))
+    monkeypatch.setattr(
+        "breeding_sim.engines.structured.rotated.RotatedSystem.error_variance_cost", lambda *_: 100
+    )
     monkeypatch.setattr("breeding_sim.engines.structured.system.System.error_variance_cost", lambda *_: 100)
     simulated = fitted(data, method)
     ratios = np.array(
