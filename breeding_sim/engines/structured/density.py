@@ -13,6 +13,7 @@ from breeding_sim.model.structure.prior import LayeredPrior
 
 _STEP = 1e-6  # of forward differences
 _WIDE_STEP = 1e-2  # of central ones, which smooths the kinks of the splits' tables
+_OFF_CENTRE = 0.01  # at the centre itself, a second factor has no slope
 _NEAR_MODE = 0.2  # in deviance
 _MOST_STEPS = 40
 
@@ -101,12 +102,12 @@ class Density:
 
     def at_mode(self, *starts: Floats) -> Normal:
         """The weightiest that these parameters lead to, curved as the average information says."""
-        likelihood, rng = self.likelihood, np.random.default_rng(0)
+        likelihood = self.likelihood
         modes: list[tuple[float, Normal]] = []
         for parameters in starts:
             # Those need not be a point of the prior, so the first step is always taken.
             local = Quadratic.at(likelihood.at(parameters)).damped(2)
-            start = self._propose(local, rng.standard_normal(self.prior.size) * (0.5 if modes else 0.01))
+            start = self._propose(local, np.zeros(self.prior.size) + _OFF_CENTRE)
             mode, point, _ = descend(likelihood, start, self._propose, _NEAR_MODE, _MOST_STEPS)
             curvature = self._curvature(Quadratic.at(point), mode.coordinates)
             depth = point.deviance + mode.penalty + np.linalg.slogdet(curvature)[1]

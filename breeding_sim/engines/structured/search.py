@@ -21,7 +21,8 @@ _CONVERGED = 1e-6  # the fall in deviance that one more step promises: a thousan
 _LEAST_DAMPING, _MOST_DAMPING = 0.6, 1e6
 _STUCK = "No step improves the likelihood, although its slope is not zero."
 _INNER_STEPS = 60
-_MOST_STARTS = 6
+_ROUGHLY, _ROUGH_STEPS = 0.3, 12
+_MOST_STARTS = 10
 _START_SECONDS = 20  # nominal, for all of them
 
 
@@ -91,21 +92,28 @@ def descend(
 
 
 def starts_for(likelihood: Likelihood) -> list[Floats]:
-    """Factors can settle on different patterns in the records, so they get as many starts as time allows."""
+    """Factors can settle on different patterns, so they also start from the best of several rough optima."""
     structure, rng = likelihood.structure, np.random.default_rng(0)
-    most = _MOST_STARTS if any(term.factors for term in structure.terms) else 1
-    count = int(np.clip(_START_SECONDS / (15 * likelihood.gradient_seconds), 1, most))
-    return [starting_parameters(structure, rng if start else None) for start in range(count)]
+    usual = starting_parameters(structure)
+    count = min(int(_START_SECONDS / (10 * likelihood.gradient_seconds)), _MOST_STARTS)
+    if count < 2 or not any(term.factors for term in structure.terms):
+        return [usual]
+    others = (starting_parameters(structure, rng) for _ in range(count))
+    rough = (_climb(likelihood, start, _ROUGHLY, _ROUGH_STEPS)[0] for start in others)
+    return [min(rough, key=lambda point: point.deviance).parameters, usual]
 
 
 def maximise(likelihood: Likelihood, most_steps: int) -> tuple[Point, str]:
-    structure, rng, found = likelihood.structure, np.random.default_rng(0), []
-    for start in starts_for(likelihood):
-        sizes = [np.full(len(start[part]), np.abs(start[part]).max()) for part in structure.parameters]
-        nudge = 0.01 * np.concatenate(sizes) * rng.standard_normal(len(start))
-        propose = partial(_best_parameters, structure, nudge)
-        found.append(descend(likelihood, Proposal(start, start), propose, _CONVERGED, most_steps)[1:])
+    found = (_climb(likelihood, start, _CONVERGED, most_steps) for start in starts_for(likelihood))
     return min(found, key=lambda one: one[0].deviance)
+
+
+def _climb(likelihood: Likelihood, start: Floats, enough: float, most_steps: int) -> tuple[Point, str]:
+    structure, usual = likelihood.structure, starting_parameters(likelihood.structure)
+    sizes = np.concatenate([np.full(len(usual[part]), usual[part].max()) for part in structure.parameters])
+    nudge = 0.01 * sizes * np.random.default_rng(0).standard_normal(len(start))
+    propose = partial(_best_parameters, structure, nudge, enough / 100)
+    return descend(likelihood, Proposal(start, start), propose, enough, most_steps)[1:]
 
 
 def starting_parameters(structure: Structure, rng: np.random.Generator | None = None) -> Floats:
@@ -171,7 +179,9 @@ def newton(
     return point
 
 
-def _best_parameters(structure: Structure, nudge: Floats, local: Quadratic, current: Floats) -> Proposal:
+def _best_parameters(
+    structure: Structure, nudge: Floats, enough: float, local: Quadratic, current: Floats
+) -> Proposal:
     def derivatives(parameters: Floats) -> tuple[Floats, Floats]:
         slopes, slope = (
             jacobian(structure.components_at, parameters),
@@ -183,7 +193,7 @@ def _best_parameters(structure: Structure, nudge: Floats, local: Quadratic, curr
         return local(structure.components_at(points))
 
     # A root of zero has no slope, so the search starts a little away from it.
-    best = newton(objective, derivatives, current + nudge, _CONVERGED / 1000)
+    best = newton(objective, derivatives, current + nudge, enough)
     best[np.abs(best) < 1e-5] = 0
     return Proposal(best, best)
 
