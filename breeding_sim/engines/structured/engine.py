@@ -17,8 +17,9 @@ from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.model import Model
 from breeding_sim.model.structure.views import Views
 
-MOST_ERROR = 0.5  # of any variance's mean, in its sds
+_MOST_ERROR = 0.5  # of any variance's mean, in its sds
 _MOST_R_HAT = 1.2  # of the worst of many quantities, in the halves of one chain
+_MOST_DIVERGENT = 0.01
 _WELL_ESTIMATED = 0.3  # a variance's standard error over its estimate, below which the error hardly matters
 _ROUGH_PAIRS = 6  # of points, in the posterior that widens a likelihood fit's values
 _STEP = 1e-7  # of the delta method, in standard errors
@@ -32,18 +33,25 @@ def fit_posterior(model: Model, effective_draws: int, rng: np.random.Generator) 
     with np.errstate(all="ignore"):
         sampled = sample(Density(likelihood, model.layered_prior), effective_draws, rng)
         fit = assemble(_summary(likelihood, views, sampled, rng))
-    status, message, error = Status.OK, "", f"{sampled.error:.2f} of an sd"
+    status, message = _verdict(sampled)
+    diagnostics = {"integration_error": sampled.error, "factorisations": likelihood.factorisations}
+    return replace(fit, status=status, message=message, diagnostics=diagnostics | sampled.diagnostics)
+
+
+def _verdict(sampled: Sampled) -> tuple[Status, str]:
+    error = f"{sampled.error:.2f} of an sd"
     if not sampled.diagnostics.get("r_hat", 1) <= _MOST_R_HAT:
-        status, message = (
+        return (
             Status.NOT_CONVERGED,
             "The chain has not settled. Raise effective_draws, or fit a simpler model.",
         )
-    elif not sampled.error <= MOST_ERROR:
-        status, message = Status.INACCURATE, f"The variances may be off by {error}. Raise effective_draws."
-    elif sampled.more_parameters is not None:
-        message = f"The variances' posterior is a normal approximation, good to about {error}."
-    diagnostics = {"integration_error": sampled.error, "factorisations": likelihood.factorisations}
-    return replace(fit, status=status, message=message, diagnostics=diagnostics | sampled.diagnostics)
+    if (share := sampled.diagnostics.get("divergent_share", 0)) >= _MOST_DIVERGENT:
+        return Status.DIVERGENT, f"{share:.0%} of the chain's transitions diverged. Fit a simpler model."
+    if not sampled.error <= _MOST_ERROR:
+        return Status.INACCURATE, f"The variances may be off by {error}. Raise effective_draws."
+    if sampled.more_parameters is not None:
+        return Status.OK, f"The variances' posterior is a normal approximation, good to about {error}."
+    return Status.OK, ""
 
 
 def _summary(

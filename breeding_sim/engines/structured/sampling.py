@@ -17,8 +17,7 @@ from breeding_sim.engines.structured.likelihood import Point
 from breeding_sim.engines.structured.search import starts_for
 
 SECONDS_PER_DRAW = 0.2  # nominal, that an effective draw may take
-_GRADIENTS_PER_DRAW = 2.5  # without time for as many, a chain is worse than the normal distribution
-_FEWEST_GRADIENTS = 300  # for a chain
+_CHAIN_GRADIENTS = (300, 1000)  # that a chain needs to improve on the normal distribution: 2.5 for each draw
 _LEAST_EFFICIENCY = 0.2  # of weights, below which their own error is not to be trusted
 _HEAVIEST_TAIL = 0.7  # Pareto's k of the weights (Vehtari et al. 2024)
 _FREEDOM = 20  # of the Student's t that is weighted
@@ -36,7 +35,7 @@ class Visited:
     def add(self, point: Point) -> None:
         random, fixed = point.estimates
         self.parameters.append(point.parameters)
-        self.random.append(random)
+        self.random.append(random.astype(np.float32))  # there may be thousands
         self.fixed.append(fixed)
 
 
@@ -52,7 +51,7 @@ class Sampled:
 def sample(density: Density, effective_draws: int, rng: np.random.Generator) -> Sampled:
     seconds, normal = SECONDS_PER_DRAW * effective_draws, density.at_mode(*starts_for(density.likelihood))
     gradients = seconds / density.seconds
-    if gradients >= max(_GRADIENTS_PER_DRAW * effective_draws, _FEWEST_GRADIENTS):
+    if gradients >= np.clip(2.5 * effective_draws, *_CHAIN_GRADIENTS):
         chain = Chain(density, normal, rng)
         chain.warm_up(int(np.clip(min(5 * density.prior.size, gradients / 15), 40, 150)))
         weighted = _weighted(density, chain.normal, effective_draws, seconds, rng)
