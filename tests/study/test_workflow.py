@@ -71,6 +71,7 @@ def test_a_run_writes_the_contracted_files(finished):
         "message",
         "year",
         "lines",
+        "trial",
     ]
     stable = scores[scores["metric"] == "stable"]
     assert list(zip(stable["method"], stable["replicate"], stable["dataset"], strict=True)) == [
