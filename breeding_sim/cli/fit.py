@@ -30,7 +30,13 @@ def fit(
             "--check", metavar="ID", help="Also give values relative to this one. Repeatable: their mean."
         ),
     ] = None,
-    sensitivity: Annotated[bool, typer.Option(help="Refit under a vaguer and an opposite prior.")] = True,
+    sensitivity: Annotated[
+        bool | None,
+        option(
+            "--sensitivity/--no-sensitivity",
+            help="Refit under two other priors; by default, unless that is slow.",
+        ),
+    ] = None,
     draws: Annotated[
         int | None,
         typer.Option(min=100, metavar="N", help="Joint posterior draws; 1000 unless data are large."),

@@ -201,7 +201,9 @@ def _of_pedigree(
         joined = pedigree.with_genotypes(np.searchsorted(ids, genotyped), vanraden)
         single_step = f"A single step joins the genotypes of {len(genotyped):,} of them to the pedigree."
         on_markers = (*markers.genotypes.notes, *summary.notes())
-        return Relations(pedigree=joined, notes=(*on_markers, *notes, _described(pedigree), single_step))
+        return Relations(
+            pedigree=joined, panel=panel, notes=(*on_markers, *notes, _described(pedigree), single_step)
+        )
 
     return Individuals(ids, relate, summary)
 

@@ -34,7 +34,7 @@ class DataSummary:
 class LoadedData(Displayed):
     dataset: Dataset  # individuals sorted by id
     phenotypes: Phenotypes  # in the order of dataset.records
-    panel: Panel | None  # None unless the markers alone relate the individuals
+    panel: Panel | None  # of the genotyped individuals; None without any, or with `hybrids`
     summary: DataSummary
     notes: tuple[str, ...]  # plain sentences for the user
     hybrids: Hybrids | None = None  # if the records name their parents

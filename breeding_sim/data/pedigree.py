@@ -111,14 +111,16 @@ class Pedigree:
             matrix[:, block] = self.times(units)[members]
         return (matrix + matrix.T) / 2
 
-    def with_genotypes(self, members: Integers, vanraden: Floats) -> Self:
-        """The single step. The markers' matrix gets the mean diagonal and off-diagonal of the pedigree's."""
+    def with_genotypes(self, members: Integers, vanraden: Floats, tuned_on: int | None = None) -> Self:
+        """The single step. The markers' matrix gets the mean diagonal and off-diagonal of the pedigree's.
+
+        Those means are among the first `tuned_on` members, or all.
+        """
         by_descent = self.among(members)
         blended = GENOMIC_WEIGHT * vanraden + (1 - GENOMIC_WEIGHT) * by_descent
-        slope = (by_descent.diagonal().mean() - by_descent.mean()) / (
-            blended.diagonal().mean() - blended.mean()
-        )
-        tuned = by_descent.mean() + slope * (blended - blended.mean())
+        target, found = by_descent[:tuned_on, :tuned_on], blended[:tuned_on, :tuned_on]
+        slope = (target.diagonal().mean() - target.mean()) / (found.diagonal().mean() - found.mean())
+        tuned = target.mean() + slope * (blended - found.mean())
         return replace(self, genomic=Genomic(members, tuned, by_descent))
 
     @cached_property

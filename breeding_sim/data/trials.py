@@ -18,9 +18,11 @@ from breeding_sim.data.readers.records import RecordSummary, TraitRows, read_rec
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
-_MOST_UNSTRUCTURED = 5  # environments × traits
+_MOST_UNSTRUCTURED = 6  # environments × traits
 _MOST_FACTOR = 40
+_MOST_DENSE_RECORDS = 3000
 _MOST_FACTOR_RECORDS = 4000
+_MOST_FACTOR_INDIVIDUALS = 1000
 
 
 def read_trial(
@@ -61,7 +63,7 @@ def trial_dataset(
         individuals.ids,
         relations.matrices,
         records := phenotypes.records(),
-        relations.panel.markers if relations.panel else None,
+        relations.panel.markers if relations.panel and not relations.pedigree else None,
         pedigree=relations.pedigree,
         maternal=options.maternal,
         unrelated=relations.unrelated,
@@ -76,12 +78,16 @@ def default_gxe(records: Records, *, unrelated: bool) -> GxE | None:
         return None
     traits = records.trait or Grouping(("",), np.zeros(len(records), dtype=int))
     cells = np.unique([records.individual, records.environment.codes, traits.codes], axis=1)
-    if unrelated and cells.shape[1] == len(records):  # nothing then tells an interaction from the residual
-        return "common"
     layers = len(records.environment.levels) * len(traits.levels)
-    if layers <= _MOST_UNSTRUCTURED:
+    # Such records cannot tell an interaction from the residual, or lack a trait in some environment.
+    if (unrelated and cells.shape[1] == len(records)) or np.unique(cells[1:], axis=1).shape[1] < layers:
+        return "common"
+    # Any of these makes an unstructured model one dense matrix of all the records.
+    is_dense = records.position is not None or records.groupings or np.ptp(records.weights) > 0
+    if layers <= _MOST_UNSTRUCTURED and not (is_dense and len(records) > _MOST_DENSE_RECORDS):
         return "unstructured"
-    return "factor" if layers <= _MOST_FACTOR and len(records) <= _MOST_FACTOR_RECORDS else "common"
+    is_small = len(records) <= _MOST_FACTOR_RECORDS and len(np.unique(cells[0])) <= _MOST_FACTOR_INDIVIDUALS
+    return "factor" if layers <= _MOST_FACTOR and is_small else "common"
 
 
 def index_weights(phenotypes: Phenotypes, options: RecordOptions) -> tuple[float, ...] | None:

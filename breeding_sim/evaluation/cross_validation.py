@@ -27,12 +27,14 @@ from breeding_sim.evaluation.weights import check_weights
 from breeding_sim.model.fit import Estimator, Progress, Status, no_progress
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import build_model
+from breeding_sim.model.structure.layout import has_layers
 from breeding_sim.scoring.metrics import RANKING_FAMILIES
 from breeding_sim.scoring.predictions import FOLD_METRICS, HeldOut, Predictions
 from breeding_sim.scoring.summaries import Rule, compare_pairs, summarise
 from breeding_sim.seeds import random_stream
 
 MOST_FITS = 100_000
+_EFFECTIVE_DRAWS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,6 +127,7 @@ def cross_validate(
     methods = default_for(data) if methods is None else methods
     methods = [methods] if isinstance(methods, str | Method) else methods
     resolved = tuple(resolve_method(method) if isinstance(method, str) else method for method in methods)
+    resolved = tuple(map(_for_folds, resolved)) if has_layers(data.dataset) else resolved
     named = _estimators(resolved, estimators or {}, data.dataset)
     scheme = folds if isinstance(folds, FoldScheme) else FoldScheme.parse({"count": folds}, origin="folds")
     repeats, assignments = scheme.repeats(repeats), []
@@ -172,6 +175,13 @@ def cross_validate(
         _by_method(pd.concat(predictions), order),
         _by_method(pd.DataFrame(environments), order) if environments else None,
     )
+
+
+def _for_folds(method: Method) -> Method:
+    """Scores need the values, which settle with far fewer draws than the variances do."""
+    if method.engine != "quadrature":
+        return method
+    return method.model_copy(update={"options": {"effective_draws": _EFFECTIVE_DRAWS, **method.options}})
 
 
 def _estimators(

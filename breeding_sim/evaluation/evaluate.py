@@ -42,6 +42,7 @@ from breeding_sim.settings import Settings
 
 _MOST_DRAWN_VALUES = 50_000_000  # draws × individuals × environments and traits: 0.4 GB for each term
 _USUAL_DRAWN_VALUES = 20_000_000
+_MOST_REFITTED_RECORDS = 4000
 
 
 class _Request(Settings):
@@ -57,7 +58,7 @@ def evaluate(
     top: int = 10,
     lower_is_better: bool = False,
     checks: str | Sequence[str] = (),
-    sensitivity: bool = True,
+    sensitivity: bool | None = None,
     draws: int | None = None,
     seed: int = 1,
     progress: Progress = no_progress,
@@ -65,7 +66,8 @@ def evaluate(
     """Fit `method`, or the default for such data, and shortlist the `top` best individuals and parents.
 
     Values are also given relative to the mean of any `checks`.
-    `sensitivity` refits under two other priors. `draws` joint draws give the chances of being in the top
+    `sensitivity` refits under two other priors, as is done by default unless a structured model is large.
+    `draws` joint draws give the chances of being in the top
     and the spread of the realised variances; unless the engine samples, nothing else depends on `seed`.
     BayesR tells `progress` how many iterations are done, and of how many.
     """
@@ -98,7 +100,7 @@ def evaluate(
             data.hybrids, dataset, fit, joint, top=top, lower_is_better=lower_is_better, rng=for_crosses
         )
     refits = None
-    if sensitivity and model:
+    if model and (_refits_are_quick(model) if sensitivity is None else sensitivity):
         refits = sensitivity_table(method, model, fit, ranking, for_refits)
     return FitResults(
         data=data,
@@ -120,7 +122,7 @@ def evaluate(
         fixed_effects=fixed_effect_table(fit, dataset),
         random_effects=random_effect_table(fit, dataset),
         marker_effects=marker_effect_table(fit, dataset, data.panel, method)
-        if data.panel and method.terms
+        if data.panel and dataset.markers and method.terms
         else None,
         residuals=residual_table(fit, data),
         sensitivity=refits,
@@ -132,6 +134,10 @@ def evaluate(
             *outlier_warnings(data.phenotypes),
         ),
     )
+
+
+def _refits_are_quick(model: Model) -> bool:
+    return model.structure is None or len(model.records) <= _MOST_REFITTED_RECORDS
 
 
 def _unrecorded(fit: Fit, model: Model | None, count: int) -> dict[str, Floats]:

@@ -9,6 +9,7 @@ from scipy.linalg import eigh
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset, Grouping
+from breeding_sim.data.limits import MAX_DESIGN_CELLS
 from breeding_sim.data.names import join_ids, repeated
 from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.readers.records import RecordColumns, read_table
@@ -49,6 +50,11 @@ def each_fold(
             # The level of a single individual only adds to its noise.
             members = np.unique([grouping.codes, held_out.individual], axis=1)[0]
             shared = np.flatnonzero(np.bincount(members) > 1)
+            if len(shared) * len(held_out) > MAX_DESIGN_CELLS:
+                raise InputError(
+                    f"Fold {name} has {len(held_out):,} records in {len(shared):,} levels of {effect}. "
+                    f"Scoring takes at most {MAX_DESIGN_CELLS:,} records × levels, so use more folds."
+                )
             effects.append(np.equal.outer(grouping.codes, shared))
             unknown.append(effects[-1][:, ~np.isin(shared, training.groupings[effect].codes)])
         fold = HeldOut(

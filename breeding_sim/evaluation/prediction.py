@@ -21,8 +21,10 @@ from breeding_sim.data.dataset import EFFECTS, Dataset
 from breeding_sim.data.marker_matching import MIN_MATCHED_SHARE, MarkerMatch, match_markers
 from breeding_sim.data.options import Coding, MarkersIn, TableOptions
 from breeding_sim.data.panel import NewRelationships, build_panel
+from breeding_sim.data.pedigree import UNKNOWN, Pedigree
 from breeding_sim.data.readers.genotypes import read_genotypes
 from breeding_sim.data.readers.rows import FileOrFrame
+from breeding_sim.data.relationships import cross_product
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.display import Displayed
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
@@ -30,9 +32,9 @@ from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fit_notes import NO_HETEROSIS, status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
 from breeding_sim.evaluation.value_table import best_first, stacked, value_table, with_ranks
-from breeding_sim.model.distributions import Distribution, Sample
+from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.engines import ENGINES
-from breeding_sim.model.fit import Fit
+from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.model import build_model
 from breeding_sim.model.terms import Relatives
 from breeding_sim.model.unmarked import typical_relationship, widened
@@ -107,7 +109,7 @@ def predict(
     aligned, match = match_markers(
         candidates, panel.markers, min_matched=min_matched, counted_allele=counted_allele
     )
-    scorer = _ByEffects(saved) if saved.marker_effects else _ByModel(saved)
+    scorer = (_ByEffects if saved.marker_effects else _BySingleStep if saved.single_step else _ByModel)(saved)
     tables, notes, warnings = defaultdict[_View, list](list), list[str](), list(description.warnings)
     for members in _batches(len(aligned.ids), PAIRS_PER_PASS // len(panel.ids)):
         related = panel.relate_matched(aligned.of_individuals(members), match)
@@ -217,11 +219,50 @@ class _ByModel:
                 }
             return _Scored(values, variances, unrecorded, left_out, status_warnings(fit))
 
-        return {
-            _OVERALL: scored(fit),
-            **{("environment", name): scored(part) for name, part in fit.by_environment.items()},
-            **{("trait", name): scored(part) for name, part in fit.by_trait.items()},
-        }
+        return {view: scored(part) for view, part in _views(fit).items()}
+
+
+class _BySingleStep:
+    """The candidates join the saved pedigree: in their own places if they have any, or else as founders."""
+
+    typical_relationship = 1.0
+
+    def __init__(self, saved: SavedFit) -> None:
+        self._saved = saved
+
+    def score(self, related: NewRelationships, batch: Integers) -> dict[_View, _Scored]:
+        saved, markers, description = self._saved, self._saved.panel.markers, self._saved.description
+        assert saved.single_step is not None
+        ids, sire, dam, genotyped = saved.single_step
+        names = np.take(related.ids, batch)
+        places = pd.Index(ids).get_indexer(names)
+        is_new = (places < 0) | np.isin(places, genotyped)
+        places[is_new] = len(ids) + np.arange(is_new.sum())
+        founders = np.full(is_new.sum(), UNKNOWN)
+        blocks = markers.genotypes.blocks_beside(related.genotypes.of_individuals(batch))
+        products = cross_product(
+            markers.centre(np.vstack(both), block, "additive") for block, *both in blocks
+        )
+        pedigree = Pedigree(np.r_[sire, founders], np.r_[dam, founders]).with_genotypes(
+            np.r_[genotyped, places], products / markers.vanraden_divisor, tuned_on=len(genotyped)
+        )
+        choices = description.model_dump(include={"maternal", "gxe", "index"})
+        data = Dataset((*ids, *names[is_new]), {}, saved.records, pedigree=pedigree, **choices)
+        fit = estimator_for(description.method).fit(data, rng=np.random.default_rng(0))
+        if fit.status == Status.FAILED:
+            raise InputError(f"The fit with these candidates failed. {fit.message}")
+
+        def scored(part: Fit) -> _Scored:
+            effects = [effect for effect in (*EFFECTS, "maternal") if effect in part.values]
+            values = {
+                effect: NormalMixture.normal(part.values[effect].mean[places], part.values[effect].sd[places])
+                for effect in effects
+            }
+            variances = {effect: part.expected_variance(effect) for effect in effects}
+            unrecorded = {"additive": part.unrecorded["additive"][places]}
+            return _Scored(values, variances, unrecorded, warnings=status_warnings(fit))
+
+        return {view: scored(part) for view, part in _views(fit).items()}
 
 
 class _ByEffects:
@@ -245,6 +286,14 @@ class _ByEffects:
             {"additive": np.full(len(batch), self._variance)},
         )
         return {_OVERALL: scored}
+
+
+def _views(fit: Fit) -> dict[_View, Fit]:
+    return {
+        _OVERALL: fit,
+        **{("environment", name): part for name, part in fit.by_environment.items()},
+        **{("trait", name): part for name, part in fit.by_trait.items()},
+    }
 
 
 def _batches(count: int, most: int) -> list[Integers]:

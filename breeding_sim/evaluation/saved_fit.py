@@ -3,10 +3,11 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from breeding_sim.arrays import Integers
 from breeding_sim.data.archives import check_format, reading_archive
 from breeding_sim.data.components import PrincipalComponents, load_components, save_components
 from breeding_sim.data.dataset import Grouping, Records
@@ -26,17 +27,18 @@ from breeding_sim.version import __version__
 
 FOLDER = "saved-fit"
 FORMAT_VERSION = 3
-_DESCRIPTION, _RECORDS, _PANEL, _EFFECTS, _COMPONENTS = FILES = tuple(
-    f"{FOLDER}/{name}" for name in ("fit.json", "records.npz", "panel.npz", "effects.npz", "components.npz")
+_DESCRIPTION, _RECORDS, _PANEL, _EFFECTS, _COMPONENTS, _PEDIGREE = FILES = tuple(
+    f"{FOLDER}/{name}"
+    for name in ("fit.json", "records.npz", "panel.npz", "effects.npz", "components.npz", "pedigree.npz")
 )
 _RECORD_ARRAYS = ("individual", "response", "weights", "fixed")
 
-RelatedBy = Literal["markers", "matrices", "pedigree", "parents", "nothing"]
+RelatedBy = Literal["markers", "single step", "matrices", "pedigree", "parents", "nothing"]
 _WITHOUT_MARKERS = {
     "matrices": "was made from ready relationship matrices, so it has no markers to predict from. Add the "
     "candidates to the matrices and fit again, or fit from genotypes.",
-    "pedigree": "was made with a pedigree. Add the candidates to it, and to any genotypes, and fit again: "
-    "individuals without records are predicted.",
+    "pedigree": "was made with a pedigree alone. Add the candidates to it and fit again: individuals without "
+    "records are predicted.",
     "parents": "is of hybrids from their parents. Its crosses.csv predicts new crosses. For new parents, add "
     "them to the genotypes and fit again.",
     "nothing": "was made without genotypes, so it says nothing about other individuals.",
@@ -60,6 +62,14 @@ class Description(Settings):
     gxe: GxE | None = None
     index: tuple[float, ...] | None = None
     permanent: bool = True
+    maternal: bool = False
+
+
+class SingleStep(NamedTuple):
+    ids: np.ndarray
+    sire: Integers
+    dam: Integers
+    genotyped: Integers  # the place of each of the panel's individuals
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +79,7 @@ class SavedFit:
     panel: Panel
     marker_effects: MarkerEffects | None
     components: PrincipalComponents | None
+    single_step: SingleStep | None
 
 
 def save_fit(results: FitResults, out: Path) -> None:
@@ -91,6 +102,7 @@ def save_fit(results: FitResults, out: Path) -> None:
         gxe=results.data.dataset.gxe,
         index=results.data.dataset.index,
         permanent=records.permanent,
+        maternal=results.data.dataset.maternal,
     )
     write_text(out / _DESCRIPTION, description.model_dump_json(indent=1))
     if panel is not None and results.method.terms:
@@ -104,6 +116,10 @@ def save_fit(results: FitResults, out: Path) -> None:
         np.savez_compressed(out / _RECORDS, groupings=groupings, **arrays)
         if choice := results.method.components:
             save_components(chosen_components(results.data.dataset, choice), out / _COMPONENTS)
+        if (pedigree := results.data.dataset.pedigree) and pedigree.genomic:
+            ids = np.array(results.data.dataset.ids)
+            step = SingleStep(ids, pedigree.sire, pedigree.dam, pedigree.genomic.members)
+            np.savez_compressed(out / _PEDIGREE, **step._asdict())
     if results.fit.marker_effects is not None:
         np.savez(out / _EFFECTS, **vars(results.fit.marker_effects))
 
@@ -135,12 +151,16 @@ def load_fit(folder: Path) -> SavedFit:
         )
     effects = _read_effects(folder / _EFFECTS) if description.method.engine in MARKER_ENGINES else None
     components = load_components(folder / _COMPONENTS) if description.method.components else None
-    return SavedFit(description, records, load_panel(folder / _PANEL), effects, components)
+    step = None
+    if description.related_by == "single step":
+        with reading_archive(folder / _PEDIGREE, "the pedigree of a saved fit") as arrays:
+            step = SingleStep(**arrays)
+    return SavedFit(description, records, load_panel(folder / _PANEL), effects, components, step)
 
 
 def _related_by(data: LoadedData) -> RelatedBy:
     if data.hybrids or data.dataset.pedigree:
-        return "parents" if data.hybrids else "pedigree"
+        return "parents" if data.hybrids else "single step" if data.panel else "pedigree"
     return "markers" if data.panel else "nothing" if data.dataset.unrelated else "matrices"
 
 

@@ -72,7 +72,7 @@ def test_an_index_follows_the_traits_and_an_environment_is_one_factor():
     dataset = load(
         trait=["height", "grain"], index={"Grain": 2}, environment="site", factors=["Site"]
     ).dataset
-    assert dataset.index == (0, 2) and dataset.gxe == "unstructured"
+    assert dataset.index == (0, 2)
     assert dataset.records.fixed.shape[1] == 4
 
 
@@ -146,3 +146,19 @@ def test_hybrids_keep_their_own_names_but_not_plot_numbers():
         hybrids(CROSSES.assign(code="U"), id_column="code")
     with pytest.raises(InputError, match="male on row 13 is missing"):
         hybrids(with_rows(CROSSES, {"female": "f1", "grain": 8.0}))
+
+
+@pytest.mark.parametrize(
+    ("sites", "lines", "plots", "form"),
+    [
+        (6, 5, 2, "unstructured"),
+        (7, 5, 2, "factor"),
+        (41, 3, 2, "common"),
+        (3, 5, 1, "common"),
+        (7, 300, 2, "common"),
+    ],
+)
+def test_the_default_form_of_interaction_suits_the_trial(sites, lines, plots, form):
+    table = pd.DataFrame(product(range(sites), range(lines), range(plots)), columns=["site", "id", "plot"])
+    table["grain"] = np.random.default_rng(1).normal(8, 1, len(table))
+    assert load(table, environment="site").dataset.gxe == form

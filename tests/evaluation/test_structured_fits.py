@@ -167,6 +167,23 @@ def test_each_trait_and_the_index_are_scored(tmp_path):
     assert result.save(tmp_path).exists()
 
 
+def test_a_single_step_predicts_new_genotypes_by_regression_on_the_genotyped(tmp_path):
+    (pedigree, weights), genotyped = herd(count=80), [f"a{animal}" for animal in range(40, 70)]
+    genotypes = GENOTYPES[:30].set_axis(pd.Index(genotyped, name="id"))
+    data = bs.load_data(phenotypes=weights, pedigree=pedigree, genotypes=genotypes, trait="weight")
+    results = bs.evaluate(data, KNOWN, draws=100)
+    results.save(tmp_path)
+    predicted = bs.predict(tmp_path, GENOTYPES[30:], counted_allele="same").values
+
+    genomic, centred = data.dataset.pedigree.genomic, (GENOTYPES - genotypes.mean()).to_numpy()
+    blended = 0.95 * centred @ centred[:30].T / (genotypes.mean() @ (1 - genotypes.mean() / 2))
+    blended[:30] += 0.05 * genomic.by_descent
+    tuned = np.polyval(np.polyfit(blended[:30].ravel(), genomic.by_markers.ravel(), 1), blended)
+    known = results.values.set_index("id")["additive"][genotyped]
+    assert known.std() > 0.1
+    assert_allclose(predicted["additive"], tuned[30:] @ np.linalg.solve(tuned[:30], known), atol=1e-4)
+
+
 def test_weights_that_the_records_contradict_are_refused():
     rng = np.random.default_rng(1)
     plots = PLOTS.assign(plots=np.exp(rng.normal(0, 2, 90)))

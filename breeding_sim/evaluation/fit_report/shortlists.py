@@ -114,7 +114,10 @@ def sensitivity_section(results: FitResults) -> Section:
     title, table = "Other priors", results.sensitivity
     if table is None:
         return Section(
-            title, [Text("The refits under other priors were switched off.")] if results.method.prior else []
+            title,
+            [Text("The refits under other priors were switched off. The option sensitivity runs them.")]
+            if results.method.prior
+            else [],
         )
     doubtful = table.loc[table["status"] != "ok", ["prior", "status"]].drop_duplicates()
     shown = table.drop(columns="status").round({"broad_heritability": 2, "correlation": 3})
