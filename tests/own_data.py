@@ -35,12 +35,12 @@ def run_command(*arguments):
     )
 
 
-def run_fit(out, *options, genotypes="base/genotypes.csv", phenotypes="base/phenotypes.csv"):
+def run_fit(out, *options, genotypes="base/genotypes.csv", phenotypes="base/phenotypes.csv", trait="yield"):
     """Fit the cases' fixed effects. Relative paths are within the cases."""
     return run_command(
         "fit",
         *(["--genotypes", CASES / genotypes] if genotypes else []),
-        *("--phenotypes", CASES / phenotypes, "--trait", "yield", "--factor", "site"),
+        *("--phenotypes", CASES / phenotypes, "--trait", trait, "--factor", "site"),
         *("--covariate", "moisture", "--out", out, *options),
     )
 

@@ -1,4 +1,4 @@
-"""BayesR's options, for the commands on a user's own data."""
+"""The samplers' options, for the commands on a user's own data."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from breeding_sim.errors import InputError
 
 if TYPE_CHECKING:
     from breeding_sim.model.methods import Method
+
+_ENGINES = {"response": ("bayesr-two-step",), "effective_draws": ("quadrature",)}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,11 @@ class ChainOptions:
         option(help="Run bayesr-two-step as published, on this one value for each individual."),
     ] = None
 
+    effective_draws: Annotated[
+        int | None,
+        option(metavar="N", help="Of each variance, with environments, fields, pedigrees or several traits."),
+    ] = None
+
     def applied_to(self, methods: Sequence["Method"]) -> list["Method"]:
         """Each option goes to the methods that can take it. One that none can take is an error."""
         from breeding_sim.model.methods import MARKER_ENGINES
@@ -40,9 +47,10 @@ class ChainOptions:
         for name, value in vars(self).items():
             if value is None:
                 continue
-            engines = ("bayesr-two-step",) if name == "response" else MARKER_ENGINES
+            engines = _ENGINES.get(name, MARKER_ENGINES)
             if not any(method.engine in engines for method in methods):
-                raise InputError(f"--{name.replace('_', '-')} is only for the method {' or '.join(engines)}.")
+                kind = "engine" if name == "effective_draws" else "method"
+                raise InputError(f"--{name.replace('_', '-')} is only for the {kind} {' or '.join(engines)}.")
             methods = [
                 method.model_copy(update={"options": {**method.options, name: value}})
                 if method.engine in engines

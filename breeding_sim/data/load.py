@@ -129,7 +129,9 @@ def load_data(
         {key: stated[key] for key in GenotypeOptions.model_fields}, origin="The description of the genotypes"
     )
     sources = Sources(genotypes, relationships or {}, pedigree, options)
-    traits = [trait] if isinstance(trait, str) or not isinstance(trait, Iterable) else list(trait)
+    traits = (
+        [trait] if isinstance(trait, str) or not isinstance(trait, Iterable) else list(dict.fromkeys(trait))
+    )
     if not traits:
         raise InputError("Name at least one trait.")
     tables = [TraitRows.read(phenotypes, columns, name) for name in traits]

@@ -21,6 +21,8 @@ def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
     notes = [f"Fitted {method.name} by {method.engine}{variances}."]
     if absent := [term for term in method.terms if term not in fit.variances]:
         notes.append(f"Left {' and '.join(absent)} out of the model: the data cannot show it.")
+    if fit.forecast and "dominance" in data.dataset.relationships and "dominance" not in method.terms:
+        notes.append(f"The method has no dominance; AD-tree-broad has, but takes longer. {NO_HETEROSIS}")
     if fit.by_environment:
         notes.append(f"Genotype × environment has the form {data.dataset.gxe}.")
     if fit.by_trait and not data.dataset.index:

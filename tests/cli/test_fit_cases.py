@@ -26,8 +26,8 @@ def fitted(tmp_path_factory):
                 else []
             )
             files["genotypes"] = None if matrix else folder / row.genotypes
-            model = ("--trait", row.trait, "--method", "A-tree-expert", "--no-sensitivity")
-            done[case, options] = out, run_fit(out, *model, *matrix, *options, **files)
+            model = ("--method", "A-tree-expert", "--no-sensitivity")
+            done[case, options] = out, run_fit(out, *model, *matrix, *options, trait=row.trait, **files)
         return done[case, options]
 
     return fit

@@ -184,6 +184,19 @@ def test_a_single_step_predicts_new_genotypes_by_regression_on_the_genotyped(tmp
     assert_allclose(predicted["additive"], tuned[30:] @ np.linalg.solve(tuned[:30], known), atol=1e-4)
 
 
+def test_a_posterior_with_environments_and_a_field_has_a_report(tmp_path):
+    PLOTS.query("site != 'West'").to_csv(plots := tmp_path / "plots.csv", index=False)
+    options = "--trait grain --environment site --field row col --field-share 0.7 --effective-draws 20"
+    ending = run_command(
+        "fit", "--phenotypes", plots, *options.split(), "--no-sensitivity", "--out", tmp_path / "fit"
+    )
+    assert ending.succeeded, ending.messages
+    assert "field_share: 0.7" in (tmp_path / "fit/report.html").read_text(encoding="utf-8")
+    assert "field / phenotypic" in (tmp_path / "fit/figures/prior-and-posterior.svg").read_text(
+        encoding="utf-8"
+    )
+
+
 def test_weights_that_the_records_contradict_are_refused():
     rng = np.random.default_rng(1)
     plots = PLOTS.assign(plots=np.exp(rng.normal(0, 2, 90)))
