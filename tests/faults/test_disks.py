@@ -116,7 +116,9 @@ def test_a_read_only_install_compiles_once(home_access, installed, study, clean,
     home = mount("-t", "tmpfs", "-o", home_access, "tmpfs", at=tmp_path / "my home")
     # The rest of the environment stays, because it may choose BLAS's kernels, and so the last digits.
     env = {
-        name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "NUMBA_", "MPL"))
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("XDG_", "NUMBA_", "MPL", "PYTHONPATH"))
     }
     env |= {"HOME": home, "NUMBA_DEBUG_CACHE": "1"}
     command = [installed / "bin" / "breeding-sim", "run", study, "--out", "my results", "--cores", "1"]
