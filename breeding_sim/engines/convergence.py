@@ -23,12 +23,13 @@ def convergence(watched: Floats) -> dict[str, float]:
         }
 
 
-def pareto_tail(log_weights: Floats) -> float:
-    """The shape k of the largest importance weights. Above 0.7 averages cannot be trusted."""
+def pareto_smoothed(log_weights: Floats) -> tuple[Floats, float]:
+    """Importance weights' logs with the largest smoothed, and their shape k, which should be below 0.7."""
     from arviz_stats.base import array_stats
 
     # ArviZ takes the logs of the weights' inverses.
-    return float(array_stats.psislw(-log_weights)[1])
+    smoothed, shape = array_stats.psislw(-log_weights)
+    return smoothed, float(shape)
 
 
 def evenly_spaced(chains: int, length: int, at_most: int) -> Integers:

@@ -19,7 +19,7 @@ _MOST_STEPS = 40
 
 
 class State(NamedTuple):
-    """`energy` is minus the log density. Where that cannot be computed it is infinite, with no `point`."""
+    """`energy` is minus the log density. Where that cannot be computed it is infinite."""
 
     coordinates: Floats
     energy: float
@@ -73,6 +73,7 @@ def _power(matrix: Floats, exponent: float) -> Floats:
 class Density:
     likelihood: Likelihood
     prior: LayeredPrior
+    quadratic: Quadratic | None = None  # stands in for the likelihood, and then states have no point
 
     @property
     def seconds(self) -> float:
@@ -89,11 +90,19 @@ class Density:
             parameters, penalties = self.prior(
                 coordinates + _STEP * np.eye(len(coordinates) + 1, len(coordinates), -1)
             )
-            point = self.likelihood.at(parameters[0])
-            values = self.likelihood.structure.components_at(parameters) @ point.gradient + penalties
-            state = State(
-                coordinates, (point.deviance + penalties[0]) / 2, (values[1:] - values[0]) / _STEP / 2, point
-            )
+            components = self.likelihood.structure.components_at(parameters)
+            if self.quadratic:
+                point, deviance, gradient = (
+                    None,
+                    self.quadratic(components[0]),
+                    self.quadratic.slope(components[0]),
+                )
+            else:
+                point = self.likelihood.at(parameters[0])
+                deviance, gradient = point.deviance, point.gradient
+            values = components @ gradient + penalties
+            slope = (values[1:] - values[0]) / _STEP / 2
+            state = State(coordinates, float(deviance + penalties[0]) / 2, slope, point)
             if np.isfinite(state.energy + state.slope.sum()):
                 return state
         except np.linalg.LinAlgError:

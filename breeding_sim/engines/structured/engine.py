@@ -10,7 +10,7 @@ from breeding_sim.engines.likelihood.estimates import NO_GUESSES
 from breeding_sim.engines.structured.density import Density
 from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
 from breeding_sim.engines.structured.results import Effects, Moments, Summary, assemble
-from breeding_sim.engines.structured.sampling import Sampled, approximate, sample
+from breeding_sim.engines.structured.sampling import Sampled, match, sample
 from breeding_sim.engines.structured.search import error_root, maximise
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
@@ -50,7 +50,7 @@ def _verdict(sampled: Sampled) -> tuple[Status, str]:
     if not sampled.error <= _MOST_ERROR:
         return Status.INACCURATE, f"The variances may be off by {error}. Raise effective_draws."
     if sampled.more_parameters is not None:
-        return Status.OK, f"The variances' posterior is a normal approximation, good to about {error}."
+        return Status.OK, f"The variances' posterior is an approximation, good to about {error}."
     return Status.OK, ""
 
 
@@ -107,7 +107,7 @@ def _allow_for_estimation(fit: Fit, summary: Summary, model: Model, rng: np.rand
     with np.errstate(all="ignore"):
         normal = density.at_mode(summary.effects.parameters[0])
         posterior = _summary(
-            likelihood, views, approximate(density, normal, _ROUGH_PAIRS, rng)[1], rng, most_nodes=8
+            likelihood, views, match(density, normal, _ROUGH_PAIRS, rng).sampled, rng, most_nodes=8
         )
     errors = {
         target: Moments(mean, plausible.variance + (plausible.mean - mean) ** 2)

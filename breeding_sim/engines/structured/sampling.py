@@ -1,27 +1,30 @@
 """Draws of the parameters, by the most exact means that their cost allows.
 
 A normal distribution is fitted to the posterior first. If it is close, its draws are weighted by the exact
-density. Otherwise a Hamiltonian chain takes over, or, where gradients cost too much, the normal one stands.
+density. Otherwise a Hamiltonian chain takes over, or, where gradients cost too much, an approximation does.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.convergence import convergence, pareto_tail
+from breeding_sim.engines.convergence import convergence, pareto_smoothed
 from breeding_sim.engines.structured.chain import Chain
 from breeding_sim.engines.structured.density import Density, Normal
 from breeding_sim.engines.structured.likelihood import Point
-from breeding_sim.engines.structured.search import starts_for
+from breeding_sim.engines.structured.search import Quadratic, starts_for
 
 SECONDS_PER_DRAW = 0.2  # nominal, that an effective draw may take
 _CHAIN_GRADIENTS = (300, 1000)  # that a chain needs to improve on the normal distribution: 2.5 for each draw
-_LEAST_EFFICIENCY = 0.2  # of weights, below which their own error is not to be trusted
+_LEAST_EFFICIENCY = 0.15  # of weights, below which their own error is not to be trusted
 _HEAVIEST_TAIL = 0.7  # Pareto's k of the weights (Vehtari et al. 2024)
 _FREEDOM = 20  # of the Student's t that is weighted
 _NORMAL_DRAWS = 1000
+_CLOSE = 0.2  # an error of the normal distribution that is not worth improving on
+_CLEARLY_BETTER = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +59,14 @@ def sample(density: Density, effective_draws: int, rng: np.random.Generator) -> 
         chain.warm_up(int(np.clip(min(5 * density.prior.size, gradients / 15), 40, 150)))
         weighted = _weighted(density, chain.normal, effective_draws, seconds, rng)
         return weighted or _from_chain(chain, effective_draws, gradients)
-    normal, rough = approximate(density, normal, int(np.clip(gradients / 16, 4, 32)), rng)
-    if rough.error < 2 / np.sqrt(density.prior.size):
-        weighted = _weighted(density, normal, effective_draws, seconds / 2, rng)
-        if weighted and weighted.error < rough.error:
+    matched = match(density, normal, int(np.clip(gradients / 16, 4, 32)), rng)
+    if matched.sampled.error < 2 / np.sqrt(density.prior.size):
+        weighted = _weighted(density, matched.normal, effective_draws, seconds / 2, rng)
+        if weighted and weighted.error < matched.sampled.error:
             return weighted
-    return rough
+    if matched.sampled.error > _CLOSE:
+        return _with_quadratic(density, matched, effective_draws, rng) or matched.sampled
+    return matched.sampled
 
 
 def _weighted(
@@ -71,7 +76,7 @@ def _weighted(
     likelihood, size, visited, logs = density.likelihood, density.prior.size, Visited(), []
     left, freedom = int(seconds / likelihood.seconds), _FREEDOM + size
     batch, effective, weights = max(100, effective_draws // 2), 0.0, np.empty(0)
-    if left < _LEAST_EFFICIENCY * effective_draws:
+    if left < max(_LEAST_EFFICIENCY * effective_draws, 50):
         return None
     while effective < effective_draws and left:
         count = min(batch, left)
@@ -83,12 +88,12 @@ def _weighted(
             if point := likelihood.attempt(parameters):
                 visited.add(point)
                 logs.append((offset - point.deviance - penalty) / 2)
-        weights, left = special.softmax(logs), left - count
+        smoothed, tail = pareto_smoothed(np.array(logs))
+        weights, left = special.softmax(smoothed), left - count
         effective = 1 / np.sum(weights**2)
         if not effective >= _LEAST_EFFICIENCY * len(logs):
             return None
         batch = max(20, int((effective_draws / effective - 1) * len(logs)))
-    tail = pareto_tail(np.array(logs))
     if tail > _HEAVIEST_TAIL:
         return None
     components = likelihood.structure.components_at(np.array(visited.parameters))
@@ -117,9 +122,15 @@ def _from_chain(chain: Chain, effective_draws: int, gradients: float) -> Sampled
     return Sampled(visited, np.full(count, 1 / count), found["ess_bulk"] ** -0.5, found)
 
 
-def approximate(
-    density: Density, normal: Normal, pairs: int, rng: np.random.Generator
-) -> tuple[Normal, Sampled]:
+class Matched(NamedTuple):
+    normal: Normal
+    sampled: Sampled
+    coordinates: Floats  # of the points of the last round
+    slopes: Floats
+    quadratic: Quadratic  # of the likelihood, with the right mean gradient over those points
+
+
+def match(density: Density, normal: Normal, pairs: int, rng: np.random.Generator) -> Matched:
     """Match the normal distribution's slopes to the posterior's, at opposite pairs of its own draws.
 
     What is left unmatched in the last round, in units of its sds, estimates its error.
@@ -129,9 +140,45 @@ def approximate(
         for state in map(density.at, normal.place(np.vstack([scores, -scores]))):
             if state.point is not None:
                 visited.add(state.point)
-                found.append((state.coordinates, state.slope))
-        coordinates, slopes = map(np.array, zip(*found, strict=True))
-        error = np.sqrt(np.mean((slopes @ normal.root - normal.scores(coordinates)) ** 2))
+                found.append((state.coordinates, state.slope, state.point.components, state.point.gradient))
+        coordinates, slopes, components, gradients = map(np.array, zip(*found, strict=True))
+        error = _root_mean_square(slopes @ normal.root - normal.scores(coordinates))
         normal = normal.refitted(coordinates, slopes, trust=density.prior.size / 4, robust=True)
+    curvature = density.likelihood.at(density.prior(normal.mean[np.newaxis])[0][0]).curvature
+    quadratic = Quadratic(components.mean(axis=0), gradients.mean(axis=0), curvature)
     more = density.prior(normal.place(rng.standard_normal((_NORMAL_DRAWS, density.prior.size))))[0]
-    return normal, Sampled(visited, np.full(len(found), 1 / len(found)), float(error), {}, more)
+    sampled = Sampled(visited, np.full(len(found), 1 / len(found)), error, {}, more)
+    return Matched(normal, sampled, coordinates, slopes, quadratic)
+
+
+def _with_quadratic(
+    density: Density, matched: Matched, effective_draws: int, rng: np.random.Generator
+) -> Sampled | None:
+    """A chain on the exact prior and a quadratic likelihood, or None if that matches the slopes no better.
+
+    With many records the likelihood is nearly quadratic, though a variance near zero is far from normal.
+    """
+    cheap = replace(density, quadratic=matched.quadratic)
+    unmatched = matched.slopes - [cheap.at(point).slope for point in matched.coordinates]
+    if not _root_mean_square(unmatched @ matched.normal.root) < _CLEARLY_BETTER * matched.sampled.error:
+        return None
+    chain, draws, visited = Chain(cheap, matched.normal, rng), [], Visited()
+    chain.warm_up(100)
+    for _ in range(max(effective_draws, 100)):
+        chain.advance()
+        draws.append(chain.state.coordinates)
+    parameters = density.prior(np.array(draws))[0]
+    effective = convergence(density.likelihood.structure.components_at(parameters).T[:, np.newaxis])[
+        "ess_bulk"
+    ]
+    error = np.hypot(_root_mean_square(unmatched @ chain.normal.root), effective**-0.5)
+    if not error < matched.sampled.error:
+        return None
+    count = 2 * len(matched.coordinates)
+    for own in parameters[np.arange(count) * len(parameters) // count]:
+        visited.add(density.likelihood.at(own))
+    return Sampled(visited, np.full(count, 1 / count), float(error), {}, parameters)
+
+
+def _root_mean_square(values: Floats) -> float:
+    return float(np.sqrt(np.mean(values**2)))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from layered_data import trial
+from layered_data import grouping, trial
 from scipy import special
 
 from breeding_sim.engines.estimators import estimator_for
@@ -35,7 +35,7 @@ def test_each_route_is_within_its_stated_error_of_quadrature(method, route, chan
     plain = replace(data, pedigree=None, relationships={"additive": data.pedigree.among(np.arange(50))})
     fit, exact = fitted(data, method), fitted(plain, method)
     assert fit.diagnostics.keys() & {"pareto_k", "r_hat"} == {route} - {None}
-    assert fit.status == "ok" and ("normal approximation" in fit.message) == (route is None)
+    assert fit.status == "ok" and ("approximation" in fit.message) == (route is None)
     # A standard error for the exact routes, and an estimate of the largest error for the other.
     allowed = fit.diagnostics["integration_error"] * (3.5 if route else 1)
     for name, variance in exact.variances.items():
@@ -44,6 +44,24 @@ def test_each_route_is_within_its_stated_error_of_quadrature(method, route, chan
         found, values = fit.values[name], exact.values[name]
         assert (np.abs(found.mean - values.mean) < allowed * values.sd).all()
         assert found.sd == pytest.approx(values.sd, rel=allowed / 2)
+
+
+def test_a_variance_near_zero_gets_the_quadratic_likelihood_where_a_chain_costs_too_much(monkeypatch):
+    monkeypatch.setattr(sampling, "SECONDS_PER_DRAW", 1e-4)
+    data = trial(lines=250, kin="none", replicates=4)
+    rng = np.random.default_rng(0)
+    idle = {name: grouping(rng.integers(400, size=len(data.records))) for name in ("pen", "day")}
+    data = replace(data, records=replace(data.records, groupings=idle))
+    fit = fitted(data, "A-tree-broad")
+    monkeypatch.setattr(sampling, "_CLOSE", np.inf)
+    assert (
+        fit.diagnostics["integration_error"] < fitted(data, "A-tree-broad").diagnostics["integration_error"]
+    )
+    monkeypatch.undo()
+    for name, variance in fitted(data, "A-tree-broad").variances.items():
+        error = abs(fit.variances[name].mean - variance.mean) / variance.sd
+        assert error < fit.diagnostics["integration_error"] + 0.15, name
+        assert fit.variances[name].sd == pytest.approx(variance.sd, rel=0.25), name
 
 
 def test_simulated_sds_are_near_the_exact_ones(monkeypatch):
