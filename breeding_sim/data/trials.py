@@ -97,6 +97,8 @@ def index_weights(phenotypes: Phenotypes, options: RecordOptions) -> tuple[float
     if phenotypes.traits is None:
         raise InputError("An index weighs several traits, and there is only one.")
     traits = list(map(heading_key, phenotypes.traits.levels))
+    if "index" in phenotypes.traits.levels:
+        raise InputError("The results call the index itself index, so give that trait another name.")
     if strangers := [name for name in options.index if heading_key(name) not in traits]:
         raise InputError(
             f"The index weighs {listed(strangers)}, but the traits are {listed(phenotypes.traits.levels)}."

@@ -34,7 +34,7 @@ from breeding_sim.scoring.summaries import Rule, compare_pairs, summarise
 from breeding_sim.seeds import random_stream
 
 MOST_FITS = 100_000
-_EFFECTIVE_DRAWS = 100
+_EFFECTIVE_DRAWS = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -178,7 +178,7 @@ def cross_validate(
 
 
 def _for_folds(method: Method) -> Method:
-    """Scores need the values, which settle with far fewer draws than the variances do."""
+    """Scores need the values, which settle with fewer draws than the variances do."""
     if method.engine != "quadrature":
         return method
     return method.model_copy(update={"options": {"effective_draws": _EFFECTIVE_DRAWS, **method.options}})

@@ -8,6 +8,7 @@ import pandas as pd
 
 from breeding_sim.data.dataset import Grouping
 from breeding_sim.evaluation.cross_validation import CrossValidation
+from breeding_sim.evaluation.folds import INDEX
 from breeding_sim.publishing import publishing
 from breeding_sim.report.comparison.means import scores_section
 from breeding_sim.report.comparison.pairs import pairs_section, planning_section
@@ -71,6 +72,8 @@ def cautions(result: CrossValidation) -> list[str]:
             f"Some levels of {in_prose(unseen)} occur in one fold only. No fit can know their effects, so "
             "the scores are for differences within those levels, and not for the levels' means."
         )
+    if result.data.dataset.index and INDEX not in set(result.folds["trait"]):
+        texts.append("No held-out row has all the traits of the index, so the index has no scores.")
     if (result.folds["individuals"] < FEWEST_INDIVIDUALS).any():
         texts.append(f"Folds of fewer than {FEWEST_INDIVIDUALS} individuals have no correlation or slope.")
     return texts

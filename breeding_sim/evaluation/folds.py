@@ -17,7 +17,7 @@ from breeding_sim.data.readers.rows import text
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
-from breeding_sim.scoring.predictions import HeldOut
+from breeding_sim.scoring.predictions import HeldOut, whole_plots
 
 INDEX = "index"
 
@@ -67,12 +67,14 @@ def each_fold(
 
 
 def by_trait(held_out: HeldOut, dataset: Dataset, only: str) -> dict[str, HeldOut]:
-    """What is scored apart: each trait that the fold has, and any index. A single trait is called `only`."""
+    """What is scored apart: each trait and any index that the fold has. A single trait is called `only`."""
     if held_out.trait is None:
         return {only: held_out}
     names, codes = held_out.trait.levels, held_out.trait.codes
     parts = {names[code]: held_out.of_records(codes == code) for code in np.unique(codes)}
-    return parts | ({INDEX: replace(held_out, is_index=True)} if dataset.index else {})
+    if dataset.index and whole_plots(held_out, dataset.index)[1].any():
+        parts[INDEX] = replace(held_out, is_index=True)
+    return parts
 
 
 def in_natural_order(grouping: Grouping) -> Grouping:

@@ -17,7 +17,7 @@ from breeding_sim.model.priors.tree_prior import TreePrior
 from breeding_sim.model.priors.trees import Dirichlet, GuessedSplit, Node, splits_of
 
 # Ample for comparing shortlists, and much quicker than the defaults.
-_QUICK = {"tolerance": 0.03, "effective_draws": 100}
+_QUICK = {"tolerance": 0.03, "effective_draws": 200}
 
 
 def other_priors(belief: Belief, names: Sequence[str]) -> dict[str, Belief]:

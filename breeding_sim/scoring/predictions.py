@@ -194,14 +194,20 @@ def score_environments(predictions: Predictions, held_out: HeldOut) -> dict[str,
     return scores
 
 
+def whole_plots(records: Records, index: Sequence[float]) -> tuple[Integers, np.ndarray]:
+    """Each record's plot, numbered from 0, and whether each plot has every trait that the index weighs."""
+    assert records.trait is not None and records.plot is not None
+    plots = np.unique(records.plot, return_inverse=True)[1]
+    return plots, np.bincount(plots, np.take(index, records.trait.codes) != 0) == np.count_nonzero(index)
+
+
 def on_index(fit: Fit, held_out: HeldOut, index: Sequence[float]) -> tuple[Predictions, HeldOut]:
     """The plots that have every weighted trait, as one record each. Only their ranking is predicted."""
-    assert held_out.trait is not None and held_out.plot is not None
+    assert held_out.trait is not None
     if fit.forecast is None:
         raise ValueError("it has one value for each individual, and there are several traits")
     weights = np.take(index, held_out.trait.codes)
-    plots = np.unique(held_out.plot, return_inverse=True)[1]
-    whole = np.bincount(plots, weights != 0) == np.count_nonzero(index)
+    plots, whole = whole_plots(held_out, index)
     forecast = fit.forecast(held_out, 0, np.random.default_rng(0))
     response, genetic, correction, mean = (
         np.bincount(plots, weights * values)[whole]

@@ -10,6 +10,7 @@ from own_data import run_command
 from structured_data import herd, three_fields
 
 import breeding_sim as bs
+from breeding_sim.evaluation.cross_validation_report import cautions
 from breeding_sim.evaluation.folds import assign_folds
 from breeding_sim.evaluation.weights import check_weights
 
@@ -165,6 +166,9 @@ def test_each_trait_and_the_index_are_scored(tmp_path):
     index = first[["observed", "genetic"]].mul(first["trait"].map({"grain": 1, "height": 0.2}), axis=0)
     assert result.folds["correlation"][2] == pytest.approx(index.groupby(first["id"]).sum().corr().iloc[0, 1])
     assert result.save(tmp_path).exists()
+    apart = bs.cross_validate(data, KNOWN, folds=bs.FoldScheme(count=2, hold_out="cells"))
+    assert set(apart.folds["trait"]) == {"grain", "height"}
+    assert "the index has no scores" in cautions(apart)[-1]
 
 
 def test_a_single_step_predicts_new_genotypes_by_regression_on_the_genotyped(tmp_path):

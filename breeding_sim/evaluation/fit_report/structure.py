@@ -52,12 +52,13 @@ def trait_section(results: FitResults) -> Section:
     if values is None:
         return Section(title, [])
     table = _by_level(results.variances[results.variances["trait"].isin(values["trait"])], "trait")
-    chosen = values["id"].isin(shortlist(results, "additive")["id"])
-    gains = values[chosen].groupby("trait")["additive"].mean() - values.groupby("trait")["additive"].mean()
+    *_, (effect, selected) = results.data.purposes.items()
+    chosen = values[values["id"].isin(shortlist(results, effect)["id"])]
+    gains = chosen.groupby("trait")[effect].mean() - values.groupby("trait")[effect].mean()
     table = table.assign(**({"index_weight": index} if index else {})).join(gains.rename("gain"), on="trait")
     caption = (
-        "Each trait's variances. The gain is the mean additive value of the shortlisted parents, less that "
-        "of all. Everyone's values are in trait_values.csv."
+        f"Each trait's variances. The gain is the mean {effect} value of the shortlisted {selected}, less "
+        "that of all. Everyone's values are in trait_values.csv."
     )
     return Section(title, [Table("traits", caption, table, _headed(table))])
 
@@ -139,7 +140,8 @@ def _by_level(variances: pd.DataFrame, key: str) -> pd.DataFrame:
         variances = variances[variances["environment"].isna()]
     rows = variances.dropna(subset=key)
     wide = rows.pivot(index=key, columns="term", values="estimate").loc[rows[key].unique()]
-    return wide.filter(["genetic", "field", "residual", "broad_heritability"]).reset_index()
+    wide = wide.rename(columns={"broad_heritability": "heritability"})
+    return wide.filter(["genetic", "field", "residual", "heritability"]).reset_index()
 
 
 def _headed(table: pd.DataFrame) -> pd.DataFrame:
