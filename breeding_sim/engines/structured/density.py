@@ -94,7 +94,7 @@ class Density:
             if self.quadratic:
                 point, deviance, gradient = (
                     None,
-                    self.quadratic(components[0]),
+                    float(self.quadratic(components[0])),
                     self.quadratic.slope(components[0]),
                 )
             else:

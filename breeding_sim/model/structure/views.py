@@ -57,6 +57,7 @@ class View(NamedTuple):
 class Views:
     structure: Structure
     _targets: dict[tuple, Target] = field(default_factory=dict)  # so that equal ones are computed once
+    _forms: dict[View, dict[str, Floats]] = field(default_factory=dict)
 
     @cached_property
     def overall(self) -> View:
@@ -95,17 +96,19 @@ class Views:
             for share in ("broad_heritability", "narrow_heritability"):
                 named[share] = named[share] * named["phenotypic"] / phenotypic
             named["phenotypic"] = phenotypic
-        for term, part in zip(self.structure.terms, self.structure.components, strict=True):
-            if term.levels.parameters and term.layers[0].environment in (None, view.environment):
-                assert self.structure.records.position is not None
-                plots = self.structure.records.position[
-                    self.structure.entries[self.structure.terms.index(term)].row
-                ]
-                own = zip(
-                    term.levels.parameters, components[:, part][:, -2:].T, np.ptp(plots, axis=0), strict=True
-                )
-                named |= {name: values for name, values, extent in own if extent}
-        return named
+        return named | self._neighbours(view, components)
+
+    def _neighbours(self, view: View, components: Floats) -> dict[str, Floats]:
+        """The correlations of the view's one field. A field with a single row has none between rows."""
+        structure = self.structure
+        for index in self._terms_by_name.get("field", ()):
+            if (term := structure.terms[index]).layers[0].environment in (None, view.environment):
+                assert structure.records.position is not None
+                extents = np.ptp(structure.records.position[structure.entries[index].row], axis=0)
+                found = components[:, structure.components[index]][:, len(term.triangle[0]) :].T
+                axes = zip(term.levels.parameters, found, extents, strict=True)
+                return {name: values for name, values, extent in axes if extent}
+        return {}
 
     def correlations(self, components: Floats) -> dict[tuple[str, str, str], Floats]:
         found = {}
@@ -134,10 +137,6 @@ class Views:
                 for name in named.keys() & {"field", *spanning}:
                     noise[:, own] += named[name][:, np.newaxis]
         return noise
-
-    @cached_property
-    def _forms(self) -> dict[View, dict[str, Floats]]:
-        return {}
 
     @cached_property
     def _terms_by_name(self) -> dict[str, list[int]]:
