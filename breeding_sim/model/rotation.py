@@ -47,16 +47,15 @@ def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares)
     (reflectors, scales), signs = linalg.qr(fixed, mode="raw", check_finite=False)
 
     def turn(columns: Floats, *, back: bool = False) -> Floats:
-        """In place. LAPACK takes the rows for columns, so it multiplies from the right."""
-        room, how = 64 * columns.shape[1] + 4160, "T" if back else "N"
-        return linalg.lapack.dormqr("R", how, reflectors, scales, columns.T, room, overwrite_c=True)[0].T
+        room = 64 * columns.shape[1] + 4160
+        return linalg.lapack.dormqr("L", "N" if back else "T", reflectors, scales, columns, room)[0]
 
     with_effects = [
         turn(design.toarray() if term.relationship is None else design @ term.relationship)
         for term, design in zip(terms, designs, strict=True)
     ]
     covariances = [turn(design @ rows.T) for design, rows in zip(designs, with_effects, strict=True)]
-    contrasts = turn(coordinates[:, np.newaxis].copy())[fixed_count:, 0]
+    contrasts = turn(coordinates[:, np.newaxis])[fixed_count:, 0]
     head, tail = slice(fixed_count), slice(fixed_count, None)
     for term, covariance in zip(terms, covariances, strict=True):
         if covariance[tail, tail].trace() <= 1e-9 * covariance.trace():
@@ -76,7 +75,7 @@ def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares)
 
     return RotatedRecords(
         contrasts=contrasts,
-        covariances=np.stack([whole[tail, tail] for whole in covariances]),
+        covariances=np.array([whole[tail, tail] for whole in covariances], order="C"),
         effect_covariances=tuple(rows[tail] for rows in with_effects),
         noise_count=noise_count,
         noise_squares=max(float(unexplained @ unexplained - contrasts @ contrasts), 0) if noise_count else 0,

@@ -38,6 +38,7 @@ def island_mating(
     rows = young.individuals.rows.copy()
     _, firsts, family = np.unique(matings @ [len(adults), 1], return_index=True, return_inverse=True)
     rows["island"], rows["family"] = home + 1, rows["id"][firsts[family]]
+    rows["sex"] = np.resize([FEMALE, MALE], len(rows))  # in turn on each island, whoever the fathers are
     return replace(young, individuals=replace(young.individuals, rows=rows))
 
 

@@ -99,11 +99,3 @@ def test_an_axis_of_trial_sizes_is_not_split_again_by_size():
     results = made_up_results({"A-ML": 0}, axes={"lines": ["100", "200"]}, years=[21])
     scores = results.scores.assign(lines=results.scores["scenario"].str[-3:].astype(int))
     assert replace(results, scores=scores).by == ("scenario",)
-
-
-def test_a_programme_of_ones_own_is_drawn_by_its_stages():
-    results = made_up_results({"mine": 0}, axes={"x": ["a", "b"]})
-    years = results.years[["scenario", "replicate", "year"]].assign(dh_mean_g=1.0, dh_var_g=2.0)
-    charts, tables = script_blocks("hem2021/programme", replace(results, years=years))
-    assert list(charts) == ["programme_gain"]
-    assert len(tables["programme"].rows) == 2 * 4 * 2

@@ -137,14 +137,17 @@ def test_a_scheme_gets_the_other_traits_and_their_statistics(rng):
 def test_the_built_in_trials_of_a_year_share_its_environment(rng):
     settings = plain.small_programme(trait={"environment_variance": 4, "residual_variance": 1e-20})
     founders = sim.draw_founders(settings.genome, settings.trait, BANK, rng)
-    effects = np.array(
-        [
-            np.concatenate([one.phenotypes - one.genetic_values for one in list(season.stages.values())[4:]])
-            for season in plain.seasons(settings, founders, named_streams(rng), {})
-        ]
-    )
-    assert np.ptp(effects, axis=1).max() < 1e-8
-    assert effects[:, 0].std() > 0.5
+    values = {}
+
+    def note(stages):
+        for stage in stages.values():
+            values.update(zip(stage.ids, stage.genetic_values, strict=True))
+
+    records = sim.run_programme(settings, founders, rng, statistics={"none": note}, keep_records=True).records
+    effects = (records.value - records.id.map(values)).groupby(records.year)
+    assert records.stage.nunique() == 4
+    assert (effects.max() - effects.min()).max() < 1e-8
+    assert effects.mean().std() > 0.5
 
 
 @pytest.mark.parametrize(
