@@ -89,9 +89,9 @@ def kept_apart(scores: pd.DataFrame) -> tuple[str, ...]:
     """Scenarios, a cross-validation's trials, and kinds or sizes of trial where a scenario has several."""
     if "fold" in scores:
         return ("scenario", "trial")
-    keys = [key for key in ("trial", "lines") if key in scores]
-    most = scores.groupby("scenario", observed=True)[keys].nunique().max()
-    return ("scenario", *(key for key in keys if most[key] > 1))
+    keys = [key for key in ("trial", "lines") if key in scores and scores[key].nunique() > 1]
+    by_scenario = scores.groupby("scenario", observed=True)  # takes much memory, so only for keys that vary
+    return ("scenario", *(key for key in keys if by_scenario[key].nunique().max() > 1))
 
 
 def summarise(

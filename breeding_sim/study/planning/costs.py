@@ -68,4 +68,4 @@ def of_fit(method: Method, lines: int) -> Cost:
 
 
 def of_summary(fits: int) -> Cost:
-    return Cost(seconds=15 + fits / 20_000, disk_bytes=5e6 + 150 * fits, megabytes=700 + fits / 800)
+    return Cost(seconds=15 + fits / 20_000, disk_bytes=5e6 + 150 * fits, megabytes=700 + fits / 600)
