@@ -18,7 +18,7 @@ class Chain:
     def __init__(self, density: Density, normal: Normal, rng: np.random.Generator) -> None:
         self.density, self.normal, self._rng = density, normal, rng
         self.state, self._step = density.at(normal.mean), 0.6
-        self.divergences = 0
+        self.divergences = self.gradients = 0
 
     def warm_up(self, draws: int) -> None:
         """Fit the normal distribution and the step to the posterior."""
@@ -43,6 +43,7 @@ class Chain:
         before = end.energy + momentum @ momentum / 2
         for _ in range(min(steps, _MOST_STEPS)):
             momentum = momentum - step / 2 * (end.slope @ normal.root - scores)
+            self.gradients += 1
             turned = (scores + 1j * momentum) * np.exp(-1j * step)
             scores, end = turned.real, self.density.at(normal.place(turned.real))
             momentum = turned.imag - step / 2 * (end.slope @ normal.root - scores)

@@ -25,6 +25,7 @@ _FREEDOM = 20  # of the Student's t that is weighted
 _NORMAL_DRAWS = 1000
 _CLOSE = 0.2  # an error of the normal distribution that is not worth improving on
 _CLEARLY_BETTER = 0.7
+_CHEAP_GRADIENTS = 25  # for each draw, after which a chain on a quadratic does not start again
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,22 +163,28 @@ def _with_quadratic(
     unmatched = matched.slopes - [cheap.at(point).slope for point in matched.coordinates]
     if not _root_mean_square(unmatched @ matched.normal.root) < _CLEARLY_BETTER * matched.sampled.error:
         return None
-    chain, draws, visited = Chain(cheap, matched.normal, rng), [], Visited()
-    chain.warm_up(100)
-    for _ in range(max(effective_draws, 100)):
-        chain.advance()
-        draws.append(chain.state.coordinates)
-    parameters = density.prior(np.array(draws))[0]
-    effective = convergence(density.likelihood.structure.components_at(parameters).T[:, np.newaxis])[
-        "ess_bulk"
-    ]
+    chain, visited, wanted = Chain(cheap, matched.normal, rng), Visited(), max(effective_draws, 100)
+    # That normal distribution is a poor guide, so the chain may need to learn its shape more than once.
+    for length in (100, 300, 600):
+        chain.warm_up(length)
+        draws = []
+        for _ in range(max(wanted, 2 * length)):
+            chain.advance()
+            draws.append(chain.state.coordinates)
+        parameters = density.prior(np.array(draws))[0]
+        components = density.likelihood.structure.components_at(parameters)
+        effective = convergence(components.T[:, np.newaxis])["ess_bulk"]
+        if effective >= wanted / 8 or chain.gradients > _CHEAP_GRADIENTS * wanted:
+            break
     error = np.hypot(_root_mean_square(unmatched @ chain.normal.root), effective**-0.5)
     if not error < matched.sampled.error:
         return None
     count = 2 * len(matched.coordinates)
     for own in parameters[np.arange(count) * len(parameters) // count]:
         visited.add(density.likelihood.at(own))
-    return Sampled(visited, np.full(count, 1 / count), float(error), {}, parameters)
+    return Sampled(
+        visited, np.full(count, 1 / count), float(error), {"effective_draws": effective}, parameters
+    )
 
 
 def _root_mean_square(values: Floats) -> float:

@@ -256,5 +256,7 @@ class Views:
                 yield name, sides
             if name in ("additive", "individual", "residual") and len(places) <= MOST_FACTOR_ANALYTIC:
                 terms = [self.structure.terms[index] for index in self._terms_by_name[name]]
-                if any(term.is_interaction or len(term.environments) > 1 for term in terms):
+                spanning = [term for term in terms if term.is_interaction or len(term.environments) > 1]
+                # One factor alone makes every correlation ±1, whatever the records.
+                if any(term.is_interaction or term.free.shape[1] > 1 for term in spanning):
                     yield name, {label: (name, view) for label, view in places.items()}

@@ -210,6 +210,11 @@ def test_a_trait_that_an_environment_lacks_has_no_residual_there():
         fitted(replace(data, gxe="factor"))
 
 
+def test_correlations_that_the_form_decides_are_not_reported():
+    fit = fitted(trial(environments=3, gxe="factor"))
+    assert {term for term, _, _ in fit.correlations} == {"additive"}
+
+
 def test_reml_values_keep_an_sd_where_the_genetic_variance_is_estimated_at_zero():
     data = trial(kin="none", replicates=2)
     table = data.records.response.reshape(2, -1)
