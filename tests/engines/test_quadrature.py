@@ -43,7 +43,7 @@ PROPER_TREE = {
 
 
 def fit(model, **options):
-    return engine.fit(model, QuadratureOptions(**options), None)
+    return engine.fit(model, QuadratureOptions(**options), np.random.default_rng(0))
 
 
 def assert_matches_twin(model, count):
