@@ -20,6 +20,7 @@ from breeding_sim.errors import InputError
 
 _MOST_UNSTRUCTURED = 6  # environments × traits
 _MOST_FACTOR = 40
+_FEWEST_INDIVIDUALS = 20  # in an environment, for a genetic variance of its own
 _MOST_DENSE_RECORDS = 3000
 _MOST_FACTOR_RECORDS = 4000
 _MOST_FACTOR_INDIVIDUALS = 1000
@@ -81,6 +82,10 @@ def default_gxe(records: Records, *, unrelated: bool) -> GxE | None:
     layers = len(records.environment.levels) * len(traits.levels)
     # Such records cannot tell an interaction from the residual, or lack a trait in some environment.
     if (unrelated and cells.shape[1] == len(records)) or np.unique(cells[1:], axis=1).shape[1] < layers:
+        return "common"
+    # The other forms give every environment an equal part in the mean, however little is known of it.
+    sizes = np.bincount(cells[1] * len(traits.levels) + cells[2])
+    if sizes.min() < min(_FEWEST_INDIVIDUALS, sizes.max() / 2):
         return "common"
     # Any of these makes an unstructured model one dense matrix of all the records.
     is_dense = records.position is not None or records.groupings or np.ptp(records.weights) > 0

@@ -18,7 +18,8 @@ NO_HETEROSIS = "The value and interval of a hybrid therefore leave out its heter
 def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
     terms = [term for term in fit.variances if term not in (*DERIVED, *FIELD_CORRELATIONS)]
     variances = f", with the variances {listed(terms, len(terms))}" if terms else ""
-    notes = [f"Fitted {method.name} by {method.engine}{variances}."]
+    is_sampled = method.engine == "quadrature" and "effective_draws" in fit.diagnostics
+    notes = [f"Fitted {method.name} by {'sampling' if is_sampled else method.engine}{variances}."]
     if absent := [term for term in method.terms if term not in fit.variances]:
         notes.append(f"Left {' and '.join(absent)} out of the model: the data cannot show it.")
     if fit.forecast and "dominance" in data.dataset.relationships and "dominance" not in method.terms:

@@ -19,6 +19,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.counted_alleles import CountedAllele
 from breeding_sim.data.dataset import EFFECTS, Dataset
 from breeding_sim.data.marker_matching import MIN_MATCHED_SHARE, MarkerMatch, match_markers
+from breeding_sim.data.names import join_ids
 from breeding_sim.data.options import Coding, MarkersIn, TableOptions
 from breeding_sim.data.panel import NewRelationships, build_panel
 from breeding_sim.data.pedigree import UNKNOWN, Pedigree
@@ -235,7 +236,8 @@ class _BySingleStep:
         assert saved.single_step is not None
         ids, sire, dam, genotyped = saved.single_step
         names = np.take(related.ids, batch)
-        places = pd.Index(ids).get_indexer(names)
+        known, _ = join_ids(names.tolist(), list(ids), sides="the candidates and the fit's pedigree")
+        places = np.array([known.get(name, -1) for name in names])
         is_new = (places < 0) | np.isin(places, genotyped)
         places[is_new] = len(ids) + np.arange(is_new.sum())
         founders = np.full(is_new.sum(), UNKNOWN)

@@ -36,6 +36,23 @@ def with_rows(table, *rows):
     return pd.concat([table, pd.DataFrame(rows)])
 
 
+def test_a_barely_tested_environment_gets_no_equal_part_in_the_mean():
+    lone = {"site": "North", "variety": "A", "grain": 9.0}
+    forms = [
+        load(plots, environment="site", id_column="variety").dataset.gxe
+        for plots in (PLOTS, with_rows(PLOTS, lone))
+    ]
+    assert forms == ["unstructured", "common"]
+
+
+@pytest.mark.parametrize("code", ["0", "", "unknown", "NA"])
+def test_unknown_dams_are_not_one_mother(code):
+    dams = PLOTS["variety"].map({"A": "X", "B": "X", "C": "Y", "D": "Y", "E": code, "F": code})
+    records = load(PLOTS.assign(Dam=dams), id_column="variety", random=["dam"]).dataset.records
+    [dam] = records.groupings.values()
+    assert sorted(np.bincount(dam.codes)) == [4, 4, 8, 8]
+
+
 def test_a_plain_trial_needs_no_genotypes():
     plots = PLOTS.assign(variety=["Alpha", "Beta", "Gamma", "alpha ", "Beta", "Gamma"] * 4)
     dataset = load(plots.iloc[:-3]).dataset

@@ -187,6 +187,15 @@ def test_a_single_step_predicts_new_genotypes_by_regression_on_the_genotyped(tmp
     assert known.std() > 0.1
     assert_allclose(predicted["additive"], tuned[30:] @ np.linalg.solve(tuned[:30], known), atol=1e-4)
 
+    def of_offspring(letter):
+        named = GENOTYPES[30:35].set_axis(
+            pd.Index([f"{letter}{animal}" for animal in range(75, 80)], name="id")
+        )
+        return bs.predict(tmp_path, named, counted_allele="same").values["additive"]
+
+    assert_allclose(of_offspring("A"), of_offspring("a"))
+    assert not np.allclose(of_offspring("b"), of_offspring("a"), atol=1e-3)
+
 
 def test_a_posterior_with_environments_and_a_field_has_a_report(tmp_path):
     PLOTS.query("site != 'West'").to_csv(plots := tmp_path / "plots.csv", index=False)

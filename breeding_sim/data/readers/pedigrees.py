@@ -97,6 +97,10 @@ def read_pedigree(
     return Parentage(origin, parents, names_dams, (*notes, *joining))
 
 
+def means_unknown(parent: str, missing: MissingCodes) -> bool:
+    return parent in missing or bool(_UNKNOWN_CODE.fullmatch(caseless(parent)))
+
+
 def _columns(pattern: re.Pattern[str], cells: Iterable[object]) -> list[int]:
     return [column for column, cell in enumerate(cells) if pattern.fullmatch(heading_key(text(cell)))]
 
@@ -146,7 +150,7 @@ def _parents_by_id(origin: str, rows: Sequence[Row], missing: MissingCodes) -> d
         raise InputError(f"In {origin}, row {waiting[0]} has {UNCOMPUTED}. Recalculate and save it.")
     named = [(line, text(name), text(sire), text(dam)) for line, (name, sire, dam) in rows]
     mentioned = {name for row in named for name in row[1:]}
-    codes = {name for name in mentioned if name in missing or _UNKNOWN_CODE.fullmatch(caseless(name))}
+    codes = {name for name in mentioned if means_unknown(name, missing)}
     # Where individuals are numbered from 0, that one has a row of its own, and is not its own parent.
     codes -= {name for _, name, sire, dam in named if name == "0" and name not in (sire, dam)}
     parents: dict[str, Parents] = {}

@@ -1,5 +1,6 @@
 """Reading phenotypes, and joining them to the genotyped individuals."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -23,6 +24,7 @@ from breeding_sim.data.outliers import check_outliers
 from breeding_sim.data.phenotypes import RESERVED_NAMES, Phenotypes
 from breeding_sim.data.readers.crosses import HYBRID_COLUMN, Cross, with_hybrid_ids
 from breeding_sim.data.readers.numbers import MissingCodes, readings
+from breeding_sim.data.readers.pedigrees import means_unknown
 from breeding_sim.data.readers.record_checks import (
     MOST_LOST,
     TRAIT_HEADINGS,
@@ -36,6 +38,8 @@ from breeding_sim.data.readers.rows import FileOrFrame, open_sheets, text, under
 from breeding_sim.data.readers.table import RecordTable
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
+
+_PARENT = re.compile("(id)?(dam|mother|mum|mom|sire|father|dad)(id|no|name)?")
 
 _MOST_RELATIVE_WEIGHT = 1e8
 
@@ -224,7 +228,7 @@ def read_records(
         check_losses(f"{id_name} of {table.origin}", names, index, ids)
     strangers = tuple(sorted(set(names) - index.keys()))
     table = table.take(row for row, name in enumerate(names) if name in index)
-    joined = len(table.rows)
+    table, joined = _with_unknown_parents_apart(table, columns.random, id_column, ids), len(table.rows)
 
     gaps = {name: table.is_missing(name) for name in [*columns.numeric, *columns.labels(table)]}
     incomplete = np.any(list(gaps.values()), axis=0)
@@ -265,6 +269,21 @@ def read_records(
         ]:
             notes.append(f"In {name}, read {listed(merged)}.")
     return phenotypes, summary, notes
+
+
+def _with_unknown_parents_apart(
+    table: RecordTable, effects: Sequence[str], id_column: int, ids: Sequence[str]
+) -> RecordTable:
+    """In a random effect of the dam or sire, those whose parent is unknown are not each other's sibs."""
+    numbered_from_zero = "0" in ids
+    for column in [table.column(name) for name in effects if _PARENT.fullmatch(heading_key(name))]:
+        rows = [(line, list(cells)) for line, cells in table.rows]
+        for _, cells in rows:
+            parent = text(cells[column])
+            if means_unknown(parent, table.missing) and not (parent == "0" and numbered_from_zero):
+                cells[column] = f"unknown parent of {text(cells[id_column])}"
+        table = replace(table, rows=rows)
+    return table
 
 
 def _check_parts(table: RecordTable, columns: RecordColumns) -> None:
