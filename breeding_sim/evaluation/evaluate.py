@@ -68,7 +68,8 @@ def evaluate(
     Values are also given relative to the mean of any `checks`.
     `sensitivity` refits under two other priors, as is done by default unless a structured model is large.
     `draws` joint draws give the chances of being in the top
-    and the spread of the realised variances; unless the engine samples, nothing else depends on `seed`.
+    and the spread of the realised variances; nothing else depends on `seed` unless the engine samples, as it
+    does for the sds of a model with environments, several traits, a field or a pedigree.
     BayesR tells `progress` how many iterations are done, and of how many.
     """
     check_loaded(data)

@@ -33,6 +33,9 @@ class Chain:
                 visited.append((self.state.coordinates, self.state.slope))
         self.divergences = 0
 
+    def shorten_steps(self) -> None:
+        self._step, self.divergences = self._step / 2, 0
+
     def advance(self) -> float:
         """One transition. Returns the probability with which it moved."""
         normal, angle = self.normal, self._rng.uniform(*_ANGLES)

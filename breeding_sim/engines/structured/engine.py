@@ -10,7 +10,7 @@ from breeding_sim.engines.likelihood.estimates import NO_GUESSES
 from breeding_sim.engines.structured.density import Density
 from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
 from breeding_sim.engines.structured.results import Effects, Moments, Summary, assemble
-from breeding_sim.engines.structured.sampling import Sampled, match, sample
+from breeding_sim.engines.structured.sampling import MOST_DIVERGENT, Sampled, match, sample
 from breeding_sim.engines.structured.search import error_root, maximise
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
@@ -19,7 +19,6 @@ from breeding_sim.model.structure.views import Views
 
 _MOST_ERROR = 0.5  # of any variance's mean, in its sds
 _MOST_R_HAT = 1.2  # of the worst of many quantities, in the halves of one chain
-_MOST_DIVERGENT = 0.01
 _WELL_ESTIMATED = 0.3  # a variance's standard error over its estimate, below which the error hardly matters
 _ROUGH_PAIRS = 6  # of points, in the posterior that widens a likelihood fit's values
 _STEP = 1e-7  # of the delta method, in standard errors
@@ -45,7 +44,7 @@ def _verdict(sampled: Sampled) -> tuple[Status, str]:
             Status.NOT_CONVERGED,
             "The chain has not settled. Raise effective_draws, or fit a simpler model.",
         )
-    if (share := sampled.diagnostics.get("divergent_share", 0)) >= _MOST_DIVERGENT:
+    if (share := sampled.diagnostics.get("divergent_share", 0)) >= MOST_DIVERGENT:
         return Status.DIVERGENT, f"{share:.0%} of the chain's transitions diverged. Fit a simpler model."
     if not sampled.error <= _MOST_ERROR:
         return Status.INACCURATE, f"The variances may be off by {error}. Raise effective_draws."

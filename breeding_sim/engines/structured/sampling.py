@@ -18,6 +18,7 @@ from breeding_sim.engines.structured.likelihood import Point
 from breeding_sim.engines.structured.search import Quadratic, starts_for
 
 SECONDS_PER_DRAW = 0.2  # nominal, that an effective draw may take
+MOST_DIVERGENT = 0.01  # of the transitions
 _CHAIN_GRADIENTS = (300, 1000)  # that a chain needs to improve on the normal distribution: 2.5 for each draw
 _LEAST_EFFICIENCY = 0.15  # of weights, below which their own error is not to be trusted
 _HEAVIEST_TAIL = 0.7  # Pareto's k of the weights (Vehtari et al. 2024)
@@ -113,6 +114,10 @@ def _from_chain(chain: Chain, effective_draws: int, gradients: float) -> Sampled
             assert chain.state.point is not None
             visited.add(chain.state.point)
         count = len(visited.parameters)
+        if chain.divergences >= MOST_DIVERGENT * count and 3 * likelihood.factorisations < gradients:
+            chain.shorten_steps()  # the warm-up has not met the posterior's narrowest part
+            visited, wanted = Visited(), effective_draws
+            continue
         found = convergence(likelihood.structure.components_at(np.array(visited.parameters)).T[:, np.newaxis])
         if found["ess_bulk"] >= effective_draws or count < wanted:
             break
