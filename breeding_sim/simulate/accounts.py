@@ -12,7 +12,7 @@ class Accounts:
     def __init__(self, prices: UnitCosts) -> None:
         self.prices = prices
         self._spent: dict[str, float] = defaultdict(float)
-        self._genotyped = np.zeros(0, np.int64)
+        self._genotyped = np.zeros(0, np.bool_)  # by id
         self._originals: dict[int, int] = {}  # of clones
 
     def spend(self, step: str, amount: float) -> None:
@@ -24,9 +24,12 @@ class Accounts:
 
     def genotype(self, step: str, ids: Integers) -> None:
         """Nobody is genotyped twice, nor is its clone."""
-        if self.prices.genotype:
-            before, self._genotyped = len(self._genotyped), np.union1d(self._genotyped, self._original(ids))
-            self.spend(step, self.prices.genotype * (len(self._genotyped) - before))
+        if self.prices.genotype and len(ids):
+            if (short := ids.max() + 1 - len(self._genotyped)) > 0:
+                self._genotyped = np.pad(self._genotyped, (0, short))
+            before = np.count_nonzero(self._genotyped)
+            self._genotyped[self._original(ids)] = True
+            self.spend(step, self.prices.genotype * float(np.count_nonzero(self._genotyped) - before))
 
     def _original(self, ids: Integers) -> list[int]:
         return [self._originals.get(one, one) for one in ids.tolist()]
