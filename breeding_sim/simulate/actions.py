@@ -116,7 +116,7 @@ def _place(parent: int | str, parents: Population, founders: Founders) -> int:
         if parent > len(parents):
             raise InputError(f"The plan has parent number {parent}, and there are only {len(parents)}.")
         return parent - 1
-    places = np.flatnonzero(np.isin(parents.ids, founders.population.ids[founders.matching([parent])]))
+    places = np.flatnonzero(np.isin(parents.ids, founders.ids_named([parent])))
     if len(places) != 1:
         raise InputError(f"{len(places)} of the parents are named {parent}, and the plan needs one.")
     return int(places[0])

@@ -41,12 +41,8 @@ class Chooser:
             return candidates, None
         candidates = shortlisted(candidates, step.shortlist)
         criterion, _ = self.rankings[name] = self._weighed(step.criteria, candidates, stream)
-        if step.by and len(np.unique(criterion)) < len(
-            criterion
-        ):  # or the first families would take all ties
-            criterion = criterion + 1e-12 * (np.abs(criterion).max() or 1) * stream("ties").random(
-                len(criterion)
-            )
+        if step.by:
+            criterion = _without_ties(criterion, stream)
         if step.families:
             places = best_families(candidates, step.families, criterion)
             candidates, criterion = candidates[places], criterion[places]
@@ -60,7 +56,7 @@ class Chooser:
 
     def _eligible(self, step: PopulationStep, candidates: Population) -> Population:
         if step.named:
-            named = self.founders.population.ids[self.founders.matching(step.named)]
+            named = self.founders.ids_named(step.named)
             if not len(candidates := candidates[np.isin(candidates.ids, named)]):
                 raise InputError(f"None of the candidates is a founder named {' or '.join(step.named)}.")
         if step.sex and not len(candidates := candidates[candidates.sexes == step.sex]):
@@ -110,3 +106,10 @@ class Chooser:
             weight * candidates.values(traits[candidates.trait_number(one)]) for one, weight in index.items()
         ]
         return Ranking(self._models[name].values(candidates, rng=stream("model")), np.sum(merits, axis=0))
+
+
+def _without_ties(criterion: Floats, stream: Streams) -> Floats:
+    """Broken at random, or the first families would take them all."""
+    if len(np.unique(criterion)) == len(criterion):
+        return criterion
+    return criterion + 1e-12 * (np.abs(criterion).max() or 1) * stream("ties").random(len(criterion))

@@ -182,9 +182,10 @@ class History(Displayed):
         They are of one trait, or of those that an index weighs.
         """
         index = {traits: 1.0} if isinstance(traits, str) else traits
-        recent = [one for one in self.window()._entries if one.individuals]
-        entries = [part for one in recent if len((part := one.of_traits(list(index))).ids)]
-        if absent := set(index) - self.window().traits:
+        recent = self.window()
+        parts = [one.of_traits(list(index)) for one in recent._entries if one.individuals]
+        entries = [part for part in parts if len(part.ids)]
+        if absent := set(index) - recent.traits:
             raise InputError(
                 f"The history has no records of {min(absent)} to train on. Add a trial to it first."
             )

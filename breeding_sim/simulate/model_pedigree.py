@@ -7,6 +7,7 @@ import numpy as np
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.pedigree import UNKNOWN, Pedigree
+from breeding_sim.data.relationships import cross_product
 from breeding_sim.simulate.individuals import parent_positions
 from breeding_sim.simulate.population import Population
 
@@ -45,5 +46,5 @@ def pedigree_for_models(individuals: Population, genotyped: Integers, markers: M
     )
     if markers is None:
         return pedigree
-    codes = markers.matrix()
-    return pedigree.with_genotypes(genotyped, codes @ codes.T / markers.vanraden_divisor)
+    products = cross_product(codes for _, codes in markers.codes())
+    return pedigree.with_genotypes(genotyped, products / markers.vanraden_divisor)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from breeding_sim.arrays import Floats
+from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.population import Population
@@ -37,6 +37,9 @@ class Founders(NamedTuple):
         size = len(self.population) // self.pools
         pools = [self.population[number * size : (number + 1) * size] for number in range(self.pools)]
         return dict(zip(founder_groups(self.pools), [self.population, *pools], strict=False))
+
+    def ids_named(self, patterns: Sequence[str]) -> Integers:
+        return self.population.ids[self.matching(patterns)]
 
     def matching(self, patterns: Sequence[str]) -> NDArray[np.bool_]:
         """A pattern is a founder's name, or has * and ? for any letters."""

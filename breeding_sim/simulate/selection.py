@@ -66,6 +66,7 @@ class TrainedModel:
         for trait in index:
             candidates.trait_number(trait)
         if self._history is None:
+            [trait] = index
             return self._fitted(candidates, _own_records(candidates, trait), candidates, rng)
         is_plain = (
             options.relationships == "markers" and len(index) == 1 and not (options.gxe or options.field)
@@ -82,9 +83,11 @@ class TrainedModel:
     def genotyped_ids(self, candidates: Population) -> Integers:
         """Of those whose markers it needs to rank these."""
         history, options = self._history or History(), self._options
+        if options.relationships == "pedigree":
+            return np.zeros(0, np.int64)
         if options.relationships == "single-step":
             history = history.window(stages=options.genotyped or ())
-        return np.append(candidates.ids, history.ids)[: 0 if options.relationships == "pedigree" else None]
+        return np.append(candidates.ids, history.ids)
 
     def _fitted(
         self, individuals: Population, recorded: Recorded, candidates: Population, rng: np.random.Generator

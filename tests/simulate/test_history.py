@@ -7,16 +7,7 @@ from simulate import plain
 
 from breeding_sim import simulate as sim
 from breeding_sim.errors import InputError
-from breeding_sim.simulate.population_settings import GeneticSettings, GenomeSettings
 from breeding_sim.study.selectors import selector_for
-
-
-@pytest.fixture
-def f1(rng):
-    genome = GenomeSettings(chromosomes=3, qtl_per_chromosome=40, markers_per_chromosome=100)
-    trait = GeneticSettings(epistatic_variance=0, environment_variance=400)
-    founders = sim.draw_founders(genome, trait, plain.random_bank(rng, lines=4), rng)
-    return sim.cross(founders, crosses=6, progeny=1, rng=rng)
 
 
 def grown(lines, rng, **trial):

@@ -10,17 +10,8 @@ from breeding_sim import simulate as sim
 from breeding_sim.data import limits
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import resolve_method
-from breeding_sim.simulate.population_settings import GeneticSettings, GenomeSettings
 from breeding_sim.simulate.selection import TrainedModel
 from breeding_sim.study.selectors import selector_for, stage_selector
-
-
-@pytest.fixture
-def f1(rng):
-    genome = GenomeSettings(chromosomes=3, qtl_per_chromosome=40, markers_per_chromosome=100)
-    trait = GeneticSettings(epistatic_variance=0, environment_variance=400)
-    founders = sim.draw_founders(genome, trait, plain.random_bank(rng, lines=4), rng)
-    return sim.cross(founders, crosses=6, progeny=1, rng=rng)
 
 
 @pytest.fixture

@@ -10,12 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.panel_file import load_panel
-from breeding_sim.files import atomic_path
 from breeding_sim.study.sources.base import Needs
 from breeding_sim.study.store.folds import (
     Description,
@@ -25,7 +23,8 @@ from breeding_sim.study.store.folds import (
     save_markers,
     without_records,
 )
-from breeding_sim.study.store.layout import PANEL, TRIALS, complete_slices, parse_span, shard_path
+from breeding_sim.study.store.layout import PANEL
+from breeding_sim.study.store.row_groups import read_row_groups, writing_row_groups
 
 _SCHEMA = pa.schema({"description": pa.large_string(), "panel": pa.large_binary()})
 
@@ -38,14 +37,9 @@ def writing_populations(
 
     def write(description: Description, markers: Markers | None) -> None:
         row = {"description": description.to_json(), "panel": markers and _as_bytes(markers)}
-        shard.write_table(pa.Table.from_pylist([row], _SCHEMA))
+        write_rows([row])
 
-    with (
-        atomic_path(shard_path(folder / TRIALS, replicates)) as path,
-        pq.ParquetWriter(
-            path, _SCHEMA, compression="zstd", use_dictionary=False, write_statistics=False
-        ) as shard,
-    ):
+    with writing_row_groups(folder, replicates, _SCHEMA) as write_rows:
         yield write
 
 
@@ -65,11 +59,7 @@ def read_populations(folder: Path, replicates: range, needs: Needs) -> Iterator[
 
 
 def _cells(folder: Path, replicates: range, column: str) -> Iterator[pa.Scalar]:
-    for path, wanted in complete_slices(folder / TRIALS, replicates):
-        with pq.ParquetFile(path) as file:
-            for replicate in wanted:
-                group = parse_span(path.stem).index(replicate)
-                yield file.read_row_group(group, [column], use_threads=False)[column][0]
+    return (table[column][0] for _, table in read_row_groups(folder, replicates, [column]))
 
 
 def _as_bytes(markers: Markers) -> bytes:

@@ -22,7 +22,8 @@ from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.files import atomic_path
 from breeding_sim.simulate.recorded import Recorded
 from breeding_sim.study.sources.base import Case, Needs
-from breeding_sim.study.store.layout import NOTES, TRIALS, YEARS, complete_slices, parse_span, shard_path
+from breeding_sim.study.store.layout import NOTES, YEARS, complete_slices, shard_path
+from breeding_sim.study.store.row_groups import read_row_groups, writing_row_groups
 
 if TYPE_CHECKING:  # a fit must not wait for the simulator to load
     from breeding_sim.simulate.trials import Trial
@@ -63,20 +64,15 @@ _TRIAL = pa.schema(
 def writing_programmes(
     folder: Path, replicates: range, *, sampled: bool
 ) -> Iterator[Callable[[ProgrammeRun, Notes], None]]:
-    """Yield a function to call with each replicate in turn. A replicate's trials are one row group."""
+    """Yield a function to call with each replicate in turn."""
     years, notes = list[pd.DataFrame](), list[dict[str, Any]]()
 
     def write(run: ProgrammeRun, noted: Notes) -> None:
-        trials.write_table(pa.Table.from_pylist([_row(trial, sampled) for trial in run.trials], _TRIAL))
+        write_trials([_row(trial, sampled) for trial in run.trials])
         years.append(run.years)
         notes.append({"replicate": replicates[len(notes)], **noted._asdict()})
 
-    with (
-        atomic_path(shard_path(folder / TRIALS, replicates)) as path,
-        pq.ParquetWriter(
-            path, _TRIAL, compression="zstd", use_dictionary=False, write_statistics=False
-        ) as trials,
-    ):
+    with writing_row_groups(folder, replicates, _TRIAL) as write_trials:
         yield write
         with atomic_path(shard_path(folder / NOTES, replicates)) as partial:
             pq.write_table(pa.Table.from_pylist(notes, _NOTES), partial)
@@ -86,13 +82,9 @@ def writing_programmes(
 
 
 def read_trials(folder: Path, replicates: range, needs: Needs) -> Iterator[Case]:
-    """Holding one replicate in memory at a time."""
-    for path, wanted in complete_slices(folder / TRIALS, replicates):
-        with pq.ParquetFile(path) as file:
-            for replicate in wanted:
-                table = file.read_row_group(parse_span(path.stem).index(replicate), use_threads=False)
-                for row in range(len(table)):
-                    yield _case(replicate, {name: table[name][row] for name in _TRIAL.names}, needs)
+    for replicate, table in read_row_groups(folder, replicates):
+        for row in range(len(table)):
+            yield _case(replicate, {name: table[name][row] for name in _TRIAL.names}, needs)
 
 
 def read_years(folder: Path, replicates: range) -> pd.DataFrame:
