@@ -123,6 +123,10 @@ class DataOptions:
     id_map: Annotated[
         Path | None, option(metavar="FILE", help="A table that pairs genotyped ids with the records' ids.")
     ] = None
+    marker_map: Annotated[
+        Path | None,
+        option(metavar="FILE", help="A table of marker and chromosome, if the genotypes name none."),
+    ] = None
     drop_ungenotyped: Annotated[
         bool, option("--drop-ungenotyped", help="Leave out records without a genotype, even if most are.")
     ] = False

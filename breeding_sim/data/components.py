@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -16,8 +16,10 @@ from breeding_sim.errors import InputError
 from breeding_sim.files import atomic_path
 
 if TYPE_CHECKING:  # planning a study must not import pandas
+    from breeding_sim.data.chromosome_components import ChromosomeComponents
     from breeding_sim.data.genotypes import Genotypes
     from breeding_sim.data.markers import Markers
+    from breeding_sim.data.relationships import MarkerTerm
 
 FORMAT_VERSION = 1
 
@@ -36,6 +38,7 @@ class PrincipalComponents:
     total_sum_of_squares: float  # of Z, and so of all components, held here or not
     vanraden_divisor: float | None  # 2 Σ p(1 − p); None without markers
     exhaustive: bool  # the genotypes have no further component
+    term: MarkerTerm = "additive"  # whose codes Z holds
 
     def __len__(self) -> int:
         return len(self.squared_singular_values)
@@ -56,6 +59,11 @@ class PrincipalComponents:
         """Of the markers' variance, in the first 1, 2, … components."""
         return np.cumsum(self.squared_singular_values) / self.total_sum_of_squares
 
+    @property
+    def left_out(self) -> float:
+        """The markers' variance that the components miss, over what they hold."""
+        return 0.0 if self.exhaustive else float(1 / self.cumulative_share[-1] - 1)
+
     def expected_r2(self, heritability: float) -> Floats:
         """Squared correlation of prediction and phenotype with the first 1, 2, … components.
 
@@ -69,12 +77,12 @@ class PrincipalComponents:
         return int(np.argmax(self.expected_r2(heritability))) + 1
 
     def marker_effects(self, markers: Markers, effects: Floats) -> Floats:
-        """V `effects`: what a copy of each counted allele adds, given effects of the unscaled scores.
+        """V `effects`: what a unit of each marker's code adds, given effects of the unscaled scores.
 
         `effects` is a vector, or components × draws.
         """
         combined = self.weights @ effects
-        return np.concatenate([codes.T @ combined for _, codes in markers.codes()])
+        return np.concatenate([codes.T @ combined for _, codes in markers.codes(self.term)])
 
     def project(self, markers: Markers, aligned: Genotypes) -> tuple[Floats, Floats]:
         """Scores of new individuals, whose genotypes `match_markers` has aligned with `markers`.
@@ -83,11 +91,15 @@ class PrincipalComponents:
         """
         scores, squares = np.zeros((len(aligned.ids), len(self))), np.zeros(len(aligned.ids))
         for block, new, training in aligned.blocks_beside(markers.genotypes):
-            codes = [markers.centre(side, block, "additive") for side in (new, training)]
+            codes = [markers.centre(side, block, self.term) for side in (new, training)]
             scores += np.linalg.multi_dot([codes[0], codes[1].T, self.weights])
             squares += np.einsum("ij,ij->i", codes[0], codes[0])
-        missed = squares - np.einsum("ij,ij->i", scores, scores)
-        return scores, np.where(missed > 1e-5 * squares, missed, 0)  # the rest is rounding
+        return scores, missed_squares(scores, squares)
+
+
+def missed_squares(scores: Floats, squares: Floats) -> Floats:
+    missed = squares - np.einsum("ij,ij->i", scores, scores)
+    return np.where(missed > 1e-5 * squares, missed, 0)  # the rest is rounding
 
 
 @dataclass(eq=False)
@@ -100,19 +112,40 @@ class ComponentCache:
     source: Markers | Floats | None = None
     held: PrincipalComponents | None = None
     summed: tuple[Markers, float] | None = None  # a total that was needed before any component
+    dominance: ComponentCache | None = None
+    # By the markers, the most components and the share to explain.
+    chromosomes: dict[tuple[Markers, int, float | None], ChromosomeComponents] = field(default_factory=dict)
 
     def leading(
-        self, count: int, ids: Sequence[str], markers: Markers | None, additive: Floats | None
+        self,
+        count: int,
+        ids: Sequence[str],
+        markers: Markers | None,
+        additive: Floats | None,
+        term: MarkerTerm = "additive",
     ) -> PrincipalComponents:
         if count < 1:
             raise InputError(f"The number of principal components must be at least 1, not {count}.")
         source, held = markers or additive, self.held
         if held is None or source is not self.source or (len(held) < count and not held.exhaustive):
-            held = _decompose(min(count, len(ids)), markers, additive)
+            coded = markers.as_heterozygosity() if markers and term == "dominance" else markers
+            held = replace(_decompose(min(count, len(ids)), coded, additive), term=term)
             _fix_signs(held, ids)
             held.scores.flags.writeable = held.weights.flags.writeable = False
             self.source, self.held = source, held
         return held.first(count)
+
+    def of_dominance(self, count: int, markers: Markers) -> PrincipalComponents:
+        """There are none if heterozygosity does not vary."""
+        self.dominance = self.dominance or ComponentCache()
+        return self.dominance.leading(count, markers.genotypes.ids, markers, None, "dominance")
+
+    def by_chromosome(self, markers: Markers, most: int, explained: float | None) -> ChromosomeComponents:
+        from breeding_sim.data.chromosome_components import ChromosomeComponents
+
+        if (key := (markers, most, explained)) not in self.chromosomes:
+            self.chromosomes[key] = ChromosomeComponents.of(*key)
+        return self.chromosomes[key]
 
     def vanraden_trace(self, markers: Markers, additive: Floats | None) -> float:
         """Of Z Zᵀ / 2 Σ p(1 − p). Nothing is decomposed for it."""

@@ -114,10 +114,13 @@ class Dataset(Displayed):
         matrix = None if too_large else self.relationships.get("additive")
         return self.component_cache.leading(count, self.ids, self.markers, matrix)
 
-    def with_components(self, components: PrincipalComponents) -> Self:
+    def with_components(
+        self, components: PrincipalComponents | None, dominance: PrincipalComponents | None = None
+    ) -> Self:
         """A copy that serves these stored components, and decomposes again only when asked for more."""
         source = self.markers or self.relationships.get("additive")
-        return replace(self, component_cache=ComponentCache(source, components))
+        cache = ComponentCache(source, components, dominance=ComponentCache(source, dominance))
+        return replace(self, component_cache=cache)
 
     def _headline(self) -> str:
         markers = f"{len(self.markers.mean_dosage):,}" if self.markers else "no"

@@ -1,11 +1,13 @@
 """Finding principal components: exactly from the matrix Z Zᵀ, or without ever forming it."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
 from breeding_sim.arrays import Floats
+from breeding_sim.data import limits
 from breeding_sim.data.components import PrincipalComponents
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.relationships import cross_product, double_centre
@@ -16,6 +18,34 @@ _NEGLIGIBLE = 1e-5
 _ALWAYS_ALL = 4000
 _PASSES = 3
 _ROUNDING = 1e-6  # of the largest eigenvalue: the rounding of single precision
+_QUICKLY_EXACT = 1000  # rows of a cross product
+
+
+class Loadings(NamedTuple):
+    """The V of Z = U S Vᵀ, for markers that are few enough to keep it."""
+
+    vectors: Floats  # markers × components
+    squared_singular_values: Floats
+    total_sum_of_squares: float
+
+    def first(self, count: int) -> "Loadings":
+        kept = self.vectors[:, :count].copy(), self.squared_singular_values[:count]
+        return Loadings(*kept, self.total_sum_of_squares)
+
+
+def leading_loadings(markers: Markers, count: int) -> Loadings:
+    """From the smaller cross product, unless that is large and few of its components are wanted."""
+    individuals, width = len(markers.genotypes.ids), len(markers.mean_dosage)
+    is_exact = min(individuals, width) <= max(_QUICKLY_EXACT, 3 * count)
+    if is_exact and width <= individuals and width * individuals <= limits.MAX_COMPONENT_CELLS:
+        codes = markers.matrix()
+        values, vectors = linalg.eigh(codes.T @ codes, overwrite_a=True, driver="evd")
+        kept = np.flatnonzero(values > _NEGLIGIBLE * values.mean())[::-1][:count]
+        return Loadings(vectors[:, kept], values[kept], float(values.sum()))
+    decompose = exact_components if is_exact and individuals < width else randomised_components
+    found = decompose(markers, count).first(count)
+    vectors = found.marker_effects(markers, np.eye(len(found)))
+    return Loadings(vectors, found.squared_singular_values, found.total_sum_of_squares)
 
 
 def exact_components(markers: Markers, count: int, additive: Floats | None = None) -> PrincipalComponents:

@@ -87,9 +87,12 @@ def marker_table(rows: Sequence[Sequence[str]]) -> pd.DataFrame:
     return table
 
 
-def numbered_genotypes(ids: Iterable[str], dosages: np.ndarray) -> Genotypes:
+def numbered_genotypes(
+    ids: Iterable[str], dosages: np.ndarray, chromosomes: Integers | None = None
+) -> Genotypes:
     """Simulated calls, individuals × markers, whose markers are snp1, snp2 and so on."""
     names = numbered_markers(dosages.shape[1]).copy()
+    names = names if chromosomes is None else on_chromosomes(names, chromosomes)
     return Genotypes(tuple(ids), names, lambda markers: dosages[:, markers].astype(np.float32))
 
 
@@ -97,6 +100,12 @@ def numbered_genotypes(ids: Iterable[str], dosages: np.ndarray) -> Genotypes:
 def numbered_markers(count: int) -> pd.DataFrame:
     """The table of snp1, snp2 and so on. It is shared, so hand out only copies or selections."""
     return marker_table([(f"snp{number + 1}", "", "", "") for number in range(count)])
+
+
+def on_chromosomes(markers: pd.DataFrame, chromosomes: Integers) -> pd.DataFrame:
+    """Simulated markers, with the numbers of their chromosomes for positions."""
+    names = pd.array([position_name(str(number), "") for number in range(chromosomes.max() + 1)], dtype=str)
+    return markers.assign(position=names.take(chromosomes))
 
 
 def position_name(chromosome: str, position: object) -> str:

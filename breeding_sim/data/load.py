@@ -105,6 +105,7 @@ def load_data(
     sheet: str | None = None,
     where: Mapping[str, object] | None = None,
     id_map: str | Path | None = None,
+    marker_map: str | Path | None = None,
     drop_ungenotyped: bool = False,
     min_maf: float = 0.0,
     min_marker_call_rate: float = 0.0,

@@ -1,15 +1,15 @@
 """The markers that enter a model: filtered, imputed and centred."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from breeding_sim.arrays import Floats
+from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.marker_reach import MarkerReach
 from breeding_sim.data.relationships import MarkerTerm
@@ -40,6 +40,21 @@ class Markers(Displayed):
     mean_heterozygosity: Floats
     whole: bool  # every call is 0, 1, 2 or missing
     complete: bool  # no call is missing
+    inbred: bool = False  # heterozygous calls are strays, which show no dominance
+
+    def of_markers(self, columns: Integers) -> Self:
+        return replace(
+            self,
+            genotypes=self.genotypes.of_markers(columns),
+            mean_dosage=self.mean_dosage[columns],
+            mean_heterozygosity=self.mean_heterozygosity[columns],
+        )
+
+    def as_heterozygosity(self) -> Self:
+        """Markers whose additive codes are the dominance codes of these."""
+        read = self.genotypes.read
+        genotypes = replace(self.genotypes, read=lambda columns: heterozygosity(read(columns)))
+        return replace(self, genotypes=genotypes, mean_dosage=self.mean_heterozygosity)
 
     @property
     def vanraden_divisor(self) -> float:
@@ -181,7 +196,9 @@ def select_markers(
         poorly_called_ids=tuple(ids[called & (own_calls < count / 2)].tolist()),
     )
     selected = genotypes.of_markers(np.flatnonzero(kept)).of_individuals(np.flatnonzero(called))
-    return Markers(selected, mean[kept], mean_heterozygosity[kept], whole, imputed == 0), summary
+    return Markers(
+        selected, mean[kept], mean_heterozygosity[kept], whole, imputed == 0, summary.inbred
+    ), summary
 
 
 def _well_called(genotypes: Genotypes, least_rate: float) -> tuple[Genotypes, tuple[str, ...]]:

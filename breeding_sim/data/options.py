@@ -39,6 +39,7 @@ class GenotypeOptions(TableOptions):
     """How to read genotypes, what to call and keep of them, and whether to leave dominance out."""
 
     id_map: Path | None = None
+    marker_map: Path | None = None  # the markers' chromosomes, in place of those that the genotypes name
     min_maf: float = Field(default=0.0, ge=0, le=0.5)
     min_marker_call_rate: float = Field(default=0.0, ge=0, le=1)
     min_individual_call_rate: float = Field(default=0.0, ge=0, le=1)

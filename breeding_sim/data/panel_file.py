@@ -25,6 +25,7 @@ def save_panel(panel: Panel, path: Path) -> None:
         "coding": genotypes.coding,
         "whole": markers.whole,
         "complete": markers.complete,
+        "inbred": markers.inbred,
         "divisors": dict(panel.divisors),
     }
     count, individuals = len(genotypes.markers), len(genotypes.ids)
@@ -54,7 +55,7 @@ def load_panel(path: Path) -> Panel:
 
         genotypes = Genotypes(ids, marker_table(description["markers"]), read, description["coding"])
         means = arrays["mean_dosage"], arrays["mean_heterozygosity"]
-        markers = Markers(genotypes, *means, whole, description["complete"])
+        markers = Markers(genotypes, *means, whole, description["complete"], description.get("inbred", False))
         return Panel(markers, description["divisors"], arrays["mean_squared_additive"])
 
 

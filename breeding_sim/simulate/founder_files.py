@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.genotypes import Genotypes
-from breeding_sim.data.readers.genetic_map import GeneticMap, read_genetic_map
+from breeding_sim.data.readers.genetic_map import GeneticMap, map_rows, read_genetic_map
 from breeding_sim.data.readers.genotypes import read_genotypes
 from breeding_sim.data.readers.numbers import MissingCodes
 from breeding_sim.data.readers.phases import UNPHASED, phased_calls, vcf_samples
@@ -90,13 +90,7 @@ def _mapped_sites(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The map's rows, indexed by the markers' numbers in the genotypes; and the markers that it lacks."""
     markers, known = genotypes.markers, genetic_map.markers
-    rows = known.index.get_indexer(markers["name"])
-    rows = np.where(rows < 0, known.index.get_indexer(markers["position"]), rows)
-    if (rows < 0).all():
-        raise InputError(
-            f"No marker of {files.genotypes} ({listed(markers['name'], 3)}) is on the map in {files.map} "
-            f"({listed(known.index, 3)}). Name them alike in both files."
-        )
+    rows = map_rows(markers, known.index, files.genotypes, files.map)
     numbers = np.argsort(rows, kind="stable")[np.sum(rows < 0) :]
     base_pairs = pd.to_numeric(markers["position"].str.extract(r":(\d{1,15})$")[0]).fillna(0).astype(np.int64)
     sites = known.iloc[rows[numbers]].set_axis(numbers).assign(base_pairs=base_pairs)

@@ -9,7 +9,7 @@ import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
-from breeding_sim.data.genotypes import Genotypes, numbered_markers
+from breeding_sim.data.genotypes import Genotypes, numbered_markers, on_chromosomes
 from breeding_sim.data.marker_relationships import lazy_relationships
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.packed import PackedCalls
@@ -198,6 +198,7 @@ def _markers(individuals: Population) -> Markers | None:
     if not len(kept := np.flatnonzero(genotypes.segregating())):
         return None
     names = numbered_markers(loci).take(kept).reset_index(drop=True)
+    names = on_chromosomes(names, individuals.genome.markers.chromosomes[kept] + 1)
     return Markers(
         Genotypes(_line_names(count), names, PackedCalls.from_haplotypes(haplotypes, kept)),
         mean_dosage=genotypes.allele_counts[kept] / count,

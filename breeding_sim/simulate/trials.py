@@ -79,7 +79,7 @@ class Trial(Displayed):
     def dataset(self) -> Dataset:
         """What a method may see of it."""
         dosages = self.markers.dosages
-        genotypes = numbered_genotypes(self.ids, dosages)
+        genotypes = numbered_genotypes(self.ids, dosages, self.markers.chromosomes)
         named = replace(genotypes, markers=genotypes.markers.assign(name=self.markers.names))
         return self.recorded.dataset(self.ids, relationships_from_dosages(dosages), select_markers(named)[0])
 

@@ -29,6 +29,7 @@ class WildSample:
     # Sorted by the index, id. Columns sex, island (where it lives), hatched (the year), mother and father.
     histories: pd.DataFrame
     dosages: NDArray[np.int8]  # individuals × markers
+    chromosomes: Integers  # of each marker, from 1
 
 
 def simulate_metapopulation(
@@ -53,7 +54,9 @@ def simulate_metapopulation(
         "mother": names(caught.mothers),
         "father": names(caught.fathers),
     }
-    return WildSample(pd.DataFrame(histories).set_index("id"), _genotype(settings, caught, stream("markers")))
+    return WildSample(
+        pd.DataFrame(histories).set_index("id"), *_genotype(settings, caught, stream("markers"))
+    )
 
 
 def _founders(settings: Metapopulation, bank: Sequence[Chromosome]) -> Population:
@@ -75,7 +78,9 @@ def _founders(settings: Metapopulation, bank: Sequence[Chromosome]) -> Populatio
     )
 
 
-def _genotype(settings: Metapopulation, caught: Population, rng: np.random.Generator) -> NDArray[np.int8]:
+def _genotype(
+    settings: Metapopulation, caught: Population, rng: np.random.Generator
+) -> tuple[NDArray[np.int8], Integers]:
     haplotypes, sites = caught.haplotypes("markers"), len(caught.genome.markers)
     common = np.flatnonzero(PackedGenotypes.from_haplotypes(haplotypes, sites).segregating(settings.min_maf))
     if len(common) < settings.markers:
@@ -85,7 +90,7 @@ def _genotype(settings: Metapopulation, caught: Population, rng: np.random.Gener
     for row, own in zip(dosages, haplotypes, strict=True):
         first, second = unpack(own[np.newaxis], sites)[0]
         row[:] = (first + second)[markers]
-    return dosages
+    return dosages, caught.genome.markers.chromosomes[markers] + 1
 
 
 def _too_few_sites(available: int, settings: Metapopulation) -> InputError:

@@ -1,14 +1,18 @@
 """Genetic maps: a table of marker, chromosome and position, or PLINK's .map or .bim."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from breeding_sim.data.genotypes import position_name
-from breeding_sim.data.names import MARKER_HEADINGS, caseless, heading_key
+from breeding_sim.arrays import Integers
+from breeding_sim.data.chromosomes import chromosome_key, natural
+from breeding_sim.data.genotypes import Genotypes, position_name
+from breeding_sim.data.names import MARKER_HEADINGS, heading_key
 from breeding_sim.data.options import DecimalMark, MapUnit
 from breeding_sim.data.readers.numbers import MissingCodes
 from breeding_sim.data.readers.rows import Row, Sheet, open_sheets, text, under_header
@@ -19,7 +23,6 @@ from breeding_sim.errors import InputError
 MAX_MARKERS = 1_000_000
 _LONGEST_CM = 1000  # a chromosome that spans more is in base pairs
 _SHORTEST_CM = 10  # a map none of whose chromosomes spans this may be in Morgans
-_UNPLACED = frozenset({"0", "u", "un", "unk", "unknown", "unmapped", "unplaced"})
 _UNITS: tuple[MapUnit | None, ...] = ("cM", "M", None, "Mb")  # that each pattern of the position states
 # Patterns of `heading_key`. A later one counts only if no column has an earlier one.
 _HEADINGS = {
@@ -51,7 +54,7 @@ def read_genetic_map(
     missing: MissingCodes | None = None,
 ) -> GeneticMap:
     """The markers that have one place on the map. The order of the rows does not matter."""
-    table, columns = _read_table(path, missing or MissingCodes(), decimal)
+    table, columns = _read_table(path, _HEADINGS, missing or MissingCodes(), decimal)
     total = len(table.rows)
     table = table.take((~table.is_missing(columns["position"])).nonzero()[0])
     names, labels = (
@@ -61,8 +64,7 @@ def read_genetic_map(
         if "" in cells:
             where = table.where(columns[role], cells.index(""))
             raise InputError(f"{where} is empty, but the row has a position. Fill it in, or delete the row.")
-    keys = {label: _chromosome_key(label) for label in set(labels) if label not in table.missing}
-    keys = {label: key for label, key in keys.items() if key not in _UNPLACED}
+    keys = _keys(labels, table.missing)
     markers = pd.DataFrame({"name": names, "label": labels, "position": table.numbers(columns["position"])})
     markers = markers.assign(chromosome=markers["label"].map(keys)).dropna()
     unplaced = total - len(markers)
@@ -73,7 +75,7 @@ def read_genetic_map(
     if markers.empty:
         raise InputError(f"{table.origin} places no marker on a chromosome.")
 
-    order = {key: number for number, key in enumerate(sorted(set(markers["chromosome"]), key=_natural))}
+    order = {key: number for number, key in enumerate(sorted(set(markers["chromosome"]), key=natural))}
     markers["position"] -= markers.groupby("chromosome")["position"].transform("min")
     farthest = markers.loc[markers["position"].idxmax()]
     per_morgan = _per_morgan(
@@ -85,13 +87,52 @@ def read_genetic_map(
     return GeneticMap(markers[["chromosome", "morgans"]], tuple(notes))
 
 
+def on_map(genotypes: Genotypes, path: Path) -> Genotypes:
+    """With the chromosomes of a map, which needs no positions. The markers that it lacks have none."""
+    table, columns = _read_table(path, ("marker", "chromosome"), MissingCodes(), None)
+    names, labels = (
+        list(map(text, table.cells(table.column(columns[role])))) for role in ("marker", "chromosome")
+    )
+    known = pd.DataFrame({"label": labels, "name": names})
+    known = known.assign(key=known["label"].map(_keys(labels, table.missing))).dropna()
+    known = known[known["name"] != ""].drop_duplicates(["name", "key"])
+    twice = known["name"].duplicated(keep=False)
+    notes = [*table.notes, *_left_out(0, sorted(set(known["name"][twice])))]
+    if (known := known[~twice]).empty:
+        raise InputError(f"{table.origin} places no marker on a chromosome.")
+    markers = genotypes.markers
+    rows = map_rows(markers, pd.Index(known["name"]), "the genotypes", path)
+    positions = [
+        position_name(label, stated.rpartition(":")[2]) if row >= 0 else ""
+        for row, label, stated in zip(rows, known["label"].to_numpy()[rows], markers["position"], strict=True)
+    ]
+    notes.append(f"The map gives the chromosomes of {np.sum(rows >= 0):,} of {counted(len(rows), 'marker')}.")
+    return replace(genotypes, markers=markers.assign(position=positions), notes=(*genotypes.notes, *notes))
+
+
+def map_rows(markers: pd.DataFrame, mapped: pd.Index, origin: Path | str, map_file: Path) -> Integers:
+    """Where each marker is among the `mapped` names, by its name or else its position; -1 if nowhere."""
+    rows = mapped.get_indexer(markers["name"])
+    rows = np.where(rows < 0, mapped.get_indexer(markers["position"]), rows)
+    if (rows < 0).all():
+        raise InputError(
+            f"No marker of {origin} ({listed(markers['name'], 3)}) is on the map in {map_file} "
+            f"({listed(mapped, 3)}). Name them alike in both files."
+        )
+    return rows
+
+
+def _keys(labels: list[str], missing: MissingCodes) -> dict[str, str]:
+    return {label: key for label in set(labels) if label not in missing and (key := chromosome_key(label))}
+
+
 def _read_table(
-    path: Path, missing: MissingCodes, decimal: DecimalMark | None
+    path: Path, roles: Collection[str], missing: MissingCodes, decimal: DecimalMark | None
 ) -> tuple[RecordTable, dict[str, str]]:
     """The map's rows, and the heading of the column that plays each role."""
     with open_sheets(path, "map") as sheets:
         heads = {sheet: sheet.head() for sheet in sheets}
-        headers = {sheet: at for sheet, head in heads.items() if (at := _header_row(head)) is not None}
+        headers = {sheet: at for sheet, head in heads.items() if (at := _header_row(head, roles)) is not None}
         if len(headers) > 1:
             names = listed(sheet.name for sheet in headers)
             raise InputError(
@@ -104,9 +145,14 @@ def _read_table(
             sheet, headings = sheets[0], ["chromosome", "marker", "cM"]
             below = (_plink_row(sheet, row) for row in chain(heads[sheet], sheet.rows))
         else:
+            named, columns_called = (
+                ("a marker, a chromosome and a genetic position", "marker, chromosome and cM")
+                if "position" in roles
+                else ("a marker and a chromosome", "marker and chromosome")
+            )
             raise InputError(
-                f"{path} has no header that names a marker, a chromosome and a genetic position. Call the "
-                "columns marker, chromosome and cM. Only PLINK's .map and .bim files need no header."
+                f"{path} has no header that names {named}. Call the columns {columns_called}. Only PLINK's "
+                ".map and .bim files need no header."
             )
         rows = list(islice(below, MAX_MARKERS + 1))
     if len(rows) > MAX_MARKERS:
@@ -114,7 +160,7 @@ def _read_table(
             f"{sheet.origin} has more than {MAX_MARKERS:,} markers, which is the limit. Thin them."
         )
     columns = {}
-    for role, (heading, *rivals) in _roles(headings).items():
+    for role, (heading, *rivals) in _roles(headings, roles).items():
         if rivals:
             raise InputError(
                 f"Several columns of {sheet.origin} could be the {role}: {listed([heading, *rivals])}. "
@@ -124,17 +170,17 @@ def _read_table(
     return RecordTable(sheet.origin, headings, rows, missing, sheet.separator, decimal, sheet.notes), columns
 
 
-def _header_row(head: list[Row]) -> int | None:
+def _header_row(head: list[Row], roles: Collection[str]) -> int | None:
     # R's write.table gives the markers, as row names, no cell in the header.
-    found = (_roles(["", *map(text, cells)]) for _, cells in head)
-    return next((at for at, roles in enumerate(found) if len(roles) == len(_HEADINGS)), None)
+    found = (_roles(["", *map(text, cells)], roles) for _, cells in head)
+    return next((at for at, filled in enumerate(found) if len(filled) == len(roles)), None)
 
 
-def _roles(headings: list[str]) -> dict[str, list[str]]:
+def _roles(headings: list[str], wanted: Collection[str]) -> dict[str, list[str]]:
     """The headings that could be each role's. An unnamed first column may hold the markers."""
     roles: dict[str, list[str]] = {}
-    for role, patterns in _HEADINGS.items():
-        for pattern in patterns:
+    for role in wanted:
+        for pattern in _HEADINGS[role]:
             among = headings if pattern else headings[:1]
             if found := [heading for heading in among if re.fullmatch(pattern, heading_key(heading))]:
                 roles.setdefault(role, found)
@@ -150,16 +196,6 @@ def _plink_row(sheet: Sheet, row: Row) -> Row:
         )
     chromosome, name, centimorgans, base_pair = fields[:4]
     return line, [chromosome, position_name(chromosome, base_pair) if name == "." else name, centimorgans]
-
-
-def _chromosome_key(label: str) -> str:
-    """The same for `chr01A` and `1a`."""
-    return re.sub(r"^(chromosome|chrom|chr)?[\W_]*0*(?=.)", "", caseless(label))
-
-
-def _natural(key: str) -> list[str | int]:
-    """Puts 2 before 10."""
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", key))]
 
 
 def _per_morgan(

@@ -13,6 +13,7 @@ from breeding_sim.data.names import check_ids
 from breeding_sim.data.options import PLINK_SUFFIXES, GenotypeOptions, TableOptions
 from breeding_sim.data.readers import plink, vcf
 from breeding_sim.data.readers.call_table import read_call_table
+from breeding_sim.data.readers.genetic_map import on_map
 from breeding_sim.data.readers.grid import open_grid
 from breeding_sim.data.readers.id_map import as_recorded, read_id_map
 from breeding_sim.data.readers.layouts import Expectations, layout_of
@@ -67,13 +68,17 @@ def read_markers(
         source, options, known_ids={*known_ids, *mapped}, max_individuals=max_individuals
     )
     ids, notes = as_recorded(genotypes.ids, known_ids, options.id_map)
+    if options.marker_map:
+        genotypes = on_map(genotypes, options.marker_map)
     markers, summary = select_markers(
         replace(genotypes, ids=ids, notes=(*genotypes.notes, *notes)).sorted_by_id(),
         min_maf=options.min_maf,
         min_marker_call_rate=options.min_marker_call_rate,
         min_individual_call_rate=options.min_individual_call_rate,
     )
-    return markers, summary if options.inbred is None else replace(summary, inbred=options.inbred)
+    if options.inbred is None:
+        return markers, summary
+    return replace(markers, inbred=options.inbred), replace(summary, inbred=options.inbred)
 
 
 def _read_text(source: FileOrFrame, options: TableOptions, expected: Expectations) -> tuple[str, Genotypes]:

@@ -41,7 +41,8 @@ class HybridsSource(HybridDesign, CoalescentSource):
         bank = self.founder_chromosomes(folder)
         simulated = simulate_hybrids(self, bank, random_stream(folder.seed, "hybrids"))
         ids, entries = simulated.ids, simulated.entries
-        markers, summary = select_markers(numbered_genotypes(ids, entries.dosages("markers")))
+        chromosomes = entries.genome.markers.chromosomes + 1
+        markers, summary = select_markers(numbered_genotypes(ids, entries.dosages("markers"), chromosomes))
         values = entries.trait.decompose(entries.genotypes("qtl"))
         trials = [
             FoldedTrial.simulated(

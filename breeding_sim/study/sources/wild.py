@@ -86,7 +86,8 @@ class WildSource(Metapopulation, SimulatedTraits, CoalescentSource):
 
         bank = self.founder_chromosomes(folder)
         sample = simulate_metapopulation(self, bank, random_stream(folder.seed, "wild"))
-        markers, summary = select_markers(numbered_genotypes(sample.histories.index, sample.dosages))
+        genotypes = numbered_genotypes(sample.histories.index, sample.dosages, sample.chromosomes)
+        markers, summary = select_markers(genotypes)
         return replace(
             self.with_traits(markers, sample.histories, folder.seed),
             notes=summary.notes(),

@@ -55,6 +55,7 @@ _TRIAL = pa.schema(
         "gxe": pa.string(),
         "calls": pa.large_binary(),  # lines × 2 bits × markers
         "markers": pa.int64(),
+        "markers_by_chromosome": pa.list_(pa.int64()),
         **{f"true_{effect}": _VECTOR for effect in EFFECTS},
     }
 )
@@ -113,6 +114,7 @@ def _row(trial: Trial, sampled: bool) -> dict[str, Any]:
         **trial.recorded._asdict(),
         "calls": np.packbits(np.stack([dosages > 0, dosages > 1], axis=1), axis=2).tobytes(),
         "markers": dosages.shape[1],
+        "markers_by_chromosome": np.bincount(trial.markers.chromosomes),
         **{f"true_{effect}": values for effect, values in trial.truth.values.items()},
     }
 
@@ -126,7 +128,10 @@ def _case(replicate: int, row: dict[str, pa.Scalar], needs: Needs) -> Case:
     terms = {*needs.terms, "additive"} if needs.components else needs.terms
     recorded = Recorded(**{name: _plain(row[name]) for name in Recorded._fields})
     # Once selection has fixed every marker, the methods that need them fail.
-    markers = select_markers(numbered_genotypes(ids, dosages))[0] if needs.markers and count else None
+    markers = None
+    if needs.markers and count:
+        sizes = _plain(row["markers_by_chromosome"])
+        markers = select_markers(numbered_genotypes(ids, dosages, np.arange(len(sizes)).repeat(sizes)))[0]
     dataset = recorded.dataset(ids, relationships_from_dosages(dosages, terms if count else ()), markers)
     candidates = np.arange(scored) if (scored := row["candidates"].as_py()) else None
     truth = Truth(

@@ -1,0 +1,109 @@
+"""Principal components of each chromosome's markers, side by side (Ødegård et al. 2018)."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data import limits
+from breeding_sim.data.chromosomes import Chromosomes
+from breeding_sim.data.components import missed_squares
+from breeding_sim.data.decompositions import Loadings, leading_loadings
+from breeding_sim.data.genotypes import Genotypes
+from breeding_sim.data.markers import Markers
+from breeding_sim.errors import InputError
+
+_SPARE = 2  # times its fair number of components, which a chromosome with little linkage may need
+
+
+class Projection(NamedTuple):
+    scores: Floats
+    squares: Floats  # each individual's sum of squares, over all markers
+
+
+@dataclass(frozen=True, eq=False)
+class ChromosomeComponents:
+    """As `PrincipalComponents`, but only the scores of one chromosome are orthogonal to each other."""
+
+    chromosomes: Chromosomes
+    loadings: tuple[Loadings, ...]  # by chromosome
+    scores: Floats  # individuals × components
+
+    @classmethod
+    def of(cls, markers: Markers, most: int, explained: float | None) -> Self:
+        """Each chromosome keeps the same share of its variance: `explained`, or what `most` allow in all.
+
+        With equal numbers in place of equal shares, the long chromosomes would seem to matter less.
+        """
+        chromosomes, individuals = Chromosomes.of(markers.genotypes.markers), len(markers.genotypes.ids)
+        if most < (count := len(chromosomes.names)):
+            raise InputError(f"{count} chromosomes need at least as many components, not {most}.")
+        most = max(min(most, limits.MAX_COMPONENT_CELLS // individuals), count)
+        found = []
+        for columns in chromosomes.markers:
+            fair = most * max(len(columns) / len(markers.mean_dosage), 1 / count)
+            found.append(leading_loadings(markers.of_markers(columns), int(np.ceil(_SPARE * fair))))
+        loadings = tuple(
+            one.first(kept) for one, kept in zip(found, _counts(found, most, explained), strict=True)
+        )
+        scores = _project(chromosomes, loadings, markers, markers.genotypes).scores
+        scores.flags.writeable = False
+        return cls(chromosomes, loadings, scores)
+
+    def __len__(self) -> int:
+        return self.scores.shape[1]
+
+    @property
+    def counts(self) -> Integers:
+        return np.array([len(one.squared_singular_values) for one in self.loadings])
+
+    @property
+    def squared_singular_values(self) -> Floats:
+        return np.concatenate([one.squared_singular_values for one in self.loadings])
+
+    @property
+    def sums_of_squares(self) -> Floats:
+        """Of each chromosome's markers."""
+        return np.array([one.total_sum_of_squares for one in self.loadings])
+
+    @property
+    def left_out(self) -> float:
+        """The markers' variance that the components miss, over what they hold."""
+        missed = self.sums_of_squares.sum() / self.squared_singular_values.sum() - 1
+        return float(missed) if missed > 1e-5 else 0.0
+
+    def marker_effects(self, markers: Markers, effects: Floats) -> Floats:
+        """What a copy of each counted allele adds, given effects of the unscaled scores."""
+        per_marker, parts = np.zeros(len(markers.mean_dosage)), np.split(effects, np.cumsum(self.counts)[:-1])
+        for columns, one, own in zip(self.chromosomes.markers, self.loadings, parts, strict=True):
+            per_marker[columns] = one.vectors @ own
+        return per_marker
+
+    def project(self, markers: Markers, aligned: Genotypes) -> tuple[Floats, Floats]:
+        """As `PrincipalComponents.project`."""
+        scores, squares = _project(self.chromosomes, self.loadings, markers, aligned)
+        return scores, missed_squares(scores, squares)
+
+
+def _counts(found: list[Loadings], most: int, explained: float | None) -> Integers:
+    """The next component always goes to the chromosome that holds the least share so far."""
+    held = [np.cumsum(np.r_[0, one.squared_singular_values[:-1]]) / one.total_sum_of_squares for one in found]
+    before, owner = np.concatenate(held), np.repeat(np.arange(len(found)), list(map(len, held)))
+    chosen = np.argsort(before, kind="stable")[:most]
+    return np.bincount(owner[chosen[before[chosen] < (explained or np.inf)]], minlength=len(found))
+
+
+def _project(
+    chromosomes: Chromosomes, loadings: tuple[Loadings, ...], markers: Markers, aligned: Genotypes
+) -> Projection:
+    ends = np.cumsum([0, *(one.vectors.shape[1] for one in loadings)])
+    scores, squares = np.zeros((len(aligned.ids), ends[-1])), np.zeros(len(aligned.ids))
+    for columns, one, (start, stop) in zip(chromosomes.markers, loadings, pairwise(ends), strict=True):
+        own = markers.of_markers(columns)
+        for block, dosages in aligned.of_markers(columns).blocks():
+            codes = own.centre(dosages, block, "additive")
+            scores[:, start:stop] += codes @ one.vectors[block]
+            squares += np.einsum("ij,ij->i", codes, codes)
+    return Projection(scores, squares)
