@@ -11,10 +11,15 @@ from breeding_sim.cli.messages import naming_flags, tell, warn
 
 def predict(
     fit_dir: Annotated[Path, typer.Argument(metavar="FIT_DIR", help="The folder that `fit` wrote.")],
-    genotypes: Annotated[
-        Path, typer.Option(metavar="FILE", help="The candidates, as PLINK, VCF, HapMap or a table.")
-    ],
     out: Out,
+    genotypes: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The candidates, or new parents: PLINK, VCF, HapMap or a table."),
+    ] = None,
+    pedigree: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The candidates' parents, for a fit with --pedigree or --parents."),
+    ] = None,
     coding: Coding = None,
     markers_in: MarkersIn = None,
     missing_calls: MissingCalls = None,
@@ -27,13 +32,14 @@ def predict(
         typer.Option(help="Where a file names no alleles: which one these count, compared with the fit's."),
     ] = None,
 ) -> None:
-    """Score new genotypes from a saved fit, and print the path of their values.
+    """Score new genotypes, offspring or crosses from a saved fit, and print the path of their values.
 
     Markers are matched by name and alleles. Writes values.csv, in which genetic_rank orders the candidates
     themselves and additive_rank orders them as parents, with notes.txt and unmatched_markers.csv.
 
     \b
     breeding-sim predict yield-fit --genotypes seedlings.vcf.gz --out seedlings
+    breeding-sim predict animal-fit --pedigree calves.csv --out calves
     """
     from breeding_sim.evaluation import prediction
     from breeding_sim.evaluation.result_files import check_folder, save_prediction
@@ -43,6 +49,7 @@ def predict(
         predicted = prediction.predict(
             fit_dir,
             genotypes,
+            pedigree=pedigree,
             coding=coding,
             markers_in=markers_in,
             missing_calls=missing_calls or (),

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.panel import Panel
 from breeding_sim.data.relationships import typical_variance
 
 HETEROSIS = "heterosis"  # the fixed effect by which hybrids exceed parent lines that have records
@@ -23,6 +24,7 @@ class Hybrids:
     is_line: np.ndarray  # of each individual: a parent, grown as itself
     relationship: Floats | None  # among the parents; None if they are unrelated
     terms: tuple[str, ...]  # that the dataset has matrices for
+    panel: Panel | None = None  # the parents' genotypes, if `relationship` is theirs alone
 
     @property
     def is_specific_alone(self) -> bool:
@@ -69,6 +71,10 @@ class Hybrids:
     def between(self, term: str, first: Integers, second: Integers) -> Floats:
         """The relationships of crosses, whose last axis is (female, male). The other axes broadcast."""
         return self._unscaled(term, first, second) / self._divisors[term]
+
+    def relatives(self, term: str, crosses: Integers) -> tuple[Floats, Floats]:
+        """The relationships of further crosses with the dataset's individuals, and each with itself."""
+        return self.between(term, self.pairs[:, np.newaxis], crosses), self.between(term, crosses, crosses)
 
     def matrix(self, term: str) -> Floats:
         return np.array([self.between(term, pair, self.pairs) for pair in self.pairs])

@@ -225,7 +225,7 @@ def _hybrids(sources: Sources, terms: Collection[str], tables: Sequence[TraitRow
     }
     crosses = {name: cross if any(cross) else (name, name) for name, cross in stated.items()}
     named = sorted({parent for cross in crosses.values() for parent in cross})
-    lines, relationship, notes, summary = _parent_lines(sources, tables[0], named, crosses.keys())
+    lines, relationship, notes, summary, panel = _parent_lines(sources, tables[0], named, crosses.keys())
     dropping = tables[0].columns.drop_ungenotyped
     index, joining = join_ids(named, lines, drop_lookalikes=dropping, sides="the parents and their genotypes")
     ids = tuple(sorted(name for name, cross in crosses.items() if set(cross) <= index.keys()))
@@ -253,7 +253,7 @@ def _hybrids(sources: Sources, terms: Collection[str], tables: Sequence[TraitRow
             "With one record a hybrid and no markers, specific combining ability is part of the residual. "
             "The hybrids' values and intervals leave it out."
         )
-    hybrids = Hybrids(lines, pairs, is_line, relationship, tuple(wanted))
+    hybrids = Hybrids(lines, pairs, is_line, relationship, tuple(wanted), panel)
 
     def relate() -> Relations:
         return Relations(matrices={term: hybrids.matrix(term) for term in wanted}, notes=tuple(notes))
@@ -263,8 +263,8 @@ def _hybrids(sources: Sources, terms: Collection[str], tables: Sequence[TraitRow
 
 def _parent_lines(
     sources: Sources, rows: TraitRows, named: Sequence[str], hybrids: Collection[str]
-) -> tuple[tuple[str, ...], Floats | None, list[str], MarkerSummary | None]:
-    """The lines that may be parents, their relationships, and the account of reading those."""
+) -> tuple[tuple[str, ...], Floats | None, list[str], MarkerSummary | None, Panel | None]:
+    """The lines that may be parents, their relationships, the account of reading those, and their panel."""
     limits.check_individuals(len(named), limits.MAX_INDIVIDUALS, "The list of parents")
     if sources.pedigree is not None:
         family = _of_pedigree(sources, rows, named, lambda _: named)
@@ -280,5 +280,10 @@ def _parent_lines(
             raise InputError("The genotypes are of the hybrids themselves, so do not name their parents.")
         matrix = relations.matrices["additive"][np.ix_(members, members)]
     else:
-        return tuple(named), None, ["Without genotypes or a pedigree, the parents count as unrelated."], None
-    return tuple(family.ids[member] for member in members), matrix, list(relations.notes), family.markers
+        note = "Without genotypes or a pedigree, the parents count as unrelated."
+        return tuple(named), None, [note], None, None
+    lines, panel = (
+        tuple(family.ids[member] for member in members),
+        None if relations.pedigree else relations.panel,
+    )
+    return lines, matrix, list(relations.notes), family.markers, panel

@@ -34,7 +34,9 @@ def combining_abilities(
     top: int,
     lower_is_better: bool,
     rng: np.random.Generator,
+    crossing_from: int = 0,
 ) -> CombiningAbilities:
+    """Each cross has a parent whose index is at least `crossing_from`."""
     regression = _Regression(hybrids, data, fit, draws, rng)
     lines = hybrids.possible_parents
     general = regression.general()[:, lines]
@@ -54,7 +56,7 @@ def combining_abilities(
         }
     )
 
-    pairs = _promising(hybrids, lines, merit.mean(axis=0))
+    pairs = _promising(hybrids, lines, merit.mean(axis=0), crossing_from)
     parts = {term: regression.of_crosses(term, pairs) for term in hybrids.terms if term in fit.values}
     genetic = np.sum(list(parts.values()), axis=0)
     crosses = pd.DataFrame(
@@ -80,8 +82,7 @@ class _Regression:
     rng: np.random.Generator
 
     def of_crosses(self, term: str, pairs: Integers) -> Floats:
-        to_tested = self.hybrids.between(term, self.hybrids.pairs[:, np.newaxis], pairs)
-        return self._extended(term, to_tested, self.hybrids.between(term, pairs, pairs))
+        return self._extended(term, *self.hybrids.relatives(term, pairs))
 
     def general(self) -> Floats:
         """Half the additive value of each parent, less the mean of its pool's tested parents."""
@@ -102,13 +103,13 @@ class _Regression:
         return drawn - drawn.mean(axis=0) + self.fit.values[term].mean @ slopes
 
 
-def _promising(hybrids: Hybrids, lines: Integers, merit: Floats) -> Integers:
+def _promising(hybrids: Hybrids, lines: Integers, merit: Floats, crossing_from: int) -> Integers:
     """Unmade crosses between the pools, or within the only one."""
     pools = hybrids.pools[lines]
     is_open = np.less.outer(pools, pools) if pools.any() else np.less.outer(lines, lines)
     females, males = np.searchsorted(lines, hybrids.crosses.T)
     is_open[females, males] = is_open[males, females] = False
-    pairs = np.argwhere(is_open)
+    pairs = np.argwhere(is_open & (np.maximum.outer(lines, lines) >= crossing_from))
     return lines[pairs[np.argsort(-merit[pairs].sum(axis=1), kind="stable")[:MOST_CROSSES]]]
 
 

@@ -19,7 +19,7 @@ _FIT_TABLES = (
     *("combining_abilities", "crosses", "variances", "correlations"),
     *("fixed_effects", "random_effects", "marker_effects"),
 )
-_PREDICTION_TABLES = (*_VALUE_TABLES, "unmatched_markers")
+_PREDICTION_TABLES = (*_VALUE_TABLES, "combining_abilities", "unmatched_markers")
 _FILES = {
     "fit": (*(f"{name}.csv" for name in _FIT_TABLES), "report.html", "draws.nc", *saved_fit.FILES),
     "predict": (*(f"{name}.csv" for name in _PREDICTION_TABLES), "notes.txt"),

@@ -1,16 +1,19 @@
-"""A fit on disk: the method, the records and the training markers, as JSON and NumPy archives."""
+"""A fit on disk: the method, the records and what relates their individuals, as JSON and NumPy archives."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
-from breeding_sim.arrays import Integers
+from breeding_sim.arrays import Floats
 from breeding_sim.data.archives import check_format, reading_archive
 from breeding_sim.data.components import PrincipalComponents, load_components, save_components
-from breeding_sim.data.dataset import Grouping, Records
+from breeding_sim.data.dataset import Dataset, Grouping, Records
+from breeding_sim.data.hybrids import Hybrids
+from breeding_sim.data.lineage import Lineage
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.options import GxE
 from breeding_sim.data.panel import Panel
@@ -27,20 +30,23 @@ from breeding_sim.version import __version__
 
 FOLDER = "saved-fit"
 FORMAT_VERSION = 3
-_DESCRIPTION, _RECORDS, _PANEL, _EFFECTS, _COMPONENTS, _PEDIGREE = FILES = tuple(
-    f"{FOLDER}/{name}"
-    for name in ("fit.json", "records.npz", "panel.npz", "effects.npz", "components.npz", "pedigree.npz")
+_DESCRIPTION, _RECORDS, _PANEL, _EFFECTS, _COMPONENTS, _PEDIGREE, _PARENTS = FILES = (
+    f"{FOLDER}/fit.json",
+    *(
+        f"{FOLDER}/{name}.npz"
+        for name in ("records", "panel", "effects", "components", "pedigree", "parents")
+    ),
 )
 _RECORD_ARRAYS = ("individual", "response", "weights", "fixed")
+_HYBRID_ARRAYS = ("parents", "pairs", "is_line", "relationship", "terms")
 
-RelatedBy = Literal["markers", "single step", "matrices", "pedigree", "parents", "nothing"]
-_WITHOUT_MARKERS = {
+RelatedBy = Literal[
+    "markers", "single step", "matrices", "pedigree", "parents", "parents' markers", "nothing"
+]
+_WITH_PANEL = ("markers", "single step", "parents' markers")
+_CANNOT_PREDICT = {
     "matrices": "was made from ready relationship matrices, so it has no markers to predict from. Add the "
     "candidates to the matrices and fit again, or fit from genotypes.",
-    "pedigree": "was made with a pedigree alone. Add the candidates to it and fit again: individuals without "
-    "records are predicted.",
-    "parents": "is of hybrids from their parents. Its crosses.csv predicts new crosses. For new parents, add "
-    "them to the genotypes and fit again.",
     "nothing": "was made without genotypes, so it says nothing about other individuals.",
 }
 
@@ -65,26 +71,24 @@ class Description(Settings):
     maternal: bool = False
 
 
-class SingleStep(NamedTuple):
-    ids: np.ndarray
-    sire: Integers
-    dam: Integers
-    genotyped: Integers  # the place of each of the panel's individuals
-
-
 @dataclass(frozen=True, eq=False)
 class SavedFit:
     description: Description
     records: Records
-    panel: Panel
+    panel: Panel | None
     marker_effects: MarkerEffects | None
     components: PrincipalComponents | None
-    single_step: SingleStep | None
+    lineage: Lineage | None
+    hybrids: Hybrids | None
+
+    def dataset(self, ids: tuple[str, ...], matrices: Mapping[str, Floats], **relations: Any) -> Dataset:
+        choices = self.description.model_dump(include={"maternal", "gxe", "index"})
+        return Dataset(ids, matrices, self.records, **relations, **choices)
 
 
 def save_fit(results: FitResults, out: Path) -> None:
     """Users' records and genotypes are copied only where they can serve a prediction."""
-    records, panel = results.data.dataset.records, results.data.panel
+    records, hybrids = results.data.dataset.records, results.data.hybrids
     description = Description(
         format_version=FORMAT_VERSION,
         written_by=f"breeding-sim {__version__}",
@@ -105,8 +109,9 @@ def save_fit(results: FitResults, out: Path) -> None:
         maternal=results.data.dataset.maternal,
     )
     write_text(out / _DESCRIPTION, description.model_dump_json(indent=1))
-    if panel is not None and results.method.terms:
-        save_panel(panel, out / _PANEL)
+    if description.related_by not in _CANNOT_PREDICT and results.method.terms:
+        if panel := (hybrids or results.data).panel:
+            save_panel(panel, out / _PANEL)
         groupings = np.array([grouping.codes for grouping in records.groupings.values()], dtype=int)
         arrays = {name: getattr(records, name) for name in _RECORD_ARRAYS}
         arrays |= {
@@ -116,18 +121,21 @@ def save_fit(results: FitResults, out: Path) -> None:
         np.savez_compressed(out / _RECORDS, groupings=groupings, **arrays)
         if choice := results.method.components:
             save_components(chosen_components(results.data.dataset, choice), out / _COMPONENTS)
-        if (pedigree := results.data.dataset.pedigree) and pedigree.genomic:
-            ids = np.array(results.data.dataset.ids)
-            step = SingleStep(ids, pedigree.sire, pedigree.dam, pedigree.genomic.members)
-            np.savez_compressed(out / _PEDIGREE, **step._asdict())
+        if pedigree := results.data.dataset.pedigree:
+            genotyped = pedigree.genomic.members if pedigree.genomic else np.empty(0, np.intp)
+            lineage = Lineage(np.array(results.data.dataset.ids), pedigree.sire, pedigree.dam, genotyped)
+            np.savez_compressed(out / _PEDIGREE, **lineage._asdict())
+        if hybrids:
+            arrays = {name: own for name in _HYBRID_ARRAYS if (own := getattr(hybrids, name)) is not None}
+            np.savez_compressed(out / _PARENTS, **arrays)
     if results.fit.marker_effects is not None:
         np.savez(out / _EFFECTS, **vars(results.fit.marker_effects))
 
 
 def load_fit(folder: Path) -> SavedFit:
-    """From the folder that a fit's results were saved in. Refuses a fit that cannot score genotypes."""
+    """From the folder that a fit's results were saved in. Refuses a fit that cannot score candidates."""
     description = _read_description(folder / _DESCRIPTION)
-    if reason := _WITHOUT_MARKERS.get(description.related_by):
+    if reason := _CANNOT_PREDICT.get(description.related_by):
         raise InputError(f"The fit in {folder} {reason}")
     if description.method.estimator:  # opening a fit that someone sent must never run their code
         raise InputError(
@@ -151,16 +159,23 @@ def load_fit(folder: Path) -> SavedFit:
         )
     effects = _read_effects(folder / _EFFECTS) if description.method.engine in MARKER_ENGINES else None
     components = load_components(folder / _COMPONENTS) if description.method.components else None
-    step = None
-    if description.related_by == "single step":
+    panel = load_panel(folder / _PANEL) if description.related_by in _WITH_PANEL else None
+    lineage = hybrids = None
+    if description.related_by in ("single step", "pedigree"):
         with reading_archive(folder / _PEDIGREE, "the pedigree of a saved fit") as arrays:
-            step = SingleStep(**arrays)
-    return SavedFit(description, records, load_panel(folder / _PANEL), effects, components, step)
+            lineage = Lineage(**arrays)
+    if description.related_by in ("parents", "parents' markers"):
+        with reading_archive(folder / _PARENTS, "the parents of a saved fit") as arrays:
+            parents, terms = (tuple(arrays[name].tolist()) for name in ("parents", "terms"))
+            hybrids = Hybrids(parents, arrays["pairs"], arrays["is_line"], arrays.get("relationship"), terms)
+    return SavedFit(description, records, panel, effects, components, lineage, hybrids)
 
 
 def _related_by(data: LoadedData) -> RelatedBy:
-    if data.hybrids or data.dataset.pedigree:
-        return "parents" if data.hybrids else "single step" if data.panel else "pedigree"
+    if data.hybrids:
+        return "parents' markers" if data.hybrids.panel else "parents"
+    if data.dataset.pedigree:
+        return "single step" if data.panel else "pedigree"
     return "markers" if data.panel else "nothing" if data.dataset.unrelated else "matrices"
 
 

@@ -79,5 +79,5 @@ def test_parent_lines_inform_but_are_not_ranked_and_a_check_is_no_parent(plots, 
     assert set(FEMALES).isdisjoint(results.values["id"])
     assert results.fixed_effects.set_index("effect").loc["heterosis", "estimate"] == pytest.approx(5, abs=1.5)
     assert "Which new crosses promise most?" in results.save(tmp_path).read_text(encoding="utf-8")
-    with pytest.raises(bs.InputError, match="predicts new crosses"):
+    with pytest.raises(bs.InputError, match="no markers of its own"):
         bs.predict(tmp_path, "new.vcf")

@@ -113,7 +113,7 @@ def test_the_default_fit_of_a_herd_has_maternal_values_and_no_varieties(tmp_path
     values, offspring = results.values.set_index("id"), weights["weight"].groupby(pedigree["dam"]).mean()
     assert values["maternal"].corr(offspring) > 0.6 and values["inbreeding"].max() > 0
     assert "variet" not in results.save(tmp_path).read_text(encoding="utf-8")
-    with pytest.raises(bs.InputError, match="was made with a pedigree"):
+    with pytest.raises(bs.InputError, match="no markers of its own"):
         bs.predict(tmp_path, "calves.vcf")
 
 

@@ -1,0 +1,192 @@
+"""Candidates' values under a saved fit: by its model, its pedigree or its draws of the marker effects."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.dataset import EFFECTS
+from breeding_sim.data.genotypes import Genotypes
+from breeding_sim.data.panel import NewRelationships, build_panel
+from breeding_sim.data.readers.pedigrees import Parentage
+from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
+from breeding_sim.errors import InputError
+from breeding_sim.evaluation.fit_notes import status_warnings
+from breeding_sim.evaluation.saved_fit import SavedFit
+from breeding_sim.evaluation.value_table import value_table
+from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
+from breeding_sim.model.engines import ENGINES
+from breeding_sim.model.fit import Fit, Status
+from breeding_sim.model.model import build_model
+from breeding_sim.model.terms import Relatives
+from breeding_sim.model.unmarked import typical_relationship, widened
+
+View = tuple[str, str]  # a kind, and the name of the environment or trait
+_OVERALL = ("overall", "")
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Candidates as a model of their called markers sees them."""
+
+    values: Mapping[str, Distribution]
+    variances: Mapping[str, float]  # of each effect
+    unrecorded: Mapping[str, Floats]  # by genetic term, the variance before any records
+    left_out: Floats | float = 0.0  # the share in principal components that the model lacks
+    warnings: tuple[str, ...] = ()
+
+    def table(self, ids: Sequence[str], unmarked: Floats) -> pd.DataFrame:
+        shares = unmarked + self.left_out
+        unrecorded = {term: own + self.variances[term] * shares for term, own in self.unrecorded.items()}
+        return value_table(ids, widened(self.values, self.variances, shares), unrecorded)
+
+
+class ByModel:
+    """The saved model under a deterministic engine. Quadrature computes the posterior that Stan samples."""
+
+    def __init__(self, saved: SavedFit) -> None:
+        method, panel = saved.description.method, saved.panel
+        if hybrids := saved.hybrids:
+            ids = tuple(map(str, range(len(hybrids.pairs))))
+            data = saved.dataset(ids, {term: hybrids.matrix(term) for term in hybrids.terms})
+        else:
+            assert panel is not None
+            terms = [term for term in method.matrices if term in panel.divisors]
+            _, matrices = build_panel(panel.markers, terms, known_divisors=panel.divisors)
+            data = saved.dataset(panel.ids, matrices, markers=panel.markers)
+        self._components = saved.components
+        if method.components and saved.components:
+            data = data.with_components(saved.components)
+            choice = method.components.model_copy(update={"count": len(saved.components)})
+            method = method.model_copy(update={"components": choice})
+        if ENGINES[method.engine].runs_stan:
+            method = method.model_copy(update={"engine": "quadrature", "options": {}})
+        self.data, self._model = data, build_model(method, data)
+        self.typical_relationship = typical_relationship(method, data)
+        estimator = estimator_for(method)
+        assert isinstance(estimator, MixedModelEstimator)
+        self._estimator = estimator
+
+    def fit(self, candidates: Mapping[str, Relatives | Floats]) -> Fit:
+        model = replace(self._model, candidates=candidates)
+        return _unless_failed(
+            self._estimator.engine(model, self._estimator.options, np.random.default_rng(0))
+        )
+
+    def score(self, related: NewRelationships, batch: Integers) -> dict[View, Scored]:
+        if components := self._components:
+            assert self.data.markers is not None
+            scores, missed = components.project(self.data.markers, related.genotypes.of_individuals(batch))
+            # New genotypes also differ in directions that the training ones do not span.
+            left_out = missed * (len(components.scores) - 1) / components.squared_singular_values.sum()
+            return self.of_candidates({"additive": scores}, left_out)
+        return self.of_candidates(
+            {
+                term: Relatives(rows[batch].T, related.to_self[term][batch])
+                for term, rows in related.to_training.items()
+            }
+        )
+
+    def of_candidates(
+        self, candidates: Mapping[str, Relatives | Floats], left_out: Floats | float = 0.0
+    ) -> dict[View, Scored]:
+        fit = self.fit(candidates)
+
+        def scored(part: Fit) -> Scored:
+            values = {
+                effect: part.values[f"candidate_{effect}"] for effect in EFFECTS if effect in part.values
+            }
+            variances = {effect: part.expected_variance(effect) for effect in values}
+            if part.unrecorded:
+                unrecorded = {
+                    term: part.unrecorded[f"candidate_{term}"] for term in candidates if term in values
+                }
+            else:
+                unrecorded = {
+                    term.name: variances[term.name] * term.own_relationships(candidates[term.name])
+                    for term in self._model.terms
+                    if term.name in candidates
+                }
+            return Scored(values, variances, unrecorded, left_out, status_warnings(fit))
+
+        return {view: scored(part) for view, part in _views(fit).items()}
+
+
+class ByPedigree:
+    """The candidates join the saved pedigree: in their own places if they have any, or else as founders."""
+
+    typical_relationship = 1.0
+
+    def __init__(self, saved: SavedFit, offspring: Parentage | None = None) -> None:
+        assert saved.lineage is not None
+        self._saved = saved
+        self._lineage, self.newcomers, self.notes = (
+            saved.lineage.with_rows(offspring) if offspring else (saved.lineage, [], [])
+        )
+
+    def score(self, related: NewRelationships, batch: Integers) -> dict[View, Scored]:
+        return self.with_genotypes(related.genotypes.of_individuals(batch))[1]
+
+    def with_genotypes(self, genotypes: Genotypes | None) -> tuple[list[str], dict[View, Scored]]:
+        """Those who are scored: the genotyped, and then the other newcomers."""
+        saved, lineage = self._saved, self._lineage
+        places: Integers = np.empty(0, np.intp)
+        if genotypes is not None:
+            lineage, places = lineage.with_genotyped(genotypes.ids)
+        others = np.setdiff1d(np.array(self.newcomers, np.intp), places)
+        ids = [*(genotypes.ids if genotypes else ()), *lineage.ids[others].tolist()]
+        places = np.r_[places, others]
+        pedigree = lineage.pedigree(saved.panel.markers if saved.panel else None, genotypes)
+        data = saved.dataset(tuple(lineage.ids.tolist()), {}, pedigree=pedigree)
+        fit = _unless_failed(estimator_for(saved.description.method).fit(data, rng=np.random.default_rng(0)))
+
+        def scored(part: Fit) -> Scored:
+            effects = [effect for effect in (*EFFECTS, "maternal") if effect in part.values]
+            values = {
+                effect: NormalMixture.normal(part.values[effect].mean[places], part.values[effect].sd[places])
+                for effect in effects
+            }
+            variances = {effect: part.expected_variance(effect) for effect in effects}
+            unrecorded = {"additive": part.unrecorded["additive"][places]}
+            return Scored(values, variances, unrecorded, warnings=status_warnings(fit))
+
+        return ids, {view: scored(part) for view, part in _views(fit).items()}
+
+
+class ByEffects:
+    """The saved draws of the marker effects."""
+
+    typical_relationship = 1.0
+
+    def __init__(self, saved: SavedFit) -> None:
+        assert saved.marker_effects is not None and saved.panel is not None
+        self._effects, self._markers = saved.marker_effects, saved.panel.markers
+        self._variance = saved.description.genetic_variance or float(
+            self._effects.genetic_draws(self._markers, self._markers.genotypes).var(axis=1, ddof=1).mean()
+        )
+
+    def score(self, related: NewRelationships, batch: Integers) -> dict[View, Scored]:
+        draws = self._effects.genetic_draws(self._markers, related.genotypes.of_individuals(batch))
+        effects = ("genetic", "additive")
+        scored = Scored(
+            dict.fromkeys(effects, Sample.of_draws(draws)),
+            dict.fromkeys(effects, self._variance),
+            {"additive": np.full(len(batch), self._variance)},
+        )
+        return {_OVERALL: scored}
+
+
+def _unless_failed(fit: Fit) -> Fit:
+    if fit.status == Status.FAILED:
+        raise InputError(f"The fit with these candidates failed. {fit.message}")
+    return fit
+
+
+def _views(fit: Fit) -> dict[View, Fit]:
+    return {
+        _OVERALL: fit,
+        **{("environment", name): part for name, part in fit.by_environment.items()},
+        **{("trait", name): part for name, part in fit.by_trait.items()},
+    }
