@@ -113,6 +113,22 @@ bpcrr-fixed:
   components: {count: 1000}
   prior: {kind: ridge, additive: fixed}
   as_published: {components: {count: best}, prior: {unit: 1}}
+# The two extensions that their discussion proposes.
+bpcrr-chromosomes:
+  label: BPCRR by chromosome
+  terms: [additive]
+  components: {by_chromosome: true, explained: 0.99, count: 4000}
+  prior: {kind: broad-tree}
+bpcrr-dominance:
+  label: BPCRR with dominance
+  terms: [additive, dominance]
+  components: {count: 1000}
+  prior: {kind: broad-tree}
+bpcrr-chromosomes-dominance:
+  label: BPCRR by chromosome with dominance
+  terms: [additive, dominance]
+  components: {by_chromosome: true, explained: 0.99, count: 4000}
+  prior: {kind: broad-tree}
 # The published prior is that of hibayes, which expects very little genetic variance; see docs/bayesr.md.
 bayesr:
   label: BayesR

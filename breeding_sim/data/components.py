@@ -54,6 +54,10 @@ class PrincipalComponents:
             exhaustive=False,
         )
 
+    def holding(self, share: float | None) -> Self:
+        """The fewest that hold this share of the markers' variance, or else all."""
+        return self.first(int(np.searchsorted(self.cumulative_share, share)) + 1) if share else self
+
     @property
     def cumulative_share(self) -> Floats:
         """Of the markers' variance, in the first 1, 2, … components."""

@@ -13,7 +13,7 @@ from breeding_sim.data.relationships import MARKER_TERMS
 from breeding_sim.engines import estimators
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.errors import InputError
-from breeding_sim.model.additive_forms import chosen_components
+from breeding_sim.model.additive_forms import component_marker_effects
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.fit import Estimator, Fit, Loadings, Status
@@ -85,11 +85,9 @@ def marker_effects(method: Method, fit: Fit, data: Dataset) -> Floats:
     assert data.markers is not None
     if fit.marker_effects is not None:
         return fit.marker_effects.mean
-    values = fit.values["additive"].mean
     if method.components:
-        components = chosen_components(data, method.components)
-        effects = values @ components.scores / components.squared_singular_values
-        return components.marker_effects(data.markers, effects)
+        return component_marker_effects(method, fit, data)["additive"]
+    values = fit.values["additive"].mean
     # The values are Z Z′ · loadings, times whatever scales the matrix.
     loadings = fit.values["loadings"].mean
     sums = MarkerRelationship(data.markers, "additive").marker_sums(loadings)

@@ -143,7 +143,7 @@ def cross_validate(
     check_weights(data.dataset)
     prepare(resolved)
     for method in resolved:
-        if method.needs_components:
+        if method.components or method.needs_components:
             build_model(method, data.dataset)  # decomposes once, or each worker would do so for each fold
 
     total = len(named) * sum(len(assigned.levels) for assigned in assignments)

@@ -10,7 +10,7 @@ from breeding_sim.data.load import LoadedData
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.relationships import MARKER_TERMS
 from breeding_sim.evaluation.value_table import stacked, summary
-from breeding_sim.model.additive_forms import chosen_components
+from breeding_sim.model.additive_forms import component_marker_effects
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.methods import Method
 
@@ -89,9 +89,7 @@ def marker_effect_table(fit: Fit, data: Dataset, panel: Panel, method: Method) -
             additive=sampled.mean, additive_sd=sampled.sd, inclusion_probability=sampled.inclusion
         )
     if method.components:
-        components = chosen_components(data, method.components)
-        effects = fit.values["additive"].mean @ components.scores / components.squared_singular_values
-        return table.assign(additive=components.marker_effects(markers, effects))
+        return table.assign(**component_marker_effects(method, fit, data))
     for term in MARKER_TERMS:
         if term in fit.values and term in data.relationships:
             loadings = any_solution(data.relationships[term], fit.values[term].mean) / panel.divisors[term]

@@ -138,6 +138,8 @@ def evaluate(
 
 
 def _refits_are_quick(model: Model) -> bool:
+    if model.chromosome_spread:
+        return False
     return model.structure is None or len(model.records) <= _MOST_REFITTED_RECORDS
 
 
@@ -145,7 +147,10 @@ def _unrecorded(fit: Fit, model: Model | None, count: int) -> dict[str, Floats]:
     """The variance that each genetic term's values have before any records."""
     own = {term.name: term.diagonal for term in model.terms} if model else {"additive": np.ones(count)}
     terms = [term for term in GENETIC_TERMS if term in fit.variances]
-    return {term: fit.expected_variance(term) * (own[term] + fit.unmarked) for term in terms}
+    return {
+        term: fit.expected_variance(term) * (own[term] + fit.unmarked + fit.left_out.get(term, 0))
+        for term in terms
+    }
 
 
 def _fit(

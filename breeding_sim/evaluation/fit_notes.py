@@ -18,7 +18,7 @@ NO_HETEROSIS = "The value and interval of a hybrid therefore leave out its heter
 def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
     terms = [term for term in fit.variances if term not in (*DERIVED, *FIELD_CORRELATIONS)]
     variances = f", with the variances {listed(terms, len(terms))}" if terms else ""
-    is_sampled = method.engine == "quadrature" and "effective_draws" in fit.diagnostics
+    is_sampled = method.engine in ("quadrature", "chromosomes") and "effective_draws" in fit.diagnostics
     notes = [f"Fitted {method.name} by {'sampling' if is_sampled else method.engine}{variances}."]
     if absent := [term for term in method.terms if term not in fit.variances]:
         notes.append(f"Left {' and '.join(absent)} out of the model: the data cannot show it.")
@@ -34,7 +34,7 @@ def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
         notes.append(fit.message)
     if at_zero := [term for term in terms if fit.variances[term].mean == 0]:
         notes.append(f"Estimated at zero, where there is no standard error: {listed(at_zero)}.")
-    if (unmarked := float(np.mean(fit.unmarked))) > 0.02:
+    if (unmarked := float(np.mean(fit.unmarked)) + fit.left_out.get("additive", 0)) > 0.02:
         hidden = unmarked / (1 + unmarked)
         notes.append(
             f"Sparse markers, missing calls or unused components hide about {hidden:.0%} of the genetic "

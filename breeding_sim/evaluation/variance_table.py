@@ -112,6 +112,7 @@ def _genetic_definitions(method: Method, data: LoadedData) -> dict[str, str]:
     }
     if method.components:
         multiplied["additive"] = "the principal components' scores, scaled so that their variances sum to 1"
+        multiplied["dominance"] = "the dominance components' scores, scaled to a typical variance of 1"
     elif method.vanraden and data.panel:
         multiplied["additive"] = "VanRaden's matrix, ZZ' / 2 sum p(1 - p)"
     return {term: f"Variance parameter of {what}" for term, what in multiplied.items()}

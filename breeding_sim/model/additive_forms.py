@@ -1,14 +1,26 @@
-"""The additive term as Aspheim et al. (2024) write it: VanRaden's matrix, or principal components."""
+"""Genetic terms as Aspheim et al. (2024) write them: VanRaden's matrix, or principal components."""
+
+from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
 from breeding_sim.data.components import PrincipalComponents
 from breeding_sim.data.dataset import Dataset
-from breeding_sim.model.methods import ComponentChoice
-from breeding_sim.model.terms import Term
+from breeding_sim.data.relationships import divisor_of
+from breeding_sim.errors import InputError
+from breeding_sim.model.fit import Fit
+from breeding_sim.model.methods import ComponentChoice, Method
+from breeding_sim.model.terms import Term, shows_in_records
+
+if TYPE_CHECKING:
+    from breeding_sim.data.chromosome_components import ChromosomeComponents
+
+    Components = PrincipalComponents | ChromosomeComponents
 
 
 def on_vanraden_scale(additive: Term, data: Dataset) -> Term:
@@ -27,33 +39,89 @@ def vanraden_factor(data: Dataset) -> float:
     return data.component_cache.vanraden_trace(data.markers, additive) / additive.trace()
 
 
-def component_term(data: Dataset, choice: ComponentChoice, *, with_matrix: bool) -> Term:
-    """Scores whose variances sum to one, so that the term's variance is the paper's σ²G (its equation 4)."""
-    components = chosen_components(data, choice)
+def component_terms(data: Dataset, method: Method, *, with_matrices: bool) -> tuple[Term, ...]:
+    """Dominance is left out where the records cannot show it, as its matrix would be."""
+    assert method.components is not None
+    found, scaling = components_by_term(data, method), method.components.scaling
+    terms = [_component_term(name, components, data, scaling) for name, components in found.items()]
+    terms = [term for term in terms if term.name == "additive" or shows_in_records(term, data.records)]
+    # Two terms can have more components than there are individuals, and then matrices are quicker.
+    are_many = len(terms) > 1 and sum(map(len, found.values())) >= len(data.ids) and not method.by_chromosome
+    if not (with_matrices or are_many):
+        return tuple(terms)
+    limits.check_individuals(len(data.ids), limits.MAX_INDIVIDUALS, "The dataset")
+    return tuple(replace(t, relationship=t.scores @ t.scores.T) for t in terms if t.scores is not None)
+
+
+def _component_term(name: str, components: Components, data: Dataset, scaling: str) -> Term:
+    """Additive scores whose variances sum to one make the term's variance the paper's σ²G (its equation 4).
+
+    Dominance scores take the scale of the dominance matrix.
+    """
     variances = components.squared_singular_values / (len(data.ids) - 1)
     # The paper's scaling gives the first component, or every one, a variance of one.
-    divisors = variances if choice.scaling == "unit" else np.full_like(variances, variances[0])
+    divisors = variances if scaling == "unit" else np.full_like(variances, variances.max())
     variance_per_effect = float(np.sum(variances / divisors))
+    if name == "dominance":
+        variance_per_effect = divisor_of(name, components.scores**2 @ (1 / divisors))
     conversion = 1 / np.sqrt(divisors * variance_per_effect)
-    scores = components.scores * conversion
-    if with_matrix:
-        limits.check_individuals(len(scores), limits.MAX_INDIVIDUALS, "The dataset")
     return Term(
-        "additive",
-        len(scores),
+        name,
+        len(data.ids),
         data.records.individual,
-        relationship=scores @ scores.T if with_matrix else None,
-        scores=scores,
+        scores=components.scores * conversion,
         variance_per_effect=variance_per_effect,
         conversion=conversion,
+        chromosomes=None if isinstance(components, PrincipalComponents) else components,
     )
 
 
+def components_by_term(data: Dataset, method: Method) -> dict[str, Components]:
+    """None for a method without components. Inbred lines have no dominance."""
+    if (choice := method.components) is None:
+        return {}
+    if not (choice.by_chromosome or "dominance" in method.terms):
+        return {"additive": chosen_components(data, choice)}
+    if (markers := data.markers) is None:
+        raise InputError(
+            f"{method.name} needs the individuals' own genotypes, and nothing else to relate them."
+        )
+    cache = data.component_cache
+    found: dict[str, Components] = {
+        "additive": cache.by_chromosome(markers, int(choice.count), choice.explained)
+        if choice.by_chromosome
+        else chosen_components(data, choice)
+    }
+    if "dominance" in method.terms and not markers.inbred:
+        found["dominance"] = cache.of_dominance(choice.dominance_count, markers).holding(choice.explained)
+    return {term: components for term, components in found.items() if len(components)}
+
+
 def chosen_components(data: Dataset, choice: ComponentChoice) -> PrincipalComponents:
+    """The additive ones of the whole genome."""
     if choice.count != "best":
-        return data.components(choice.count)
+        return data.components(choice.count).holding(choice.explained)
     components = data.components(1000)
     # The expected accuracy has one peak, so it is found once the curve has turned down.
     while components.best_count(choice.heritability) == len(components) and not components.exhaustive:
         components = data.components(2 * len(components))
-    return components.first(components.best_count(choice.heritability))
+    return components.first(components.best_count(choice.heritability)).holding(choice.explained)
+
+
+def component_marker_effects(method: Method, fit: Fit, data: Dataset) -> dict[str, Floats]:
+    """By term, the mean effect of a unit of each marker's code."""
+    assert data.markers is not None
+    effects = {}
+    for name, components in components_by_term(data, method).items():
+        if name not in fit.values:
+            continue
+        own: Floats
+        if isinstance(components, PrincipalComponents):
+            own = fit.values[name].mean @ components.scores / components.squared_singular_values
+        else:  # the scores are not orthogonal, so the values do not tell their effects
+            own = (
+                fit.values["components"].mean
+                * _component_term(name, components, data, "eigenvalue").conversion
+            )
+        effects[name] = components.marker_effects(data.markers, own)
+    return effects

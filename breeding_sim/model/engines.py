@@ -35,6 +35,7 @@ class Engine:
     warm_up: EntryPoint | None = None  # compiles what parallel jobs would each compile
     takes_prior: bool = False
     takes_scores: bool = False  # can fit principal components without making a matrix of them
+    takes_chromosomes: bool = False  # fits a variance for each, and no other model
     takes_layers: bool = False  # several traits, environments, fields, pedigrees, or no relationships
     runs_stan: bool = False
     options_for_estimates: tuple[tuple[str, Any], ...] = ()  # that spare work where no sd is wanted
@@ -104,6 +105,16 @@ ENGINES = {
         loadings=EntryPoint("quadrature.loadings", "posterior_mean"),
         iterates=True,
         seconds=(0.003, 0.007, 0.025),
+    ),
+    "chromosomes": Engine(
+        takes="model",
+        fit=EntryPoint("chromosomes.engine", "fit"),
+        options=EntryPoint("chromosomes.options", "ChromosomeOptions"),
+        takes_prior=True,
+        takes_scores=True,
+        takes_chromosomes=True,
+        options_for_estimates=(("effective_draws", 50),),
+        seconds=(2.0, 2.0, 2.0),
     ),
     "stan": _stan("stan.marginal", "StanOptions"),
     "stan-latent": _stan("stan.latent", "LatentStanOptions"),

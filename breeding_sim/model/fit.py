@@ -41,6 +41,8 @@ class Draws(Displayed):
     unmarked: Mapping[str, Floats] = field(default_factory=dict)  # the part of `values` that markers miss
     by_environment: Mapping[str, "Draws"] = field(default_factory=dict)  # the same draws, as in `Fit`
     by_trait: Mapping[str, "Draws"] = field(default_factory=dict)
+    # Draws × chromosomes: the sample variance of the part of the additive values that each gives.
+    chromosome_variances: Floats | None = None
 
     def model_values(self, effect: str) -> Floats:
         """Without that part. In a record it belongs to the residual, or to the individual's own effect."""
@@ -85,6 +87,8 @@ class Fit(Displayed):
     traces: Mapping[str, Floats] = field(default_factory=dict)  # chains × draws of what a sampler watched
     marker_effects: MarkerEffects | None = None  # from a method that samples them
     unmarked: Floats | float = 0.0  # each individual's share that markers miss, which `values` allow for
+    left_out: Mapping[str, float] = field(default_factory=dict)  # likewise by term, in unused components
+    chromosome_shares: Sample | None = None  # of the model's additive variance
     # `values` before any allowance for that, or for estimated variances; None if there was none to make.
     model_values: Mapping[str, Distribution] | None = None
     # What a likelihood fit averaged its errors over; None if that is just `variances`.

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -23,14 +23,27 @@ BAYESIAN_ENGINES = tuple(name for name, engine in ENGINES.items() if engine.take
 MARKER_ENGINES = tuple(name for name, engine in ENGINES.items() if engine.takes == "markers")
 COUNT_SEPARATOR = " k="  # in the label of one of a grid of methods, before its number of components
 _OWN_TIME_LIMIT = 600
+_MOST_BY_CHROMOSOME = 10_000
 
 
 class ComponentChoice(Settings):
-    """Which principal components stand for the additive term."""
+    """Which principal components stand for the additive term, and for dominance."""
 
     count: PositiveInt | Literal["best"] = 1000  # or all, if there are fewer; "best" is the paper's rule
     scaling: Literal["eigenvalue", "unit"] = "eigenvalue"
     heritability: Share = 0.3  # what the paper's rule assumes
+    explained: Annotated[float, Field(gt=0, le=1)] | None = None  # take no more than hold this share
+    by_chromosome: bool = False  # each has its own components and variance; `count` is of them all
+    spread: Annotated[float, Field(gt=0, le=3)] = 0.5  # the prior median of the sd of their log variances
+    dominance_count: PositiveInt = 1000
+
+    @model_validator(mode="after")
+    def _suits_chromosomes(self) -> Self:
+        if self.by_chromosome and (self.count == "best" or self.scaling == "unit"):
+            raise ValueError("components by chromosome need a number as their count, and eigenvalue scaling")
+        if self.by_chromosome and int(self.count) > _MOST_BY_CHROMOSOME:
+            raise ValueError(f"the chromosomes can have at most {_MOST_BY_CHROMOSOME:,} components in all")
+        return self
 
 
 class Method(Displayed, Settings):
@@ -70,13 +83,23 @@ class Method(Displayed, Settings):
         needs_terms = ENGINES[self.engine].takes in ("model", "markers")
         if len(set(self.terms)) < len(self.terms) or (needs_terms and not self.terms):
             raise ValueError("terms must name at least one genetic term, and none twice")
-        if self.components and (self.terms != ("additive",) or self.vanraden):
-            raise ValueError("components need terms: [additive] and vanraden: false")
+        if self.components and (
+            self.terms not in (("additive",), ("additive", "dominance")) or self.vanraden
+        ):
+            raise ValueError(
+                "components need terms: [additive] or [additive, dominance], and vanraden: false"
+            )
+        if self.by_chromosome != ENGINES[self.engine].takes_chromosomes:
+            raise ValueError("components by chromosome need the engine chromosomes, which fits nothing else")
         if self.engine in MARKER_ENGINES and (
             self.terms != ("additive",) or self.components or self.vanraden
         ):
             raise ValueError(f"engine {self.engine} takes terms: [additive], without components or vanraden")
         return self
+
+    @property
+    def by_chromosome(self) -> bool:
+        return self.components is not None and self.components.by_chromosome
 
     @property
     def matrices(self) -> tuple[str, ...]:
@@ -86,12 +109,13 @@ class Method(Displayed, Settings):
     @property
     def needs_markers(self) -> bool:
         widens = self.allow_for_unmarked and bool(self.terms)
-        return widens or self.vanraden or ENGINES[self.engine].takes in ("markers", "anything")
+        decomposes = self.by_chromosome or (self.components is not None and "dominance" in self.terms)
+        return widens or decomposes or self.vanraden or ENGINES[self.engine].takes in ("markers", "anything")
 
     @property
     def needs_components(self) -> bool:
-        """Whether a fit asks its dataset for principal components, or for the total stored with them."""
-        return self.components is not None or self.vanraden
+        """Whether a fit asks for the whole genome's components, or for the total stored with them."""
+        return (self.components is not None and not self.by_chromosome) or self.vanraden
 
     def for_estimates_alone(self) -> Self:
         """The same estimates, without the work that only their sds need."""
@@ -132,7 +156,10 @@ def resolve_method(entry: str | Mapping[str, Any], *, as_published: bool = False
     if like != name:
         base["label"] = name
     base["allow_for_unmarked"] = not as_published
-    return Method.parse(_merged(base, changes), origin=f"Method {name!r}")
+    merged = _merged(base, changes)
+    if isinstance(choice := merged.get("components"), Mapping) and choice.get("by_chromosome"):
+        merged.setdefault("engine", "chromosomes")
+    return Method.parse(merged, origin=f"Method {name!r}")
 
 
 def _whole_tree(prior: Any, name: str) -> Tree | None:

@@ -7,12 +7,13 @@ from functools import cache, cached_property, partial
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.errors import InputError
-from breeding_sim.model.additive_forms import component_term, on_vanraden_scale
+from breeding_sim.model.additive_forms import component_terms, on_vanraden_scale
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.methods import Method
 from breeding_sim.model.priors.base import Prior
 from breeding_sim.model.priors.beliefs import Belief, BroadTree, Components, Ridge, stated_for
+from breeding_sim.model.priors.chromosome_prior import ChromosomePrior
 from breeding_sim.model.priors.component_prior import component_prior
 from breeding_sim.model.priors.tree_prior import Branches, tree_prior
 from breeding_sim.model.rotation import RotatedRecords, rotate
@@ -39,6 +40,7 @@ class Model:
     # To predict as well, by genetic term.
     candidates: Mapping[str, Relatives | Floats] = field(default_factory=dict)
     layout: Layout | None = None  # crosses the genetic `terms` with traits and environments, and adds others
+    chromosome_spread: float | None = None  # of the prior, where the first term is split among chromosomes
 
     @cached_property
     def structure(self) -> Structure | None:
@@ -90,6 +92,12 @@ class Model:
         return tree_prior(stated, self.names, cache(self._branches))
 
     @cached_property
+    def chromosome_prior(self) -> ChromosomePrior:
+        assert self.chromosome_spread is not None
+        unit, marker_shares = self.least_squares.trait_variance, self.terms[0].chromosome_sums(1.0)
+        return ChromosomePrior(self.prior, unit, marker_shares, self.chromosome_spread)
+
+    @cached_property
     def layered_prior(self) -> LayeredPrior:
         assert self.structure is not None
         return LayeredPrior(self.structure, self._stated_belief, self._per_effect)
@@ -125,7 +133,8 @@ def build_model(method: Method, data: Dataset, *, matrix_free: bool = False) -> 
     genetic = _genetic_terms(method, data, scores_suffice=scores_suffice, matrix_free=matrix_free)
     if engine.takes_layers and len(genetic) + len(independent) >= MOST_VARIANCES:
         return _with_layout(method, data)
-    return Model(data.records, (*genetic, *independent), method.prior)
+    spread = method.components.spread if method.components and method.by_chromosome else None
+    return Model(data.records, (*genetic, *independent), method.prior, chromosome_spread=spread)
 
 
 def check_engine(method: Method, data: Dataset) -> None:
@@ -133,6 +142,13 @@ def check_engine(method: Method, data: Dataset) -> None:
     engine = ENGINES[method.engine]
     if engine.takes == "records" and data.records.trait:
         raise InputError(f"{method.name} takes one trait at a time.")
+    if method.by_chromosome != engine.takes_chromosomes:
+        raise InputError(f"{method.name} cannot be fitted by the {method.engine} engine.")
+    if method.by_chromosome and has_layers(data):
+        raise InputError(
+            f"{method.name} fits one trait with genotypes, without environments, a field or a pedigree. "
+            "Give the environment as a factor, or use a method such as bpcrr."
+        )
     if engine.takes in ("model", "markers") and has_layers(data) and not engine.takes_layers:
         raise InputError(
             f"The {method.engine} engine of {method.name} fits one trait with genotypes or a matrix, without "
@@ -155,7 +171,7 @@ def _genetic_terms(
     method: Method, data: Dataset, *, scores_suffice: bool = False, matrix_free: bool = False
 ) -> tuple[Term, ...]:
     if method.components:
-        return (component_term(data, method.components, with_matrix=not scores_suffice),)
+        return component_terms(data, method, with_matrices=not scores_suffice)
     terms = matrix_terms(data, method.terms, matrix_free=matrix_free)
     if method.vanraden:
         return tuple(on_vanraden_scale(term, data) if term.name == "additive" else term for term in terms)

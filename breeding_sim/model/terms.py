@@ -11,6 +11,7 @@ from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.errors import InputError
 
 if TYPE_CHECKING:  # numba is slow to import
+    from breeding_sim.data.chromosome_components import ChromosomeComponents
     from breeding_sim.data.marker_relationships import MarkerRelationship
 
 
@@ -40,9 +41,25 @@ class Term:
     # What the dataset's relationships, or each of its components' scores, were multiplied by.
     conversion: Floats | float = 1.0
     products: "MarkerRelationship | None" = None
+    chromosomes: "ChromosomeComponents | None" = None  # whose scores these are; each has its own variance
+
+    @property
+    def effect_counts(self) -> Sequence[int]:
+        """Of independent effects with one variance, for a term that has scores or the identity."""
+        if self.chromosomes is not None:
+            return self.chromosomes.counts.tolist()
+        return [self.size if self.scores is None else self.scores.shape[1]]
+
+    def chromosome_sums(self, by_component: Floats | float) -> Floats:
+        """Of the last axis, each weighted by the variance of its component's scores."""
+        assert self.chromosomes is not None
+        variances = self.chromosomes.squared_singular_values * self.conversion**2 / (self.size - 1)
+        return np.add.reduceat(by_component * variances, np.cumsum([0, *self.effect_counts[:-1]]), axis=-1)
 
     def times(self, columns: Floats) -> Floats:
-        """The matrix times `columns`, for a term that has more than scores."""
+        """The matrix times `columns`."""
+        if self.scores is not None and self.relationship is None:
+            return self.scores @ (self.scores.T @ columns)
         if self.products is not None:
             return self.conversion * (self.products @ columns)
         return columns if self.relationship is None else self.relationship @ columns
@@ -86,7 +103,7 @@ def matrix_terms(data: Dataset, names: Sequence[str], *, matrix_free: bool = Fal
     else:
         present = [name for name in names if name in data.relationships]
         known = [Term(name, count, records.individual, data.relationships[name]) for name in present]
-    terms = tuple(term for term in known if term.name != "dominance" or _shows_in_records(term, records))
+    terms = tuple(term for term in known if term.name != "dominance" or shows_in_records(term, records))
     if not terms:
         raise InputError(f"The data have no relationship matrix for {' or '.join(names)}.")
     return terms
@@ -101,7 +118,7 @@ def _products(data: Dataset, names: Sequence[str]) -> dict[str, "MarkerRelations
     return {term: one for term, one in products.items() if one.divisor}
 
 
-def _shows_in_records(term: Term, records: Records) -> bool:
+def shows_in_records(term: Term, records: Records) -> bool:
     """Whether the fixed effects leave any of a term's variance."""
     basis = np.zeros((term.size, records.fixed.shape[1]))
     np.add.at(basis, records.individual, np.linalg.qr(records.fixed)[0])

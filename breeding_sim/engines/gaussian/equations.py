@@ -1,19 +1,13 @@
-"""The model as Henderson's mixed-model equations: for a genetic term that comes as scores."""
+"""The model as a regression on independent effects: for genetic terms that come as scores."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import reduce
 
 import numpy as np
-from scipy import linalg
-from scipy.linalg import blas, lapack
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.algebra import (
-    cholesky_in_place,
-    conjugate_gradients,
-    correlated_normals,
-    symmetric_inverse,
-)
+from breeding_sim.engines.gaussian.in_effects import InEffects
+from breeding_sim.engines.gaussian.in_records import InRecords, Rows, are_quicker
 from breeding_sim.engines.gaussian.regressors import Regressors
 from breeding_sim.model.model import Model
 
@@ -25,162 +19,97 @@ class _Outline:
 
 
 class EquationSystem:
-    """A `System`. Besides the usual targets it has `components`, the effects of the scores."""
+    """A `System`. Besides the usual targets it has `components`, the effects of the first term's scores.
+
+    Its variances are laid out as `Regressors` says.
+    """
 
     def __init__(self, model: Model) -> None:
-        assert model.terms[0].scores is not None
-        self._model, self._regressors = model, Regressors(model)
-        self.size = self._regressors.between.shape[1]
-        self._scores = {"": model.terms[0].scores}
-        if "additive" in model.candidates:
-            self._scores["candidate_"] = model.terms[0].candidate_scores(model.candidates["additive"])
+        self._model, regressors = model, Regressors(model)
+        self._regressors, self._rows = regressors, Rows(regressors) if are_quicker(regressors) else None
+        self.size = len(self._rows.response) if self._rows else regressors.between.shape[1]
+        scored = [term for term in model.terms if term.scores is not None]
+        # By a prefix of the targets' names, and by term.
+        self._scores = {"": {term.name: term.scores for term in scored if term.scores is not None}}
+        if model.candidates:
+            self._scores["candidate_"] = {
+                t.name: t.candidate_scores(model.candidates[t.name]) for t in scored
+            }
+        genetic = {"genetic": _Outline(tuple(range(len(scored))))}
+        own = {term.name: _Outline((index,)) for index, term in enumerate(model.terms)}
+        genetic |= {term.name: own[term.name] for term in scored}
         self.targets = {
-            **{prefix + name: _Outline((0,)) for prefix in self._scores for name in ("genetic", "additive")},
-            **{term.name: _Outline((index,)) for index, term in enumerate(model.terms)},
+            **{prefix + name: outline for prefix in self._scores for name, outline in genetic.items()},
+            **own,
             "components": _Outline((0,)),
             "fixed": _Outline(tuple(range(len(model.terms))), model.least_squares.effects),
         }
 
-    def evaluate(self, variances: Floats) -> "_Equations":
-        return _Equations(self._regressors, _positive(variances))
+    def evaluate(self, variances: Floats) -> InEffects | InRecords:
+        variances = _positive(variances)
+        return InRecords(self._rows, variances) if self._rows else InEffects(self._regressors, variances)
 
     def moments(self, variances: Floats) -> dict[str, tuple[Floats, Floats]]:
         regressors, solved = self._regressors, self.evaluate(variances)
-        root, _ = lapack.dtrtri(solved.factor, lower=True)  # root′ root is the effects' covariance
-        effects, own = solved.effects, _squared_lengths(root)
-        moments = {
-            self._model.names[term]: (effects[block], own[block]) for term, block in regressors.blocks.items()
-        }
-        moments["components"], count = moments["additive"], regressors.blocks[0].stop
-        for prefix, scores in self._scores.items():
-            variance = _squared_lengths(blas.dtrmm(1.0, root[:count, :count], scores.T, lower=True))
-            variance += _squared_lengths(root[count:, :count] @ scores.T)
-            moments[prefix + "genetic"] = moments[prefix + "additive"] = scores @ effects[:count], variance
-        to_effects = self._model.least_squares.to_effects
-        moments["fixed"] = (
-            to_effects @ effects[regressors.fixed],
-            _squared_lengths(root[:, regressors.fixed] @ to_effects.T),
-        )
+        spread = {name: solved.effect_variances[columns] for name, columns in regressors.columns.items()}
+        spread["components"] = spread[self._model.names[0]]
+        for prefix, by_term in self._scores.items():
+            for name, scores in by_term.items():
+                spread[prefix + name] = solved.variances_of(scores, regressors.columns[name])
+            spread[prefix + "genetic"] = (
+                solved.variances_of(np.hstack([*by_term.values()]), regressors.scores)
+                if len(by_term) > 1
+                else spread[prefix + self._model.names[0]]
+            )
+        spread["fixed"] = solved.variances_of(self._model.least_squares.to_effects, regressors.fixed)
         if regressors.permanent is not None:
-            permanent, size = solved.variances[regressors.permanent], self._model.terms[0].size
+            permanent = solved.variances[regressors.permanent]
             gains = permanent * np.sqrt(regressors.totals) / solved.mean_variances
-            of_regression = _squared_lengths(blas.dtrmm(1.0, root, regressors.between[:, :-1].T, lower=True))
-            mean, variance = np.zeros(size), np.full(size, permanent)
-            mean[regressors.recorded] = gains * solved.mean_residuals
-            variance[regressors.recorded] += gains**2 * (of_regression - solved.mean_variances)
-            moments["individual"] = mean, variance
-        return moments
+            of_regression = solved.variances_of(regressors.between[:, :-1], slice(0, regressors.fixed.stop))
+            spread["individual"] = np.full(self._model.terms[0].size, permanent)
+            spread["individual"][regressors.recorded] += gains**2 * (of_regression - solved.mean_variances)
+        means = self._named(solved.effects[:, np.newaxis], solved.variances[np.newaxis], self._scores)
+        return {name: (mean[0], spread[name]) for name, mean in means.items()}
+
+    def means(self, variances: Floats) -> dict[str, Floats]:
+        """Of each target, less its offset, for each row of variances. They share one factorisation."""
+        variances = _positive(variances)
+        effects = self.evaluate(np.median(variances, axis=0)).effects_near(variances, None)
+        return self._named(effects, variances, self._scores)
 
     def draw(self, variances: Floats, rng: np.random.Generator) -> dict[str, Floats]:
-        """Solve the equations with noise added to the records and to the effects' prior means."""
-        regressors, variances, count = self._regressors, _positive(variances), len(variances)
-        design, response = regressors.between[:, :-1], regressors.between[:, -1:]
-        within, rest = regressors.within[:-1, :-1], regressors.after_scores
-        mean_variances, residual = regressors.mean_variances(variances), variances[:, -1]
-        precisions = _prior_precisions(regressors, variances)
-
-        def times_equations(columns: Floats, draws: np.ndarray) -> Floats:
-            image = design.T @ (design @ columns / mean_variances[:, draws]) + precisions[:, draws] * columns
-            image[rest] += within @ columns[rest] / residual[draws]
-            return image
-
-        noisy = response + np.sqrt(mean_variances) * rng.standard_normal(mean_variances.shape)
-        sides = design.T @ (noisy / mean_variances) + np.sqrt(precisions) * rng.standard_normal(
-            precisions.shape
-        )
-        sides[rest] += regressors.within[:-1, -1:] / residual
-        if regressors.within_count:
-            sides[rest] += correlated_normals(within, count, rng) / np.sqrt(residual)
-        typical_inverse = symmetric_inverse(self.evaluate(np.median(variances, axis=0)).factor)
-        effects = conjugate_gradients(times_equations, typical_inverse, sides)
-
-        draws = {self._model.names[term]: effects[block].T for term, block in regressors.blocks.items()}
-        draws["components"] = draws["additive"]
-        draws["genetic"] = draws["additive"] = draws["components"] @ self._scores[""].T
-        least_squares = self._model.least_squares
-        draws["fixed"] = least_squares.effects + (least_squares.to_effects @ effects[regressors.fixed]).T
+        regressors, variances = self._regressors, _positive(variances)
+        effects = self.evaluate(np.median(variances, axis=0)).effects_near(variances, rng)
+        draws = self._named(effects, variances, {"": self._scores[""]})
+        draws["fixed"] += self._model.least_squares.effects
         if regressors.permanent is not None:
-            permanent = variances[:, regressors.permanent]
-            individual = np.sqrt(permanent) * rng.standard_normal((self._model.terms[0].size, count))
-            gains = permanent * np.sqrt(regressors.totals)[:, np.newaxis] / mean_variances
-            individual[regressors.recorded] *= np.sqrt(residual / mean_variances)
-            individual[regressors.recorded] += gains * (response - design @ effects)
-            draws["individual"] = individual.T
+            noise = np.sqrt(variances[:, regressors.permanent]) * rng.standard_normal(
+                draws["individual"].T.shape
+            )
+            noise[regressors.recorded] *= np.sqrt(variances[:, -1] / regressors.mean_variances(variances))
+            draws["individual"] += noise.T
         return draws
 
-
-class _Equations:
-    """An `Evaluation`. The response is the equations' last column, so one factorisation also solves them."""
-
-    def __init__(self, regressors: Regressors, variances: Floats) -> None:
-        self._regressors, self.variances = regressors, variances
-        self.mean_variances = regressors.mean_variances(variances)
-        self._precisions = _prior_precisions(regressors, variances)
-        equations = regressors.cross_product(1 / self.mean_variances, 1 / variances[-1])
-        equations.flat[:: len(equations) + 1] += np.append(self._precisions, 0)
-        self._bordered = cholesky_in_place(equations)
-        diagonal = self._bordered.diagonal()
-        self.squares = float(diagonal[-1] ** 2)
-        self.log_determinant = float(
-            2 * np.log(diagonal[:-1]).sum()
-            - np.log(self._precisions[: regressors.fixed.start]).sum()
-            + np.log(self.mean_variances).sum()
-            + regressors.within_count * np.log(variances[-1])
-        )
-
-    @cached_property
-    def factor(self) -> Floats:
-        return np.asfortranarray(self._bordered[:-1, :-1])
-
-    @cached_property
-    def effects(self) -> Floats:
-        return linalg.solve_triangular(self.factor, self._bordered[-1, :-1], lower=True, trans="T")
-
-    @property
-    def mean_residuals(self) -> Floats:
-        return self._regressors.between @ np.append(-self.effects, 1)
-
-    def derivatives(self) -> tuple[Floats, Floats]:
-        """With P the restricted precision, from tr(P·σ²ₖVₖ) and the working variates σ²ₖVₖPy."""
-        regressors, size = self._regressors, len(self.variances)
-        inverse, rest = symmetric_inverse(self.factor), regressors.after_scores
-        # A variate is a combination of the columns, plus a shift of the individuals' means.
-        combinations, shifts = np.zeros((len(inverse) + 1, size)), np.zeros((len(self.mean_variances), size))
-        traces = np.zeros(size)
-        for term, block in regressors.blocks.items():
-            combinations[block, term] = self.effects[block]
-            traces[term] = np.sum(1 - inverse.diagonal()[block] * self._precisions[block])
+    def _named(
+        self, effects: Floats, variances: Floats, scores: dict[str, dict[str, Floats]]
+    ) -> dict[str, Floats]:
+        """Rows of each target that these columns of effects imply."""
+        regressors, first = self._regressors, self._model.names[0]
+        own = {name: effects[columns].T for name, columns in regressors.columns.items()}
+        named = {**own, "components": own[first]}
+        for prefix, by_term in scores.items():
+            values = {prefix + name: own[name] @ of_term.T for name, of_term in by_term.items()}
+            named |= values | {prefix + "genetic": reduce(np.add, values.values())}
+        named["fixed"] = (self._model.least_squares.to_effects @ effects[regressors.fixed]).T
         if regressors.permanent is not None:
-            gains = self.variances[regressors.permanent] * regressors.totals / self.mean_variances
-            shifts[:, regressors.permanent] = gains * self.mean_residuals
-            absorbed = regressors.cross_product(gains / self.mean_variances, 0)[:-1, :-1]
-            traces[regressors.permanent] = gains.sum() - np.vdot(inverse, absorbed)
-        # The variates sum to the response, and the traces to the degrees of freedom.
-        combinations[-1, -1] = 1
-        combinations[:, -1] -= combinations[:, :-1].sum(axis=1)
-        shifts[:, -1] -= shifts.sum(axis=1)
-        records = len(self.mean_variances) + regressors.within_count
-        traces[-1] = records - (len(inverse) - regressors.fixed.start) - traces.sum()
-
-        means = regressors.between @ combinations + shifts
-        weighted, within = means / self.mean_variances[:, np.newaxis], regressors.within @ combinations[rest]
-        sides = regressors.between.T @ weighted
-        sides[rest] += within / self.variances[-1]
-        products = means.T @ weighted + combinations[rest].T @ within / self.variances[-1]
-        products -= sides[:-1].T @ inverse @ sides[:-1]
-        return (traces - products.sum(axis=1)) / self.variances, products / np.outer(*[self.variances] * 2)
+            gains = np.outer(np.sqrt(regressors.totals), variances[:, regressors.permanent])
+            residuals = regressors.between[:, -1:] - regressors.between[:, :-1] @ effects
+            named["individual"] = np.zeros((len(variances), self._model.terms[0].size))
+            named["individual"][:, regressors.recorded] = (
+                gains * residuals / regressors.mean_variances(variances)
+            ).T
+        return named
 
 
 def _positive(variances: Floats) -> Floats:
     return np.maximum(variances, 1e-9 * variances.sum(axis=-1, keepdims=True))
-
-
-def _prior_precisions(regressors: Regressors, variances: Floats) -> Floats:
-    precisions = np.zeros((regressors.between.shape[1] - 1, *variances.shape[:-1]))
-    for term, block in regressors.blocks.items():
-        precisions[block] = 1 / variances[..., term]
-    return precisions
-
-
-def _squared_lengths(columns: Floats) -> Floats:
-    return np.einsum("ij,ij->j", columns, columns)

@@ -3,9 +3,12 @@
 So the closer the posterior is to normal, the fewer gradients a draw takes: often two or three.
 """
 
+from typing import Generic, Protocol, TypeVar
+
 import numpy as np
 
-from breeding_sim.engines.structured.density import Density, Normal
+from breeding_sim.arrays import Floats
+from breeding_sim.engines.structured.density import Normal, State
 
 _ACCEPTANCE = 0.85
 _ANGLES = (0.45 * np.pi, 0.85 * np.pi)  # of a path; a right angle makes a normal draw independent
@@ -14,8 +17,15 @@ _MOST_STEPS = 48
 _DIVERGED = 100  # in energy
 
 
-class Chain:
-    def __init__(self, density: Density, normal: Normal, rng: np.random.Generator) -> None:
+class Differentiable(Protocol):
+    def at(self, coordinates: Floats) -> State: ...
+
+
+_Density = TypeVar("_Density", bound=Differentiable)
+
+
+class Chain(Generic[_Density]):
+    def __init__(self, density: _Density, normal: Normal, rng: np.random.Generator) -> None:
         self.density, self.normal, self._rng = density, normal, rng
         self.state, self._step = density.at(normal.mean), 0.6
         self.divergences = self.gradients = 0

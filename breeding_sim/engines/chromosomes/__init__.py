@@ -1,0 +1,1 @@
+"""A variance for each chromosome: too many for quadrature, so they are sampled."""

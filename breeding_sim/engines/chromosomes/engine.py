@@ -1,0 +1,85 @@
+"""The posterior of a model whose additive variance is split among chromosomes."""
+
+import numpy as np
+
+from breeding_sim.arrays import Floats
+from breeding_sim.engines.chromosomes.options import ChromosomeOptions
+from breeding_sim.engines.chromosomes.sampling import sample
+from breeding_sim.engines.convergence import evenly_spaced
+from breeding_sim.engines.gaussian.equations import EquationSystem
+from breeding_sim.engines.structured.sampling import MOST_DIVERGENT
+from breeding_sim.model.distributions import NormalMixture, Sample
+from breeding_sim.model.fit import Draws, Fit, Status
+from breeding_sim.model.model import Model
+
+_MOST_R_HAT = 1.1
+_FEWEST_SLICES, _MOST_SLICES = 4, 16
+_CHEAP = 1e10  # operations, for the exact variances of all slices
+
+
+def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> Fit:
+    effective_draws = options.effective_draws
+    system, prior, additive = EquationSystem(model), model.chromosome_prior, model.terms[0]
+    # Proposals far in the tails overflow, and are turned down.
+    with np.errstate(all="ignore"):
+        coordinates, diagnostics = sample(system, prior, effective_draws, rng)
+    split = prior(coordinates)
+    of_effects = prior.of_effects(split)
+
+    def draw(count: int, rng: np.random.Generator) -> Draws:
+        rows = np.arange(count) * len(coordinates) // count
+        values = system.draw(of_effects[rows], rng)
+        realised = additive.chromosome_sums(values["components"] ** 2)
+        return Draws(model.named(split.variances[rows]), values, chromosome_variances=realised)
+
+    rows = evenly_spaced(1, len(coordinates), effective_draws)
+    # The records say most about a value where the genes have most of the variance.
+    named = model.named(split.variances)
+    rows = rows[np.argsort(named["broad_heritability"][rows])]
+    status, message = _verdict(diagnostics, effective_draws)
+    return Fit(
+        status,
+        _values(system, of_effects[rows], additive.size),
+        {name: Sample.of_draws(draws) for name, draws in named.items()},
+        diagnostics | {"chromosome_spread": float(np.median(split.spread))},
+        message,
+        draw,
+        chromosome_shares=Sample.of_draws(split.shares),
+    )
+
+
+def _values(system: EquationSystem, variances: Floats, individuals: int) -> dict[str, NormalMixture]:
+    """A normal distribution for each slice of the rows of variances.
+
+    It has the mean and spread of the rows' conditional means, and the conditional variance at their centre.
+    """
+    count = int(
+        np.clip(_CHEAP / (system.size**2 * (system.size + individuals)), _FEWEST_SLICES, _MOST_SLICES)
+    )
+    slices, means = np.array_split(np.arange(len(variances)), count), system.means(variances)
+    exact = [system.moments(variances[rows].mean(axis=0)) for rows in slices]
+    weights = np.array([len(rows) for rows in slices]) / len(variances)
+    return {
+        name: NormalMixture(
+            target.offset + np.array([means[name][rows].mean(axis=0) for rows in slices]),
+            np.sqrt(
+                [
+                    means[name][rows].var(axis=0) + np.maximum(at[name][1], 0)
+                    for rows, at in zip(slices, exact, strict=True)
+                ]
+            ),
+            weights,
+        )
+        for name, target in system.targets.items()
+    }
+
+
+def _verdict(diagnostics: dict[str, float], effective_draws: int) -> tuple[Status, str]:
+    if not (diagnostics["r_hat"] <= _MOST_R_HAT and diagnostics["effective_draws"] >= effective_draws / 8):
+        return (
+            Status.NOT_CONVERGED,
+            "The chain has not settled. Raise effective_draws, or fit a simpler model.",
+        )
+    if (share := diagnostics["divergent_share"]) >= MOST_DIVERGENT:
+        return Status.DIVERGENT, f"{share:.0%} of the chain's transitions diverged. Fit a simpler model."
+    return Status.OK, ""
