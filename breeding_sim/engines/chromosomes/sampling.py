@@ -30,6 +30,7 @@ _CHECKS = 24  # exact likelihoods
 _CLOSE = 0.6  # the sd of the log weights, which bounds the error of any posterior mean in its sds
 _CHEAP = 600  # rows of a matrix, up to which weighting every draw takes a few seconds
 _LEAST_EFFICIENCY = 0.3  # of weights
+_MOST_RESTARTS = 3  # with steps half as long
 _MOST_DRAWS = 8  # for each effective one
 
 
@@ -166,12 +167,12 @@ def _run(chain: Chain[_Density], count: int) -> Floats:
 
 def _converged(chain: Chain[_Density], draws: Floats, effective_draws: int) -> Sampled:
     """The chain goes on from its `draws` until every variance has as many effective ones."""
-    wanted, most, may_restart = max(effective_draws, 100), _MOST_DRAWS * max(effective_draws, 100), True
+    wanted, most, restarts = max(effective_draws, 100), _MOST_DRAWS * max(effective_draws, 100), 0
     while True:
         draws = np.vstack([draws, _run(chain, max(wanted - len(draws), 0))])
-        if chain.divergences >= MOST_DIVERGENT * len(draws) and may_restart:
+        if chain.divergences >= MOST_DIVERGENT * len(draws) and restarts < _MOST_RESTARTS:
             chain.shorten_steps()
-            draws, may_restart = draws[:0], False
+            draws, restarts = draws[:0], restarts + 1
             continue
         variances = chain.density.variances(draws)
         found = convergence(variances.T[:, np.newaxis])
