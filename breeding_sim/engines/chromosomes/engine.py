@@ -11,6 +11,7 @@ from breeding_sim.engines.structured.sampling import MOST_DIVERGENT
 from breeding_sim.model.distributions import NormalMixture, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
+from breeding_sim.model.terms import Term
 
 _MOST_R_HAT = 1.1
 _FEWEST_SLICES, _MOST_SLICES = 4, 16
@@ -39,7 +40,7 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
     status, message = _verdict(diagnostics, effective_draws)
     return Fit(
         status,
-        _values(system, of_effects[rows], additive.size),
+        _values(system, of_effects[rows], additive),
         {name: Sample.of_draws(draws) for name, draws in named.items()},
         diagnostics | {"chromosome_spread": float(np.median(split.spread))},
         message,
@@ -48,16 +49,16 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
     )
 
 
-def _values(system: EquationSystem, variances: Floats, individuals: int) -> dict[str, NormalMixture]:
+def _values(system: EquationSystem, variances: Floats, additive: Term) -> dict[str, NormalMixture]:
     """A normal distribution for each slice of the rows of variances.
 
     It has the mean and spread of the rows' conditional means, and the conditional variance at their centre.
     """
     count = int(
-        np.clip(_CHEAP / (system.size**2 * (system.size + individuals)), _FEWEST_SLICES, _MOST_SLICES)
+        np.clip(_CHEAP / (system.size**2 * (system.size + additive.size)), _FEWEST_SLICES, _MOST_SLICES)
     )
     slices, means = np.array_split(np.arange(len(variances)), count), system.means(variances)
-    exact = [system.moments(variances[rows].mean(axis=0)) for rows in slices]
+    exact = [system.moments(_centre(variances[rows], len(additive.effect_counts))) for rows in slices]
     weights = np.array([len(rows) for rows in slices]) / len(variances)
     return {
         name: NormalMixture(
@@ -72,6 +73,13 @@ def _values(system: EquationSystem, variances: Floats, individuals: int) -> dict
         )
         for name, target in system.targets.items()
     }
+
+
+def _centre(variances: Floats, chromosomes: int) -> Floats:
+    """A value's conditional variance grows about as the root of a chromosome's, which varies widely."""
+    centre = variances.mean(axis=0)
+    centre[:chromosomes] = np.sqrt(variances[:, :chromosomes]).mean(axis=0) ** 2
+    return centre
 
 
 def _verdict(diagnostics: dict[str, float], effective_draws: int) -> tuple[Status, str]:
