@@ -1,4 +1,4 @@
-"""Finding slipped decimal points: values so far out that they would decide a fit alone.
+"""Finding slipped decimal points: values, or whole environments, so far out that they would decide a fit.
 
 A long tail is not enough. The gap to the other values must be far wider than their own tail leads one to
 expect, so skewed, heavy-tailed and counted traits pass. So does a value that the individual's other records
@@ -8,6 +8,7 @@ confirm.
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from breeding_sim.arrays import Floats, Integers
@@ -22,6 +23,34 @@ _TAIL = 20  # values beyond the gap that measure the tail
 _FEWEST_IN_TAIL = 8
 _FAR_OUT = 16  # standard deviations of the other residuals, if those look normal
 _FEWEST_IN_LEVEL = 5  # records, for a level's median to be trusted
+_FEWEST_IN_ENVIRONMENT = 8  # records, for its sd to be trusted
+_MOST_UNEQUAL = 30  # ratio of two environments' sds
+
+
+def unequal_environments(phenotypes: Phenotypes, ratio: float) -> list[str]:
+    """A sentence for each trait whose sd differs between two environments by more than `ratio`."""
+    if phenotypes.environment is None:
+        return []
+    places, found = phenotypes.factors[phenotypes.environment], []
+    traits = phenotypes.traits or Grouping((phenotypes.trait,), np.zeros(len(phenotypes), int))
+    for _, rows in pd.DataFrame({"y": phenotypes.response, "place": places.codes}).groupby(traits.codes):
+        spreads = rows.groupby("place")["y"].agg(["std", "size"])
+        sds = spreads["std"][spreads["size"] >= _FEWEST_IN_ENVIRONMENT]
+        if sds.max() > ratio * sds.min():
+            found.append(
+                f"The sd of {traits.levels[traits.codes[rows.index[0]]]} is {sds.max():.3g} in "
+                f"{places.levels[sds.idxmax()]}, but {sds.min():.3g} in {places.levels[sds.idxmin()]}."
+            )
+    return found
+
+
+def check_environments(phenotypes: Phenotypes) -> None:
+    """One in other units would decide the overall value. One without variation would hide all genetics."""
+    for sentence in unequal_environments(phenotypes, _MOST_UNEQUAL):
+        raise InputError(
+            f"{sentence} Give all environments the same units, and leave out any in which the trait did "
+            "not show."
+        )
 
 
 def dominating_records(phenotypes: Phenotypes) -> Integers:

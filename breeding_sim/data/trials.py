@@ -13,6 +13,7 @@ from breeding_sim.data.hybrids import HETEROSIS, Hybrids
 from breeding_sim.data.individuals import Individuals, Relations
 from breeding_sim.data.names import heading_key, repeated
 from breeding_sim.data.options import GxE, RecordOptions
+from breeding_sim.data.outliers import check_environments
 from breeding_sim.data.phenotypes import Phenotypes, check_effects
 from breeding_sim.data.readers.records import RecordSummary, TraitRows, read_records
 from breeding_sim.data.wording import counted, listed
@@ -40,6 +41,7 @@ def read_trial(
             raise InputError(
                 f"All records of {part.trait} have the same {part.environment}, so name no environment."
             )
+        check_environments(part)
         parts.append(part)
         summaries.append(summary)
     phenotypes = _joined(parts) if parts[1:] else parts[0]

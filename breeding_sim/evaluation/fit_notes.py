@@ -4,15 +4,16 @@ import numpy as np
 
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.load import LoadedData
-from breeding_sim.data.outliers import dominating_records
+from breeding_sim.data.outliers import dominating_records, unequal_environments
 from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.wording import counted, listed
-from breeding_sim.evaluation.variance_table import FIELD_CORRELATIONS
+from breeding_sim.evaluation.variance_table import FIELD_CORRELATIONS, is_unknown_correlation
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
 from breeding_sim.model.variances import DERIVED
 
 NO_HETEROSIS = "The value and interval of a hybrid therefore leave out its heterosis."
+_UNEQUAL_SDS = 5  # ratio between two environments
 
 
 def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
@@ -53,11 +54,13 @@ def heterosis_warnings(method: Method, fit: Fit, data: Dataset) -> tuple[str, ..
 
 
 def outlier_warnings(phenotypes: Phenotypes) -> list[str]:
-    return [
+    records = [
         f"{phenotypes.where(row)} is {phenotypes.response[row]:g}, and alone makes "
         "much of the trait's variance. Check it, or transform the trait."
         for row in dominating_records(phenotypes).tolist()
     ]
+    advice = "Check their units. If those are right, the common form of genotype × environment does not suit."
+    return records + [f"{found} {advice}" for found in unequal_environments(phenotypes, _UNEQUAL_SDS)]
 
 
 def status_warnings(fit: Fit) -> tuple[str, ...]:
@@ -78,4 +81,10 @@ def boundary_warnings(fit: Fit) -> list[str]:
         return [
             f"The residual variance is estimated at zero, so the records count as free of error. {remedy}"
         ]
+    if unknown := [
+        f"{term} of {first} and {second}"
+        for (term, first, second), own in fit.correlations.items()
+        if is_unknown_correlation(own)
+    ]:
+        return [f"The records cannot estimate these correlations: {listed(unknown, 4)}. {remedy}"]
     return []

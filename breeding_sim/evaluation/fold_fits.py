@@ -54,6 +54,7 @@ def _medians(fit: Fit, records: Records) -> dict[str, float]:
     terms = [
         *GENETIC_TERMS,
         "additive:environment",
+        "dominance:environment",
         "maternal",
         "individual",
         *records.groupings,

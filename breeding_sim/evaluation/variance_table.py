@@ -87,11 +87,17 @@ def variance_table(fit: Fit, draws: Draws | None, method: Method, data: LoadedDa
 
 def correlation_table(fit: Fit) -> pd.DataFrame | None:
     rows = [
-        {"term": term, "first": first, "second": second, **_in_range(summary(distribution), -1, 1)}
-        for (term, first, second), distribution in fit.correlations.items()
+        {"term": term, "first": first, "second": second}
+        | ({"lower": -1, "upper": 1} if is_unknown_correlation(own) else _in_range(summary(own), -1, 1))
+        for (term, first, second), own in fit.correlations.items()
     ]
     table = pd.DataFrame(rows, columns=["term", "first", "second", *_NUMBERS])
     return table.astype(dict.fromkeys(_NUMBERS, float)) if rows else None
+
+
+def is_unknown_correlation(correlation: Distribution) -> bool:
+    """Of a likelihood fit: a variance is zero, or the standard error is beyond any posterior's sd."""
+    return not (np.isfinite(correlation.mean) and correlation.sd < 1)
 
 
 def _genetic_definitions(method: Method, data: LoadedData) -> dict[str, str]:

@@ -134,6 +134,23 @@ def test_wheat_in_four_environments(folder, model):
     )
 
 
+def test_wheat_with_a_main_effect_alone_and_one_environment_at_a_time(folder):
+    files = {"phenotypes": folder / "wheat_gxe/pheno.csv", "genotypes": folder / "wheat599/geno.csv.gz"}
+    options = {**files, "trait": "yield", "terms": ["additive"]}
+    main = bs.load_data(**options, factors=["env"], individual_effect=False)
+    fits = {"": (main, reference(folder / "wheat_gxe", "direct_main"))}
+    for place in ("env1", "env2", "env4", "env5"):
+        alone = bs.load_data(**options, where={"env": place})
+        fits[f"[{place}]"] = alone, reference(folder / "wheat_gxe", "direct_separate")
+    for label, (data, expected) in fits.items():
+        results = reml(data)
+        for name, unit in {"A": in_reference_units(data), "residual": 1}.items():
+            stated = expected["variances"][name + label]
+            assert estimate(results, name) * unit == pytest.approx(
+                stated["estimate"], abs=0.01 * stated["se"]
+            )
+
+
 @pytest.mark.parametrize("model", ["cs", "us", "us_usres"])
 def test_sparse_testing_of_wheat(folder, model):
     options, changes = WHEAT_MODELS[model]

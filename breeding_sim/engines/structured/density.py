@@ -9,6 +9,7 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.structured.likelihood import Likelihood, Point
 from breeding_sim.engines.structured.search import Proposal, Quadratic, descend, jacobian, newton
+from breeding_sim.engines.structured.surrogate import Surrogate
 from breeding_sim.model.structure.prior import LayeredPrior
 
 _STEP = 1e-6  # of forward differences
@@ -63,6 +64,13 @@ class Normal:
             self.place(scores.mean(axis=0) - root @ root.T @ forces.mean(axis=0)), self.root @ root
         )
 
+    def reweighted(self, coordinates: Floats, weights: Floats) -> Self:
+        """Towards the mean and covariance of weighted points, as far as their effective number allows."""
+        scores, size, effective = self.scores(coordinates), len(self.mean), 1 / np.sum(weights**2)
+        mean, share = weights @ scores, effective / (effective + size**2 / 4)
+        spread = share * (scores - mean).T * weights @ (scores - mean) + (1 - share) * np.eye(size)
+        return type(self)(self.place(mean * effective / (effective + size)), self.root @ _power(spread, 0.5))
+
 
 def _power(matrix: Floats, exponent: float) -> Floats:
     sizes, directions = np.linalg.eigh(matrix)
@@ -73,7 +81,7 @@ def _power(matrix: Floats, exponent: float) -> Floats:
 class Density:
     likelihood: Likelihood
     prior: LayeredPrior
-    quadratic: Quadratic | None = None  # stands in for the likelihood, and then states have no point
+    surrogate: Surrogate | None = None  # stands in for the likelihood, and then states have no point
 
     @property
     def seconds(self) -> float:
@@ -91,12 +99,8 @@ class Density:
                 coordinates + _STEP * np.eye(len(coordinates) + 1, len(coordinates), -1)
             )
             components = self.likelihood.structure.components_at(parameters)
-            if self.quadratic:
-                point, deviance, gradient = (
-                    None,
-                    float(self.quadratic(components[0])),
-                    self.quadratic.slope(components[0]),
-                )
+            if self.surrogate:
+                point, (deviance, gradient) = None, self.surrogate(components[0])
             else:
                 point = self.likelihood.at(parameters[0])
                 deviance, gradient = point.deviance, point.gradient

@@ -10,7 +10,13 @@ from breeding_sim.engines.likelihood.estimates import NO_GUESSES
 from breeding_sim.engines.structured.density import Density
 from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
 from breeding_sim.engines.structured.results import Effects, Moments, Summary, assemble
-from breeding_sim.engines.structured.sampling import MOST_DIVERGENT, Sampled, match, sample
+from breeding_sim.engines.structured.sampling import (
+    MOST_DIVERGENT,
+    MOST_R_HAT,
+    Sampled,
+    sample,
+    sample_roughly,
+)
 from breeding_sim.engines.structured.search import error_root, maximise
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
@@ -18,9 +24,7 @@ from breeding_sim.model.model import Model
 from breeding_sim.model.structure.views import Views
 
 _MOST_ERROR = 0.5  # of any variance's mean, in its sds
-_MOST_R_HAT = 1.2  # of the worst of many quantities, in the halves of one chain
 _WELL_ESTIMATED = 0.3  # a variance's standard error over its estimate, below which the error hardly matters
-_ROUGH_PAIRS = 6  # of points, in the posterior that widens a likelihood fit's values
 _STEP = 1e-7  # of the delta method, in standard errors
 
 
@@ -39,7 +43,7 @@ def fit_posterior(model: Model, effective_draws: int, rng: np.random.Generator) 
 
 def _verdict(sampled: Sampled) -> tuple[Status, str]:
     error = f"{sampled.error:.2f} of an sd"
-    if not sampled.diagnostics.get("r_hat", 1) <= _MOST_R_HAT:
+    if not sampled.diagnostics.get("r_hat", 1) <= MOST_R_HAT:
         return (
             Status.NOT_CONVERGED,
             "The chain has not settled. Raise effective_draws, or fit a simpler model.",
@@ -104,10 +108,8 @@ def _allow_for_estimation(fit: Fit, summary: Summary, model: Model, rng: np.rand
     likelihood, views = Likelihood(summary.effects.likelihood.system), summary.effects.views
     density = Density(likelihood, replace(model, belief=NO_GUESSES).layered_prior)
     with np.errstate(all="ignore"):
-        normal = density.at_mode(summary.effects.parameters[0])
-        posterior = _summary(
-            likelihood, views, match(density, normal, _ROUGH_PAIRS, rng).sampled, rng, most_nodes=8
-        )
+        sampled = sample_roughly(density, summary.effects.parameters[0], rng)
+        posterior = _summary(likelihood, views, sampled, rng, most_nodes=12)
     errors = {
         target: Moments(mean, plausible.variance + (plausible.mean - mean) ** 2)
         for (target, (mean, _)), plausible in zip(

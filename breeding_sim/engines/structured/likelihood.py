@@ -139,9 +139,18 @@ class Point:
             slopes.append(np.array([np.vdot(covariance.matrix, slope) for slope in by_correlations]))
         return np.concatenate(slopes)
 
-    @cached_property
+    @property
     def curvature(self) -> Floats:
         """Twice the average information of Gilmour et al. (1995)."""
+        return self._information[0]
+
+    @property
+    def squares(self) -> Floats:
+        """The part of the gradient that the response makes, y′P V̇ P y."""
+        return self._information[1]
+
+    @cached_property
+    def _information(self) -> tuple[Floats, Floats]:
         structure = self.structure
         sums = self._likelihood.transposed_design @ self._projected
         working = np.zeros((len(self._projected), len(self.components)))
@@ -157,7 +166,7 @@ class Point:
             for column, slope in enumerate(slopes, cell.max() + 1):
                 np.add.at(working[:, column], row, value * (covariance.matrix @ slope)[layer, level])
         curvature = working.T @ self._project(working)
-        return (curvature + curvature.T) / 2
+        return (curvature + curvature.T) / 2, self._projected @ working
 
     @cached_property
     def estimates(self) -> tuple[Floats, Floats]:

@@ -1,7 +1,8 @@
 """Draws of the parameters, by the most exact means that their cost allows.
 
 A normal distribution is fitted to the posterior first. If it is close, its draws are weighted by the exact
-density. Otherwise a Hamiltonian chain takes over, or, where gradients cost too much, an approximation does.
+density. Otherwise a Hamiltonian chain takes over, or, where gradients cost too much, an approximation does,
+unless it proves too rough.
 """
 
 from dataclasses import dataclass, field, replace
@@ -9,24 +10,31 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.stats import qmc
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.convergence import convergence, pareto_smoothed
 from breeding_sim.engines.structured.chain import Chain
 from breeding_sim.engines.structured.density import Density, Normal
 from breeding_sim.engines.structured.likelihood import Point
-from breeding_sim.engines.structured.search import Quadratic, starts_for
+from breeding_sim.engines.structured.search import starts_for
+from breeding_sim.engines.structured.surrogate import Surrogate
 
 SECONDS_PER_DRAW = 0.2  # nominal, that an effective draw may take
 MOST_DIVERGENT = 0.01  # of the transitions
+MOST_R_HAT = 1.2  # of the worst of many quantities, in the halves of one chain
 _CHAIN_GRADIENTS = (300, 1000)  # that a chain needs to improve on the normal distribution: 2.5 for each draw
-_LEAST_EFFICIENCY = 0.15  # of weights, below which their own error is not to be trusted
+_LEAST_EFFICIENCY = 0.07  # of weights, below which a chain is cheaper
+_LEAST_SHARE = 1 / 8  # of the effective draws, which a chain gets even when its time is up
+_MOST_OVERRUN = 15  # times the time allowed, for that
+_ROUGHEST = 10  # times the error of the draws asked for: an approximation with more gives way to a chain
 _HEAVIEST_TAIL = 0.7  # Pareto's k of the weights (Vehtari et al. 2024)
 _FREEDOM = 20  # of the Student's t that is weighted
 _NORMAL_DRAWS = 1000
 _CLOSE = 0.2  # an error of the normal distribution that is not worth improving on
+_ROUGH_DRAWS, _ROUGH_SECONDS = 100, 0.8
 _CLEARLY_BETTER = 0.7
-_CHEAP_GRADIENTS = 25  # for each draw, after which a chain on a quadratic does not start again
+_CHEAP_GRADIENTS = 25  # for each draw, after which a chain on a surrogate does not start again
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,74 +64,118 @@ class Sampled:
 def sample(density: Density, effective_draws: int, rng: np.random.Generator) -> Sampled:
     seconds, normal = SECONDS_PER_DRAW * effective_draws, density.at_mode(*starts_for(density.likelihood))
     gradients = seconds / density.seconds
-    if gradients >= np.clip(2.5 * effective_draws, *_CHAIN_GRADIENTS):
-        chain = Chain(density, normal, rng)
-        chain.warm_up(int(np.clip(min(5 * density.prior.size, gradients / 15), 40, 150)))
-        weighted = _weighted(density, chain.normal, effective_draws, seconds, rng)
-        return weighted or _from_chain(chain, effective_draws, gradients)
-    matched = match(density, normal, int(np.clip(gradients / 16, 4, 32)), rng)
-    if matched.sampled.error < 2 / np.sqrt(density.prior.size):
-        weighted = _weighted(density, matched.normal, effective_draws, seconds / 2, rng)
-        if weighted and weighted.error < matched.sampled.error:
-            return weighted
-    if matched.sampled.error > _CLOSE:
-        return _with_quadratic(density, matched, effective_draws, rng) or matched.sampled
-    return matched.sampled
+    enough_for_chain = np.clip(2.5 * effective_draws, *_CHAIN_GRADIENTS)
+    if gradients < enough_for_chain:
+        normal, sampled = _approximated(density, normal, effective_draws, seconds, rng)
+        if (
+            sampled.error <= _ROUGHEST / np.sqrt(effective_draws)
+            or _MOST_OVERRUN * gradients < enough_for_chain
+        ):
+            return sampled
+    chain = Chain(density, normal, rng)
+    chain.warm_up(int(np.clip(min(5 * density.prior.size, gradients / 15), 40, 150)))
+    weighted = _weighted(density, chain.normal, effective_draws, seconds, rng)
+    return weighted or _from_chain(chain, effective_draws, gradients)
+
+
+def sample_roughly(density: Density, start: Floats, rng: np.random.Generator) -> Sampled:
+    """Enough to tell how much the variances' uncertainty adds to that of the values."""
+    pairs = int(np.clip(_ROUGH_SECONDS / density.seconds / 6, 6, 24))
+    matched = match(density, density.at_mode(start), pairs, rng)
+    weighted, gradients = (
+        _weighted(density, matched.normal, _ROUGH_DRAWS, _ROUGH_SECONDS, rng),
+        _ROUGH_SECONDS / density.seconds,
+    )
+    if weighted or matched.sampled.error <= _CLOSE or gradients < _CHAIN_GRADIENTS[0]:
+        return weighted or matched.sampled
+    chain = Chain(density, matched.normal, rng)
+    chain.warm_up(40)
+    return _from_chain(chain, _ROUGH_DRAWS, 2 * gradients)
+
+
+def _approximated(
+    density: Density, normal: Normal, effective_draws: int, seconds: float, rng: np.random.Generator
+) -> tuple[Normal, Sampled]:
+    matched = match(density, normal, int(np.clip(seconds / density.seconds / 16, 4, 32)), rng)
+    normal, sampled = matched.normal, matched.sampled
+    if sampled.error < 2 / np.sqrt(density.prior.size):
+        weighted = _weighted(density, normal, effective_draws, seconds / 2, rng)
+        if weighted and weighted.error < sampled.error:
+            return normal, weighted
+    if sampled.error > _CLOSE:
+        sampled = _with_surrogate(density, matched, effective_draws, rng) or sampled
+    return normal, sampled
 
 
 def _weighted(
     density: Density, normal: Normal, effective_draws: int, seconds: float, rng: np.random.Generator
 ) -> Sampled | None:
-    """Importance sampling, or None if the weights are too uneven."""
-    likelihood, size, visited, logs = density.likelihood, density.prior.size, Visited(), []
-    left, freedom = int(seconds / likelihood.seconds), _FREEDOM + size
-    batch, effective, weights = max(100, effective_draws // 2), 0.0, np.empty(0)
-    if left < max(_LEAST_EFFICIENCY * effective_draws, 50):
+    """Importance sampling, or None if the weights are too uneven.
+
+    Each batch is drawn around what the earlier ones found, and weighted by its own density.
+    """
+    likelihood, size, visited = density.likelihood, density.prior.size, Visited()
+    left = int(min(seconds / likelihood.seconds, effective_draws / _LEAST_EFFICIENCY))
+    batch, freedom = max(100, effective_draws // 2), _FREEDOM + size
+    if left < max(_LEAST_SHARE * effective_draws, 50):
         return None
-    while effective < effective_draws and left:
-        count = min(batch, left)
-        scores = rng.standard_normal((count, size)) * np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
+    unused, coordinates, logs = _student_scores(left, size, freedom, rng), [], []
+    while True:
+        scores, unused = np.split(unused, [batch])
         offsets = (freedom + size) * np.log(freedom + np.sum(scores**2, axis=1))
-        for parameters, penalty, offset in zip(
-            *density.prior(normal.place(1.05 * scores)), offsets, strict=True
-        ):
+        offsets += 2 * np.linalg.slogdet(normal.root)[1]
+        places = normal.place(1.05 * scores)
+        for place, parameters, penalty, offset in zip(places, *density.prior(places), offsets, strict=True):
             if point := likelihood.attempt(parameters):
                 visited.add(point)
+                coordinates.append(place)
                 logs.append((offset - point.deviance - penalty) / 2)
         smoothed, tail = pareto_smoothed(np.array(logs))
-        weights, left = special.softmax(smoothed), left - count
+        weights = special.softmax(smoothed)
         effective = 1 / np.sum(weights**2)
-        if not effective >= _LEAST_EFFICIENCY * len(logs):
+        # The first batches are allowed to be poor, since the later ones learn from them.
+        if not effective >= _LEAST_EFFICIENCY * len(logs) * min(1, len(logs) / (2 * effective_draws + 400)):
             return None
-        batch = max(20, int((effective_draws / effective - 1) * len(logs)))
-    if tail > _HEAVIEST_TAIL:
+        if not len(unused) or (effective >= effective_draws and tail <= _HEAVIEST_TAIL):
+            break
+        normal = normal.reweighted(np.array(coordinates), weights)
+        batch = int(len(logs) * np.clip(effective_draws / effective - 1, 0.2, 1))
+    if tail > _HEAVIEST_TAIL or effective < _LEAST_SHARE * effective_draws:
         return None
     components = likelihood.structure.components_at(np.array(visited.parameters))
     squares = (components - weights @ components) ** 2
     error = np.sqrt(np.nanmax(weights**2 @ squares / (weights @ squares)))
-    return Sampled(visited, weights, float(error), {"effective_draws": effective, "pareto_k": tail})
+    return Sampled(visited, weights, float(error), {"effective_draws": float(effective), "pareto_k": tail})
+
+
+def _student_scores(count: int, size: int, freedom: int, rng: np.random.Generator) -> Floats:
+    """From Sobol's sequence, which fills few dimensions far more evenly than random draws do."""
+    uniform = qmc.Sobol(size + 1, bits=52, rng=rng).random_base2(int(np.ceil(np.log2(count))))[:count]
+    return special.ndtri(uniform[:, 1:]) * np.sqrt(freedom / special.chdtri(freedom, uniform[:, :1]))
 
 
 def _from_chain(chain: Chain, effective_draws: int, gradients: float) -> Sampled:
-    likelihood, visited, wanted = chain.density.likelihood, Visited(), effective_draws
+    """After that many `gradients`, a share of the effective draws will do."""
+    likelihood, visited, wanted = chain.density.likelihood, Visited(), max(effective_draws // 4, 50)
     while True:
         while len(visited.parameters) < wanted and (
-            likelihood.factorisations < gradients or len(visited.parameters) < 50
+            chain.gradients < _MOST_OVERRUN * gradients or len(visited.parameters) < 50
         ):
             chain.advance()
             assert chain.state.point is not None
             visited.add(chain.state.point)
         count = len(visited.parameters)
-        if chain.divergences >= MOST_DIVERGENT * count and 3 * likelihood.factorisations < gradients:
+        if chain.divergences >= MOST_DIVERGENT * count and 3 * chain.gradients < _MOST_OVERRUN * gradients:
             chain.shorten_steps()  # the warm-up has not met the posterior's narrowest part
-            visited, wanted = Visited(), effective_draws
+            visited, wanted = Visited(), max(effective_draws // 4, 50)
             continue
         found = convergence(likelihood.structure.components_at(np.array(visited.parameters)).T[:, np.newaxis])
-        if found["ess_bulk"] >= effective_draws or count < wanted:
+        needed = effective_draws * (1 if chain.gradients < gradients else _LEAST_SHARE)
+        # Draws that alternate can be worth more than their number for a mean, but not for a spread.
+        effective = min(np.nan_to_num(found["ess_bulk"], nan=1), count)
+        if (effective >= needed and found["r_hat"] <= MOST_R_HAT) or count < wanted:
             break
-        wanted = int(
-            count * np.clip(1.05 * effective_draws / np.nan_to_num(found["ess_bulk"], nan=1), 1.1, 2)
-        )
+        wanted = int(count * np.clip(1.05 * needed / effective, 1.1, 1.5))
     found |= {"effective_draws": found["ess_bulk"], "divergent_share": chain.divergences / count}
     return Sampled(visited, np.full(count, 1 / count), found["ess_bulk"] ** -0.5, found)
 
@@ -133,7 +185,8 @@ class Matched(NamedTuple):
     sampled: Sampled
     coordinates: Floats  # of the points of the last round
     slopes: Floats
-    quadratic: Quadratic  # of the likelihood, with the right mean gradient over those points
+    components: Floats
+    gradients: Floats  # of the deviance in those
 
 
 def match(density: Density, normal: Normal, pairs: int, rng: np.random.Generator) -> Matched:
@@ -142,7 +195,7 @@ def match(density: Density, normal: Normal, pairs: int, rng: np.random.Generator
     What is left unmatched in the last round, in units of its sds, estimates its error.
     """
     for count in (pairs // 2, pairs // 2, pairs, pairs):
-        scores, visited, found = rng.standard_normal((count, density.prior.size)), Visited(), []
+        scores, visited, found = _spread_out(count, density.prior.size, rng), Visited(), []
         for state in map(density.at, normal.place(np.vstack([scores, -scores]))):
             if state.point is not None:
                 visited.add(state.point)
@@ -150,21 +203,27 @@ def match(density: Density, normal: Normal, pairs: int, rng: np.random.Generator
         coordinates, slopes, components, gradients = map(np.array, zip(*found, strict=True))
         error = _root_mean_square(slopes @ normal.root - normal.scores(coordinates))
         normal = normal.refitted(coordinates, slopes, trust=density.prior.size / 4, robust=True)
-    curvature = density.likelihood.at(density.prior(normal.mean[np.newaxis])[0][0]).curvature
-    quadratic = Quadratic(components.mean(axis=0), gradients.mean(axis=0), curvature)
     more = density.prior(normal.place(rng.standard_normal((_NORMAL_DRAWS, density.prior.size))))[0]
     sampled = Sampled(visited, np.full(len(found), 1 / len(found)), error, {}, more)
-    return Matched(normal, sampled, coordinates, slopes, quadratic)
+    return Matched(normal, sampled, coordinates, slopes, components, gradients)
 
 
-def _with_quadratic(
+def _spread_out(count: int, size: int, rng: np.random.Generator) -> Floats:
+    """Normal scores, as far as possible at right angles to each other, with the whole range of lengths."""
+    frames = [np.linalg.qr(rng.standard_normal((size, size)))[0] for _ in range(-(-count // size))]
+    squares = 2 * special.gammaincinv(size / 2, (rng.permutation(count) + 0.5) / count)
+    return np.vstack(frames)[:count] * np.sqrt(squares * size / squares.mean())[:, np.newaxis]
+
+
+def _with_surrogate(
     density: Density, matched: Matched, effective_draws: int, rng: np.random.Generator
 ) -> Sampled | None:
-    """A chain on the exact prior and a quadratic likelihood, or None if that matches the slopes no better.
+    """A chain on the exact prior and a surrogate likelihood, or None if that matches the slopes no better.
 
-    With many records the likelihood is nearly quadratic, though a variance near zero is far from normal.
+    With many records the likelihood has a simple shape, though a variance near zero is far from normal.
     """
-    cheap = replace(density, quadratic=matched.quadratic)
+    centre = density.likelihood.at(density.prior(matched.normal.mean[np.newaxis])[0][0])
+    cheap = replace(density, surrogate=Surrogate.at(centre).matching(matched.components, matched.gradients))
     unmatched = matched.slopes - [cheap.at(point).slope for point in matched.coordinates]
     if not _root_mean_square(unmatched @ matched.normal.root) < _CLEARLY_BETTER * matched.sampled.error:
         return None

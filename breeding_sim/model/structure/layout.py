@@ -137,9 +137,12 @@ class Layout:
         return self.data.pedigree.dam[records.individual]
 
     def _genetic(self, name: str, relationship: Relationship) -> list[LayeredTerm]:
-        """Only the additive term interacts with environments. The others' interaction is non-marker."""
+        """The interaction of dominance and epistasis is left to the non-marker term or the residual."""
         if name != "additive":
-            return [self._of_individuals(name, relationship)]
+            main = self._of_individuals(name, relationship)
+            # Unless neither can hold it: a hybrid's replicates would then count as independent tests.
+            needs_own = name == "dominance" and self._form and self._replicated and not self._has_non_marker
+            return [main, self._interaction(main, relationship)] if needs_own else [main]
         terms = self._across_environments(name, relationship)
         if not self.data.maternal:
             return terms
@@ -161,6 +164,11 @@ class Layout:
             self._layers(name), Kronecker.copies(relationship), {name: _individual}, "individual"
         )
 
+    def _interaction(self, main: LayeredTerm, relationship: Relationship) -> LayeredTerm:
+        assert self.data.records.environment is not None
+        copies = Kronecker.copies(relationship, len(self.data.records.environment.levels))
+        return LayeredTerm(main.layers, copies, {main.name: partial(_cell, relationship.size)}, "cell")
+
     def _across_environments(self, name: str, relationship: Relationship) -> list[LayeredTerm]:
         main = self._of_individuals(name, relationship)
         # What is peculiar to a cell shows only in its replicates, or in relatives.
@@ -168,9 +176,7 @@ class Layout:
         if self._form is None or (self._form == "common" and not specific):
             return [main]
         if self._form == "common":
-            assert self.data.records.environment is not None
-            copies = Kronecker.copies(relationship, len(self.data.records.environment.levels))
-            return [main, LayeredTerm(main.layers, copies, {name: partial(_cell, relationship.size)}, "cell")]
+            return [main, self._interaction(main, relationship)]
         if np.unique(cells_of(self.data.records), axis=1).shape[1] < self._traits * len(self._environments):
             raise InputError(
                 f"The {self._form} form of genotype × environment needs records of every trait in every "

@@ -6,7 +6,7 @@ equal variances, one correlation between environments, and none between traits.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import linalg, special
@@ -132,10 +132,13 @@ class _FactorAnalytic:
         return root
 
 
+_contrasts = cache(linalg.helmert)
+
+
 def _unequal(scores: Floats) -> Floats:
     """Multipliers with a mean of one; one more than there are scores."""
     count = scores.shape[1] + 1
-    return count * special.softmax(VARIANCE_SPREAD * departures(scores) @ linalg.helmert(count), axis=1)
+    return count * special.softmax(VARIANCE_SPREAD * departures(scores) @ _contrasts(count), axis=1)
 
 
 class LayeredPrior:

@@ -62,6 +62,7 @@ class Structure:
         hosts = {
             "maternal": ("maternal_share", "additive"),
             "additive:environment": ("interaction_share", "additive"),
+            "dominance:environment": ("interaction_share", "dominance"),
             "individual:environment": ("interaction_share", "individual"),
             "field": ("field_share", "residual"),
         }

@@ -111,14 +111,16 @@ class Views:
         return {}
 
     def correlations(self, components: Floats) -> dict[tuple[str, str, str], Floats]:
-        found = {}
+        found: dict[tuple[str, str, str], Floats] = {}
         for term, sides in self._correlated():
-            sds = {label: np.sqrt(components @ self._averaged(*side, *side)) for label, side in sides.items()}
+            variances = {label: components @ self._averaged(*side, *side) for label, side in sides.items()}
             for first, second in combinations(sides, 2):
                 if (form := self._averaged(*sides[first], *sides[second])).any():
                     # A variance estimated at zero has no correlations.
                     with np.errstate(invalid="ignore", divide="ignore"):
-                        found[term, first, second] = components @ form / (sds[first] * sds[second])
+                        found[term, first, second] = (
+                            components @ form / np.sqrt(variances[first] * variances[second])
+                        )
         return found
 
     def noise(self, records: Records, has_residual: np.ndarray, components: Floats) -> Floats:

@@ -13,10 +13,9 @@ class SteepWalls:
     """exp(−4x⁴), on whose walls the chain's first step is too long."""
 
     def __init__(self):
-        self.likelihood = SimpleNamespace(factorisations=0, structure=SimpleNamespace(components_at=np.copy))
+        self.likelihood = SimpleNamespace(structure=SimpleNamespace(components_at=np.copy))
 
     def at(self, place):
-        self.likelihood.factorisations += 1
         point = SimpleNamespace(parameters=place, estimates=(place, place))
         return State(place, 4 * np.sum(place**4), 16 * place**3, point)
 
@@ -27,7 +26,7 @@ def draws(gradients):
 
 
 def test_a_chain_that_diverges_starts_again_with_shorter_steps_if_it_can_afford_to():
-    assert draws(gradients=1000).diagnostics["divergent_share"] > MOST_DIVERGENT
+    assert draws(gradients=20).diagnostics["divergent_share"] > MOST_DIVERGENT
     sampled = draws(gradients=100_000)
     assert sampled.diagnostics["divergent_share"] < MOST_DIVERGENT
     assert np.var(sampled.visited.parameters) == pytest.approx(gamma(3 / 4) / gamma(1 / 4) / 2, rel=0.15)

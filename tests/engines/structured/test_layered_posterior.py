@@ -23,9 +23,9 @@ def fitted(data, method):
     ("method", "route", "changes"),
     [
         ("A-tree-broad", "pareto_k", {}),
-        ("A-tree-expert", "r_hat", {"_LEAST_EFFICIENCY": 2}),
+        ("A-tree-expert", "r_hat", {"_HEAVIEST_TAIL": -np.inf}),
         ("A-comp", "pareto_k", {}),
-        ("A-tree", None, {"SECONDS_PER_DRAW": 1e-3, "_LEAST_EFFICIENCY": 2}),
+        ("A-tree", None, {"SECONDS_PER_DRAW": 1e-3, "_HEAVIEST_TAIL": -np.inf}),
     ],
 )
 def test_each_route_is_within_its_stated_error_of_quadrature(method, route, changes, monkeypatch):
@@ -46,7 +46,7 @@ def test_each_route_is_within_its_stated_error_of_quadrature(method, route, chan
         assert found.sd == pytest.approx(values.sd, rel=allowed / 2)
 
 
-def test_a_variance_near_zero_gets_the_quadratic_likelihood_where_a_chain_costs_too_much(monkeypatch):
+def test_a_variance_near_zero_gets_the_surrogate_likelihood_where_a_chain_costs_too_much(monkeypatch):
     monkeypatch.setattr(sampling, "SECONDS_PER_DRAW", 1e-4)
     data = trial(lines=250, kin="none", replicates=4)
     rng = np.random.default_rng(0)
@@ -62,6 +62,17 @@ def test_a_variance_near_zero_gets_the_quadratic_likelihood_where_a_chain_costs_
         error = abs(fit.variances[name].mean - variance.mean) / variance.sd
         assert error < fit.diagnostics["integration_error"] + 0.15, name
         assert fit.variances[name].sd == pytest.approx(variance.sd, rel=0.25), name
+
+
+def test_an_approximation_that_is_too_rough_gives_way_to_a_short_chain(monkeypatch):
+    data = trial(environments=3, gxe="common", gaps=0.2, lines=30)
+    thorough = fitted(data, "A-tree-broad")
+    for name, value in {"SECONDS_PER_DRAW": 1e-3, "_HEAVIEST_TAIL": -np.inf, "_ROUGHEST": 1}.items():
+        monkeypatch.setattr(sampling, name, value)
+    fit = fitted(data, "A-tree-broad")
+    assert fit.status == "ok" and "r_hat" in fit.diagnostics and 50 <= fit.diagnostics["ess_bulk"] < 400
+    for name, variance in thorough.variances.items():
+        assert abs(fit.variances[name].mean - variance.mean) < 0.5 * variance.sd, name
 
 
 def test_simulated_sds_are_near_the_exact_ones(monkeypatch):

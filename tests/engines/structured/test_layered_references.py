@@ -142,6 +142,21 @@ def test_fields(reference, name):
         assert point.components[1:3] == pytest.approx(correlations, rel=1e-3)
 
 
+def test_the_lattice_of_slate_hall_with_fixed_varieties(reference):
+    table, expected = reference.table("field_slatehall76", "pheno.csv"), reference.fits("field_slatehall76")
+    blocks = {f"rep:{side}": table["rep"].astype(str) + table[side].astype(str) for side in ("row", "col")}
+    ids = tuple(sorted(set(table["id"])))
+    records = records_of(table.assign(**blocks), ids, ["yield"], random=["rep", *blocks])
+    structure = build_model(resolve_method("A-REML"), Dataset(ids, {}, records, unrelated=True)).structure
+    records = replace(records, fixed=np.eye(len(ids))[records.individual])
+    own = replace(structure, records=records, terms=structure.terms[1:])
+    point, failure = maximise(Likelihood(BlockSystem(own, np.zeros(len(records), int))), 100)
+    known = {name.lower(): own for name, own in expected["lme4_lattice"]["variances"].items()}
+    assert not failure and point.components * own.standardised.units**2 == pytest.approx(
+        [known[name] for name in own.names], rel=1e-3
+    )
+
+
 def test_a_single_step_in_mice(reference):
     ids, pedigree = reference.pedigree("mice_single_step")
     genotyped = reference.table("mice_single_step", "design.csv").query("genotyped == 1")["id"]
