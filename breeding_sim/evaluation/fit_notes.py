@@ -13,7 +13,7 @@ from breeding_sim.model.methods import Method
 from breeding_sim.model.variances import DERIVED
 
 NO_HETEROSIS = "The value and interval of a hybrid therefore leave out its heterosis."
-_UNEQUAL_SDS = 5  # ratio between two environments
+_UNEQUAL_SDS = 8  # ratio between two environments; real ones reach 6, and a slip of units makes 10
 
 
 def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
