@@ -1,5 +1,7 @@
 """The `breeding-sim` command."""
 
+import gc
+import os
 import sys
 
 import typer
@@ -34,7 +36,13 @@ app.command()(install_stan)
 
 
 def main() -> None:
+    # Idle threads of the linear algebra would spin for 30 ms after each call, and NumPy's then slow SciPy's.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Most objects are made by imports, and stay. Searching them for garbage is a fifth of a short command.
+    gc.set_threshold(100_000)
     try:
         app()
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # spares another search on the way out

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
@@ -71,19 +72,31 @@ class Panel(Displayed):
     def relate_matched(self, aligned: Genotypes, match: MarkerMatch) -> NewRelationships:
         """The same for any of the individuals that `match_markers` has aligned."""
         terms = [term for term in MARKER_TERMS if term in self.divisors]
-        rows: dict[str, Floats] = {term: np.zeros((len(aligned.ids), len(self.ids))) for term in terms}
-        own: dict[str, Floats] = {term: np.zeros(len(aligned.ids)) for term in terms}
+        products = {term: _CentredProducts(len(aligned.ids), len(self.ids)) for term in terms}
         calls = np.zeros(len(aligned.ids))
         for block, scored, training in aligned.blocks_beside(self.markers.genotypes):
             calls += np.count_nonzero(~np.isnan(scored), axis=1)
+            whole = self.markers.whole and self.markers.complete and np.array_equal(scored, np.rint(scored))
             for term in terms:
-                codes = self.markers.centre(scored, block, term)
-                rows[term] += codes @ self.markers.centre(training, block, term).T / self.divisors[term]
-                own[term] += np.einsum("ij,ij->i", codes, codes) / self.divisors[term]
+                if whole:
+                    means = (
+                        self.markers.mean_dosage - 1
+                        if term == "additive"
+                        else self.markers.mean_heterozygosity
+                    )
+                    products[term].add_whole(
+                        _whole_codes(scored, term), _whole_codes(training, term), means[block]
+                    )
+                else:
+                    products[term].add(*(self.markers.centre(one, block, term) for one in (scored, training)))
+        rows: dict[str, Floats] = {term: products[term].between(self.divisors[term]) for term in terms}
+        own: dict[str, Floats] = {term: products[term].own / self.divisors[term] for term in terms}
         if "epistasis" in self.divisors:
             squares, means = rows["additive"] ** 2, self.mean_squared_additive
             new_means, divisor = squares.mean(axis=1), self.divisors["epistasis"]
-            rows["epistasis"] = (squares - new_means[:, None] - means + means.mean()) / divisor
+            squares -= new_means[:, np.newaxis]
+            squares -= means - means.mean()
+            rows["epistasis"] = np.divide(squares, divisor, out=squares)
             own["epistasis"] = (own["additive"] ** 2 - 2 * new_means + means.mean()) / divisor
 
         ids, called = np.array(aligned.ids), calls > 0
@@ -98,7 +111,7 @@ class Panel(Displayed):
             notes.append(f"Most calls are missing for {listed(ids[poor])}.")
         return NewRelationships(
             tuple(ids[called].tolist()),
-            {term: matrix[called] for term, matrix in rows.items()},
+            {term: matrix if called.all() else matrix[called] for term, matrix in rows.items()},
             {term: diagonal[called] for term, diagonal in own.items()},
             aligned.of_individuals(np.flatnonzero(called)),
             match,
@@ -110,6 +123,43 @@ class Panel(Displayed):
 
     def _table(self) -> dict[str, list]:
         return {"matrix": list(self.divisors), "divisor": list(self.divisors.values())}
+
+
+class _CentredProducts:
+    """New individuals' centred codes times the panel's, and times their own, summed over markers."""
+
+    def __init__(self, new: int, training: int) -> None:
+        self.own = np.zeros(new)
+        self._products = {
+            dtype: np.zeros((training, new), dtype, order="F") for dtype in ("float32", "float64")
+        }
+        self._of_new, self._of_training = np.zeros(new), np.zeros(training)
+
+    def add(self, new: Floats, training: Floats) -> None:
+        sums = self._products[new.dtype.name]
+        blas.get_blas_funcs("gemm", [sums])(1, training, new, beta=1, c=sums, trans_b=True, overwrite_c=True)
+        self.own += np.einsum("ij,ij->i", new, new)
+
+    def add_whole(self, new: Floats, training: Floats, means: Floats) -> None:
+        """Centring the sums in place of the codes keeps the products in single precision."""
+        self.add(new, training)
+        of_new = np.einsum("ij,j->i", new, means) - means @ means / 2
+        self._of_new += of_new
+        self._of_training += np.einsum("ij,j->i", training, means) - means @ means / 2
+        self.own -= 2 * of_new
+
+    def between(self, divisor: float) -> Floats:
+        """New × training individuals."""
+        sums = np.add(*self._products.values()).T
+        sums -= self._of_new[:, np.newaxis]
+        sums -= self._of_training
+        sums *= 1 / divisor
+        return sums
+
+
+def _whole_codes(dosages: Floats, term: MarkerTerm) -> Floats:
+    """Their products are exact in single precision, and they are alike for either allele."""
+    return dosages - 1 if term == "additive" else heterozygosity(dosages)
 
 
 def build_panel(
@@ -128,8 +178,7 @@ def build_panel(
     def codes(term: MarkerTerm) -> Iterator[Floats]:
         for block, dosages in markers.genotypes.blocks():
             if markers.whole and markers.complete:
-                # Whole codes are exact in single precision, and these are alike for either allele.
-                yield dosages - 1 if term == "additive" else heterozygosity(dosages)
+                yield _whole_codes(dosages, term)
             else:
                 yield markers.centre(dosages, block, term)
 

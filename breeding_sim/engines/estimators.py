@@ -19,9 +19,15 @@ class MixedModelEstimator:
     method: Method
     engine: Callable[[Model, Settings, np.random.Generator], Fit] = field(repr=False)
     options: Settings
+    progress: Progress = field(default=no_progress, repr=False)
 
     def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
-        return self.fit_model(build_model(self.method, data), data, rng)
+        return self.fit_model(self.model_of(data), data, rng)
+
+    def model_of(self, data: Dataset) -> Model:
+        model = build_model(self.method, data)
+        model.tally.progress = self.progress
+        return model
 
     def fit_model(self, model: Model, data: Dataset, rng: np.random.Generator) -> Fit:
         return allow_for_unmarked(self.engine(model, self.options, rng), self.method, data)
@@ -40,7 +46,7 @@ class DirectEstimator:
 
 
 def estimator_for(method: Method | str, *, progress: Progress = no_progress) -> Estimator:
-    """Of the built-in methods, only BayesR reports to `progress`."""
+    """Of the built-in methods, BayesR and quadrature report to `progress`."""
     method = method if isinstance(method, Method) else resolve_method(method)
     engine = ENGINES[method.engine]
     fit = engine.fit.load()
@@ -49,7 +55,7 @@ def estimator_for(method: Method | str, *, progress: Progress = no_progress) -> 
     settings = engine.options.load() if engine.options else Settings
     options = settings.parse(method.options, origin=f"The options of method {method.name!r}")
     if engine.takes == "model":
-        return MixedModelEstimator(method, fit, options)
+        return MixedModelEstimator(method, fit, options, progress)
     return DirectEstimator(method, fit(options, progress))
 
 

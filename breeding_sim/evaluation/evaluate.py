@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from pydantic import Field
-from scipy.stats import qmc
+from scipy.special import ndtri
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
@@ -33,9 +33,10 @@ from breeding_sim.evaluation.variance_table import correlation_table, variance_t
 from breeding_sim.evaluation.weights import check_weights
 from breeding_sim.model.fit import Fit, Progress, Status, no_progress
 from breeding_sim.model.methods import Method
-from breeding_sim.model.model import Model, build_model
+from breeding_sim.model.model import Model
 from breeding_sim.model.priors.base import GammaTotalPrior
 from breeding_sim.model.priors.tree_prior import TreePrior
+from breeding_sim.model.sobol import sobol_points
 from breeding_sim.model.structure.views import Views
 from breeding_sim.model.variances import with_proportions
 from breeding_sim.settings import Settings
@@ -70,7 +71,7 @@ def evaluate(
     `draws` joint draws give the chances of being in the top
     and the spread of the realised variances; nothing else depends on `seed` unless the engine samples, as it
     does for the sds of a model with environments, several traits, a field or a pedigree.
-    BayesR tells `progress` how many iterations are done, and of how many.
+    `progress` is told how many steps of the fit are done, and of about how many.
     """
     check_loaded(data)
     method = method if isinstance(method, Method) else choose_method(method, default=default_for(data))
@@ -160,7 +161,7 @@ def _fit(
     estimator = estimator_for(method, progress=progress)
     if not isinstance(estimator, MixedModelEstimator):
         return estimator.fit(data, rng=rng), None
-    model = build_model(method, data)
+    model = estimator.model_of(data)
     return estimator.fit_model(model, data, rng), model
 
 
@@ -175,6 +176,6 @@ def _stated_prior(model: Model) -> StatedPrior | None:
         components = structure.components_at(layered(coordinates)[0])
         shares = views.variances(next(iter(views.by_trait.values()), views.overall), components)
     else:
-        scores = qmc.MultivariateNormalQMC(np.zeros(len(prior.names) - 1), rng=0).random(2**14)
+        scores = ndtri(sobol_points(len(prior.names) - 1, 2**14, np.random.default_rng(0)))
         shares = with_proportions(dict(zip(prior.names, prior.shares(scores).T, strict=True)))
     return StatedPrior(prior.root if isinstance(prior, TreePrior) else None, shares)

@@ -37,7 +37,7 @@ from breeding_sim.evaluation.value_table import best_first, stacked, with_ranks
 # Each pass over the markers relates this many pairs of a candidate and a training individual.
 PAIRS_PER_PASS = 20_000_000
 # The engine holds every candidate's moments at every node, so it takes fewer at a time.
-CANDIDATES_PER_FIT = 2_500
+CANDIDATES_PER_FIT, CANDIDATES_AT_FEW_NODES = 2_500, 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -188,10 +188,15 @@ def _score_genotypes(found: _Found, aligned: Genotypes) -> None:
     saved, panel = found.saved, found.saved.panel
     assert panel is not None
     scorer = (ByEffects if saved.marker_effects else ByPedigree if saved.lineage else ByModel)(saved)
+    most = (
+        CANDIDATES_AT_FEW_NODES
+        if isinstance(scorer, ByModel) and scorer.has_few_nodes
+        else CANDIDATES_PER_FIT
+    )
     for members in _batches(len(aligned.ids), PAIRS_PER_PASS // len(panel.ids)):
         related = found.relate(aligned.of_individuals(members))
         uncalled = scorer.typical_relationship * panel.markers.reach.uncalled(related.genotypes)
-        for batch in _batches(len(related.ids), CANDIDATES_PER_FIT):
+        for batch in _batches(len(related.ids), most):
             found.add(
                 [related.ids[member] for member in batch], scorer.score(related, batch), uncalled[batch]
             )

@@ -5,8 +5,6 @@ from pathlib import Path
 
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation import saved_fit
-from breeding_sim.evaluation.draws_file import write_draws
-from breeding_sim.evaluation.fit_report.sections import write_fit_report
 from breeding_sim.evaluation.fit_results import FitResults
 from breeding_sim.evaluation.prediction import Prediction
 from breeding_sim.files import write_text
@@ -39,6 +37,10 @@ def check_folder(out: Path, name: str) -> None:
 
 def save_results(results: FitResults, out: Path | str) -> Path:
     """Write the tables, draws, saved fit and report, replacing an earlier fit's. Returns the report."""
+    # Slow to import, and a prediction does without.
+    from breeding_sim.evaluation.draws_file import write_draws
+    from breeding_sim.evaluation.fit_report.sections import write_fit_report
+
     with publishing(Path(out), "fit") as folder:
         for name in _FIT_TABLES:
             if (table := getattr(results, name)) is not None:

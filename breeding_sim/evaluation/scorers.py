@@ -1,7 +1,7 @@
 """Candidates' values under a saved fit: by its model, its pedigree or its draws of the marker effects."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.panel import NewRelationships, build_panel
 from breeding_sim.data.readers.pedigrees import Parentage
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
+from breeding_sim.engines.quadrature.options import MOST_GRID_CONTRASTS
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fit_notes import status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit
@@ -69,8 +70,16 @@ class ByModel:
         assert isinstance(estimator, MixedModelEstimator)
         self._estimator = estimator
 
+    @property
+    def has_few_nodes(self) -> bool:
+        """Whether its engine holds the candidates' moments for few values of the variances."""
+        model = self._model
+        return (
+            not model.structure and model.has_matrices and len(model.rotated.contrasts) > MOST_GRID_CONTRASTS
+        )
+
     def fit(self, candidates: Mapping[str, Relatives | Floats]) -> Fit:
-        model = replace(self._model, candidates=candidates)
+        model = self._model.with_candidates(candidates)
         return _unless_failed(
             self._estimator.engine(model, self._estimator.options, np.random.default_rng(0))
         )

@@ -1,10 +1,12 @@
-"""Whether the shortlists depend on the prior: the same model, refitted under two others."""
+"""Whether the shortlists depend on the prior: the same model under two others."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.evaluation.rankings import Ranking
@@ -18,6 +20,21 @@ from breeding_sim.model.priors.trees import Dirichlet, GuessedSplit, Node, split
 
 # Ample for comparing shortlists, and much quicker than the defaults.
 _QUICK = {"tolerance": 0.03, "effective_draws": 200}
+
+
+@dataclass(frozen=True)
+class _Refit:
+    """An estimator that reweighs the first fit's work, if its engine can."""
+
+    method: Method
+    first: Fit
+    prior: Belief
+
+    def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
+        if self.first.under_prior:
+            return self.first.under_prior(self.prior, _QUICK["tolerance"])
+        changes = {"prior": self.prior, "engine": "quadrature", "options": _QUICK}
+        return estimator_for(self.method.model_copy(update=changes)).fit(data, rng=rng)
 
 
 def other_priors(belief: Belief, names: Sequence[str]) -> dict[str, Belief]:
@@ -44,12 +61,11 @@ def sensitivity_table(
     if model.structure and isinstance(belief, Guesses) and isinstance(model.prior, TreePrior):
         belief = Tree(root=model.prior.root)  # with the guesses of the further terms
     priors = other_priors(belief, model.names)
-    method = method.model_copy(update={"engine": "quadrature", "options": _QUICK})
     data, ranked, top = ranking.data.dataset, ranking.data.ranked, ranking.top
     rows, ids = [], np.array(data.ids)[ranked]
     for label, prior in priors.items():
         # A refit that breaks must not cost the user the fit itself.
-        other, _ = attempt_fit(estimator_for(method.model_copy(update={"prior": prior})), data, rng)
+        other, _ = attempt_fit(_Refit(method, fit, prior), data, rng)
         for effect, purpose in ranking.data.purposes.items():
             row: dict[str, object] = {"prior": label, "shortlist": purpose, "status": other.status.value}
             if other.status != Status.FAILED:

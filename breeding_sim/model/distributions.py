@@ -7,12 +7,13 @@ from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import erf, ndtr
+from scipy.special import erf, ndtr, ndtri
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.display import Displayed
 
 _TABLE_STEPS = 4096
+_NEWTON_STEPS = 12
 
 
 class _Marginals(Displayed):
@@ -121,11 +122,19 @@ class NormalMixture(_Marginals):
         # Cantelli's inequality brackets the quantile of any distribution.
         lower = self.mean - self.sd * np.sqrt((1 - probability) / probability)
         upper = self.mean + self.sd * np.sqrt(probability / (1 - probability))
-        for _ in range(32):
-            middle = (lower + upper) / 2
-            short = self.cdf(middle) < probability
-            lower, upper = np.where(short, middle, lower), np.where(short, upper, middle)
-        return (lower + upper) / 2
+        value, sds = self.mean + self.sd * ndtri(probability), np.maximum(self.sds, 1e-100)
+        for step in range(_NEWTON_STEPS + 32):
+            scores = (value - self.means) / sds
+            excess = self.weights @ ndtr(scores) - probability
+            lower, upper = np.where(excess < 0, value, lower), np.where(excess < 0, upper, value)
+            if np.all(found := (np.abs(excess) < 1e-10) | (upper - lower <= 1e-9 * self.sd)):
+                break
+            density = self.weights @ (np.exp(-np.minimum(scores**2, 1000) / 2) / sds) / np.sqrt(2 * np.pi)
+            newton = value - excess / np.maximum(density, 1e-300)
+            # Bisection takes over where Newton's steps leave the bracket, or do not settle.
+            trusted = (lower < newton) & (newton < upper) & (step < _NEWTON_STEPS)
+            value = np.where(found, value, np.where(trusted, newton, (lower + upper) / 2))
+        return value
 
     def crps(self, truth: Floats) -> Floats:
         """E|X − truth| − E|X − X′| / 2, in closed form (Grimit et al. 2006)."""

@@ -55,7 +55,7 @@ class Engine:
         return max(self.seconds) < 0.1
 
 
-_QUADRATURE_WARM_UP = EntryPoint("quadrature.tridiagonal", "prepare")
+_QUADRATURE_WARM_UP = EntryPoint("quadrature.grid", "prepare")
 
 
 def _newton(likelihood: str) -> Engine:

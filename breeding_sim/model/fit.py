@@ -12,6 +12,7 @@ from breeding_sim.data.dataset import EFFECTS, Dataset, Records
 from breeding_sim.display import Displayed
 from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.marker_effects import MarkerEffects
+from breeding_sim.model.priors.beliefs import Belief
 
 Progress = Callable[[int, int], None]  # told how much is done, and of how much
 
@@ -101,6 +102,8 @@ class Fit(Displayed):
     unrecorded: Mapping[str, Floats] = field(default_factory=dict)
     # From records on the dataset's levels, and a number of draws. Only where `values` do not add up to them.
     forecast: Callable[[Records, int, np.random.Generator], Forecast] | None = None
+    # The model's fit under another prior, to a tolerance, by reweighing this one's work.
+    under_prior: Callable[[Belief, float], "Fit"] | None = None
 
     @property
     def unwidened_values(self) -> Mapping[str, Distribution]:

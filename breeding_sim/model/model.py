@@ -1,7 +1,7 @@
 """The one Gaussian mixed model: response = fixed effects + random terms + residual."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
 from breeding_sim.arrays import Floats
@@ -22,6 +22,7 @@ from breeding_sim.model.structure.layout import Layout, has_layers
 from breeding_sim.model.structure.prior import LayeredPrior
 from breeding_sim.model.structure.structure import Structure
 from breeding_sim.model.subsample import rotated_subsample
+from breeding_sim.model.tally import Tally
 from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms
 from breeding_sim.model.variances import with_proportions
 
@@ -41,6 +42,19 @@ class Model:
     candidates: Mapping[str, Relatives | Floats] = field(default_factory=dict)
     layout: Layout | None = None  # crosses the genetic `terms` with traits and environments, and adds others
     chromosome_spread: float | None = None  # of the prior, where the first term is split among chromosomes
+    tally: Tally = field(default_factory=Tally)  # which a long fit keeps
+
+    def with_belief(self, belief: Belief) -> "Model":
+        return replace(self, belief=belief)._keeping(self, "shared")
+
+    def with_candidates(self, candidates: Mapping[str, Relatives | Floats]) -> "Model":
+        return replace(self, candidates=candidates)._keeping(self, "prior")
+
+    def _keeping(self, original: "Model", work: str) -> "Model":
+        """With what the original has done of that work, and on its records."""
+        kept = ("least_squares", "rotated", work)
+        vars(self).update({name: value for name, value in vars(original).items() if name in kept})
+        return self
 
     @cached_property
     def structure(self) -> Structure | None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -29,7 +30,8 @@ def heat_maps(cells: pd.DataFrame, *, centre: float | None = None) -> Figure:
         else:
             reach = (panel["value"] - centre).abs().quantile(0.75) or 1.0
             colours, limits = "vlag_r", [centre - reach, centre + reach]
-        mesh = axis.pcolormesh(values, cmap=colours, vmin=limits[0], vmax=limits[1], ec="white", lw=0.3)
+        palette = sns.color_palette(colours, as_cmap=True)
+        mesh = axis.pcolormesh(values, cmap=palette, vmin=limits[0], vmax=limits[1], ec="white", lw=0.3)
         figure.colorbar(mesh, location="bottom", extend="both", shrink=0.85, pad=0.04, ticks=MaxNLocator(3))
         if "resolved" in panel:
             dots = panel["resolved"].to_numpy(bool)

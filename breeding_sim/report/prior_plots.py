@@ -1,10 +1,10 @@
 """What priors say about each proportion of variance, and about each standard deviation."""
 
 from collections.abc import Mapping
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import logit
@@ -76,7 +76,7 @@ def components_plot(priors: Mapping[str, ComponentPrior]) -> Figure:
     """A panel for each prior, with the chance that each standard deviation exceeds a value."""
     figure, axes = panels(len(priors), columns=3, height=2.3, share_y=True)
     terms = list(dict.fromkeys(name for prior in priors.values() for name in prior.names))
-    colours = dict(zip(terms, sns.color_palette(PALETTE, len(terms)), strict=True))
+    colours = dict(zip(terms, cycle(PALETTE)))
     lines = {}
     for axis, (label, prior) in zip(axes, priors.items(), strict=True):
         sd = np.linspace(0, 4 / prior.rates.min(), 200)

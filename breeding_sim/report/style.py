@@ -6,7 +6,6 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-import seaborn as sns
 from cycler import cycler
 from matplotlib.figure import Figure
 
@@ -21,8 +20,11 @@ PAGE_WIDTH = 10.0  # inches
 def figure_style() -> Iterator[None]:
     """Draw and save figures inside this block."""
     settings: dict[Any, Any] = {
+        "axes.axisbelow": True,
         "axes.edgecolor": "#c9cfcb",
+        "axes.facecolor": "white",
         "axes.formatter.useoffset": False,
+        "axes.grid": True,
         "axes.prop_cycle": cycler(color=PALETTE),
         "axes.spines.right": False,
         "axes.spines.top": False,
@@ -31,18 +33,24 @@ def figure_style() -> Iterator[None]:
         "axes.titley": 1.0,  # finding room for each title is slow, and no figure has ticks on top
         "figure.constrained_layout.h_pad": 0.08,
         "figure.constrained_layout.w_pad": 0.08,
+        "figure.facecolor": "white",
         "font.family": "sans-serif",
         # Layout measures the first, which Matplotlib ships. Few fonts that a reader has instead are wider.
         "font.sans-serif": ["DejaVu Sans", "Verdana"],
         "font.size": 9.5,
         "grid.color": "#eaedeb",
         "legend.frameon": False,
+        "lines.solid_capstyle": "round",
+        "patch.edgecolor": "white",
+        "patch.force_edgecolor": True,
         "svg.fonttype": "none",  # text stays text, so the reader's fonts supply any script
         "svg.hashsalt": "breeding-sim",  # the same figure gives the same bytes
         "text.parse_math": False,  # a dollar in a user's label is a dollar
+        "xtick.bottom": False,
+        "ytick.left": False,
         **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
     }
-    with mpl.rc_context({**sns.axes_style("whitegrid"), **settings}):
+    with mpl.rc_context(settings):
         yield
 
 

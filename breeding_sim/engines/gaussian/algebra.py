@@ -3,12 +3,18 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from breeding_sim.arrays import Floats, Integers
 
 # Less residual than this share is lost in the rounding of a singular relationship matrix.
 _LEAST_RESIDUAL = 1e-9
+
+
+def routine(name: str, matrix: Floats) -> Callable:
+    """Of LAPACK or the BLAS, for the matrix's precision."""
+    name = ("s" if matrix.dtype == np.float32 else "d") + name
+    return getattr(lapack, name, None) or getattr(blas, name)
 
 
 def with_some_residual(variances: Floats) -> Floats:
@@ -18,22 +24,22 @@ def with_some_residual(variances: Floats) -> Floats:
 
 
 def cholesky(covariances: Floats, variances: Floats) -> Floats:
-    """Of Σ varianceₖ·covarianceₖ + residual·I."""
+    """Of Σ varianceₖ·covarianceₖ + residual·I, in the precision of the covariances."""
     terms, size, _ = covariances.shape
-    covariance = variances[:-1] @ covariances.reshape(terms, -1)
+    covariance = variances[:-1].astype(covariances.dtype) @ covariances.reshape(terms, -1)
     covariance[:: size + 1] += variances[-1]
     return cholesky_in_place(covariance.reshape(size, size))
 
 
 def cholesky_in_place(symmetric: Floats) -> Floats:
-    factor, fault = lapack.dpotrf(symmetric.T, lower=True, overwrite_a=True)
+    factor, fault = routine("potrf", symmetric)(symmetric.T, lower=True, overwrite_a=True)
     if fault:
         raise np.linalg.LinAlgError("A covariance matrix is not positive definite.")
     return factor
 
 
 def symmetric_inverse(factor: Floats) -> Floats:
-    lower, _ = lapack.dpotri(factor, lower=True)
+    lower, _ = routine("potri", factor)(factor, lower=True)
     inverse = lower + lower.T
     inverse.flat[:: len(inverse) + 1] /= 2
     return inverse
@@ -50,7 +56,7 @@ def conjugate_gradients(
     solution, remainder = np.zeros_like(columns), columns.copy()
     direction = typical_inverse @ remainder
     size = np.einsum("ij,ij->j", remainder, direction)
-    goal, active = 1e-10 * size, np.arange(columns.shape[1])
+    goal, active = (1e-8 if size.dtype == np.float32 else 1e-10) * size, np.arange(columns.shape[1])
     for _ in range(100 + 20 * len(columns)):
         image = multiply(direction, active)
         step = size / np.einsum("ij,ij->j", direction, image)
@@ -74,5 +80,6 @@ def correlated_normals(covariance: Floats, count: int, rng: np.random.Generator)
     sds = np.sqrt(np.maximum(np.diag(covariance), 1e-300)) * np.linspace(1, 0.999, len(covariance))
     factor, pivots, rank, _ = lapack.dpstrf(covariance / np.outer(sds, sds), lower=True)
     draws = np.empty((len(covariance), count))
-    draws[pivots - 1] = np.tril(factor)[:, :rank] @ rng.standard_normal(draws.shape)[:rank]
+    factor[rank:, rank:] = 0
+    draws[pivots - 1] = blas.dtrmm(1.0, factor, rng.standard_normal(draws.shape), lower=True)
     return sds[:, np.newaxis] * draws

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.algebra import cholesky
+from breeding_sim.engines.gaussian.algebra import cholesky, routine
 from breeding_sim.model.rotation import RotatedRecords
 
 
@@ -49,9 +49,10 @@ class Point:
     ) -> None:
         self.variances, self._deviance, self._factor, self._leading = variances, deviance, factor, leading
         records, residual = deviance.records, variances[-1]
-        self.solution, _ = linalg.lapack.dpotrs(leading, response, lower=True)
+        self.solution, _ = routine("potrs", leading)(leading, response, lower=True)
         self.squares = float(response @ self.solution + records.noise_squares / residual)
-        self.log_determinant = 2 * np.log(factor.diagonal()).sum() + records.noise_count * np.log(residual)
+        of_factor = np.log(factor.diagonal(), dtype=float).sum()
+        self.log_determinant = 2 * of_factor + records.noise_count * np.log(residual)
 
     @property
     def value(self) -> float:
@@ -62,15 +63,19 @@ class Point:
         """In the fixed effects, if they were given."""
         return -2 * self.solution[len(self._deviance.records.contrasts) :] @ self._deviance.whitening
 
+    def whiten(self, columns: Floats) -> Floats:
+        """So that their squared lengths are quadratic forms of the inverse covariance."""
+        return routine("trsm", self._leading)(1.0, self._leading, columns, lower=True)
+
     def gradient(self) -> Floats:
         """In the variances."""
         covariances, records = self._deviance.covariances, self._deviance.records
         residual = self.variances[-1]
         # One triangle of a symmetric matrix gives its traces with others, if its diagonal is halved.
-        triangle = linalg.lapack.dpotri(self._factor, lower=True)[0].ravel(order="K")
+        triangle = routine("potri", self._factor)(self._factor, lower=True)[0].ravel(order="K")
         diagonal = triangle[:: len(self._factor) + 1]
         diagonal /= 2
-        slopes = self._images @ -self.solution
+        slopes = self._images @ -self.solution.astype(float)
         slopes[:-1] += 2 * (covariances.reshape(len(covariances), -1) @ triangle)
         slopes[-1] += 2 * diagonal.sum() + (records.noise_count - records.noise_squares / residual) / residual
         return slopes
@@ -78,7 +83,7 @@ class Point:
     def derivatives(self) -> tuple[Floats, Floats]:
         """The gradient, and twice the average information, which is never indefinite."""
         whitened = linalg.solve_triangular(self._leading, self._images.T, lower=True, check_finite=False)
-        curvature = whitened.T @ whitened
+        curvature = np.matmul(whitened.T, whitened, dtype=float)
         curvature[-1, -1] += self._deviance.records.noise_squares / self.variances[-1] ** 3
         return self.gradient(), curvature
 

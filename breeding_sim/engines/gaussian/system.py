@@ -7,6 +7,8 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 
+Exact = dict[str, tuple[Floats, Floats]]  # each target's mean, less its offset, and its variance
+
 
 class Outline(Protocol):
     """Of a vector to estimate."""
@@ -49,8 +51,7 @@ class System(Evaluator, Protocol):
     @property
     def targets(self) -> Mapping[str, Outline]: ...
 
-    def moments(self, variances: Floats) -> dict[str, tuple[Floats, Floats]]:
-        """Each target's mean, less its offset, and its variance."""
+    def moments(self, variances: Floats) -> Exact: ...
 
     def draw(self, variances: Floats, rng: np.random.Generator) -> dict[str, Floats]:
         """One joint draw of all effects for each row of variances."""

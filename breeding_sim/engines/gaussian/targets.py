@@ -22,6 +22,10 @@ class Part:
     variance: Floats
     covariance: Floats | None  # contrasts × elements
 
+    def of(self, elements: Integers) -> "Part":
+        covariance = None if self.covariance is None else self.covariance[:, elements]
+        return Part(self.term, self.variance[elements], covariance)
+
 
 @dataclass(frozen=True, eq=False)
 class Target:
@@ -38,6 +42,17 @@ class Target:
     @property
     def size(self) -> int:
         return len(self.parts[0].variance)
+
+    def of(self, elements: Integers) -> "Target":
+        """Without the offset."""
+        return Target(tuple(part.of(elements) for part in self.parts))
+
+    def means(self, variances: Floats, solutions: Floats) -> Floats:
+        """Less the offset, from rows of the model's variances and of the contrasts as those solve them."""
+        informed = [(part.term, part.covariance) for part in self.parts if part.covariance is not None]
+        return np.sum(
+            [variances[:, [term]] * solutions @ covariance for term, covariance in informed], axis=0
+        )
 
     def prior_variance(self, variances: Floats) -> Floats:
         """For one row of the model's variances, or for several."""
@@ -56,7 +71,7 @@ def summed_covariances(
     parts = dict.fromkeys(part for target in targets.values() for part in target.parts)
     mapped = {part: transform(part.covariance) for part in parts if part.covariance is not None}
     for part, covariance in mapped.items():
-        covariance *= variances[part.term]
+        covariance *= float(variances[part.term])
     return {
         name: reduce(np.add, (mapped[part] for part in target.parts if part in mapped))
         for name, target in targets.items()
@@ -91,10 +106,7 @@ def sampled_targets(model: Model) -> dict[str, Target]:
         return genetic
     ranked = np.argsort(rotated.contrasts @ rotated.effect_covariances[0])
     rows = ranked[np.linspace(0, len(ranked) - 1, _SAMPLED).astype(int)]
-    parts = {
-        part: Part(part.term, part.variance[rows], rotated.effect_covariances[part.term][:, rows])
-        for part in whole["genetic"].parts
-    }
+    parts = {part: part.of(rows) for part in whole["genetic"].parts}
     return {name: Target(tuple(parts[part] for part in target.parts)) for name, target in genetic.items()}
 
 

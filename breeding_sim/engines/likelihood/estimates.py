@@ -60,7 +60,7 @@ def allow_for_estimation(fit: Fit, model: Model, rng: np.random.Generator) -> Fi
     # Imported on use: its compiled kernels are slow to load, and large trials seldom need them.
     from breeding_sim.engines.quadrature import engine, options
 
-    vague = replace(model, belief=NO_GUESSES)
+    vague = model.with_belief(NO_GUESSES)
     posterior = engine.fit(vague, options.QuadratureOptions(tolerance=_TOLERANCE), rng)
     if posterior.status == Status.FAILED:
         points = {name: Sample.at_point(value.mean) for name, value in fit.values.items()}

@@ -8,7 +8,9 @@ import numpy as np
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.engines.quadrature.cloud import Cloud
+from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.model.distributions import NormalMixture
+from breeding_sim.model.model import Model
 
 # Where a target's share is cut into the components of its mixture: finer towards both tails.
 _CUTS = (1 - np.cos(np.pi * np.arange(1, 12) / 12)) / 2
@@ -22,6 +24,8 @@ class Integrated:
     cloud: Callable[[], Cloud]  # can be costly, and only the variances' spread and draws need it
     error: float
     factorisations: int
+    # From the same nodes and any that it lacks, for this model under another prior. None if that fails.
+    reweigh: Callable[[Model, QuadratureOptions], "Integrated | None"]
 
 
 @dataclass(frozen=True, eq=False)

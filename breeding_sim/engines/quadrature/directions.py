@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.model.priors.base import Prior
 
 _OFFSET = 0.4  # the likelihood bends most where a share is small, so the coordinates stretch there
 _LIMIT = np.log((1 + _OFFSET) / _OFFSET)
@@ -16,18 +15,19 @@ _LIMIT = np.log((1 + _OFFSET) / _OFFSET)
 
 @dataclass(frozen=True)
 class Lattice:
-    """A trapezoid rule over the prior's scores for the splits below the top, out to a radius."""
+    """A trapezoid rule over the prior's scores for its last splits, out to a radius."""
 
     axes: int
+    splits: int  # in all
     step: float = 0.4
     reach: float = 5.3
 
     @cached_property
     def _steps(self) -> Integers:
-        """Points × scores. The top split's score, which no direction depends on, stays zero."""
-        half = int(self.reach / self.step)
-        steps = np.indices((1, *[2 * half + 1] * self.axes)).reshape(self.axes + 1, -1).T
-        steps[:, 1:] -= half
+        """Points × splits. A top split that no direction depends on stays at zero."""
+        half, held = int(self.reach / self.step), self.splits - self.axes
+        steps = np.indices([1] * held + [2 * half + 1] * self.axes).reshape(self.splits, -1).T
+        steps[:, held:] -= half
         return steps[np.linalg.norm(steps, axis=1) <= half]
 
     @cached_property
@@ -39,9 +39,9 @@ class Lattice:
         """Marks the points of the rule with twice the step."""
         return (self._steps % 2).sum(axis=1) == 0
 
-    def directions(self, prior: Prior) -> Floats:
-        terms = prior.shares(self.step * self._steps)[:, :-1]
-        return terms / terms.sum(axis=1, keepdims=True)
+    @cached_property
+    def scores(self) -> Floats:
+        return self.step * self._steps
 
 
 def coordinates_of(directions: Floats) -> Floats:

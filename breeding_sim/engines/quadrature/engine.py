@@ -6,11 +6,14 @@ import numpy as np
 
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.equations import EquationSystem
+from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature import grid, scattered
+from breeding_sim.engines.quadrature.averaging import Integrated
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.model.distributions import DeferredSample, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
+from breeding_sim.model.priors.beliefs import Belief
 from breeding_sim.model.variances import PROPORTIONS
 
 
@@ -20,13 +23,23 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
         from breeding_sim.engines.structured.engine import fit_posterior
 
         return fit_posterior(model, options.effective_draws, rng)
-    system = ContrastSystem(model) if model.has_matrices else EquationSystem(model)
+    system = ContrastSystem(model, options.tolerance) if model.has_matrices else EquationSystem(model)
+    return _fit(model, system, options)
+
+
+def _integrate(
+    model: Model, system: System, options: QuadratureOptions, earlier: Integrated | None
+) -> Integrated:
     # A poor interpolant overflows on its way to being refined; the error estimate is what judges it.
     with np.errstate(all="ignore"):
-        on_grid = None
-        if isinstance(system, ContrastSystem) and grid.suits(model):
-            on_grid = grid.integrate(model, system.targets, options)
-        integrated = on_grid or scattered.integrate(model, system, options)
+        found = earlier and earlier.reweigh(model, options)
+        if not found and isinstance(system, ContrastSystem) and grid.suits(model):
+            found = grid.integrate(model, system.targets, options)
+        return found or scattered.integrate(model, system, options)
+
+
+def _fit(model: Model, system: System, options: QuadratureOptions, earlier: Integrated | None = None) -> Fit:
+    integrated = _integrate(model, system, options, earlier)
     if not integrated.error < 1:
         return Fit(Status.FAILED, message="The posterior could not be integrated. Do the records have noise?")
     cloud, error = cache(integrated.cloud), integrated.error
@@ -39,6 +52,10 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
         variances = cloud().resampled(count, rng)
         return Draws(model.named(variances), system.draw(variances, rng))
 
+    def under_prior(belief: Belief, tolerance: float) -> Fit:
+        other = options.model_copy(update={"tolerance": tolerance})
+        return _fit(model.with_belief(belief), system, other, integrated)
+
     accurate = error <= options.tolerance
     return Fit(
         status=Status.OK if accurate else Status.INACCURATE,
@@ -50,4 +67,5 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
         diagnostics={"integration_error": error, "factorisations": integrated.factorisations},
         message="" if accurate else f"The integration error, {error:.2g}, is above {options.tolerance:g}.",
         draw=draw,
+        under_prior=under_prior,
     )

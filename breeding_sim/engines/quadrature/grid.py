@@ -1,4 +1,4 @@
-"""Integration on a grid of rays, for a few terms whose prior splits the residual off first.
+"""Integration on a grid of rays, for a few terms.
 
 Each ray is exact in the explained share, which is where the posterior varies most and has its long tail.
 Between rays the log likelihood and the moments are interpolated.
@@ -14,24 +14,25 @@ from scipy import special
 
 from breeding_sim.engines.gaussian.targets import Target
 from breeding_sim.engines.quadrature.averaging import Integrated
+from breeding_sim.engines.quadrature.cell_sums import gathered, lagrange_taps, scattered_sums
 from breeding_sim.engines.quadrature.cloud import Cloud, Integrand, Likelihood
 from breeding_sim.engines.quadrature.directions import Lattice
 from breeding_sim.engines.quadrature.grid_posterior import GAIN_PER_KNOT, GridPosterior
 from breeding_sim.engines.quadrature.knots import MOST_KNOTS, Knots
-from breeding_sim.engines.quadrature.options import QuadratureOptions
-from breeding_sim.engines.quadrature.prior_rule import prior_rule
+from breeding_sim.engines.quadrature.options import MOST_GRID_CONTRASTS, QuadratureOptions
+from breeding_sim.engines.quadrature.prior_rule import prior_rule, splits_residual_first
 from breeding_sim.engines.quadrature.proposal import Proposal
 from breeding_sim.engines.quadrature.ray_table import RayLikelihood, RayTable
 from breeding_sim.engines.quadrature.rays import Stations
+from breeding_sim.engines.quadrature.tridiagonal import Tridiagonal
 from breeding_sim.model.model import Model
 from breeding_sim.model.priors.base import GammaTotalPrior
-from breeding_sim.model.priors.splits import PCMProportion
 
-_MOST_CONTRASTS = 800  # beyond this, many rays cost more than scattered Cholesky factors
+_MOST_CONTRASTS_OF_ANY_TREE = 250  # narrower posteriors need too fine a lattice over three splits
 _FEW_CONTRASTS = 128  # up to here posteriors are wide, so all priors can use the same rays
 _MOST_ENTRIES = 25_000_000  # of the table, before a refinement that can double it
 _MOST_STATIONS = 400
-_MOST_CELLS = 150_000  # directions × stations
+_MOST_CELLS = 150_000
 
 
 class Refined(NamedTuple):
@@ -45,34 +46,42 @@ def suits(model: Model) -> bool:
     prior = model.prior
     if not isinstance(prior, GammaTotalPrior):
         return False
-    # A PCM density jumps, which the rule along a ray cannot integrate accurately.
-    smooth = prior.explained is not None and not isinstance(prior.explained, PCMProportion)
-    small = len(model.terms) <= 3 and len(model.rotated.contrasts) <= _MOST_CONTRASTS
-    return smooth and (small or len(model.terms) == 1)
+    most = MOST_GRID_CONTRASTS if splits_residual_first(prior) else _MOST_CONTRASTS_OF_ANY_TREE
+    return len(model.terms) == 1 or (len(model.terms) <= 3 and len(model.rotated.contrasts) <= most)
 
 
 def integrate(model: Model, targets: Mapping[str, Target], options: QuadratureOptions) -> Integrated | None:
     """None if the tolerance is out of reach, as when the posterior lies near a singular direction."""
-    if (found := refined(model, targets, options)) is None:
+    return _integrate(RayTable(model, targets), model, options)
+
+
+def _integrate(table: RayTable, model: Model, options: QuadratureOptions) -> Integrated | None:
+    if not suits(model) or (found := refined(model, table, options)) is None:
         return None
     posterior, likelihood, error = found
     cloud = partial(_cloud, Integrand(model.prior, model.rotated.degrees_of_freedom), likelihood)
     rays = len(likelihood.knots.picks)
-    return Integrated(posterior.mixtures(), posterior.mean_variances(), cloud, error, rays)
+
+    def reweigh(other: Model, options: QuadratureOptions) -> Integrated | None:
+        return _integrate(table.copy(), other, options)
+
+    return Integrated(posterior.mixtures(), posterior.mean_variances(), cloud, error, rays, reweigh)
 
 
-def refined(model: Model, targets: Mapping[str, Target], options: QuadratureOptions) -> Refined | None:
-    """Until the targets are within the tolerance."""
+def refined(model: Model, table: RayTable, options: QuadratureOptions) -> Refined | None:
+    """Until the table's targets are within the tolerance. It may hold the rays of another prior."""
     prior, degrees = model.prior, model.rotated.degrees_of_freedom
     assert isinstance(prior, GammaTotalPrior)
     contrasts, axes = len(model.rotated.contrasts), len(model.terms) - 1
     # A posterior narrows with more contrasts; starting near the stations it needs saves refinements.
-    rule = prior_rule(prior, *_first_steps(axes, 4 * int(np.ceil(2.8 * contrasts**0.25))))
-    if contrasts <= _FEW_CONTRASTS:
+    stations = 4 * int(np.ceil(2.8 * contrasts**0.25))
+    rule = prior_rule(prior, *_first_steps(axes + (not splits_residual_first(prior)), axes + 1, stations))
+    if table.rays:
+        knots, rule = table.likelihood.knots, prior_rule(prior, rule.lattice, table.likelihood.stations)
+    elif contrasts <= _FEW_CONTRASTS:
         knots = Knots.standard(axes)
     else:
         knots = Knots.following(rule.coordinates, special.softmax(rule.log_direction_masses))
-    table = RayTable(model, targets)
     while True:
         table.fill(knots, rule.stations)
         posterior = GridPosterior(rule, table, degrees)
@@ -102,10 +111,18 @@ def refined(model: Model, targets: Mapping[str, Target], options: QuadratureOpti
             rule = prior_rule(prior, replace(rule.lattice, reach=1.4 * rule.lattice.reach), rule.stations)
 
 
+def prepare() -> None:
+    """Compile the kernels."""
+    Tridiagonal(np.eye(3)).factorise(np.ones(2), np.ones(2), np.ones(3)).quadratic_forms(np.eye(3))
+    firsts, taps = lagrange_taps(np.zeros(2), 8)
+    gathered(np.eye(2), firsts, taps, np.ones((8, 2)))
+    scattered_sums(np.eye(2), firsts, firsts, taps, np.eye(2), 8)
+
+
 @cache
-def _first_steps(axes: int, stations: int) -> tuple[Lattice, Stations]:
+def _first_steps(axes: int, splits: int, stations: int) -> tuple[Lattice, Stations]:
     """The same objects for every fit, because they keep their points."""
-    return Lattice(axes), Stations(stations)
+    return Lattice(axes, splits), Stations(stations)
 
 
 def _cloud(integrand: Integrand, likelihood: Likelihood) -> Cloud:

@@ -1,7 +1,6 @@
-"""The posterior on a grid of directions × stations: its errors, and what it implies for the targets."""
+"""The posterior on a grid's cells: its errors, and what it implies for the targets."""
 
 import numpy as np
-from scipy import sparse
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import EFFECTS
@@ -17,14 +16,14 @@ _DEGREE = 7  # of the moments' splines along a ray
 
 
 class GridPosterior:
-    """`weights` are on directions × stations: plain, and times the mean total variance there."""
+    """`weights` are on the cells: plain, and times the mean total variance there."""
 
     def __init__(self, rule: PriorRule, table: RayTable, degrees_of_freedom: int) -> None:
         self._rule, self._table, self._degrees = rule, table, degrees_of_freedom
         self._knots = table.likelihood.knots
-        self._basis = self._knots.basis(rule.coordinates)
-        log_likelihood, log_best_total = self._basis @ table.likelihood.coefficients
-        best_sd = np.exp(log_best_total / 2)
+        self._basis = np.ascontiguousarray(self._knots.basis(rule.coordinates))
+        log_likelihood, log_best_total = table.likelihood.coefficients
+        best_sd = np.exp(rule.interpolate(self._basis, log_best_total) / 2)
         log_total_prior, inflation = over_total(rule.total_rates * best_sd, rule.total_shape, self._degrees)
         self._log_prior, self._mean_total = rule.log_masses + log_total_prior, inflation * best_sd**2
         self.weights = self._weights(log_likelihood)
@@ -32,14 +31,18 @@ class GridPosterior:
     def errors(self) -> Floats:
         """From how the results move without each axis's last knots, or with coarser rules."""
         rule, table, basis = self._rule, self._table, self._basis
-        integrals = [basis.T @ self.weights]
-        for subset in self._knots.subsets:
-            kept = basis[:, subset]
-            integrals.append(np.zeros_like(integrals[0]))
-            integrals[-1][:, subset] = kept.T @ self._weights(kept @ table.likelihood.coefficients[0, subset])
-        halved, coarse = np.resize([2.0, 0.0], rule.stations.count), rule.lattice.coarse
-        halved[[0, -1]] = 1  # each stands for a whole tail
-        integrals += [integrals[0] * halved, basis[coarse].T @ self.weights[:, coarse]]
+        coefficients, coarse = table.likelihood.coefficients[0], rule.lattice.coarse
+
+        def integrated(log_likelihood: Floats) -> Floats:
+            return rule.integrate(basis, self._weights(log_likelihood))
+
+        subsets = self._knots.subsets[..., np.newaxis]
+        integrals = [
+            whole := rule.integrate(basis, self.weights),
+            *(subset * integrated(subset * coefficients) for subset in subsets),
+            rule.with_half_the_stations(whole, coefficients, integrated),
+            rule.integrate(basis, self.weights * coarse[:, np.newaxis]),
+        ]
         along = np.stack(integrals, axis=1) @ moment_splines(rule.stations, _DEGREE)
         rougher = integrals[0] @ moment_splines(rule.stations, _DEGREE - 2)
         on_nodes = self._knots.to_coefficients.T @ np.concatenate([along, rougher[:, np.newaxis]], axis=1)
@@ -49,41 +52,40 @@ class GridPosterior:
         # One knot can change little by luck, so the one before it counts too.
         between_rays = (np.reshape(of_knots, (-1, 2)) / [1, GAIN_PER_KNOT]).max(axis=1)
         # Halving a trapezoid rule's step divides its error by at least four, even where there is a kink.
-        of_steps = np.maximum(of_stations / 3, of_splines), of_lattice / 3
+        of_steps = (
+            np.maximum(of_stations / 3, of_splines),
+            of_lattice / 3 if rule.resolves(self.weights) else 1,
+        )
         # Data that contradict the prior pull the posterior towards the lattice's rim.
         at_rim = self.weights[0, rule.lattice.radii > rule.lattice.reach - 1].sum()
         return np.array([*between_rays, *of_steps, at_rim])
 
     def mean_variances(self) -> Floats:
-        stations, scaled = self._rule.stations, self.weights[1]
-        of_terms = (scaled @ stations.explained).T @ self._rule.directions
-        return np.append(of_terms, scaled.sum(axis=0) @ stations.residual)
+        return np.tensordot(self.weights[1], self._rule.shares, axes=2)
 
     def solution(self) -> Floats:
         """The posterior mean of `Ray.solution`."""
         stations = self._rule.stations
-        on_rays = self._knots.to_coefficients.T @ (self._basis.T @ self.weights[0])
+        on_rays = self._knots.to_coefficients.T @ self._rule.integrate(self._basis, self.weights)[0]
         on_nodes, logits = on_rays @ moment_splines(stations, _DEGREE), stations.for_moments.logits
         rays = zip(self._table.rays, on_nodes, strict=True)
         return np.sum([ray.solution(logits, weights) for ray, weights in rays], axis=0)
 
     def mixtures(self) -> dict[str, NormalMixture]:
-        table, count = self._table, self._rule.stations.count
-        matters = self.weights[0] > 1e-5 / self.weights[0].size
-        (directions, stations), weights = (
-            np.nonzero(matters),
-            self.weights.reshape(2, -1).compress(matters.ravel(), axis=1),
+        rule, table = self._rule, self._table
+        cells = np.flatnonzero(self.weights[0] > 1e-5 / self.weights[0].size)
+        weights, splines = (
+            self.weights.reshape(2, -1).take(cells, axis=1),
+            moment_splines(rule.stations, _DEGREE),
         )
-        starts = np.append(0, np.cumsum(matters.sum(axis=1)))
-        explained = self._rule.stations.explained[stations, 0]
-        lagrange = self._basis @ self._knots.to_coefficients
+        shares, lagrange = (
+            rule.shares.reshape(-1, rule.shares.shape[-1]).take(cells, axis=0),
+            self._basis @ self._knots.to_coefficients,
+        )
 
         def rules_for(terms: tuple[int, ...]) -> Rules:
-            shares = self._rule.directions[:, terms].sum(axis=1)[directions] * explained
-            rows = slice_of(shares, weights[0]) * count + stations
-            shape = (SLICES * count, len(lagrange))
-            sums = np.array([sparse.csc_array((kind, rows, starts), shape) @ lagrange for kind in weights])
-            on_nodes = sums.reshape(2, SLICES, count, -1).mT @ moment_splines(self._rule.stations, _DEGREE)
+            slices = slice_of(shares @ np.bincount(terms, minlength=shares.shape[1]), weights[0])
+            on_nodes = rule.by_slice(lagrange, cells, weights, slices, SLICES).mT @ splines
             return Rules(*on_nodes.reshape(2, SLICES, -1))
 
         rules = {terms: rules_for(terms) for terms in {target.terms for target in table.names}}
@@ -94,8 +96,9 @@ class GridPosterior:
         return {name: mixtures[target] for name, target in table.targets.items()}
 
     def _weights(self, log_likelihood: Floats) -> Floats:
-        weights = np.empty((2, *log_likelihood.shape))
-        plain = np.add(log_likelihood, self._log_prior, out=weights[0])
+        """From its coefficients."""
+        weights = np.empty((2, *self._log_prior.shape))
+        plain = np.add(self._rule.interpolate(self._basis, log_likelihood), self._log_prior, out=weights[0])
         plain -= plain.max()
         np.exp(plain, out=plain)
         plain *= 1 / plain.sum()

@@ -11,6 +11,7 @@ from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.chart import ShareChart
 from breeding_sim.engines.quadrature.mode import climb
 from breeding_sim.engines.quadrature.options import QuadratureOptions
+from breeding_sim.engines.quadrature.ray_table import RayTable
 from breeding_sim.engines.quadrature.spline import Spline
 from breeding_sim.model.fit import Loadings
 from breeding_sim.model.model import Model
@@ -25,7 +26,7 @@ def posterior_mean(model: Model, options: QuadratureOptions, rng: np.random.Gene
     rays_are_quicker = len(model.terms) == 1 or len(model.rotated.contrasts) <= FEW_CONTRASTS
     with np.errstate(all="ignore"):
         suits = rays_are_quicker and grid.suits(model)
-        if suits and (on_grid := grid.refined(model, sampled_targets(model), options)):
+        if suits and (on_grid := grid.refined(model, RayTable(model, sampled_targets(model)), options)):
             return Loadings(model.rotated.loadings(on_grid.posterior.solution()))
         return _from_nodes(model, options)
 
@@ -40,10 +41,10 @@ def _at_mode(model: Model, rng: np.random.Generator) -> Loadings:
 
 def _from_nodes(model: Model, options: QuadratureOptions) -> Loadings:
     """Interpolated between the nodes of the likelihood, whose factorisations have solved the contrasts."""
-    system, change = _RememberingSystem(model), _CHANGE_PER_ERROR * options.tolerance
-    integrand, mode, surface = scattered.settled(model, system, options, change)
-    cloud = scattered.cloud_of(integrand, surface, [], 1024)
-    chart = ShareChart(mode, cloud.shares, cloud.attention, offset=2)
+    system, change = _RememberingSystem(model, options.tolerance), _CHANGE_PER_ERROR * options.tolerance
+    surface = scattered.settled(model, system, options, change)
+    cloud = scattered.cloud_of(surface, [], 1024)
+    chart = ShareChart(surface.mode, cloud.shares, cloud.attention, offset=2)
     [weights] = Spline(chart(surface.nodes)).rules(cloud.weights[np.newaxis], chart(cloud.shares))
     solution = np.tensordot(weights, system.solutions[-len(weights) :], axes=1)
     failure = "" if surface.change <= change else "The posterior could not be integrated accurately."
@@ -51,8 +52,8 @@ def _from_nodes(model: Model, options: QuadratureOptions) -> Loadings:
 
 
 class _RememberingSystem(ContrastSystem):
-    def __init__(self, model: Model) -> None:
-        super().__init__(model)
+    def __init__(self, model: Model, tolerance: float) -> None:
+        super().__init__(model, tolerance)
         self.solutions: list[Floats] = []  # terms × contrasts, for each evaluation in turn
 
     def evaluate(self, variances: Floats) -> Point:

@@ -1,33 +1,40 @@
 """The targets' exact moments at a few scattered nodes, interpolated and averaged over a cloud."""
 
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import EFFECTS
-from breeding_sim.engines.gaussian.system import System
+from breeding_sim.engines.gaussian.contrasts import ContrastSystem
+from breeding_sim.engines.gaussian.system import Exact, System
 from breeding_sim.engines.quadrature.averaging import SLICES, Rules, largest_change, slice_of
 from breeding_sim.engines.quadrature.chart import ShareChart
 from breeding_sim.engines.quadrature.cloud import Cloud, evenly_by_weight
+from breeding_sim.engines.quadrature.completion import Completion
 from breeding_sim.engines.quadrature.mode import Mode
 from breeding_sim.engines.quadrature.spline import Spline, next_nodes
 from breeding_sim.model.distributions import NormalMixture
+from breeding_sim.model.model import Model
 
 _BATCH = 2**14  # points of the cloud
 _CHEAP = 4e9  # operations that are spent without asking whether the tolerance needs them
 _PARTS = 8
-
-Exact = dict[str, tuple[Floats, Floats]]
 
 
 class Moments:
     """Small models have the least normal posteriors, and the cheapest nodes. So they start with more nodes,
     and the spline's remaining error is measured on a sample of the cloud, and taken off."""
 
-    def __init__(self, system: System, cloud: Cloud, mode: Mode, elements: int) -> None:
-        """`elements` is about how many values there are to estimate."""
+    def __init__(self, system: System, cloud: Cloud, mode: Mode, model: Model, tolerance: float) -> None:
+        self._tally, elements = model.tally, sum(term.size for term in model.terms)
         self._system, self._targets, self._mode = system, system.targets, mode
+        self._tolerance = tolerance
+        self._completion = (
+            Completion(system) if isinstance(system, ContrastSystem) and system.is_large else None
+        )
         self._chart = ShareChart(mode, cloud.shares, cloud.attention, offset=2)
         self._affordable = int(_CHEAP / (system.size**2 * (system.size + elements) / 3 + 2000 * elements))
         self.nodes = np.empty((0, cloud.shares.shape[1]))
@@ -37,6 +44,16 @@ class Moments:
         fewest = Spline.fewest_nodes(cloud.shares.shape[1] - 1)
         self._spline = self._add(cloud, max(fewest, min(self._affordable // 4, 5 * fewest)))
         self.refine(cloud)
+
+    def under(self, cloud: Cloud, tolerance: float) -> Self:
+        """The same nodes and a few more, for the posterior of another prior."""
+        other = copy(self)
+        other._completion, other._tolerance = self._completion and self._completion.copy(), tolerance
+        other._chart = ShareChart(self._mode, cloud.shares, cloud.attention, offset=2)
+        other._at_nodes, other._sample, other._at_sample = self._at_nodes.copy(), self._sample[:0], []
+        other._previous = Spline(other._chart(self.nodes))
+        other._spline = other._add(cloud, cloud.shares.shape[1])
+        return other
 
     def refine(self, cloud: Cloud) -> None:
         self._previous = self._spline
@@ -63,6 +80,10 @@ class Moments:
             )
         )
         return max(float(largest_change(now, before)[0]), 2 * self._sampling_error(cloud, now))
+
+    @property
+    def completion_error(self) -> float:
+        return self._completion.error if self._completion else 0.0
 
     def _sampling_error(self, cloud: Cloud, now: dict[str, Floats]) -> float:
         """From how the correction differs between interleaved parts of the sample."""
@@ -127,7 +148,13 @@ class Moments:
         return Spline(self._chart(self.nodes))
 
     def _exact(self, shares: Floats) -> list[Exact]:
-        return [self._system.moments(variances) for variances in self._mode.gauged(shares)]
+        rows = self._mode.gauged(shares)
+        if self._completion:
+            exact = self._completion.moments(rows, self._tolerance)
+        else:
+            exact = list(map(self._system.moments, rows))
+        self._tally.step(len(rows))
+        return exact
 
     def _scales(self, cloud: Cloud, points: slice | Integers) -> Floats:
         return cloud.totals[points] * (cloud.shares[points] @ self._mode.gauge)

@@ -4,6 +4,8 @@ from pydantic import Field
 
 from breeding_sim.settings import Settings
 
+MOST_GRID_CONTRASTS = 800  # beyond this, many rays cost more than scattered Cholesky factors
+
 
 class QuadratureOptions(Settings):
     # The largest error of any genetic value's mean or sd, as a fraction of their typical posterior sd.

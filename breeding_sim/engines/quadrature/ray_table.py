@@ -1,8 +1,10 @@
 """The exact likelihood and moments at the stations of the rays through the knots."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 from scipy import interpolate
@@ -47,17 +49,25 @@ class RayTable:
     likelihood: RayLikelihood
 
     def __init__(self, model: Model, targets: Mapping[str, Target]) -> None:
-        self._records, self._shared, self.targets = model.rotated, model.shared, targets
+        self._records, self._shared, self._tally = model.rotated, model.shared, model.tally
+        self.targets = targets
         # With one genetic term, two names stand for the same target.
         self.names = {target: name for name, target in targets.items()}
         self.rays: list[Ray] = []
         self._batches: list[_Batch] = []
+
+    def copy(self) -> Self:
+        """Refining it leaves this one as it is."""
+        other = copy(self)
+        other.rays, other._batches = self.rays.copy(), self._batches.copy()
+        return other
 
     def fill(self, knots: Knots, stations: Stations) -> None:
         """The knots must extend any earlier ones."""
         if self._batches and stations != self.likelihood.stations:
             self._batches = []
         nodes, filled = knots.nodes, sum(batch.likelihoods.shape[1] for batch in self._batches)
+        self._tally.expect(2 * len(nodes) - len(self.rays) - filled)
         self.rays += map(self._ray, nodes[len(self.rays) :])
         per_ray = 3 * stations.for_moments.count * sum(target.size for target in self.names)
         if added := tuple(nodes[filled:]):
@@ -73,15 +83,18 @@ class RayTable:
 
     def _ray(self, node: tuple[float, ...]) -> Ray:
         size = len(self._records.contrasts)
-        return self._shared.get(
+        ray = self._shared.get(
             ("ray", node), lambda: Ray(self._records, direction_at(node)), numbers=2 * size**2
         )
+        self._tally.step()
+        return ray
 
     def _batch(self, rays: Sequence[Ray], stations: Stations) -> _Batch:
         targets, sparse = {name: target for target, name in self.names.items()}, stations.for_moments
         moments = {name: np.empty((3, len(rays), sparse.count, t.size)) for name, t in targets.items()}
         for row, ray in enumerate(rays):
             ray.write_moments(targets, sparse, {name: block[:, row] for name, block in moments.items()})
+            self._tally.step()
         return _Batch(
             np.stack([ray.likelihood(stations) for ray in rays], axis=1),
             {name: block.reshape(3, -1, block.shape[-1]) for name, block in moments.items()},

@@ -60,11 +60,6 @@ class Tridiagonal:
         return Factors(*_factorise(self._diagonal, self._band, explained, residual, vector))
 
 
-def prepare() -> None:
-    """Compile the kernels."""
-    Tridiagonal(np.eye(3)).factorise(np.ones(2), np.ones(2), np.ones(3)).quadratic_forms(np.eye(3))
-
-
 @fused_kernel
 def _shortfall(diagonal: Floats, band: Floats) -> float:
     """What must be added to the diagonal to make every pivot positive, within a factor of two."""

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
@@ -74,6 +73,8 @@ def profile_plot(values: pd.DataFrame, trait: str) -> Figure:
 
 def correlation_plot(correlations: pd.DataFrame) -> Figure:
     """A matrix for each term."""
+    import seaborn as sns  # slow to import, and most reports do without
+
     terms = correlations.groupby("term", sort=False)
     figure, axes = panels(len(terms), columns=2, height=4.2)
     for axis, (term, rows) in zip(axes, terms, strict=True):

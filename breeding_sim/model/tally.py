@@ -1,0 +1,20 @@
+"""The progress of work whose length is only roughly known."""
+
+from breeding_sim.model.fit import Progress, no_progress
+
+
+class Tally:
+    """Counts costly steps, such as factorisations."""
+
+    def __init__(self) -> None:
+        self.progress: Progress = no_progress
+        self._done = self._expected = 0
+
+    def expect(self, steps: int) -> None:
+        """About so many more."""
+        self._expected = self._done + steps
+
+    def step(self, count: int = 1) -> None:
+        self._done += count
+        # Work that outlasts its estimate is not yet complete.
+        self.progress(self._done, max(self._expected, self._done + self._done // 10 + 1))
