@@ -38,13 +38,13 @@ class Usage(NamedTuple):
         return f"{self.wall_seconds:.1f} s, {self.cpu_seconds:.1f} CPU s, {self.megabytes:.0f} MB"
 
 
-def usage_of(arguments: list[str], folder: Path) -> Usage:
+def usage_of(arguments: list[str], folder: Path, environment: dict[str, str] | None = None) -> Usage:
     """Of Python, run with these arguments."""
-    start = time.monotonic()
-    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
+    start, command = time.monotonic(), [sys.executable, *arguments]
+    process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"This failed: {arguments}")
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
     return Usage(time.monotonic() - start, usage.ru_utime + usage.ru_stime, _megabytes(usage))
 
 
