@@ -10,7 +10,7 @@ from breeding_sim.errors import InputError
 if TYPE_CHECKING:
     from breeding_sim.model.methods import Method
 
-_ENGINES = {"response": ("bayesr-two-step",), "effective_draws": ("quadrature",)}
+_ENGINES = {"response": ("bayesr-two-step",), "effective_draws": ("quadrature", "chromosomes")}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -36,7 +36,9 @@ class ChainOptions:
 
     effective_draws: Annotated[
         int | None,
-        option(metavar="N", help="Of each variance, with environments, fields, pedigrees or several traits."),
+        option(
+            metavar="N", help="Of each variance, with environments, fields, pedigrees, traits or chromosomes."
+        ),
     ] = None
 
     def applied_to(self, methods: Sequence["Method"]) -> list["Method"]:

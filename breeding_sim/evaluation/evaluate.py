@@ -11,6 +11,7 @@ from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.load import LoadedData
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.errors import InputError
+from breeding_sim.evaluation.chromosome_table import chromosome_table
 from breeding_sim.evaluation.combining_abilities import combining_abilities
 from breeding_sim.evaluation.effect_tables import (
     fixed_effect_table,
@@ -121,6 +122,7 @@ def evaluate(
         crosses=crosses,
         correlations=correlation_table(fit),
         variances=variance_table(fit, joint, method, data),
+        chromosomes=chromosome_table(fit, joint, model),
         fixed_effects=fixed_effect_table(fit, dataset),
         random_effects=random_effect_table(fit, dataset),
         marker_effects=marker_effect_table(fit, dataset, data.panel, method)
@@ -139,8 +141,6 @@ def evaluate(
 
 
 def _refits_are_quick(model: Model) -> bool:
-    if model.chromosome_spread:
-        return False
     return model.structure is None or len(model.records) <= _MOST_REFITTED_RECORDS
 
 

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from breeding_sim.data.chromosome_components import ChromosomeComponents
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.outliers import dominating_records, unequal_environments
 from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.evaluation.variance_table import FIELD_CORRELATIONS, is_unknown_correlation
+from breeding_sim.model.additive_forms import components_by_term
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
 from breeding_sim.model.variances import DERIVED
@@ -25,6 +27,7 @@ def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
         notes.append(f"Left {' and '.join(absent)} out of the model: the data cannot show it.")
     if fit.forecast and "dominance" in data.dataset.relationships and "dominance" not in method.terms:
         notes.append(f"The method has no dominance; AD-tree-broad has, but takes longer. {NO_HETEROSIS}")
+    notes += _chromosome_notes(method, fit, data.dataset)
     if fit.by_environment:
         notes.append(f"Genotype × environment has the form {data.dataset.gxe}.")
     if fit.by_trait and not data.dataset.index:
@@ -44,10 +47,28 @@ def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
     return tuple(notes)
 
 
+def _chromosome_notes(method: Method, fit: Fit, data: Dataset) -> list[str]:
+    found = components_by_term(data, method)["additive"] if method.by_chromosome else None
+    if not isinstance(found, ChromosomeComponents):
+        return []
+    notes = [
+        f"The {len(found.counts)} chromosomes have {len(found):,} components, which hold "
+        f"{1 / (1 + found.left_out):.1%} of the markers' variance."
+    ]
+    if "surrogate_error" in fit.diagnostics:
+        notes.append("The variances' posterior is an approximation, checked against the exact likelihood.")
+    return [*notes, *found.chromosomes.notes()]
+
+
 def heterosis_warnings(method: Method, fit: Fit, data: Dataset) -> tuple[str, ...]:
-    if "dominance" not in method.terms or "dominance" not in data.relationships:
+    if "dominance" not in method.terms:
         return ()
-    own = data.relationships["dominance"].diagonal()
+    if (components := components_by_term(data, method).get("dominance")) is not None:
+        own = np.einsum("ij,ij->i", components.scores, components.scores)
+    elif "dominance" in data.relationships:
+        own = data.relationships["dominance"].diagonal()
+    else:
+        return ()
     # Stray calls among the lines with records do not show what a hybrid's heterozygosity does.
     untested = "dominance" not in fit.values or own.max() > 4 * own[data.records.individual].max()
     return (f"No record shows the effect of being heterozygous. {NO_HETEROSIS}",) if untested else ()

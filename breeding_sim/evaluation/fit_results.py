@@ -43,6 +43,7 @@ class FitResults(Displayed):
     crosses: pd.DataFrame | None
     correlations: pd.DataFrame | None
     variances: pd.DataFrame
+    chromosomes: pd.DataFrame | None  # None unless the method is by chromosome
     fixed_effects: pd.DataFrame
     random_effects: pd.DataFrame | None  # None: the model has none but the genetic ones
     marker_effects: pd.DataFrame | None  # None unless the markers alone relate the individuals

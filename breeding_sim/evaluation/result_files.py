@@ -14,7 +14,7 @@ from breeding_sim.spreadsheet import write_csv
 _VALUE_TABLES = ("values", "environment_values", "trait_values")
 _FIT_TABLES = (
     *_VALUE_TABLES,
-    *("combining_abilities", "crosses", "variances", "correlations"),
+    *("combining_abilities", "crosses", "variances", "correlations", "chromosomes"),
     *("fixed_effects", "random_effects", "marker_effects"),
 )
 _PREDICTION_TABLES = (*_VALUE_TABLES, "combining_abilities", "unmatched_markers")

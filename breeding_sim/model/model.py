@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
+import numpy as np
+
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.errors import InputError
@@ -108,8 +110,10 @@ class Model:
     @cached_property
     def chromosome_prior(self) -> ChromosomePrior:
         assert self.chromosome_spread is not None
-        unit, marker_shares = self.least_squares.trait_variance, self.terms[0].chromosome_sums(1.0)
-        return ChromosomePrior(self.prior, unit, marker_shares, self.chromosome_spread)
+        # A grouping with few levels leaves its variance, and so the total, far less certain than the rest.
+        gauge = np.array([name not in self.records.groupings for name in self.names])
+        gauge, marker_shares = gauge / self.least_squares.trait_variance, self.terms[0].chromosome_sums(1.0)
+        return ChromosomePrior(self.prior, gauge, marker_shares, self.chromosome_spread)
 
     @cached_property
     def layered_prior(self) -> LayeredPrior:

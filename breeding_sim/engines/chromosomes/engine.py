@@ -1,19 +1,24 @@
 """The posterior of a model whose additive variance is split among chromosomes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from breeding_sim.arrays import Floats
+from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.engines.chromosomes.options import ChromosomeOptions
-from breeding_sim.engines.chromosomes.sampling import sample
+from breeding_sim.engines.chromosomes.sampling import resample, sample
 from breeding_sim.engines.convergence import evenly_spaced
 from breeding_sim.engines.gaussian.equations import EquationSystem
 from breeding_sim.engines.structured.sampling import MOST_DIVERGENT
 from breeding_sim.model.distributions import NormalMixture, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
+from breeding_sim.model.priors.beliefs import Belief
 from breeding_sim.model.terms import Term
 
-_MOST_R_HAT = 1.1
+_MOST_R_HAT = 1.2  # of the worst of many variances, in the halves of one chain
+_ROUGH_DRAWS = 200  # ample for comparing shortlists
 _FEWEST_SLICES, _MOST_SLICES = 4, 16
 _CHEAP = 1e10  # operations, for the exact variances of all slices
 
@@ -23,7 +28,8 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
     system, prior, additive = EquationSystem(model), model.chromosome_prior, model.terms[0]
     # Proposals far in the tails overflow, and are turned down.
     with np.errstate(all="ignore"):
-        coordinates, diagnostics = sample(system, prior, effective_draws, rng)
+        sampled = sample(system, prior, effective_draws, model.tally, rng)
+    coordinates, diagnostics, _ = sampled
     split = prior(coordinates)
     of_effects = prior.of_effects(split)
 
@@ -32,6 +38,20 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
         values = system.draw(of_effects[rows], rng)
         realised = additive.chromosome_sums(values["components"] ** 2)
         return Draws(model.named(split.variances[rows]), values, chromosome_variances=realised)
+
+    def under_prior(belief: Belief, tolerance: float) -> Fit:
+        other, count = replace(model, belief=belief).chromosome_prior, min(effective_draws, _ROUGH_DRAWS)
+        with np.errstate(all="ignore"):
+            again = resample(system, other, sampled, count, np.random.default_rng(0))
+        own = other(again.coordinates[evenly_spaced(1, len(again.coordinates), count)])
+        means = system.means(other.of_effects(own))
+        status, message = _verdict(again.diagnostics, count)
+        return Fit(
+            status,
+            {name: Sample.at_point(means[name].mean(axis=0)) for name in EFFECTS if name in means},
+            {name: Sample.of_draws(draws) for name, draws in model.named(own.variances).items()},
+            message=message,
+        )
 
     rows = evenly_spaced(1, len(coordinates), effective_draws)
     # The records say most about a value where the genes have most of the variance.
@@ -45,6 +65,7 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
         diagnostics | {"chromosome_spread": float(np.median(split.spread))},
         message,
         draw,
+        under_prior=under_prior,
         chromosome_shares=Sample.of_draws(split.shares),
     )
 

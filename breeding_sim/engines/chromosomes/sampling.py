@@ -20,6 +20,7 @@ from breeding_sim.engines.structured.density import Normal, State
 from breeding_sim.engines.structured.sampling import MOST_DIVERGENT
 from breeding_sim.engines.structured.search import jacobian, newton
 from breeding_sim.model.priors.chromosome_prior import ChromosomePrior
+from breeding_sim.model.tally import Tally
 
 _STEP, _WIDE_STEP = 1e-6, 1e-2  # of forward differences, and of central ones that smooth the prior's kinks
 _MOST_CENTRES = 20
@@ -37,15 +38,18 @@ _MOST_DRAWS = 8  # for each effective one
 class Sampled(NamedTuple):
     coordinates: Floats  # equally weighted draws
     diagnostics: dict[str, float]
+    surrogate: Surrogate
 
 
 @dataclass
 class _Likelihood:
     system: Evaluator
+    tally: Tally
     factorisations: int = 0
 
     def at(self, variances: Floats) -> Evaluation:
         self.factorisations += 1
+        self.tally.step()
         return self.system.evaluate(variances)
 
     def deviance(self, variances: Floats) -> float:
@@ -97,9 +101,10 @@ class _Density:
 
 
 def sample(
-    system: Evaluator, prior: ChromosomePrior, effective_draws: int, rng: np.random.Generator
+    system: Evaluator, prior: ChromosomePrior, effective_draws: int, tally: Tally, rng: np.random.Generator
 ) -> Sampled:
-    likelihood = _Likelihood(system)
+    likelihood = _Likelihood(system, tally)
+    tally.expect(_TILTS + _CHECKS + effective_draws * (system.size <= _CHEAP))
     chain = _on_surrogate(prior, likelihood, rng)
     pilot = _run(chain, _PILOT_DRAWS)
     mismatch = float(chain.density.log_weights(pilot[_spaced(len(pilot), _CHECKS)]).std(ddof=1))
@@ -114,6 +119,17 @@ def sample(
         sampled = _converged(chain, pilot[:0], effective_draws)
     sampled.diagnostics["factorisations"] = likelihood.factorisations
     return sampled
+
+
+def resample(
+    system: Evaluator, prior: ChromosomePrior, first: Sampled, effective_draws: int, rng: np.random.Generator
+) -> Sampled:
+    """Under another prior. Where the surrogate alone gave the `first` draws, it serves again."""
+    if "surrogate_error" not in first.diagnostics:
+        return sample(system, prior, effective_draws, Tally(), rng)
+    density = _Density(prior, _Likelihood(system, Tally()), first.surrogate)
+    chain = _warm(density, _normal_at(density, _descend(density, np.zeros(prior.size))[0]), rng)
+    return _converged(chain, first.coordinates[:0], effective_draws)
 
 
 def _on_surrogate(
@@ -145,7 +161,11 @@ def _at_mode(prior: ChromosomePrior, likelihood: _Likelihood) -> tuple[_Density,
         mode, promise = _descend(density, mode)
         if promise < _NEAR_MODE:
             break
-    return density, Normal(mode, np.linalg.inv(np.linalg.cholesky(density.curvature(mode))).T)
+    return density, _normal_at(density, mode)
+
+
+def _normal_at(density: _Density, mode: Floats) -> Normal:
+    return Normal(mode, np.linalg.inv(np.linalg.cholesky(density.curvature(mode))).T)
 
 
 def _descend(density: _Density, start: Floats) -> tuple[Floats, float]:
@@ -178,7 +198,7 @@ def _converged(chain: Chain[_Density], draws: Floats, effective_draws: int) -> S
         found = convergence(variances.T[:, np.newaxis])
         if found["ess_bulk"] >= effective_draws or len(draws) >= most:
             found |= {"effective_draws": found["ess_bulk"], "divergent_share": chain.divergences / len(draws)}
-            return Sampled(draws, found)
+            return Sampled(draws, found, chain.density.surrogate)
         shortfall = effective_draws / np.nan_to_num(found["ess_bulk"], nan=1)
         wanted = min(int(len(draws) * np.clip(1.05 * shortfall, 1.1, 2)), most)
 
@@ -191,7 +211,9 @@ def _weighted(density: _Density, sampled: Sampled) -> Sampled | None:
     if not (efficiency := 1 / np.sum(weights**2) / len(draws)) >= _LEAST_EFFICIENCY:
         return None
     resampled = draws[evenly_by_weight(weights, 4 * len(draws))]
-    return Sampled(resampled, sampled.diagnostics | {"effective_draws": float(effective * efficiency)})
+    return Sampled(
+        resampled, sampled.diagnostics | {"effective_draws": float(effective * efficiency)}, sampled.surrogate
+    )
 
 
 def _spaced(length: int, at_most: int) -> Integers:

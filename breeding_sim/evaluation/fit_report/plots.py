@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.special import ndtri
 
 from breeding_sim.arrays import Floats
@@ -15,6 +15,7 @@ from breeding_sim.report.style import INK, MUTED, PAGE_WIDTH, PALETTE, panels
 _LONGEST_LABEL = 24
 _DIVERGING = "RdBu"
 _NO_VALUE = "#b4bab6"
+_REFERENCE = "#c9cfcb"
 
 
 def shortlist_plot(shortlists: Mapping[str, pd.DataFrame], purposes: Mapping[str, str], trait: str) -> Figure:
@@ -139,6 +140,23 @@ def inclusion_plot(probabilities: Floats) -> Figure:
     axis.scatter(np.arange(len(probabilities)) + 1, probabilities, s=6, linewidths=0, rasterized=True)
     axis.set(xlabel="Marker, in the order of the genotype file", ylabel="Inclusion probability")
     axis.set_ylim(-0.02, 1.02)
+    return figure
+
+
+def chromosome_plot(rows: pd.DataFrame) -> Figure:
+    """From the table of chromosomes."""
+    figure, (axis,) = panels(1, columns=1, height=3.6)
+    figure.set_figwidth(PAGE_WIDTH)
+    places, names = np.arange(len(rows)), list(map(_shortened, rows["chromosome"]))
+    bars = axis.bar(places, rows["marker_share"], color=_REFERENCE, linewidth=0)
+    axis.vlines(places, rows["lower"], rows["upper"], color=PALETTE[0])
+    [dots] = axis.plot(places, rows["share"], "o", color=PALETTE[0], markersize=5)
+    axis.set_xticks(places, names, rotation=90 * (max(map(len, names)) * len(names) > 110))
+    axis.set(xlabel="Chromosome", ylabel="Share", xlim=(-0.7, len(rows) - 0.3), ylim=(0, None))
+    axis.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
+    axis.grid(False, axis="x")
+    labels = ["Of the additive variance", "Of the markers' variance"]
+    figure.legend([dots, bars], labels, loc="outside upper right", ncols=2)
     return figure
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from breeding_sim.data.wording import counted
+from breeding_sim.evaluation.fit_report.chromosomes import chromosome_answers, chromosome_section
 from breeding_sim.evaluation.fit_report.plots import inclusion_plot, learning_plot, residual_plot, trace_plot
 from breeding_sim.evaluation.fit_report.shortlists import (
     sensitivity_answer,
@@ -50,6 +51,7 @@ def write_fit_report(results: FitResults, out: Path) -> list[Path]:
             trait_section(results),
             correlation_section(results),
             field_section(results),
+            chromosome_section(results),
             _variance_section(results),
             _prior_section(results),
             sensitivity_section(results),
@@ -84,7 +86,7 @@ def _summary_section(results: FitResults) -> Section:
             detail += f" The additive share alone, the narrow-sense heritability, is {narrow}."
         question = f"How heritable is {results.merit}?"
         blocks.append(Answer(question, _with_interval(variances.loc["broad_heritability"]), detail))
-    return Section("Summary", [*blocks, *sensitivity_answer(results)])
+    return Section("Summary", [*blocks, *chromosome_answers(results), *sensitivity_answer(results)])
 
 
 def _with_interval(row: pd.Series) -> str:

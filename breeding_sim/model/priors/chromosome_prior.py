@@ -26,10 +26,10 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ChromosomePrior:
-    """In coordinates: the scores of `terms`, the log total over `unit`, the spread's score, and the rest."""
+    """In coordinates: the scores of `terms`, a log scale, the spread's score, and the chromosomes'."""
 
     terms: Prior
-    unit: float
+    gauge: Floats  # the scale is the variances' sum with these weights
     marker_shares: Floats
     median_spread: float
 
@@ -39,10 +39,10 @@ class ChromosomePrior:
 
     def __call__(self, coordinates: Floats) -> Split:
         count = len(self.terms.names)
-        shares, log_totals = self.terms.shares(coordinates[:, : count - 1]), coordinates[:, count - 1]
+        shares, scales = self.terms.shares(coordinates[:, : count - 1]), coordinates[:, count - 1]
         energy = np.einsum("ij,ij->i", coordinates, coordinates) / 2
         if (totals := self.terms.known_totals(shares)) is None:  # otherwise its coordinate is idle
-            totals, energy = self.unit * np.exp(log_totals), energy - log_totals**2 / 2
+            totals, energy = np.exp(scales) / (shares @ self.gauge), energy - scales**2 / 2
         energy -= self.terms.log_total_density(shares, totals)
         spread = -special.log_ndtr(-coordinates[:, count]) * self.median_spread / np.log(2)
         # Logistic tails let one chromosome stand out while the others stay near their shares.
