@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -130,13 +131,11 @@ class _CentredProducts:
 
     def __init__(self, new: int, training: int) -> None:
         self.own = np.zeros(new)
-        self._products = {
-            dtype: np.zeros((training, new), dtype, order="F") for dtype in ("float32", "float64")
-        }
+        self._products = dict[np.dtype, Floats]()  # training × new, in each precision that came
         self._of_new, self._of_training = np.zeros(new), np.zeros(training)
 
     def add(self, new: Floats, training: Floats) -> None:
-        sums = self._products[new.dtype.name]
+        sums = self._products.setdefault(new.dtype, np.zeros((len(training), len(new)), new.dtype, order="F"))
         blas.get_blas_funcs("gemm", [sums])(1, training, new, beta=1, c=sums, trans_b=True, overwrite_c=True)
         self.own += np.einsum("ij,ij->i", new, new)
 
@@ -150,8 +149,7 @@ class _CentredProducts:
 
     def between(self, divisor: float) -> Floats:
         """New × training individuals."""
-        sums = np.add(*self._products.values()).T
-        sums -= self._of_new[:, np.newaxis]
+        sums = reduce(np.add, self._products.values()).T - self._of_new[:, np.newaxis]
         sums -= self._of_training
         sums *= 1 / divisor
         return sums

@@ -1,10 +1,12 @@
 """Joint draws as a netCDF file in ArviZ's layout."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
+import h5netcdf
+import h5py
 import numpy as np
-from arviz_base import from_dict
 
 from breeding_sim.data.dataset import EFFECTS, Dataset
 from breeding_sim.evaluation.effect_tables import non_genetic_terms
@@ -18,10 +20,10 @@ def write_draws(draws: Draws, fit: Fit, data: Dataset, path: Path) -> None:
     """Users' names appear only as labels, since a netCDF variable cannot have any name."""
     posterior = {name: draws.variances[name] for name in PROPORTIONS if name in draws.variances}
     dims: dict[str, list[str]] = {}
-    coords: dict[str, list[str]] = {}
+    coords: dict[str, Sequence] = {}
 
     def add(name: str, values: np.ndarray, dimension: str, labels: Sequence[str]) -> None:
-        posterior[name], dims[name], coords[dimension] = values, [dimension], list(labels)
+        posterior[name], dims[name], coords[dimension] = values, [dimension], list(map(str, labels))
 
     terms = [term for term in draws.variances if term not in PROPORTIONS]
     add("variance", np.column_stack([draws.variances[term] for term in terms]), "term", terms)
@@ -36,9 +38,28 @@ def write_draws(draws: Draws, fit: Fit, data: Dataset, path: Path) -> None:
     groups = {"posterior": posterior}
     if draws.divergent is not None:
         groups["sample_stats"] = {"diverging": draws.divergent}
-    by_chain = {
-        group: {name: values.reshape(draws.chains, -1, *values.shape[1:]) for name, values in arrays.items()}
-        for group, arrays in groups.items()
-    }
-    tree = from_dict(by_chain, coords=coords, dims=dims, attrs={"/": {"format_version": FORMAT_VERSION}})
-    tree.to_netcdf(path, engine="h5netcdf")
+    coords |= {"chain": range(draws.chains), "draw": range(len(draws.values["fixed"]) // draws.chains)}
+    # Without xarray, whose import takes longer than a small fit.
+    with h5netcdf.File(path, "w") as file:
+        file.attrs["format_version"] = FORMAT_VERSION
+        for name, arrays in groups.items():
+            _write_group(file.create_group(name), arrays, dims, coords)
+
+
+def _write_group(
+    group: h5netcdf.Group,
+    arrays: Mapping[str, np.ndarray],
+    dims: Mapping[str, list[str]],
+    coords: Mapping[str, Sequence],
+) -> None:
+    axes = {name: ("chain", "draw", *dims.get(name, ())) for name in arrays}
+    for axis in dict.fromkeys(chain(*axes.values())):
+        group.dimensions[axis] = len(labels := coords[axis])
+        kind = np.int64 if isinstance(labels, range) else h5py.string_dtype()
+        group.create_variable(axis, (axis,), kind, data=np.array(labels, kind))
+    for name, values in arrays.items():
+        stored = values.astype(np.int8) if values.dtype == bool else values
+        shape = [len(coords[axis]) for axis in axes[name]]
+        variable = group.create_variable(name, axes[name], data=stored.reshape(shape))
+        if values.dtype == bool:
+            variable.attrs["dtype"] = "bool"  # netCDF has none, and xarray restores it by this

@@ -91,9 +91,10 @@ class ByModel:
             # New genotypes also differ in directions that the training ones do not span.
             left_out = missed * (len(components.scores) - 1) / components.squared_singular_values.sum()
             return self.of_candidates({"additive": scores}, left_out)
+        members = slice(None) if len(batch) == len(related.ids) else batch  # spares a copy
         return self.of_candidates(
             {
-                term: Relatives(rows[batch].T, related.to_self[term][batch])
+                term: Relatives(rows[members].T, related.to_self[term][members])
                 for term, rows in related.to_training.items()
             }
         )

@@ -18,7 +18,13 @@ from breeding_sim.engines.gaussian.algebra import (
 )
 from breeding_sim.engines.gaussian.deviance import Deviance, Point
 from breeding_sim.engines.gaussian.system import Exact
-from breeding_sim.engines.gaussian.targets import Target, summed_covariances, targets_of
+from breeding_sim.engines.gaussian.targets import (
+    Target,
+    in_blocks,
+    some_elements,
+    summed_covariances,
+    targets_of,
+)
 from breeding_sim.model.model import Model
 
 _LARGE = 300  # contrasts, above which dense algebra is what a fit costs
@@ -60,6 +66,14 @@ class ContrastSystem:
     def targets(self) -> dict[str, Target]:
         return targets_of(self._model)
 
+    @cached_property
+    def _blocks(self) -> list[tuple[slice, dict[str, Target]]]:
+        whole = self.targets
+        return [
+            (block, some_elements({name: t for name, t in whole.items() if t.size > block.start}, block))
+            for block in in_blocks(max(target.size for target in whole.values()), self.size)
+        ]
+
     def evaluate(self, variances: Floats) -> Point:
         variances = with_some_residual(variances)
         return self._deviance(variances).at(variances)
@@ -69,13 +83,13 @@ class ContrastSystem:
         factor = cholesky(self._deviance(floored).covariances, floored)
         whitening, _ = routine("trtri", factor)(factor, lower=True, overwrite_c=True)
         contrasts = whitening @ self._records.contrasts.astype(whitening.dtype)
-        whitened = summed_covariances(
-            self.targets, variances, partial(routine("trmm", factor), 1.0, whitening, lower=True)
-        )
-        return {
-            name: ((contrasts @ columns).astype(float), _left(self.targets[name], variances, columns))
-            for name, columns in whitened.items()
-        }
+        whiten = partial(routine("trmm", factor), 1.0, whitening, lower=True)
+        moments: Exact = {name: (np.empty(t.size), np.empty(t.size)) for name, t in self.targets.items()}
+        for block, targets in self._blocks:
+            for name, columns in summed_covariances(targets, variances, whiten).items():
+                means, left = moments[name]
+                means[block], left[block] = contrasts @ columns, _left(targets[name], variances, columns)
+        return moments
 
     def solved(self, rows: Floats, targets: Mapping[str, Target]) -> tuple[Floats, dict[str, Floats]]:
         """For each row of variances, the solved contrasts, and the variances of some small targets."""

@@ -12,6 +12,7 @@ from breeding_sim.model.model import Model
 
 FEW_CONTRASTS = 128  # up to here a fit costs little, so its estimates alone take no short cuts
 _SAMPLED = 32
+_BLOCK_ENTRIES, _FEWEST_IN_BLOCK = 500_000, 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Part:
     variance: Floats
     covariance: Floats | None  # contrasts × elements
 
-    def of(self, elements: Integers) -> "Part":
+    def of(self, elements: Integers | slice) -> "Part":
         covariance = None if self.covariance is None else self.covariance[:, elements]
         return Part(self.term, self.variance[elements], covariance)
 
@@ -43,10 +44,6 @@ class Target:
     def size(self) -> int:
         return len(self.parts[0].variance)
 
-    def of(self, elements: Integers) -> "Target":
-        """Without the offset."""
-        return Target(tuple(part.of(elements) for part in self.parts))
-
     def means(self, variances: Floats, solutions: Floats) -> Floats:
         """Less the offset, from rows of the model's variances and of the contrasts as those solve them."""
         informed = [(part.term, part.covariance) for part in self.parts if part.covariance is not None]
@@ -62,6 +59,18 @@ class Target:
     @cached_property
     def _variances(self) -> tuple[Integers, Floats]:
         return np.array([part.term for part in self.parts]), np.array([part.variance for part in self.parts])
+
+
+def some_elements(targets: Mapping[str, Target], elements: Integers | slice) -> dict[str, Target]:
+    """Without their offsets. Targets that share a part still do."""
+    parts = {part: part.of(elements) for target in targets.values() for part in target.parts}
+    return {name: Target(tuple(parts[part] for part in target.parts)) for name, target in targets.items()}
+
+
+def in_blocks(count: int, contrasts: int) -> list[slice]:
+    """Of elements, whose covariances with the contrasts then stay in the processor's cache."""
+    step = max(_BLOCK_ENTRIES // contrasts, _FEWEST_IN_BLOCK)
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def summed_covariances(
@@ -106,8 +115,7 @@ def sampled_targets(model: Model) -> dict[str, Target]:
         return genetic
     ranked = np.argsort(rotated.contrasts @ rotated.effect_covariances[0])
     rows = ranked[np.linspace(0, len(ranked) - 1, _SAMPLED).astype(int)]
-    parts = {part: part.of(rows) for part in whole["genetic"].parts}
-    return {name: Target(tuple(parts[part] for part in target.parts)) for name, target in genetic.items()}
+    return some_elements(genetic, rows)
 
 
 def _candidate_targets(model: Model) -> dict[str, Target]:
@@ -115,8 +123,9 @@ def _candidate_targets(model: Model) -> dict[str, Target]:
     for index, term in enumerate(model.terms):
         if term.name in model.candidates:
             relatives = term.relatives(model.candidates[term.name])
-            parts[term.name] = Part(
-                index, relatives.own, model.rotated.impact(index, relatives.to_training)[1]
-            )
+            covariance = np.empty((len(model.rotated.contrasts), len(relatives.own)), order="F")
+            for block in in_blocks(len(relatives.own), len(covariance)):
+                covariance[:, block] = model.rotated.impact(index, relatives.to_training[:, block])[1]
+            parts[term.name] = Part(index, relatives.own, covariance)
     targets = {f"candidate_{name}": Target((part,)) for name, part in parts.items()}
     return {"candidate_genetic": Target(tuple(parts.values())), **targets} if parts else {}

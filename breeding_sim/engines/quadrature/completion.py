@@ -13,7 +13,7 @@ import numpy as np
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.system import Exact
-from breeding_sim.engines.gaussian.targets import Target
+from breeding_sim.engines.gaussian.targets import Target, some_elements
 from breeding_sim.engines.quadrature.spline import next_nodes
 
 _SAMPLED = 48  # elements of each target
@@ -64,7 +64,8 @@ class Completion:
     def _first_anchors(self, rows: Floats) -> dict[int, Exact]:
         anchors = dict(enumerate(map(self._anchor, rows)))
         self._samples = {target: _sample(np.array(rows)) for target, rows in self._patterns.items()}
-        self._few = {self._names[target]: target.of(sample) for target, sample in self._samples.items()}
+        for target, sample in self._samples.items():
+            self._few |= some_elements({self._names[target]: target}, sample)
         return anchors
 
     def _anchor(self, variances: Floats) -> Exact:
