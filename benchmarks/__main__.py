@@ -18,6 +18,8 @@ from machine import reference_scale
 from threadpoolctl import threadpool_limits
 from wheat import Wheat
 
+from breeding_sim.process import tune_process
+
 
 def main() -> None:
     wheat = cache(Wheat)
@@ -32,6 +34,7 @@ def main() -> None:
     chosen = parser.parse_args().parts or list(parts)
     if unknown := set(chosen) - set(parts):
         parser.error(f"there is no part {', '.join(unknown)}")
+    tune_process()
     with threadpool_limits(1):
         reference_scale()
         for name in chosen:

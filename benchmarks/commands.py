@@ -1,12 +1,14 @@
 """CPU seconds of whole commands and of the main Python calls, with default settings.
 
-    python benchmarks/commands.py [PATTERN] [--before CHECKOUT] [--threads N] [--folder DIR]
+    python benchmarks/commands.py [PATTERN] [--before CHECKOUT] [--threads N]
 
 Only rows that match PATTERN are timed. With --before, each is also timed in that other checkout, straight
 after this one. Rows of real data need BREEDING_SIM_REFERENCE_DATA. Run it on an idle machine.
+The last column shows the machine's pace at the time: see docs/performance.md.
 """
 
 import argparse
+import compileall
 import os
 import re
 import shlex
@@ -18,13 +20,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from bed_reader import to_bed
-from machine import COMMAND, Usage, reference_scale, usage_of
+from machine import COMMAND, eigh_seconds, usage_of
 from threadpoolctl import threadpool_limits
+
+from breeding_sim.yaml_files import as_yaml, read_mapping
 
 HERE = Path(__file__).resolve().parents[1]
 MARKERS, CHROMOSOMES, FOUNDERS, FAMILY_SIZE = 2000, 10, 60, 10
 CANDIDATES = 10_000
-GROWTH = 20  # replicates of the wheat study
+GROWTH = 100  # replicates of the wheat study
+# With these the founders take seconds. They cost a real study 0.24 seconds a replicate.
+FOUNDERS_SETTINGS = {"recombination_rate": 1e-10}
 
 
 @dataclass(frozen=True)
@@ -35,24 +41,13 @@ class Command:
     arguments: str
     first: tuple[str, ...] = ()
     most: float | None = None  # the CPU seconds that it should take at most
+    per: int = 1  # what its time is divided by
 
-    def usage(self, folder: Path, environment: dict[str, str]) -> Usage:
-        usages = [
-            usage_of([*COMMAND, *shlex.split(line.format_map(environment))], folder, environment)
-            for line in (*self.first, self.arguments)
-        ]
-        return self._of_interest(usages)
-
-    def _of_interest(self, usages: list[Usage]) -> Usage:
-        return usages[-1]
-
-
-class Growth(Command):
-    """What one more replicate adds: the last two commands differ by `GROWTH` of them."""
-
-    def _of_interest(self, usages: list[Usage]) -> Usage:
-        *_, few, many = usages
-        return Usage(*((many[k] - few[k]) / GROWTH for k in (0, 1)), many.megabytes)
+    def seconds(self, folder: Path, environment: dict[str, str]) -> tuple[float, float]:
+        """Of the wall, and of the CPU."""
+        for line in (*self.first, self.arguments):
+            usage = usage_of([*COMMAND, *shlex.split(line.format_map(environment))], folder, environment)
+        return usage.wall_seconds / self.per, usage.cpu_seconds / self.per
 
 
 @dataclass(frozen=True)
@@ -64,7 +59,7 @@ class Call:
     most: float | None = None
     runs: int = 3
 
-    def usage(self, folder: Path, environment: dict[str, str]) -> Usage:
+    def seconds(self, folder: Path, environment: dict[str, str]) -> tuple[float, float]:
         *first, timed = self.arguments.splitlines()
         script = [
             _IMPORTS,
@@ -76,8 +71,8 @@ class Call:
             "    times.append([time.monotonic(), time.process_time()] - start)",
             "np.savetxt('seconds.txt', np.median(times[1:], axis=0))",
         ]
-        whole = usage_of(["-c", "\n".join(script)], folder, environment)
-        return Usage(*np.loadtxt(folder / "seconds.txt"), whole.megabytes)
+        usage_of(["-c", "\n".join(script)], folder, environment)
+        return tuple(np.loadtxt(folder / "seconds.txt"))
 
 
 # From where they are defined, which older releases need.
@@ -125,8 +120,7 @@ TREES = {
     "{split: pc0, median: 0.1, children: [{split: dirichlet, children: [D, X]}, residual]}]}",
 }
 _MICE = "--trait weight --factor sex --random cage --random month"
-_STUDY = "../wheat.yaml --out out --cores 1 --replicates"
-_QUICK = "run ../quick.yaml --out out --cores 1"
+_WHEAT, _SMALL = (f"../{name}.yaml --out out --cores 1" for name in ("wheat", "quick"))
 ROWS: tuple[Command | Call, ...] = (
     Command("--help", "--help"),
     Command("init", "init wheat study.yaml"),
@@ -165,12 +159,17 @@ ROWS: tuple[Command | Call, ...] = (
     ),
     Command("cv, 100", f"cv {_simulated(100)} --cores 1"),
     Command("cv, 1,000", f"cv {_simulated(1000)} --cores 1"),
-    Command("simulate, quick", "simulate ../quick.yaml --out out --cores 1"),
-    Command("run, quick", _QUICK),
-    Command("run, with nothing left to do", _QUICK, (_QUICK,)),
-    Command("status", "status out", (_QUICK,)),
-    Growth(
-        "run, one more wheat replicate", f"run {_STUDY} {GROWTH + 2}", (f"run {_STUDY} 1", f"run {_STUDY} 2")
+    Command("simulate, 2 quick replicates", f"simulate {_SMALL} --replicates 2"),
+    Command("run, 2 quick replicates", f"run {_SMALL} --replicates 2"),
+    Command(
+        "run, with nothing left to do", f"run {_SMALL} --replicates 1", (f"run {_SMALL} --replicates 1",)
+    ),
+    Command("status", "status out", (f"run {_SMALL} --replicates 1",)),
+    Command(
+        f"run, each of {GROWTH} more wheat replicates",
+        f"run {_WHEAT} --replicates {GROWTH + 1}",
+        (f"run {_WHEAT} --replicates 1",),
+        per=GROWTH,
     ),
     Call("load_data, 1,000", "load(1000)"),
     _fits_of_100("the default", ""),
@@ -181,6 +180,11 @@ ROWS: tuple[Command | Call, ...] = (
         "predict, 1,000 from 100", "save_results(evaluate(load(100)), 'out')\npredict('out', '../1000.bed')"
     ),
     Call("cross_validate, 100", "data = load(100)\ncross_validate(data, cores=1)"),
+)
+_WARM_UP = Command(
+    "compiles the kernels, which are then kept on disk",
+    f"run {_SMALL} --replicates 1",
+    (f"cv {_simulated(40)} --method bayesr --iterations 100 --tree ../tree0.yaml --folds 2 --cores 1",),
 )
 
 
@@ -207,17 +211,38 @@ def write_inputs(folder: Path) -> None:
         (folder / f"tree{number}.yaml").write_text(f"root: {root.replace('D, X', 'dominance, epistasis')}")
 
 
-def _timed(row: Command | Call, checkout: Path, inputs: Path, threads: int) -> Usage | None:
+def _write_studies(checkout: Path, inputs: Path) -> None:
+    """Its own, since releases differ in their keys."""
+    for name in ("wheat", "quick"):
+        study = read_mapping(checkout / "config" / f"{name}.yaml")
+        study["source"].setdefault("founders", {}).update(FOUNDERS_SETTINGS)
+        (inputs / f"{name}.yaml").write_text(as_yaml(study))
+
+
+def _timed(row: Command | Call, checkout: Path, inputs: Path, threads: int) -> tuple[float, float] | None:
     """None if that checkout cannot do it."""
     environment = os.environ | {"PYTHONPATH": str(checkout)}
     environment |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+    _write_studies(checkout, inputs)
     with tempfile.TemporaryDirectory(dir=inputs) as folder:
         try:
-            return row.usage(Path(folder), environment)
+            return row.seconds(Path(folder), environment)
         except subprocess.CalledProcessError:
             if checkout == HERE:
                 raise
             return None
+
+
+def _print_row(row: Command | Call, inputs: Path, other: Path | None, threads: int) -> None:
+    yardsticks = [eigh_seconds()]
+    wall, now = _timed(row, HERE, inputs, threads)
+    yardsticks.append(eigh_seconds())
+    before = other and _timed(row, other, inputs, threads)
+    ratios = (
+        [f"{before[1]:.3g}", f"{now:.3g}", f"{before[1] / now:.1f}"] if before else ["", f"{now:.3g}", ""]
+    )
+    cells = [row.name, str(row.most or ""), *ratios, f"{wall:.3g}", f"{1000 * np.mean(yardsticks):.2f}"]
+    print("|", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:
@@ -225,31 +250,18 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", default="", metavar="PATTERN")
     parser.add_argument("--before", type=lambda name: Path(name).resolve(), metavar="CHECKOUT")
     parser.add_argument("--threads", type=int, default=1, metavar="N", help="of the linear algebra")
-    parser.add_argument("--folder", type=Path, metavar="DIR", help="where to keep the inputs")
     options = parser.parse_args()
-    with threadpool_limits(1):
-        reference_scale()
-    print("| Command or call | At most | Before | Now | Times faster | Wall s | MB |\n" + "| --- " * 7 + "|")
-    with tempfile.TemporaryDirectory() as scratch:
-        inputs = options.folder or Path(scratch)
-        inputs.mkdir(exist_ok=True)
-        write_inputs(inputs)
-        for row in ROWS:
-            lacks_data = "REFERENCE_DATA" in row.arguments and "BREEDING_SIM_REFERENCE_DATA" not in os.environ
-            if lacks_data or not re.search(options.pattern, row.name):
-                continue
-            now = _timed(row, HERE, inputs, options.threads)
-            before = options.before and _timed(row, options.before, inputs, options.threads)
-            cells = [
-                row.name,
-                row.most or "",
-                f"{before.cpu_seconds:.3g}" if before else "",
-                f"{now.cpu_seconds:.3g}",
-                f"{before.cpu_seconds / now.cpu_seconds:.1f}" if before else "",
-                f"{now.wall_seconds:.3g}",
-                f"{now.megabytes:.0f}",
-            ]
-            print("|", " | ".join(map(str, cells)), "|", flush=True)
+    has_data = "BREEDING_SIM_REFERENCE_DATA" in os.environ
+    rows = [row for row in ROWS if has_data or "REFERENCE_DATA" not in row.arguments]
+    with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
+        write_inputs(inputs := Path(name))
+        for checkout in filter(None, (HERE, options.before)):
+            compileall.compile_dir(checkout / "breeding_sim", quiet=1)  # as installing it does
+            _timed(_WARM_UP, checkout, inputs, 1)
+        print("| Command or call | At most | Before | Now | Ratio | Wall | eigh, ms |\n" + "| --- " * 7 + "|")
+        for row in rows:
+            if re.search(options.pattern, row.name):
+                _print_row(row, inputs, options.before, options.threads)
 
 
 if __name__ == "__main__":

@@ -21,10 +21,14 @@ def cpu_seconds(job: Callable[[], object], repeats: int = 1) -> float:
     return float(np.median(timeit.repeat(job, timer=time.process_time, number=1, repeat=repeats)))
 
 
+def eigh_seconds() -> float:
+    matrix = np.cov(np.random.default_rng(0).random((100, 200)))
+    return cpu_seconds(lambda: scipy.linalg.eigh(matrix, driver="evd"), 200)
+
+
 def reference_scale() -> float:
     """What to multiply this machine's times by."""
-    matrix = np.cov(np.random.default_rng(0).random((100, 200)))
-    eigh = cpu_seconds(lambda: scipy.linalg.eigh(matrix, driver="evd"), 200)
+    eigh = eigh_seconds()
     print(f"eigh of 100 × 100: {1000 * eigh:.2f} ms (reference: {1000 * REFERENCE_EIGH_SECONDS:.2f} ms)")
     return REFERENCE_EIGH_SECONDS / eigh
 

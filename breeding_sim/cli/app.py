@@ -1,7 +1,5 @@
 """The `breeding-sim` command."""
 
-import gc
-import os
 import sys
 
 import typer
@@ -16,6 +14,7 @@ from breeding_sim.cli.run import run
 from breeding_sim.cli.simulate import simulate
 from breeding_sim.cli.status import status
 from breeding_sim.errors import InputError
+from breeding_sim.process import tune_process
 
 app = typer.Typer(
     help="Simulate breeding programmes, fit genomic models under many priors, and learn which method wins.",
@@ -36,13 +35,8 @@ app.command()(install_stan)
 
 
 def main() -> None:
-    # Idle threads of the linear algebra would spin for 30 ms after each call, and NumPy's then slow SciPy's.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    # Most objects are made by imports, and stay. Searching them for garbage is a fifth of a short command.
-    gc.set_threshold(100_000)
+    tune_process()
     try:
         app()
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
-    finally:
-        gc.freeze()  # spares another search on the way out

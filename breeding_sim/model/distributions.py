@@ -3,16 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import erf, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
-from breeding_sim.arrays import Floats, Integers
+from breeding_sim.arrays import Floats
 from breeding_sim.display import Displayed
 
-_TABLE_STEPS = 4096
 _NEWTON_STEPS = 12
 
 
@@ -137,20 +136,13 @@ class NormalMixture(_Marginals):
         return value
 
     def crps(self, truth: Floats) -> Floats:
-        """E|X − truth| − E|X − X′| / 2, in closed form (Grimit et al. 2006)."""
-        return self.weights @ _mean_absolute(self.means - truth, self.sds**2) - self._half_spread
+        from breeding_sim.model.mixture_crps import mixture_crps  # numba is slow to import
+
+        return mixture_crps(self.means, self.sds, self.weights, truth)
 
     def widened(self, variance: Floats) -> Self:
         """After adding independent normal noise."""
         return replace(self, sds=np.sqrt(self.sds**2 + variance))
-
-    @cached_property
-    def _half_spread(self) -> Floats:
-        first, second = _pairs(len(self.weights))
-        variances = self.sds**2
-        between = _mean_absolute(self.means[first] - self.means[second], variances[first] + variances[second])
-        within = self.weights**2 @ self.sds / np.sqrt(np.pi)
-        return (self.weights[first] * self.weights[second]) @ between + within
 
 
 Distribution = Sample | NormalMixture
@@ -159,33 +151,3 @@ Distribution = Sample | NormalMixture
 def _standardised(deviation: Floats, sd: Floats) -> Floats:
     # A variance estimated at zero makes a point mass.
     return deviation / np.maximum(sd, 1e-100)
-
-
-@cache
-def _pairs(count: int) -> tuple[Integers, ...]:
-    return np.triu_indices(count, 1)
-
-
-def _mean_absolute(mean: Floats, variance: Floats) -> Floats:
-    """E|X| for a normal X, to eight digits. E|X| / √E[X²] depends only on mean² / E[X²], so it is tabled."""
-    position = mean**2
-    square = position + variance
-    position *= _TABLE_STEPS
-    position /= square + 1e-300
-    step = np.fmin(position, _TABLE_STEPS).astype(np.intp)
-    intercepts, slopes = _absolute_table()
-    position *= slopes.take(step)
-    position += intercepts.take(step)
-    position *= np.sqrt(square)
-    return position
-
-
-@cache
-def _absolute_table() -> tuple[Floats, Floats]:
-    """The line through each step."""
-    steps = np.arange(_TABLE_STEPS + 1)
-    mean, sd = np.sqrt(steps / _TABLE_STEPS), np.sqrt(1 - steps / _TABLE_STEPS)
-    z = _standardised(mean, sd)
-    values = mean * erf(z / np.sqrt(2)) + sd * np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2)
-    slopes = np.diff(values, append=1)
-    return values - steps * slopes, slopes

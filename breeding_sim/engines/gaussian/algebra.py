@@ -1,6 +1,7 @@
 """Dense linear algebra that the engines share. In a row of variances the residual's comes last."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -13,7 +14,11 @@ _LEAST_RESIDUAL = 1e-9
 
 def routine(name: str, matrix: Floats) -> Callable:
     """Of LAPACK or the BLAS, for the matrix's precision."""
-    name = ("s" if matrix.dtype == np.float32 else "d") + name
+    return _named(("s" if matrix.itemsize == 4 else "d") + name)
+
+
+@cache
+def _named(name: str) -> Callable:
     return getattr(lapack, name, None) or getattr(blas, name)
 
 

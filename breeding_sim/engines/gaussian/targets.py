@@ -9,6 +9,7 @@ import numpy as np
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import EFFECTS, GENETIC_TERMS
 from breeding_sim.model.model import Model
+from breeding_sim.model.terms import Relatives
 
 FEW_CONTRASTS = 128  # up to here a fit costs little, so its estimates alone take no short cuts
 _SAMPLED = 32
@@ -121,11 +122,18 @@ def sampled_targets(model: Model) -> dict[str, Target]:
 def _candidate_targets(model: Model) -> dict[str, Target]:
     parts = {}
     for index, term in enumerate(model.terms):
-        if term.name in model.candidates:
-            relatives = term.relatives(model.candidates[term.name])
-            covariance = np.empty((len(model.rotated.contrasts), len(relatives.own)), order="F")
-            for block in in_blocks(len(relatives.own), len(covariance)):
-                covariance[:, block] = model.rotated.impact(index, relatives.to_training[:, block])[1]
-            parts[term.name] = Part(index, relatives.own, covariance)
+        if (candidates := model.candidates.get(term.name)) is not None:
+            own = term.own_relationships(candidates)
+            covariance = np.empty((len(model.rotated.contrasts), len(own)), order="F")
+            for block in in_blocks(len(own), len(covariance)):
+                relatives = term.relatives(_some_of(candidates, block))
+                covariance[:, block] = model.rotated.impact(index, relatives.to_training)[1]
+            parts[term.name] = Part(index, own, covariance)
     targets = {f"candidate_{name}": Target((part,)) for name, part in parts.items()}
     return {"candidate_genetic": Target(tuple(parts.values())), **targets} if parts else {}
+
+
+def _some_of(candidates: Relatives | Floats, block: slice) -> Relatives | Floats:
+    if isinstance(candidates, Relatives):
+        return Relatives(candidates.to_training[:, block], candidates.own[block])
+    return candidates[block]

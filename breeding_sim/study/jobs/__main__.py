@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from breeding_sim.errors import InputError
+from breeding_sim.process import tune_process
 
 # Every job has one core. Libraries read these when they are first imported, as do external programs.
 _THREAD_COUNTS = (
@@ -77,6 +78,7 @@ def _record_cost(span: str, folders: list[Path], seconds: float) -> None:
 
 
 if __name__ == "__main__":
+    tune_process()
     try:
         main(sys.argv[1], sys.argv[2], [Path(folder) for folder in sys.argv[3:]])
     except (InputError, OSError) as error:
