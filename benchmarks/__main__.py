@@ -2,8 +2,8 @@
 
     python benchmarks [PART ...]
 
-The parts are replicate, kernels, accuracy and real-data; by default all. Stan is timed if it is installed,
-and BGLR and rrBLUP if Rscript has them. The real data need BREEDING_SIM_REFERENCE_DATA.
+The parts are replicate, kernels, accuracy, short-cuts and real-data; by default all. Stan is timed if it is
+installed, and BGLR and rrBLUP if Rscript has them. The real data need BREEDING_SIM_REFERENCE_DATA.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import accuracy
 import kernels
 import real_data
 import replicate
+import short_cuts
 from machine import reference_scale
 from threadpoolctl import threadpool_limits
 from wheat import Wheat
@@ -27,6 +28,7 @@ def main() -> None:
         "replicate": lambda: replicate.report(wheat()),
         "kernels": lambda: kernels.report(wheat()),
         "accuracy": lambda: accuracy.report(wheat()),
+        "short-cuts": lambda: short_cuts.report(os.environ.get("BREEDING_SIM_REFERENCE_DATA")),
         "real-data": lambda: real_data.report(os.environ.get("BREEDING_SIM_REFERENCE_DATA")),
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

@@ -184,7 +184,7 @@ ROWS: tuple[Command | Call, ...] = (
 _WARM_UP = Command(
     "compiles the kernels, which are then kept on disk",
     f"run {_SMALL} --replicates 1",
-    (f"cv {_simulated(40)} --method bayesr --iterations 100 --tree ../tree0.yaml --folds 2 --cores 1",),
+    (f"cv {_simulated(40)}-cv --method bayesr --iterations 100 --tree ../tree0.yaml --folds 2 --cores 1",),
 )
 
 

@@ -11,8 +11,13 @@ import numpy as np
 from machine import cpu_seconds
 from wheat import Wheat
 
+from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.relationships import relationships_from_dosages
+from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.deviance import Deviance
+from breeding_sim.engines.quadrature.cell_sums import scattered_sums
+from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.engines.quadrature.tridiagonal import Tridiagonal
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
@@ -24,17 +29,21 @@ from breeding_sim.simulate.verbs import cross, self_pollinate
 Job = Callable[[], object]
 
 FAMILIES, SIBS, STATIONS = 250, 10, 15
+DIRECTIONS, KNOTS, CELLS, ROWS = 529, 39, 8000, 432  # as in an ADX fit to 100 lines
+LARGE = 2000
 IN_CACHE = 20_000  # elements
 
 
 def report(wheat: Wheat) -> None:
     print(f"{'':<40}{'ms':>8}{'at limit':>10}{'of limit':>10}  the limit")
     _simulator(wheat)
-    _algebra(wheat)
+    rates = _product_rates(wheat.rng)
+    _algebra(wheat, rates)
+    _large_algebra(wheat.rng, rates[np.float32])
 
 
-def _row(kernel: str, job: Job, least_seconds: float, limit: str) -> None:
-    seconds = cpu_seconds(job, 30)
+def _row(kernel: str, job: Job, least_seconds: float, limit: str, repeats: int = 30) -> None:
+    seconds = cpu_seconds(job, repeats)
     share = least_seconds / seconds
     print(f"{kernel:<40}{1e3 * seconds:>8.3f}{1e3 * least_seconds:>10.3f}{share:>10.0%}  {limit}")
 
@@ -82,12 +91,16 @@ def _simulator(wheat: Wheat) -> None:
     )
 
 
-def _algebra(wheat: Wheat) -> None:
+def _product_rates(rng: np.random.Generator) -> dict[type, float]:
     rates = {}
     for precision in (np.float64, np.float32):
-        square = wheat.rng.random((1000, 1000)).astype(precision)
+        square = rng.random((1000, 1000)).astype(precision)
         other = square.copy()
         rates[precision] = 2e9 / cpu_seconds(lambda a=square, b=other: a @ b, 5)
+    return rates
+
+
+def _algebra(wheat: Wheat, rates: dict[type, float]) -> None:
     double, single = (f"{rate / 1e9:.0f} GFLOPS" for rate in rates.values())
     trial = wheat.trials[0]
     records = build_model(resolve_method("ADX-REML"), trial.dataset).rotated
@@ -112,3 +125,37 @@ def _algebra(wheat: Wheat) -> None:
         ("likelihood and gradient", lambda: deviance.at(np.ones(4)).gradient(), size**3 + 18 * size**2),
     ):
         _row(kernel, job, operations / rates[np.float64], double)
+
+    cells = np.arange(CELLS)
+    basis, weights, taps = (
+        wheat.rng.random((DIRECTIONS, KNOTS)),
+        wheat.rng.random((2, CELLS)),
+        np.ones((CELLS, 1)),
+    )
+    directions, rows = cells * DIRECTIONS // CELLS, cells % ROWS
+    _row(
+        "a grid: summing its cells by slice",
+        lambda: scattered_sums(basis, directions, rows, taps, weights, ROWS),
+        4 * CELLS * KNOTS / rates[np.float64],
+        double,
+    )
+    values = estimator_for("ADX-tree").fit(trial.dataset, rng=wheat.rng).values["genetic"]
+    pairs = wheat.rng.random(len(values.weights) * (len(values.weights) + 1) // 2 * len(values.mean))
+    _row(
+        "the CRPS of a trial's values",
+        lambda: values.crps(values.mean),
+        cpu_seconds(lambda: np.sqrt(1 / pairs), 30),
+        "a division and a root for each pair of components",
+    )
+
+
+def _large_algebra(rng: np.random.Generator, rate: float) -> None:
+    dosages, limit = rng.binomial(2, 0.4, (LARGE, LARGE)), f"{rate / 1e9:.0f} GFLOPS"
+    data = Dataset.one_record_each(rng.normal(size=LARGE), relationships_from_dosages(dosages))
+    system = ContrastSystem(build_model(resolve_method("ADX-tree"), data), QuadratureOptions().tolerance)
+    variances, cube = np.array([0.3, 0.1, 0.05, 0.55]), system.size**3
+    for kernel, job, operations in (
+        (f"a likelihood, {LARGE} lines", lambda: system.evaluate(variances), cube / 3),
+        (f"all sds at a node, {LARGE} lines", lambda: system.moments(variances), (2 / 3 + 3) * cube),
+    ):
+        _row(kernel, job, operations / rate, limit, repeats=5)
