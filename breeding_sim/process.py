@@ -16,7 +16,7 @@ def tune_process() -> None:
     # Idle threads of the linear algebra would spin for 30 ms after each call, and NumPy's then slow SciPy's.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Most objects are made by imports, and stay. Searching them for garbage is a fifth of a short command.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     # Freed arrays would go back to the system at once, which then has to clear them for the next ones.
     if sys.platform == "linux":

@@ -113,6 +113,7 @@ class Surface:
         # They still cap it nearby: halfway back to the top, a parabola has a quarter of its depth.
         ceilings = 2 + (self._values[:, 0] - best[0]) / 4
         trusted_gap = 1 + 0.75 * np.sqrt(self._dimensions)
+        gauge = self.mode.gauge  # a reference to `self` would make a cycle, which keeps the matrices alive
 
         def likelihood(shares: Floats) -> tuple[Floats, Floats]:
             (log_likelihoods, log_totals), nearest, gaps = spline.evaluate(coefficients, chart(shares))
@@ -120,7 +121,7 @@ class Surface:
             # frontier and push it outwards.
             excess = np.maximum(gaps - trusted_gap, 0)
             log_likelihoods = np.minimum(log_likelihoods, ceilings[nearest]) - excess**3 * (1 + excess)
-            log_totals = np.clip(log_totals, -3, 3) - np.log(shares @ self.mode.gauge)
+            log_totals = np.clip(log_totals, -3, 3) - np.log(shares @ gauge)
             return best[0] + log_likelihoods, best[1] + log_totals
 
         return likelihood
