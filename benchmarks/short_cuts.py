@@ -31,7 +31,6 @@ REAL = (
     ("maize_hybrids", "ADX-tree-expert", {"trait": "grain_moisture"}),
     ("mice", "ADX-comp", {"trait": "hdl", "factors": ["sex"]}),
     ("mice", "A-tree-broad", {"trait": "alp", "factors": ["sex"], "random": ["cage", "litter"]}),
-    ("mice", "ADX-tree-broad", {"trait": "weight", "factors": ["sex"], "random": ["cage", "month"]}),
 )
 
 
