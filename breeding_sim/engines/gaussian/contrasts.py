@@ -29,6 +29,7 @@ from breeding_sim.model.model import Model
 
 _LARGE = 300  # contrasts, above which dense algebra is what a fit costs
 _SINGLE_ROUNDING = 3e-7  # per unit of the condition number, the most that single precision moves a result
+_SINGLE_CONDITION = 1e5  # whatever the tolerance, or a factorisation could break down
 _SINGLE_RANGE = 1e9  # of the trait's variance and its inverse, within which no power of it overflows
 
 
@@ -40,7 +41,8 @@ class ContrastSystem:
         self.size = len(model.rotated.contrasts)
         self.is_large = self.size > _LARGE
         in_range = 1 / _SINGLE_RANGE < model.least_squares.trait_variance < _SINGLE_RANGE
-        self._most_condition = tolerance / _SINGLE_ROUNDING if self.is_large and in_range else 0
+        most_condition = min(tolerance / _SINGLE_ROUNDING, _SINGLE_CONDITION)
+        self._most_condition = most_condition if self.is_large and in_range else 0
 
     @cached_property
     def _double(self) -> Deviance:
