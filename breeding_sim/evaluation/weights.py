@@ -12,7 +12,6 @@ from breeding_sim.data import limits
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
-from breeding_sim.engines.likelihood.newton import NewtonOptions, fit_restricted
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import ComponentChoice, resolve_method
 from breeding_sim.model.model import build_model
@@ -39,6 +38,9 @@ def check_weights(data: Dataset) -> None:
 
 def _least_deviance(data: Dataset) -> float:
     """Restricted, with the constants that depend on the weights."""
+    # Slow to import, and few weights need checking.
+    from breeding_sim.engines.likelihood.newton import NewtonOptions, fit_restricted
+
     if has_layers(data):
         likeliest = estimator_for(resolve_method("A-REML").for_estimates_alone())
         return -2 * likeliest.fit(data, rng=np.random.default_rng(0)).diagnostics.get(

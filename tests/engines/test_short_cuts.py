@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.interpolate import make_interp_spline
 from scipy.stats import qmc
 from small_models import Plain, PlainPosterior, field_records, model_of, trial
 
@@ -15,6 +16,7 @@ from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.quadrature import engine, grid, scattered
 from breeding_sim.engines.quadrature.completion import Completion
 from breeding_sim.engines.quadrature.options import QuadratureOptions
+from breeding_sim.engines.quadrature.spline import spline_weights
 from breeding_sim.evaluation.sensitivity import other_priors
 from breeding_sim.model.fit import Status
 from breeding_sim.model.sobol import sobol_points
@@ -166,3 +168,11 @@ def test_sobol_points_are_scipys(dimensions, power, seed):
     theirs = qmc.Sobol(dimensions, rng=np.random.default_rng(seed)).random(2**power)
     ours = sobol_points(dimensions, 2**power, np.random.default_rng(seed).spawn(1)[0])
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-9)
+
+
+@settings(max_examples=10)
+@given(count=st.integers(10, 170), degree=st.sampled_from([3, 5, 7]))
+def test_splines_are_scipys(count, degree):
+    positions = np.linspace(0, count - 1, 77)
+    theirs = make_interp_spline(np.arange(count), np.eye(count), k=degree)(positions)
+    np.testing.assert_allclose(spline_weights(count, positions, degree), theirs, atol=1e-10)

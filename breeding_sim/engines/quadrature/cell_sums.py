@@ -8,6 +8,12 @@ from breeding_sim.compiled import fused_kernel
 _TAPS = 6
 
 
+def resampled(values: Floats, positions: Floats) -> Floats:
+    """Of a smooth function that is known at even steps along the last axis, at fractional indices."""
+    firsts, taps = lagrange_taps(positions, values.shape[-1])
+    return (values[..., firsts[:, np.newaxis] + np.arange(_TAPS)] * taps).sum(axis=-1)
+
+
 @fused_kernel
 def lagrange_taps(positions: Floats, count: int) -> tuple[Integers, Floats]:
     """For each position among so many even steps: the first of its neighbours, and their weights."""

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.engines.quadrature.cell_sums import gathered, lagrange_taps, scattered_sums
+from breeding_sim.engines.quadrature.cell_sums import gathered, lagrange_taps, resampled, scattered_sums
 from breeding_sim.engines.quadrature.directions import Lattice, coordinates_of
 from breeding_sim.engines.quadrature.rays import ENDS, Stations
 from breeding_sim.model.priors.base import GammaTotalPrior
@@ -117,9 +117,7 @@ class PointRule(PriorRule):
         return sums.reshape(2, count, stations, -1)
 
     def with_half_the_stations(self, integrals: Floats, coefficients: Floats, integrate: Weigh) -> Floats:
-        kept = coefficients[:, ::2]
-        firsts, taps = lagrange_taps(np.arange(self.stations.count) / 2, kept.shape[1])
-        return integrate((kept[:, firsts[:, np.newaxis] + np.arange(taps.shape[1])] * taps).sum(axis=2))
+        return integrate(resampled(coefficients[:, ::2], np.arange(self.stations.count) / 2))
 
     def resolves(self, weights: Floats) -> bool:
         """A posterior narrower than a step can lie on the coarser lattice alone, or miss it."""

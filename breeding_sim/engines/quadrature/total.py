@@ -3,9 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import interpolate, special
+from scipy import special
 
 from breeding_sim.arrays import Floats
+from breeding_sim.engines.quadrature.cell_sums import resampled
 
 _SCORES = np.linspace(-8, 14, 34)
 _LOWEST, _HIGHEST = -18.0, 28.0  # logs of the scaled sd
@@ -47,7 +48,6 @@ def _tables(shape: int, degrees_of_freedom: int) -> list[tuple[Floats, Floats]]:
     )
     log_mass = special.logsumexp(log_terms, axis=1)
     mean = (np.exp(log_terms - log_mass[:, np.newaxis] + excess)).sum(axis=1)
-    # Straight lines between many values of a spline are far cheaper than the spline at every point.
-    spline = interpolate.CubicSpline(knots[:, 0], np.stack([log_mass, mean]), axis=1)
-    table = np.ascontiguousarray(spline(np.linspace(_LOWEST, _HIGHEST, _FINE)))
+    # Straight lines between many values are far cheaper than a curve at every point.
+    table = resampled(np.stack([log_mass, mean]), np.linspace(0, len(knots) - 1, _FINE))
     return [(values, np.diff(values)) for values in table]

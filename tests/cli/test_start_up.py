@@ -1,0 +1,29 @@
+"""Imports are most of a short command, so the slow ones must stay off its path."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+BASE = Path(__file__).parents[1] / "cases" / "base"
+SLOW = {"scipy.interpolate", "scipy.optimize", "scipy.stats", "seaborn", "xarray"}
+SCRIPT = """
+import atexit, sys
+from breeding_sim.cli.app import main
+atexit.register(lambda: print(*sys.modules))
+main()
+"""
+
+
+def imported_by(*arguments):
+    done = subprocess.run(
+        [sys.executable, "-c", SCRIPT, *arguments], capture_output=True, text=True, check=True
+    )
+    return set(done.stdout.split())
+
+
+def test_the_default_fit_and_its_prediction_import_nothing_slow(tmp_path):
+    genotypes, records = ["--genotypes", BASE / "genotypes.csv"], ["--phenotypes", BASE / "phenotypes.csv"]
+    by_fit = imported_by("fit", *genotypes, *records, "--trait", "yield", "--out", tmp_path / "fit")
+    assert "matplotlib" in by_fit and not SLOW & by_fit
+    by_predict = imported_by("predict", tmp_path / "fit", *genotypes, "--out", tmp_path / "new")
+    assert "numpy" in by_predict and not {*SLOW, "matplotlib"} & by_predict
