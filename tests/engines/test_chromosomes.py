@@ -174,6 +174,15 @@ def test_the_units_do_not_matter():
     assert np.max(np.abs(second.values["genetic"].mean / 1e4 - values.mean) / values.sd) < 0.15
 
 
+def test_weighting_for_another_prior_gives_the_fit_under_it():
+    data, prior = population(2, 40, (20, 30))[0], {"heritability": 0.7}
+    first, second = fitted(data, "bpcrr-chromosomes"), fitted(data, "bpcrr-chromosomes", prior=prior)
+    weighted = first.under_prior(resolve_method({"name": "A-tree-broad", "prior": prior}).prior, 0.03)
+    before, found, expected = (one.variances["broad_heritability"] for one in (first, weighted, second))
+    assert weighted.draw is None  # it was not fitted again
+    assert abs(found.mean - expected.mean) < 0.25 * expected.sd < 0.5 * abs(before.mean - expected.mean)
+
+
 def test_a_known_additive_variance_is_still_shared_out():
     prior, data = (
         {"kind": "ridge", "additive": "fixed", "additive_variance": 0.7},

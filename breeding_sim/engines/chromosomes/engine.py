@@ -7,7 +7,7 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.engines.chromosomes.options import ChromosomeOptions
-from breeding_sim.engines.chromosomes.sampling import resample, sample
+from breeding_sim.engines.chromosomes.sampling import sample
 from breeding_sim.engines.convergence import evenly_spaced
 from breeding_sim.engines.gaussian.equations import EquationSystem
 from breeding_sim.engines.structured.sampling import MOST_DIVERGENT
@@ -18,6 +18,7 @@ from breeding_sim.model.priors.beliefs import Belief
 from breeding_sim.model.terms import Term
 
 _MOST_R_HAT = 1.2  # of the worst of many variances, in the halves of one chain
+_LEAST_EFFICIENCY = 0.2  # of the weights for another prior
 _ROUGH_DRAWS = 200  # ample for comparing shortlists
 _FEWEST_SLICES, _MOST_SLICES = 4, 16
 _CHEAP = 1e10  # operations, for the exact variances of all slices
@@ -28,8 +29,7 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
     system, prior, additive = EquationSystem(model), model.chromosome_prior, model.terms[0]
     # Proposals far in the tails overflow, and are turned down.
     with np.errstate(all="ignore"):
-        sampled = sample(system, prior, effective_draws, model.tally, rng)
-    coordinates, diagnostics, _ = sampled
+        coordinates, diagnostics = sample(system, prior, effective_draws, model.tally, rng)
     split = prior(coordinates)
     of_effects = prior.of_effects(split)
 
@@ -39,28 +39,26 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
         realised = additive.chromosome_sums(values["components"] ** 2)
         return Draws(model.named(split.variances[rows]), values, chromosome_variances=realised)
 
-    def under_prior(belief: Belief, tolerance: float) -> Fit:
-        other, count = replace(model, belief=belief).chromosome_prior, min(effective_draws, _ROUGH_DRAWS)
-        with np.errstate(all="ignore"):
-            again = resample(system, other, sampled, count, np.random.default_rng(0))
-        own = other(again.coordinates[evenly_spaced(1, len(again.coordinates), count)])
-        means = system.means(other.of_effects(own))
-        status, message = _verdict(again.diagnostics, count)
-        return Fit(
-            status,
-            {name: Sample.at_point(means[name].mean(axis=0)) for name in EFFECTS if name in means},
-            {name: Sample.of_draws(draws) for name, draws in model.named(own.variances).items()},
-            message=message,
-        )
-
-    rows = evenly_spaced(1, len(coordinates), effective_draws)
+    rows, named = evenly_spaced(1, len(coordinates), effective_draws), model.named(split.variances)
     # The records say most about a value where the genes have most of the variance.
-    named = model.named(split.variances)
     rows = rows[np.argsort(named["broad_heritability"][rows])]
+    means = system.means(of_effects[rows])
+    genetic = {name: means[name] for name in EFFECTS if name in means}
+
+    def under_prior(belief: Belief, tolerance: float) -> Fit:
+        """Weighting the same draws also keeps their noise out of the comparison."""
+        other = replace(model, belief=belief)
+        weights = prior.weights_for(other.chromosome_prior, split.variances[rows])
+        if weights is None or not 1 / (weights @ weights) >= _LEAST_EFFICIENCY * len(rows):
+            rough = ChromosomeOptions(effective_draws=min(effective_draws, _ROUGH_DRAWS))
+            return fit(other, rough, np.random.default_rng(0))
+        values = {name: Sample.at_point(weights @ own) for name, own in genetic.items()}
+        return Fit(status, values, {name: Sample(own[rows], weights) for name, own in named.items()})
+
     status, message = _verdict(diagnostics, effective_draws)
     return Fit(
         status,
-        _values(system, of_effects[rows], additive),
+        _values(system, of_effects[rows], means, additive),
         {name: Sample.of_draws(draws) for name, draws in named.items()},
         diagnostics | {"chromosome_spread": float(np.median(split.spread))},
         message,
@@ -70,7 +68,9 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
     )
 
 
-def _values(system: EquationSystem, variances: Floats, additive: Term) -> dict[str, NormalMixture]:
+def _values(
+    system: EquationSystem, variances: Floats, means: dict[str, Floats], additive: Term
+) -> dict[str, NormalMixture]:
     """A normal distribution for each slice of the rows of variances.
 
     It has the mean and spread of the rows' conditional means, and the conditional variance at their centre.
@@ -78,7 +78,7 @@ def _values(system: EquationSystem, variances: Floats, additive: Term) -> dict[s
     count = int(
         np.clip(_CHEAP / (system.size**2 * (system.size + additive.size)), _FEWEST_SLICES, _MOST_SLICES)
     )
-    slices, means = np.array_split(np.arange(len(variances)), count), system.means(variances)
+    slices = np.array_split(np.arange(len(variances)), count)
     exact = [system.moments(_centre(variances[rows], len(additive.effect_counts))) for rows in slices]
     weights = np.array([len(rows) for rows in slices]) / len(variances)
     return {

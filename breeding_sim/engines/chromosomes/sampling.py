@@ -38,7 +38,6 @@ _MOST_DRAWS = 8  # for each effective one
 class Sampled(NamedTuple):
     coordinates: Floats  # equally weighted draws
     diagnostics: dict[str, float]
-    surrogate: Surrogate
 
 
 @dataclass
@@ -121,17 +120,6 @@ def sample(
     return sampled
 
 
-def resample(
-    system: Evaluator, prior: ChromosomePrior, first: Sampled, effective_draws: int, rng: np.random.Generator
-) -> Sampled:
-    """Under another prior. Where the surrogate alone gave the `first` draws, it serves again."""
-    if "surrogate_error" not in first.diagnostics:
-        return sample(system, prior, effective_draws, Tally(), rng)
-    density = _Density(prior, _Likelihood(system, Tally()), first.surrogate)
-    chain = _warm(density, _normal_at(density, _descend(density, np.zeros(prior.size))[0]), rng)
-    return _converged(chain, first.coordinates[:0], effective_draws)
-
-
 def _on_surrogate(
     prior: ChromosomePrior, likelihood: _Likelihood, rng: np.random.Generator
 ) -> Chain[_Density]:
@@ -161,11 +149,7 @@ def _at_mode(prior: ChromosomePrior, likelihood: _Likelihood) -> tuple[_Density,
         mode, promise = _descend(density, mode)
         if promise < _NEAR_MODE:
             break
-    return density, _normal_at(density, mode)
-
-
-def _normal_at(density: _Density, mode: Floats) -> Normal:
-    return Normal(mode, np.linalg.inv(np.linalg.cholesky(density.curvature(mode))).T)
+    return density, Normal(mode, np.linalg.inv(np.linalg.cholesky(density.curvature(mode))).T)
 
 
 def _descend(density: _Density, start: Floats) -> tuple[Floats, float]:
@@ -198,7 +182,7 @@ def _converged(chain: Chain[_Density], draws: Floats, effective_draws: int) -> S
         found = convergence(variances.T[:, np.newaxis])
         if found["ess_bulk"] >= effective_draws or len(draws) >= most:
             found |= {"effective_draws": found["ess_bulk"], "divergent_share": chain.divergences / len(draws)}
-            return Sampled(draws, found, chain.density.surrogate)
+            return Sampled(draws, found)
         shortfall = effective_draws / np.nan_to_num(found["ess_bulk"], nan=1)
         wanted = min(int(len(draws) * np.clip(1.05 * shortfall, 1.1, 2)), most)
 
@@ -211,9 +195,7 @@ def _weighted(density: _Density, sampled: Sampled) -> Sampled | None:
     if not (efficiency := 1 / np.sum(weights**2) / len(draws)) >= _LEAST_EFFICIENCY:
         return None
     resampled = draws[evenly_by_weight(weights, 4 * len(draws))]
-    return Sampled(
-        resampled, sampled.diagnostics | {"effective_draws": float(effective * efficiency)}, sampled.surrogate
-    )
+    return Sampled(resampled, sampled.diagnostics | {"effective_draws": float(effective * efficiency)})
 
 
 def _spaced(length: int, at_most: int) -> Integers:
