@@ -42,6 +42,7 @@ class Command:
     first: tuple[str, ...] = ()
     most: float | None = None  # the CPU seconds that it should take at most
     per: int = 1  # what its time is divided by
+    comparable: bool = True
 
     def seconds(self, folder: Path, environment: dict[str, str]) -> tuple[float, float]:
         """Of the wall, and of the CPU."""
@@ -142,6 +143,7 @@ ROWS: tuple[Command | Call, ...] = (
     Command(
         "fit, maize, two traits",
         _real("maize_hybrids/geno.bed", "maize_hybrids", "--trait grain_yield --trait grain_moisture"),
+        comparable=False,  # release 0.2.0 would fit the last trait alone
     ),
     Command("fit, a field", _real(None, "field_nebraska", "--trait yield --factor rep --field row col")),
     Command(
@@ -237,7 +239,7 @@ def _print_row(row: Command | Call, inputs: Path, other: Path | None, threads: i
     yardsticks = [eigh_seconds()]
     wall, now = _timed(row, HERE, inputs, threads)
     yardsticks.append(eigh_seconds())
-    before = other and _timed(row, other, inputs, threads)
+    before = other and (isinstance(row, Call) or row.comparable) and _timed(row, other, inputs, threads)
     ratios = (
         [f"{before[1]:.3g}", f"{now:.3g}", f"{before[1] / now:.1f}"] if before else ["", f"{now:.3g}", ""]
     )
