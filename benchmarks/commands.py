@@ -28,8 +28,8 @@ from breeding_sim.yaml_files import as_yaml, read_mapping
 HERE = Path(__file__).resolve().parents[1]
 MARKERS, CHROMOSOMES, FOUNDERS, FAMILY_SIZE = 2000, 10, 60, 10
 CANDIDATES = 10_000
-GROWTH = 100  # replicates of the wheat study
-# With these the founders take seconds. They cost a real study 0.24 seconds a replicate.
+GROWTH = 50  # replicates of the wheat study
+# Quicker founders. In a real study they are a small share: see replicate.py.
 FOUNDERS_SETTINGS = {"recombination_rate": 1e-10}
 
 
@@ -218,6 +218,7 @@ def _write_studies(checkout: Path, inputs: Path) -> None:
     for name in ("wheat", "quick"):
         study = read_mapping(checkout / "config" / f"{name}.yaml")
         study["source"].setdefault("founders", {}).update(FOUNDERS_SETTINGS)
+        study["source"]["bank_size"] = study["source"]["genome"]["chromosomes"]
         (inputs / f"{name}.yaml").write_text(as_yaml(study))
 
 
