@@ -50,6 +50,10 @@ def wheat(folder: Path, phenotypes: pd.DataFrame, gxe: GxE, **choices: bool) -> 
 def real_datasets(folder: Path) -> Iterator[tuple[str, Dataset]]:
     table, fold = (pd.read_csv(folder / f"wheat_gxe/{name}.csv") for name in ("pheno", "folds"))
     for cells, kept in {"all cells": table, "a fifth missing": table[fold["cv2_fold"] > 1]}.items():
+        yield (
+            f"wheat, common without a non-marker term, {cells}",
+            wheat(folder, kept, "common", individual_effect=False),
+        )
         for gxe in ("common", "factor", "unstructured"):
             yield f"wheat, {gxe}, {cells}", wheat(folder, kept, gxe)
     maize, gryphon = folder / "maize_hybrids", folder / "gryphon"

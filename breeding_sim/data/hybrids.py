@@ -26,11 +26,6 @@ class Hybrids:
     terms: tuple[str, ...]  # that the dataset has matrices for
     panel: Panel | None = None  # the parents' genotypes, if `relationship` is theirs alone
 
-    @property
-    def is_specific_alone(self) -> bool:
-        """Whether the dominance term gives each hybrid an independent effect."""
-        return self.relationship is None and "dominance" in self.terms
-
     @cached_property
     def crosses(self) -> Integers:
         """Those of `pairs` that have two different parents."""

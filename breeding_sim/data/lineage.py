@@ -25,7 +25,7 @@ class Lineage(NamedTuple):
     genotyped: Integers  # the place of each of the panel's individuals, and then of genotyped candidates
 
     def with_rows(self, rows: Parentage) -> tuple["Lineage", list[int], list[str]]:
-        """Also the places of the newcomers, and notes. Rows that it has already must agree with it."""
+        """Also the places of the newcomers with rows, and notes. Rows that it has must agree with it."""
         rows.indexed()  # refuses a loop
         sides = f"{rows.origin} and the fit's pedigree"
         known, notes = join_ids(rows.parents, self.ids.tolist(), sides=sides)
@@ -49,7 +49,13 @@ class Lineage(NamedTuple):
                 f"unrelated founders: {listed(founders)}."
             )
         parents = np.array([[place[parent] for parent in rows.parents[name]] for name in new], np.intp)
-        return self._with(new, parents.reshape(-1, 2)), [place[name] for name in new], notes
+        longer = self._with(new, parents.reshape(-1, 2))
+        if not rows.of_plants and not self._of_both_sexes() and (both := longer._of_both_sexes()):
+            raise InputError(
+                f"{rows.origin} gives {listed(both)} the other sex than the fit does. Are its sires and dams "
+                "swapped?"
+            )
+        return longer, [place[name] for name in sorted(set(new).difference(rows.rowless))], notes
 
     def with_genotyped(self, names: Sequence[str]) -> tuple["Lineage", Integers]:
         """Also their places. Strangers, and those who have a genotype already, are new founders."""
@@ -73,6 +79,9 @@ class Lineage(NamedTuple):
         return pedigree.with_genotypes(
             self.genotyped, products / markers.vanraden_divisor, tuned_on=len(own.ids)
         )
+
+    def _of_both_sexes(self) -> list[str]:
+        return self.ids[np.setdiff1d(np.intersect1d(self.sire, self.dam), [UNKNOWN])].tolist()
 
     def _with(self, names: Sequence[str], parents: Integers) -> "Lineage":
         sire, dam = np.r_[self.sire, parents[:, 0]], np.r_[self.dam, parents[:, 1]]

@@ -22,6 +22,7 @@ from breeding_sim.errors import InputError
 _MOST_UNSTRUCTURED = 6  # environments × traits
 _MOST_FACTOR = 40
 _FEWEST_INDIVIDUALS = 20  # in an environment, for a genetic variance of its own
+_FEWEST_FOR_FACTORS = 50  # and for loadings of its own
 _MOST_DENSE_RECORDS = 3000
 _MOST_FACTOR_RECORDS = 4000
 _MOST_FACTOR_INDIVIDUALS = 1000
@@ -45,8 +46,8 @@ def read_trial(
         parts.append(part)
         summaries.append(summary)
     phenotypes = _joined(parts) if parts[1:] else parts[0]
-    # Without markers, a hybrid's own effect is its specific combining ability.
-    is_specific = individuals.hybrids is not None and individuals.hybrids.is_specific_alone
+    # A hybrid's own effect is its specific combining ability. A second term would take that from its value.
+    is_specific = individuals.hybrids is not None and "dominance" in individuals.hybrids.terms
     phenotypes = replace(phenotypes, permanent=columns.individual_effect and not is_specific)
     if columns.field:
         phenotypes = replace(phenotypes, position=_positions(phenotypes, columns.field))
@@ -94,7 +95,9 @@ def default_gxe(records: Records, *, unrelated: bool) -> GxE | None:
     if layers <= _MOST_UNSTRUCTURED and not (is_dense and len(records) > _MOST_DENSE_RECORDS):
         return "unstructured"
     is_small = len(records) <= _MOST_FACTOR_RECORDS and len(np.unique(cells[0])) <= _MOST_FACTOR_INDIVIDUALS
-    return "factor" if layers <= _MOST_FACTOR and is_small else "common"
+    return (
+        "factor" if layers <= _MOST_FACTOR and is_small and sizes.min() >= _FEWEST_FOR_FACTORS else "common"
+    )
 
 
 def index_weights(phenotypes: Phenotypes, options: RecordOptions) -> tuple[float, ...] | None:

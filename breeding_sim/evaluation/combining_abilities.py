@@ -64,7 +64,7 @@ def combining_abilities(
             "female": np.take(hybrids.parents, pairs[:, 0]),
             "male": np.take(hybrids.parents, pairs[:, 1]),
             **_described("genetic", genetic),
-            **{term: part.mean(axis=0) for term, part in parts.items()},
+            **{term: part.mean(axis=0) * fit.values[term].mean.any() for term, part in parts.items()},
             "genetic_rank": ranks(merit_of(genetic.mean(axis=0), lower_is_better)) if pairs.size else 0,
         }
     )

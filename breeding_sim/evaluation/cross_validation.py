@@ -130,6 +130,11 @@ def cross_validate(
     resolved = tuple(map(_for_folds, resolved)) if has_layers(data.dataset) else resolved
     named = _estimators(resolved, estimators or {}, data.dataset)
     scheme = folds if isinstance(folds, FoldScheme) else FoldScheme.parse({"count": folds}, origin="folds")
+    if data.dataset.unrelated and scheme.hold_out == "lines" and not scheme.columns and not estimators:
+        raise InputError(
+            "Nothing predicts an unrelated individual whose records are all held out. Hold out cells or "
+            "environments (option hold_out), or the levels of a column such as the replicate."
+        )
     repeats, assignments = scheme.repeats(repeats), []
     for repeat in range(1, repeats + 1):
         rng = random_stream(seed, "folds", repeat)

@@ -107,5 +107,5 @@ def boundary_warnings(fit: Fit) -> list[str]:
         for (term, first, second), own in fit.correlations.items()
         if is_unknown_correlation(own)
     ]:
-        return [f"The records cannot estimate these correlations: {listed(unknown, 4)}. {remedy}"]
+        return [f"The records cannot estimate these correlations: {listed(unknown, 4)}."]
     return []

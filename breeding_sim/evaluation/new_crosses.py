@@ -52,8 +52,8 @@ def stated_crosses(hybrids: Hybrids, rows: Parentage) -> Crosses:
     index, _ = join_ids(named, hybrids.parents, sides=f"{rows.origin} and the fit's parents")
     if strangers := sorted(named - index.keys()):
         raise InputError(
-            f"{rows.origin} has parents that the fit does not know: {listed(strangers)}. Its parents are "
-            f"like {listed(hybrids.parents, 3)}. If it has genotypes, give those of the new parents too."
+            f"{rows.origin} has parents that the fit does not know: {listed(strangers)}. It knows "
+            f"tested or genotyped lines, such as {listed(hybrids.parents, 3)}. A new parent needs a genotype."
         )
     return list(crosses), np.array([[index[parent] for parent in pair] for pair in crosses.values()])
 

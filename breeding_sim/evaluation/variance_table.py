@@ -22,6 +22,7 @@ FIELD_CORRELATIONS = {
     "row_correlation": "Of the field effects of neighbouring plots in adjacent rows",
     "column_correlation": "Of the field effects of neighbouring plots in adjacent columns",
 }
+_AT_LIMIT = 0.999  # a likelihood estimate of a correlation has no standard error there
 _NUMBERS = ["estimate", "sd", "lower", "upper"]
 _DEFINITIONS = {
     "field": "Variance of the smooth trend over the plots",
@@ -87,16 +88,23 @@ def variance_table(fit: Fit, draws: Draws | None, method: Method, data: LoadedDa
 
 def correlation_table(fit: Fit) -> pd.DataFrame | None:
     rows = [
-        {"term": term, "first": first, "second": second}
-        | ({"lower": -1, "upper": 1} if is_unknown_correlation(own) else _in_range(summary(own), -1, 1))
+        {"term": term, "first": first, "second": second} | _correlation(own)
         for (term, first, second), own in fit.correlations.items()
     ]
     table = pd.DataFrame(rows, columns=["term", "first", "second", *_NUMBERS])
     return table.astype(dict.fromkeys(_NUMBERS, float)) if rows else None
 
 
+def _correlation(correlation: Distribution) -> dict[str, Floats | float]:
+    if is_unknown_correlation(correlation):
+        return {"lower": -1, "upper": 1}
+    if abs(correlation.mean) > _AT_LIMIT:
+        return {"estimate": np.clip(correlation.mean, -1, 1)}
+    return _in_range(summary(correlation), -1, 1)
+
+
 def is_unknown_correlation(correlation: Distribution) -> bool:
-    """Of a likelihood fit: a variance is zero, or the standard error is beyond any posterior's sd."""
+    """No record links its sides, a variance is estimated at zero, or its standard error exceeds 1."""
     return not (np.isfinite(correlation.mean) and correlation.sd < 1)
 
 
@@ -131,8 +139,8 @@ def _range(term: str) -> tuple[float, float]:
 def _in_range(found: dict[str, Floats], lowest: float, highest: float) -> dict[str, Floats | float]:
     """A likelihood estimate's normal interval can leave the range, and at the boundary there is none."""
     if not found["sd"] > 1e-6 * abs(found["estimate"]):
-        return {"estimate": found["estimate"]}
-    return {**found, **{end: np.clip(found[end], lowest, highest) for end in ("lower", "upper")}}
+        found = {"estimate": found["estimate"]}
+    return {key: own if key == "sd" else np.clip(own, lowest, highest) for key, own in found.items()}
 
 
 def _realised(values: Distribution, draws: Floats) -> dict[str, Floats]:

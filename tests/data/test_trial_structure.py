@@ -169,7 +169,8 @@ def test_hybrids_keep_their_own_names_but_not_plot_numbers():
     ("sites", "lines", "plots", "form"),
     [
         (6, 5, 2, "unstructured"),
-        (7, 5, 2, "factor"),
+        (7, 50, 2, "factor"),
+        (7, 49, 2, "common"),
         (41, 3, 2, "common"),
         (3, 5, 1, "common"),
         (7, 300, 2, "common"),

@@ -70,6 +70,15 @@ def test_with_markers_an_untested_twin_has_its_twins_ability(plots):
     )
 
 
+def test_pools_that_are_each_numbered_from_one_are_not_taken_for_a_diallel(plots):
+    numbered = plots.assign(female=plots["female"].str[1:], male=plots["male"].str[1:])
+    with pytest.raises(bs.InputError, match="numbered separately"):
+        fitted(numbered)
+    diallel = plots.assign(male=plots["male"].str.replace("m", "f"))
+    notes = bs.load_data(phenotypes=diallel, trait="grain", parents=["female", "male"]).notes
+    assert any("of 8 parents, which are one pool" in note for note in notes)
+
+
 def test_parent_lines_inform_but_are_not_ranked_and_a_check_is_no_parent(plots, tmp_path):
     lines = pd.DataFrame({"female": FEMALES, "male": FEMALES, "grain": np.linspace(4, 6, 8)})
     check = pd.DataFrame({"variety": "Standard", "grain": [10.2, 10.9]})

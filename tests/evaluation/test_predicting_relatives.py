@@ -40,6 +40,7 @@ def test_offspring_get_the_values_of_a_fit_with_the_whole_pedigree(herd_fit, tmp
         values = predicted.values.set_index(predicted.values["id"].str.lower())
         assert set(values.index) >= set(pedigree["id"][80:])
         assert_allclose(values[columns], whole.set_index("id").loc[values.index, columns], atol=2e-3)
+        assert not any("founder" in note for note in predicted.notes)
     assert predicted.save(tmp_path).exists() and not (tmp_path / "unmatched_markers.csv").exists()
 
 
@@ -49,12 +50,22 @@ def test_offspring_get_the_values_of_a_fit_with_the_whole_pedigree(herd_fit, tmp
         ([("calf", "x1", "x2")], "No one in .* is in the fit's pedigree"),
         ([("a25", "newcomer", "")], "gives a25 a parent that it does not have"),
         ([("calf", "a20", "cow"), ("cow", "calf", "a21")], "has a loop"),
+        ([("calf", *herd()[0].loc[0, ["dam", "sire"]])], "swapped"),
         (herd()[0][:3].to_numpy(), "in the fit already"),
     ],
 )
 def test_offspring_that_do_not_fit_the_pedigree_are_refused(herd_fit, rows, message):
     with pytest.raises(bs.InputError, match=message):
         bs.predict(herd_fit, pedigree=pd.DataFrame(rows, columns=["id", "sire", "dam"]))
+
+
+def test_the_fits_code_for_an_unknown_parent_still_holds(tmp_path):
+    pedigree, weights = herd(count=80)
+    results = fitted(phenotypes=weights, pedigree=pedigree, trait="weight", missing_codes=["XXX"])
+    results.save(tmp_path)
+    rows = pd.DataFrame([("calf", "XXX", "a21"), ("other", "a20", "XXX")], columns=["id", "sire", "dam"])
+    parents = results.values.set_index("id")["additive"][["a21", "a20"]]
+    assert_allclose(bs.predict(tmp_path, pedigree=rows).values["additive"], parents / 2, atol=1e-4)
 
 
 def test_a_calf_gains_from_the_new_genotype_of_its_new_sire(tmp_path):
@@ -65,7 +76,7 @@ def test_a_calf_gains_from_the_new_genotype_of_its_new_sire(tmp_path):
     rows = pd.DataFrame([("calf", "bull", "a21")], columns=["id", "sire", "dam"])
     dam = results.values.set_index("id").loc["a21", "additive"]
     alone = bs.predict(tmp_path, pedigree=rows).values.set_index("id")["additive"]
-    assert alone.to_dict() == pytest.approx({"bull": 0, "calf": dam / 2}, abs=1e-4)
+    assert alone.to_dict() == pytest.approx({"calf": dam / 2}, abs=1e-4)
     both = bs.predict(tmp_path, genotypes[30:], pedigree=rows, counted_allele="same").values
     bull, calf = both.set_index("id")["additive"][["bull", "calf"]]
     assert abs(bull) > 0.01 and calf == pytest.approx((bull + dam) / 2, abs=1e-4)

@@ -49,6 +49,50 @@ def test_a_correlation_that_no_line_shows_is_left_blank():
     assert "cannot estimate these correlations: additive of a and c" in results.warnings[-1]
 
 
+@pytest.mark.parametrize("method", ["A-REML", "A-tree-broad"])
+def test_traits_that_share_no_plot_have_a_genetic_correlation_but_no_residual_one(method):
+    plots = PLOTS.assign(
+        grain=PLOTS["grain"].mask(PLOTS["col"] < 3), height=PLOTS["height"].mask(PLOTS["col"] >= 3)
+    )
+    data = bs.load_data(
+        phenotypes=plots,
+        genotypes=GENOTYPES,
+        trait=["grain", "height"],
+        factors=["site"],
+        individual_effect=False,
+    )
+    results = bs.evaluate(data, bs.resolve_method(method).for_estimates_alone(), draws=100, sensitivity=False)
+    assert results.correlations.set_index("term")["estimate"].isna().to_dict() == {
+        "additive": False,
+        "residual": True,
+    }
+    assert "residual of grain and height" in results.warnings[-1]
+
+
+def test_unrelated_lines_show_no_correlation_between_sites_that_share_none_and_cannot_be_held_out():
+    plots = pd.concat([PLOTS, PLOTS.assign(grain=PLOTS["grain"] + np.sin(np.arange(90)))])
+    plots["id"] += plots["site"]
+    data = bs.load_data(phenotypes=plots, trait="grain", environment="site", gxe="common")
+    assert bs.evaluate(data, draws=100, sensitivity=False).correlations["estimate"].isna().all()
+    with pytest.raises(bs.InputError, match="Hold out cells"):
+        bs.cross_validate(data)
+
+
+def test_the_parents_markers_take_nothing_from_a_well_tested_hybrids_value():
+    rng = np.random.default_rng(0)
+    calls = 2 * rng.integers(0, 2, (16, 300))
+    genotypes = pd.DataFrame(calls, pd.Index([f"p{line}" for line in range(16)], name="id")).add_prefix("snp")
+    pairs = np.array(list(product(range(8), range(8, 16))))
+    hybrids = calls[pairs].mean(axis=1)
+    truth = hybrids @ rng.normal(0, 0.07, 300) + (hybrids == 1) @ rng.normal(0, 0.2, 300)
+    plots = pd.DataFrame(genotypes.index.to_numpy()[np.tile(pairs, (3, 1))], columns=["female", "male"])
+    plots["grain"] = np.tile(truth, 3) + rng.normal(0, 0.4, len(plots))
+    data = bs.load_data(phenotypes=plots, genotypes=genotypes, trait="grain", parents=["female", "male"])
+    values = bs.evaluate(data, draws=100, sensitivity=False).values.set_index(["female", "male"])["genetic"]
+    means = plots.groupby(["female", "male"])["grain"].mean()
+    assert values.corr(means) > 0.99 and values.std() > 0.9 * means.std()
+
+
 def test_replicates_of_a_hybrid_in_one_site_share_their_specific_interaction():
     """In a balanced trial, REML gives the components of the analysis of variance."""
     rng, shape = np.random.default_rng(3), (7, 6, 4, 2)  # females, males, sites, replicates

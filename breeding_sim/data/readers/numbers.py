@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
@@ -34,8 +34,9 @@ def readings(cell: Any) -> dict[str, float]:
 class MissingCodes:
     """The usual spellings of a missing value, and those that the user declared."""
 
-    def __init__(self, declared: Iterable[str | float] = ()) -> None:
-        self._spellings = _MISSING | {caseless(text(code)) for code in declared}
+    def __init__(self, declared: Collection[str | float] = ()) -> None:
+        self.declared = tuple(map(text, declared))
+        self._spellings = _MISSING | set(map(caseless, self.declared))
         self.values = {found.get(".", found.get(",")) for found in map(readings, declared) if found}
 
     def __contains__(self, cell: Any) -> bool:

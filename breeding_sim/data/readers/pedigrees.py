@@ -41,6 +41,8 @@ class Parentage:
     origin: str
     parents: Mapping[str, Parents]  # every parent is also a key
     names_dams: bool  # a heading says which parent is the mother
+    of_plants: bool  # the headings allow one individual on both sides
+    rowless: tuple[str, ...]  # those of `parents` that have no row of their own
     notes: tuple[str, ...]
 
     def indexed(self, founders: Iterable[str] = ()) -> tuple[tuple[str, ...], Pedigree]:
@@ -79,11 +81,12 @@ def read_pedigree(
     if not headings:
         notes.append("The pedigree's columns have no known headings, and were read as id, sire and dam.")
     parents = _parents_by_id(origin, rows, MissingCodes(missing_codes))
-    parents, joining = _with_parents_listed(origin, parents)
+    parents, rowless, joining = _with_parents_listed(origin, parents)
     sires, dams = (set(side) - {""} for side in zip(*parents.values(), strict=True))
     if not sires and not dams:
         raise InputError(f"{origin} names no parent of anyone.")
-    if (both := sorted(sires & dams)) and not (headings and _OF_PLANTS.search(heading_key(headings[2]))):
+    of_plants = bool(headings and _OF_PLANTS.search(heading_key(headings[2])))
+    if (both := sorted(sires & dams)) and not of_plants:
         sired, borne = (next(name for name in parents if parents[name][side] == both[0]) for side in (0, 1))
         raise InputError(
             f"In {origin}, {both[0]} is both the sire of {sired} and the dam of {borne}."
@@ -94,7 +97,7 @@ def read_pedigree(
     if both:
         notes.append(f"Both a female and a male parent, as plants can be: {listed(both)}.")
     names_dams = bool(headings) and not heading_key(headings[2]).removesuffix("id").endswith("1")
-    return Parentage(origin, parents, names_dams, (*notes, *joining))
+    return Parentage(origin, parents, names_dams, of_plants, rowless, (*notes, *joining))
 
 
 def means_unknown(parent: str, missing: MissingCodes) -> bool:
@@ -170,19 +173,17 @@ def _parents_by_id(origin: str, rows: Sequence[Row], missing: MissingCodes) -> d
     return parents
 
 
-def _with_parents_listed(origin: str, parents: dict[str, Parents]) -> tuple[dict[str, Parents], list[str]]:
+def _with_parents_listed(
+    origin: str, parents: dict[str, Parents]
+) -> tuple[dict[str, Parents], tuple[str, ...], list[str]]:
     """A parent without a row is a founder, unless it is another's id in a different spelling."""
     ids = list(parents)
     rowless = {name for pair in parents.values() for name in pair} - {"", *ids}
     index, notes = join_ids(rowless, ids, sides=f"the individuals and the parents of {origin}")
     spelt = {name: ids[place] for name, place in index.items()}
-    if founders := sorted(rowless - spelt.keys()):
-        notes.append(
-            f"Took {counted(len(founders), 'parent')} without a row of their own as founders: "
-            f"{listed(founders)}."
-        )
+    founders = tuple(sorted(rowless - spelt.keys()))
     respelt = {name: (spelt.get(sire, sire), spelt.get(dam, dam)) for name, (sire, dam) in parents.items()}
-    return respelt | dict.fromkeys(founders, ("", "")), notes
+    return respelt | dict.fromkeys(founders, ("", "")), founders, notes
 
 
 def _loop(pedigree: Pedigree) -> list[int]:

@@ -10,31 +10,31 @@ from breeding_sim.engines.likelihood.estimates import NO_GUESSES
 from breeding_sim.engines.structured.density import Density
 from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
 from breeding_sim.engines.structured.results import Effects, Moments, Summary, assemble
-from breeding_sim.engines.structured.sampling import (
-    MOST_DIVERGENT,
-    MOST_R_HAT,
-    Sampled,
-    sample,
-    sample_roughly,
-)
-from breeding_sim.engines.structured.search import error_root, maximise
+from breeding_sim.engines.structured.sampling import MOST_DIVERGENT, MOST_R_HAT, Sampled, match, sample
+from breeding_sim.engines.structured.search import error_root, maximise, starts_for
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.model import Model
 from breeding_sim.model.structure.views import Views
 
+SECONDS_PER_DRAW = 0.2  # nominal, that an effective draw may take
 _MOST_ERROR = 0.5  # of any variance's mean, in its sds
 _WELL_ESTIMATED = 0.3  # a variance's standard error over its estimate, below which the error hardly matters
+# Of the posterior that widens a likelihood fit's values: a few pairs of points do if it is nearly normal.
+_PAIRS, _NEARLY_NORMAL = 5, 0.4
+_ROUGH_DRAWS, _ROUGH_SECONDS = 200, 2.5
 _STEP = 1e-7  # of the delta method, in standard errors
 
 
 def fit_posterior(model: Model, effective_draws: int, rng: np.random.Generator) -> Fit:
     assert model.structure is not None
     views = Views(model.structure)
-    likelihood = Likelihood(cheapest_system(views))
+    likelihood = Likelihood(cheapest_system(views), tally=model.tally)
     # Proposals far in the tails overflow, and are turned down.
     with np.errstate(all="ignore"):
-        sampled = sample(Density(likelihood, model.layered_prior), effective_draws, rng)
+        density = Density(likelihood, model.layered_prior)
+        normal = density.at_mode(*starts_for(likelihood))
+        sampled = sample(density, normal, effective_draws, SECONDS_PER_DRAW * effective_draws, rng)
         fit = assemble(_summary(likelihood, views, sampled, rng))
     status, message = _verdict(sampled)
     diagnostics = {"integration_error": sampled.error, "factorisations": likelihood.factorisations}
@@ -57,12 +57,10 @@ def _verdict(sampled: Sampled) -> tuple[Status, str]:
     return Status.OK, ""
 
 
-def _summary(
-    likelihood: Likelihood, views: Views, sampled: Sampled, rng: np.random.Generator, **effort: int
-) -> Summary:
+def _summary(likelihood: Likelihood, views: Views, sampled: Sampled, rng: np.random.Generator) -> Summary:
     visited, weights = sampled.visited, sampled.weights
     parameters, random, fixed = map(np.array, (visited.parameters, visited.random, visited.fixed))
-    effects = Effects(likelihood, views, parameters, weights, random, fixed, **effort)
+    effects = Effects(likelihood, views, parameters, weights, random, fixed)
     if sampled.more_parameters is not None:
         parameters = sampled.more_parameters
         weights = np.full(len(parameters), 1 / len(parameters))
@@ -77,7 +75,7 @@ def fit_likelihood(
 ) -> Fit:
     assert model.structure is not None
     views = Views(model.structure)
-    likelihood = Likelihood(cheapest_system(views), restricted)
+    likelihood = Likelihood(cheapest_system(views), restricted, model.tally)
     point, failure = maximise(likelihood, most_steps)
     diagnostics = {
         "factorisations": likelihood.factorisations,
@@ -105,11 +103,16 @@ def _is_well_estimated(fit: Fit) -> bool:
 
 def _allow_for_estimation(fit: Fit, summary: Summary, model: Model, rng: np.random.Generator) -> Fit:
     """As for models without layers, the sds and the draws are those of a posterior without guesses."""
-    likelihood, views = Likelihood(summary.effects.likelihood.system), summary.effects.views
+    likelihood, views = (
+        Likelihood(summary.effects.likelihood.system, tally=model.tally),
+        summary.effects.views,
+    )
     density = Density(likelihood, replace(model, belief=NO_GUESSES).layered_prior)
     with np.errstate(all="ignore"):
-        sampled = sample_roughly(density, summary.effects.parameters[0], rng)
-        posterior = _summary(likelihood, views, sampled, rng, most_nodes=12)
+        normal, sampled, *_ = match(density, density.at_mode(summary.effects.parameters[0]), _PAIRS, rng)
+        if sampled.error > _NEARLY_NORMAL:
+            sampled = sample(density, normal, _ROUGH_DRAWS, _ROUGH_SECONDS, rng)
+        posterior = _summary(likelihood, views, sampled, rng)
     errors = {
         target: Moments(mean, plausible.variance + (plausible.mean - mean) ** 2)
         for (target, (mean, _)), plausible in zip(

@@ -13,6 +13,7 @@ from breeding_sim.engines.structured.system import FLOPS, System
 from breeding_sim.errors import InputError
 from breeding_sim.model.structure.covariances import Dense, Kronecker
 from breeding_sim.model.structure.views import Target, Views
+from breeding_sim.model.tally import Tally
 
 MOST_DENSE = 10_000  # rows of any dense matrix
 EXACT_SECONDS = 1.0  # nominal, for exact error variances where simulating them would be quicker
@@ -50,9 +51,9 @@ def cheapest_system(views: Views) -> System:
 
 
 class Likelihood:
-    def __init__(self, system: System, restricted: bool = True) -> None:
+    def __init__(self, system: System, restricted: bool = True, tally: Tally | None = None) -> None:
         self.system, self.structure, self.restricted = system, system.structure, restricted
-        self.factorisations = 0
+        self.factorisations, self.tally = 0, tally or Tally()
         scaled = self.structure.standardised
         self.columns = np.column_stack([scaled.response, scaled.fixed])
         self.transposed_design = self.structure.design.T.tocsr()
@@ -60,6 +61,7 @@ class Likelihood:
 
     def at(self, parameters: Floats) -> "Point":
         self.factorisations += 1
+        self.tally.step()
         return Point(self, parameters)
 
     def attempt(self, parameters: Floats) -> "Point | None":

@@ -16,6 +16,7 @@ from breeding_sim.model.fit import Draws, Fit, Forecast, Status
 from breeding_sim.model.structure.layered import Entries, cells_of
 from breeding_sim.model.structure.views import Target, View, Views
 
+_MOST_NODES = 24  # of the points, at which error variances are computed or effects drawn
 _POOL = 400  # points that nodes are chosen from
 _NODE_SECONDS = 8.0  # nominal, for their factorisations
 _SIMULATION_SECONDS = 2.0
@@ -37,7 +38,6 @@ class Effects:
     weights: Floats
     random: Floats  # means given each point
     fixed: Floats
-    most_nodes: int = 24  # of the points, at which error variances are computed or effects drawn
 
     @classmethod
     def at(cls, likelihood: Likelihood, views: Views, point: Point) -> "Effects":
@@ -63,7 +63,7 @@ class Effects:
         Each in turn is the one that brings the nodes' means and spreads of the variances closest to those
         of the posterior, which is far closer than random points come.
         """
-        count = min(most, self.most_nodes, max(2, int(_NODE_SECONDS / self.likelihood.gradient_seconds)))
+        count = min(most, _MOST_NODES, max(2, int(_NODE_SECONDS / self.likelihood.gradient_seconds)))
         pool = np.searchsorted(np.cumsum(self.weights), (np.arange(_POOL) + 0.5) / _POOL)
         named = self.views.variances(self.views.overall, self._components[pool])
         overall = _scores(np.column_stack([named[name] for name in self.views.structure.names]))
@@ -84,7 +84,7 @@ class Effects:
         likelihood, targets, nodes = (
             self.likelihood,
             self.views.distinct_targets,
-            self._nodes(self.most_nodes),
+            self._nodes(_MOST_NODES),
         )
         each = likelihood.system.cost.solve + 2.5 * likelihood.product_seconds
         simulations = int(np.clip(_SIMULATION_SECONDS / each, *_SIMULATIONS))

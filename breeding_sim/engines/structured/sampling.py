@@ -17,10 +17,8 @@ from breeding_sim.engines.convergence import convergence, pareto_smoothed
 from breeding_sim.engines.structured.chain import Chain
 from breeding_sim.engines.structured.density import Density, Normal
 from breeding_sim.engines.structured.likelihood import Point
-from breeding_sim.engines.structured.search import starts_for
 from breeding_sim.engines.structured.surrogate import Surrogate
 
-SECONDS_PER_DRAW = 0.2  # nominal, that an effective draw may take
 MOST_DIVERGENT = 0.01  # of the transitions
 MOST_R_HAT = 1.2  # of the worst of many quantities, in the halves of one chain
 _CHAIN_GRADIENTS = (300, 1000)  # that a chain needs to improve on the normal distribution: 2.5 for each draw
@@ -32,7 +30,7 @@ _HEAVIEST_TAIL = 0.7  # Pareto's k of the weights (Vehtari et al. 2024)
 _FREEDOM = 20  # of the Student's t that is weighted
 _NORMAL_DRAWS = 1000
 _CLOSE = 0.2  # an error of the normal distribution that is not worth improving on
-_ROUGH_DRAWS, _ROUGH_SECONDS = 100, 0.8
+_ROUGH = 0.5
 _CLEARLY_BETTER = 0.7
 _CHEAP_GRADIENTS = 25  # for each draw, after which a chain on a surrogate does not start again
 
@@ -61,10 +59,13 @@ class Sampled:
     more_parameters: Floats | None = None  # further draws, unweighted, if the visited ones are too few
 
 
-def sample(density: Density, effective_draws: int, rng: np.random.Generator) -> Sampled:
-    seconds, normal = SECONDS_PER_DRAW * effective_draws, density.at_mode(*starts_for(density.likelihood))
+def sample(
+    density: Density, normal: Normal, effective_draws: int, seconds: float, rng: np.random.Generator
+) -> Sampled:
+    """From a `normal` distribution at the mode, in about that many nominal seconds."""
     gradients = seconds / density.seconds
     enough_for_chain = np.clip(2.5 * effective_draws, *_CHAIN_GRADIENTS)
+    density.likelihood.tally.expect(int(min(gradients, 10 * effective_draws) + 20))
     if gradients < enough_for_chain:
         normal, sampled = _approximated(density, normal, effective_draws, seconds, rng)
         if (
@@ -76,21 +77,6 @@ def sample(density: Density, effective_draws: int, rng: np.random.Generator) -> 
     chain.warm_up(int(np.clip(min(5 * density.prior.size, gradients / 15), 40, 150)))
     weighted = _weighted(density, chain.normal, effective_draws, seconds, rng)
     return weighted or _from_chain(chain, effective_draws, gradients)
-
-
-def sample_roughly(density: Density, start: Floats, rng: np.random.Generator) -> Sampled:
-    """Enough to tell how much the variances' uncertainty adds to that of the values."""
-    pairs = int(np.clip(_ROUGH_SECONDS / density.seconds / 6, 6, 24))
-    matched = match(density, density.at_mode(start), pairs, rng)
-    weighted, gradients = (
-        _weighted(density, matched.normal, _ROUGH_DRAWS, _ROUGH_SECONDS, rng),
-        _ROUGH_SECONDS / density.seconds,
-    )
-    if weighted or matched.sampled.error <= _CLOSE or gradients < _CHAIN_GRADIENTS[0]:
-        return weighted or matched.sampled
-    chain = Chain(density, matched.normal, rng)
-    chain.warm_up(40)
-    return _from_chain(chain, _ROUGH_DRAWS, 2 * gradients)
 
 
 def _approximated(
@@ -194,17 +180,21 @@ def match(density: Density, normal: Normal, pairs: int, rng: np.random.Generator
 
     What is left unmatched in the last round, in units of its sds, estimates its error.
     """
-    for count in (pairs // 2, pairs // 2, pairs, pairs):
+    errors: list[float] = []
+    for count in (pairs // 2, pairs // 2, *[pairs] * 5):
         scores, visited, found = _spread_out(count, density.prior.size, rng), Visited(), []
         for state in map(density.at, normal.place(np.vstack([scores, -scores]))):
             if state.point is not None:
                 visited.add(state.point)
                 found.append((state.coordinates, state.slope, state.point.components, state.point.gradient))
         coordinates, slopes, components, gradients = map(np.array, zip(*found, strict=True))
-        error = _root_mean_square(slopes @ normal.root - normal.scores(coordinates))
+        errors.append(_root_mean_square(slopes @ normal.root - normal.scores(coordinates)))
         normal = normal.refitted(coordinates, slopes, trust=density.prior.size / 4, robust=True)
+        # With many parameters and few points, a rough match may still be improving after four rounds.
+        if len(errors) >= 4 and not _ROUGH < errors[-1] < _CLEARLY_BETTER * errors[-2]:
+            break
     more = density.prior(normal.place(rng.standard_normal((_NORMAL_DRAWS, density.prior.size))))[0]
-    sampled = Sampled(visited, np.full(len(found), 1 / len(found)), error, {}, more)
+    sampled = Sampled(visited, np.full(len(found), 1 / len(found)), errors[-1], {}, more)
     return Matched(normal, sampled, coordinates, slopes, components, gradients)
 
 

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS, Records
+from breeding_sim.model.structure.covariances import Independent, Kronecker
 from breeding_sim.model.structure.layered import Entries, cells_of
 from breeding_sim.model.structure.layout import MOST_FACTOR_ANALYTIC
 from breeding_sim.model.structure.structure import Structure
@@ -116,12 +117,43 @@ class Views:
             variances = {label: components @ self._averaged(*side, *side) for label, side in sides.items()}
             for first, second in combinations(sides, 2):
                 if (form := self._averaged(*sides[first], *sides[second])).any():
+                    is_linked = self._are_linked(term, sides[first][1], sides[second][1])
+                    covariance = components @ form * (1 if is_linked else np.nan)
                     # A variance estimated at zero has no correlations.
                     with np.errstate(invalid="ignore", divide="ignore"):
-                        found[term, first, second] = (
-                            components @ form / np.sqrt(variances[first] * variances[second])
+                        found[term, first, second] = covariance / np.sqrt(
+                            variances[first] * variances[second]
                         )
         return found
+
+    def _are_linked(self, name: str, view: View, other: View) -> bool:
+        """Whether any records of the two share a level of the term, or have related ones."""
+        structure, (environment, trait) = self.structure, cells_of(self.structure.records)
+        sides = [
+            (np.take(one.traits, trait) != 0) & (one.environment is None or environment == one.environment)
+            for one in (view, other)
+        ]
+        for index in self._terms_by_name[name]:
+            term, (row, _, level, _) = structure.terms[index], structure.entries[index]
+            if not (isinstance(term.levels, Kronecker) and isinstance(term.levels.inner, Independent)):
+                return True
+            if view.environment is None or (term.environments and not term.factors):
+                shared = np.intersect1d(level[sides[0][row]], level[sides[1][row]]).size > 0
+            else:  # all pairs of environments share their parameters, so any pair will do
+                shared = index in self._bridging
+            if shared:
+                return True
+        return False
+
+    @cached_property
+    def _bridging(self) -> set[int]:
+        """The terms with a level that acts in several environments."""
+        environment = cells_of(self.structure.records)[0]
+        return {
+            index
+            for index, (row, _, level, _) in enumerate(self.structure.entries)
+            if np.unique([level, environment[row]], axis=1).shape[1] > len(np.unique(level))
+        }
 
     def noise(self, records: Records, has_residual: np.ndarray, components: Floats) -> Floats:
         """Points × further records: the variance of what no level of the model stands for."""

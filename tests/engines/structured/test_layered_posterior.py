@@ -8,7 +8,7 @@ from layered_data import grouping, trial
 from scipy import special
 
 from breeding_sim.engines.estimators import estimator_for
-from breeding_sim.engines.structured import results, sampling
+from breeding_sim.engines.structured import engine, results, sampling
 from breeding_sim.engines.structured.density import Normal
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
@@ -30,7 +30,7 @@ def fitted(data, method):
 )
 def test_each_route_is_within_its_stated_error_of_quadrature(method, route, changes, monkeypatch):
     for name, value in changes.items():
-        monkeypatch.setattr(sampling, name, value)
+        monkeypatch.setattr(engine if name == "SECONDS_PER_DRAW" else sampling, name, value)
     data = trial(lines=50, kin="pedigree", replicates=2)
     plain = replace(data, pedigree=None, relationships={"additive": data.pedigree.among(np.arange(50))})
     fit, exact = fitted(data, method), fitted(plain, method)
@@ -47,7 +47,7 @@ def test_each_route_is_within_its_stated_error_of_quadrature(method, route, chan
 
 
 def test_a_variance_near_zero_gets_the_surrogate_likelihood_where_a_chain_costs_too_much(monkeypatch):
-    monkeypatch.setattr(sampling, "SECONDS_PER_DRAW", 1e-4)
+    monkeypatch.setattr(engine, "SECONDS_PER_DRAW", 1e-4)
     data = trial(lines=250, kin="none", replicates=4)
     rng = np.random.default_rng(0)
     idle = {name: grouping(rng.integers(400, size=len(data.records))) for name in ("pen", "day")}
@@ -68,7 +68,7 @@ def test_an_approximation_that_is_too_rough_gives_way_to_a_short_chain(monkeypat
     data = trial(environments=3, gxe="common", gaps=0.2, lines=30)
     thorough = fitted(data, "A-tree-broad")
     for name, value in {"SECONDS_PER_DRAW": 1e-3, "_HEAVIEST_TAIL": -np.inf, "_ROUGHEST": 1}.items():
-        monkeypatch.setattr(sampling, name, value)
+        monkeypatch.setattr(engine if name == "SECONDS_PER_DRAW" else sampling, name, value)
     fit = fitted(data, "A-tree-broad")
     assert fit.status == "ok" and "r_hat" in fit.diagnostics and 50 <= fit.diagnostics["ess_bulk"] < 400
     for name, variance in thorough.variances.items():
