@@ -21,7 +21,7 @@ from breeding_sim.data.readers.rows import (
     under_header,
 )
 from breeding_sim.data.readers.workbooks import UNCOMPUTED
-from breeding_sim.data.wording import counted, listed
+from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 
 Parents = tuple[str, str]  # sire and dam; empty if unknown
