@@ -48,6 +48,11 @@ class Genotypes(Displayed):
         for block in _blocks(len(self.markers), len(self.ids)):
             yield block, self.read(np.r_[block])
 
+    def thin_blocks(self) -> Iterator[tuple[slice, Floats]]:
+        """The same for work on single calls, which is several times quicker while a block stays in cache."""
+        for block in _blocks(len(self.markers), len(self.ids), thin=True):
+            yield block, self.read(np.r_[block])
+
     def blocks_beside(self, other: "Genotypes") -> Iterator[tuple[slice, Floats, Floats]]:
         """Consecutive markers, and the dosages of these and of other individuals at the same markers."""
         for block in _blocks(len(self.markers), max(len(self.ids), len(other.ids))):
@@ -73,8 +78,9 @@ class Genotypes(Displayed):
         return self.of_individuals(np.argsort(self.ids))
 
 
-def _blocks(markers: int, individuals: int) -> list[slice]:
-    step = max(_FEWEST_BLOCK_MARKERS, _BLOCK_CALLS // individuals)
+def _blocks(markers: int, individuals: int, *, thin: bool = False) -> list[slice]:
+    fewest, calls = (1, _BLOCK_CALLS // 4) if thin else (_FEWEST_BLOCK_MARKERS, _BLOCK_CALLS)
+    step = max(fewest, calls // individuals)
     return [slice(start, min(start + step, markers)) for start in range(0, markers, step)]
 
 

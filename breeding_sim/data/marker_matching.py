@@ -134,7 +134,7 @@ def _needs_flip(training: list[str], new: list[str]) -> bool | None:
 def _mean_dosages(genotypes: Genotypes) -> Floats:
     """NaN at a marker without any call."""
     means = np.empty(len(genotypes.markers))
-    for block, dosages in genotypes.blocks():
+    for block, dosages in genotypes.thin_blocks():
         called = ~np.isnan(dosages)
         with np.errstate(invalid="ignore"):
             means[block] = dosages.sum(axis=0, where=called, dtype=float) / np.count_nonzero(called, axis=0)

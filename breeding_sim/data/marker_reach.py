@@ -38,7 +38,7 @@ class MarkerReach:
         sample = np.sort(rng.permutation(count)[:_SAMPLED_MARKERS])
         rows = np.sort(rng.permutation(len(markers.genotypes.ids))[:_SAMPLED_INDIVIDUALS])
         sampled = markers.genotypes.of_markers(sample).of_individuals(rows)
-        dosages = np.hstack([block for _, block in sampled.blocks()])
+        dosages = np.hstack([block for _, block in sampled.thin_blocks()])
         means = markers.mean_dosage[sample]
         weights = means * (2 - means) / np.sum(means * (2 - means))
         called = np.maximum(~np.isnan(dosages) @ weights, weights.min())
@@ -56,7 +56,7 @@ class MarkerReach:
     def uncalled(self, genotypes: Genotypes) -> Floats:
         """The share that each individual's missing calls hide. They are at the training markers."""
         missing = np.zeros(len(genotypes.ids))
-        for block, dosages in genotypes.of_markers(self.sample).blocks():
+        for block, dosages in genotypes.of_markers(self.sample).thin_blocks():
             missing += np.isnan(dosages) @ self.weights[block]
         lacking = np.maximum(missing - (1 - self.enough_called), 0)
         return self.enough_called * lacking / self.typical_called

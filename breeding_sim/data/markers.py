@@ -157,7 +157,7 @@ def select_markers(
     varies, usable, kept = np.zeros((3, total), dtype=bool)
     own_calls, own_heterozygosity = np.zeros((2, individuals))
     whole = True
-    for block, dosages in genotypes.blocks():
+    for block, dosages in genotypes.thin_blocks():
         missing = np.isnan(dosages)
         varies[block] = np.fmax.reduce(dosages, axis=0) > np.fmin.reduce(dosages, axis=0)
         np.copyto(dosages, 0, where=missing)
@@ -206,7 +206,7 @@ def _well_called(genotypes: Genotypes, least_rate: float) -> tuple[Genotypes, tu
     if not least_rate:
         return genotypes, ()
     calls, working_markers = np.zeros(len(genotypes.ids)), 0
-    for _, dosages in genotypes.blocks():
+    for _, dosages in genotypes.thin_blocks():
         called = ~np.isnan(dosages)
         calls += np.count_nonzero(called, axis=1)
         working_markers += int(called.any(axis=0).sum())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.compiled import kernel
+from breeding_sim.threads import in_parts
 
 if TYPE_CHECKING:
     from breeding_sim.data.genotypes import Genotypes
@@ -26,6 +28,7 @@ _EVEN = np.uint64(0x5555_5555_5555_5555)
 _WORDS_IN_CACHE = 16
 # Kernels call these without their first argument, which numba's own annotations do not show.
 _instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+_threaded_kernel = partial(kernel, nogil=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,7 @@ class PackedCalls:
         """Of dosages that are whole or missing."""
         places = np.arange(len(genotypes.markers))
         planes = np.zeros((-(-len(places) // 64), 2, len(genotypes.ids)), np.uint64)
-        for block, dosages in genotypes.blocks():
+        for block, dosages in genotypes.thin_blocks():
             _pack(dosages, block.start, planes)
         return cls(planes, places)
 
@@ -59,12 +62,14 @@ class PackedCalls:
     def times(self, codes: Floats, effects: Floats) -> Floats:
         """Z · `effects`, in their precision. `codes` is what Z has for each call's number: markers × 4."""
         words, _, individuals = self.planes.shape
-        return self._multiply(_gather, codes, effects, (64 * words, self.places), (individuals, slice(None)))
+        rows = (64 * words, self.places), (individuals, slice(None))
+        return self._multiply(_gather, individuals, codes, effects, *rows)
 
     def transposed_times(self, codes: Floats, weights: Floats) -> Floats:
         """Z′ · `weights`."""
         words, _, individuals = self.planes.shape
-        return self._multiply(_scatter, codes, weights, (individuals, slice(None)), (64 * words, self.places))
+        rows = (individuals, slice(None)), (64 * words, self.places)
+        return self._multiply(_scatter, words, codes, weights, *rows)
 
     def cross_product(self, *, signed: bool) -> Floats:
         """Z Z′ of complete calls, exactly. Z is dosage − 1 if `signed`, and else its absolute value."""
@@ -75,22 +80,29 @@ class PackedCalls:
     def _multiply(
         self,
         multiply: Callable[..., None],
+        shared_out: int,
         codes: Floats,
         operand: Floats,
         operand_rows: tuple[int, Integers | slice],
         product_rows: tuple[int, Integers | slice],
     ) -> Floats:
-        """A line of columns at a time. Rows are given by how many the kernel has, and which of them count."""
+        """A line of columns at a time. Rows are given by how many the kernel has, and which of them count.
+
+        Threads take ranges of the individuals or words that are `shared_out`, and so of the product's rows.
+        """
         columns, width = operand.reshape(len(operand), -1), _LINE // operand.itemsize
         placed = np.zeros((64 * len(self.planes), 4), operand.dtype)
         placed[self.places] = codes
-        source, tables = _lines(operand_rows[0], operand.dtype), _lines(16 * 256, operand.dtype)
+        source, target = _lines(operand_rows[0], operand.dtype), _lines(product_rows[0], operand.dtype)
+
+        def work(first: int, last: int) -> None:
+            multiply(self.planes, placed, source, target, _lines(16 * 256, operand.dtype), first, last)
+
         products = []
         for part in np.split(columns, range(width, columns.shape[1], width), axis=1):
-            source[operand_rows[1], : part.shape[1]] = part
-            target = _lines(product_rows[0], operand.dtype)
-            multiply(self.planes, placed, source, target, tables)
-            products.append(target[product_rows[1], : part.shape[1]])
+            source[operand_rows[1], : part.shape[1]], target[:] = part, 0
+            in_parts(work, shared_out)
+            products.append(target[product_rows[1], : part.shape[1]].copy())
         return np.hstack(products).reshape(-1, *operand.shape[1:])
 
 
@@ -116,19 +128,43 @@ def _add_line(_: Any, target: Any, row: Any, base: Any, source: Any, other: Any,
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        line = ir.VectorType(context.get_value_type(target.dtype), 8 * _LINE // target.dtype.bitwidth)
+        address = partial(_line_address, context, builder, target)
+        into, row, base, out_of, other, scale = arguments
+        added = builder.load(address(out_of, other), align=_LINE)
+        scales = added.type(None)
+        for lane in range(added.type.count):
+            scales = builder.insert_element(scales, scale, ir.IntType(32)(lane))
+        total = builder.fadd(builder.load(address(into, base), align=_LINE), builder.fmul(scales, added))
+        builder.store(total, address(into, row), _LINE)
 
-        def address(array: int, index: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
-            return builder.gep(builder.bitcast(data, line.as_pointer()), [arguments[index]])
+    return types.void(target, types.int64, types.int64, target, types.int64, target.dtype), emit
 
-        scales = line(None)
-        for lane in range(line.count):
-            scales = builder.insert_element(scales, arguments[5], ir.IntType(32)(lane))
-        added = builder.fmul(scales, builder.load(address(3, 4), align=_LINE))
-        builder.store(builder.fadd(builder.load(address(0, 2), align=_LINE), added), address(0, 1), _LINE)
 
-    return types.void(target, types.int64, types.int64, source, types.int64, target.dtype), emit
+@_instruction
+def _add_looked_up(_: Any, sums: Any, row: Any, tables: Any, even: Any, odd: Any) -> Any:
+    """sums[row] += the `_row` of each of the 16 tables. Added pairwise, no load waits for another."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, number = partial(_line_address, context, builder, sums), ir.IntType(64)
+        into, row, out_of, *patterns = arguments
+        lines = []
+        for table in range(16):
+            pattern = builder.and_(builder.lshr(patterns[table % 2], number(8 * (table // 2))), number(255))
+            lines.append(
+                builder.load(address(out_of, builder.add(pattern, number(256 * table))), align=_LINE)
+            )
+        while len(lines) > 1:
+            lines = list(map(builder.fadd, lines[::2], lines[1::2]))
+        total = builder.fadd(builder.load(address(into, row), align=_LINE), lines[0])
+        builder.store(total, address(into, row), _LINE)
+
+    return types.void(sums, types.int64, sums, types.uint64, types.uint64), emit
+
+
+def _line_address(context: Any, builder: Any, kind: Any, lines: Any, row: Any) -> Any:
+    line = ir.VectorType(context.get_value_type(kind.dtype), 8 * _LINE // kind.dtype.bitwidth)
+    data = context.make_array(kind)(context, builder, lines).data
+    return builder.gep(builder.bitcast(data, line.as_pointer()), [row])
 
 
 @_instruction
@@ -136,8 +172,10 @@ def _count_bits(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
 
 
-@kernel
-def _gather(planes: Words, codes: Floats, effects: Floats, sums: Floats, tables: Floats) -> None:
+@_threaded_kernel
+def _gather(
+    planes: Words, codes: Floats, effects: Floats, sums: Floats, tables: Floats, first: int, last: int
+) -> None:
     """One addition serves four markers: their sum is looked up by the 256 patterns of their calls."""
     for word in range(len(planes)):
         for table in range(16):
@@ -148,24 +186,24 @@ def _gather(planes: Words, codes: Floats, effects: Floats, sums: Floats, tables:
                 for call in range(3, -1, -1):
                     for row in range(start, start + step):
                         _add_line(tables, row + call * step, row, effects, place, codes[place, call])
-        for individual in range(planes.shape[2]):
+        for individual in range(max(first, 0), last):  # known not to be negative, it needs no wrapping
             even, odd = _patterns(planes[word, 0, individual], planes[word, 1, individual])
-            for byte in range(8):
-                _add_line(sums, individual, individual, tables, _row(2 * byte, even), 1)
-                _add_line(sums, individual, individual, tables, _row(2 * byte + 1, odd), 1)
+            _add_looked_up(sums, individual, tables, even, odd)
 
 
-@kernel
-def _scatter(planes: Words, codes: Floats, weights: Floats, sums: Floats, tables: Floats) -> None:
+@_threaded_kernel
+def _scatter(
+    planes: Words, codes: Floats, weights: Floats, sums: Floats, tables: Floats, first: int, last: int
+) -> None:
     """The reverse of `_gather`: weights are totalled by pattern, and only the totals are shared out."""
-    for word in range(len(planes)):
+    for word in range(first, last):
         tables[:] = 0
         for individual in range(planes.shape[2]):
             even, odd = _patterns(planes[word, 0, individual], planes[word, 1, individual])
             for byte in range(8):
-                first, second = _row(2 * byte, even), _row(2 * byte + 1, odd)
-                _add_line(tables, first, first, weights, individual, 1)
-                _add_line(tables, second, second, weights, individual, 1)
+                one, other = _row(2 * byte, even), _row(2 * byte + 1, odd)
+                _add_line(tables, one, one, weights, individual, 1)
+                _add_line(tables, other, other, weights, individual, 1)
         for table in range(16):
             for digit in range(3, -1, -1):
                 place, step = _place(word, table, digit), 1 << 2 * digit

@@ -31,7 +31,7 @@ def save_panel(panel: Panel, path: Path) -> None:
     count, individuals = len(genotypes.markers), len(genotypes.ids)
     shape = (count, 2, -(-individuals // 8)) if markers.whole else (count, individuals)
     calls = np.empty(shape, dtype=np.uint8 if markers.whole else np.float32)
-    for block, dosages in genotypes.blocks():
+    for block, dosages in genotypes.thin_blocks():
         calls[block] = _pack(dosages.T) if markers.whole else dosages.T
     with atomic_path(path) as partial, partial.open("wb") as file:
         np.savez(
