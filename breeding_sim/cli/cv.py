@@ -72,8 +72,7 @@ def cv(
     )
     repeats = scheme.repeats(repeats)
     check_folder(out, "cross-validation")
-    terms = {term for method in chosen for term in method.matrices}
-    loaded = data.load(terms if methods or prior.tree else data.default_terms)
+    loaded = data.load(chosen if methods or prior.tree else None)
     chosen = chains.applied_to(choose_methods(methods or (), **prior.keywords, default=default_for(loaded)))
     with naming_flags(), progress_bar("Fits") as progress:
         result = cross_validate(

@@ -9,10 +9,12 @@ import typer
 
 from breeding_sim.cli.messages import naming_flags, tell
 from breeding_sim.cli.option_groups import option
+from breeding_sim.cli.progress_bar import progress_bar
 from breeding_sim.errors import InputError
 
 if TYPE_CHECKING:
     from breeding_sim.data.load import LoadedData
+    from breeding_sim.model.methods import Method
 
 Out = Annotated[
     Path,
@@ -148,21 +150,24 @@ class DataOptions:
         bool | None, option("--inbred/--not-inbred", help="Whether to leave dominance out, if not evident.")
     ] = None
 
-    def load(self, terms: Collection[str]) -> "LoadedData":
-        """Read the files, build the matrices of `terms`, and show the notes."""
+    def load(self, methods: Collection["Method"] | None) -> "LoadedData":
+        """Read the files, as the methods or else the default method need them, and show the notes."""
         from breeding_sim.data.load import load_data
 
         given = {name: value for name, value in vars(self).items() if value is not None}
-        given.update(
-            relationships=self._matrix_files(), where=self._kept_values(), index=self._weights(), terms=terms
+        given.update(relationships=self._matrix_files(), where=self._kept_values(), index=self._weights())
+        given["terms"] = (
+            {term for one in methods for term in one.matrices} if methods else self._default_terms
         )
-        with naming_flags():
+        if methods:
+            given["matrices"] = "always" if any(one.needs_matrices for one in methods) else "if quicker"
+        with naming_flags(), progress_bar("Reading"):
             loaded = load_data(**given)
         tell(loaded.notes)
         return loaded
 
     @property
-    def default_terms(self) -> tuple[str, ...]:
+    def _default_terms(self) -> tuple[str, ...]:
         """The matrices that the default method for such data may need."""
         is_plain = not (self.environment or self.field or self.trait[1:])
         return ("additive", "dominance", *["epistasis"] * is_plain)

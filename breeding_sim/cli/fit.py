@@ -59,7 +59,7 @@ def fit(
 
     [chosen] = chains.applied_to([choose_method(method, **prior.keywords)])
     check_folder(out, "fit")
-    loaded = data.load(chosen.matrices if method or prior.tree else data.default_terms)
+    loaded = data.load([chosen] if method or prior.tree else None)
     # Only now, with mistakes in the options out of the way, are the data there to say which default.
     [chosen] = chains.applied_to([choose_method(method, **prior.keywords, default=default_for(loaded))])
     with progress_bar("Fitting") as progress:

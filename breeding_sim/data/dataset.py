@@ -15,6 +15,7 @@ from breeding_sim.data.options import GxE
 from breeding_sim.display import Displayed
 
 if TYPE_CHECKING:  # planning a study must not import pandas
+    from breeding_sim.data.marker_relationships import MarkerRelationship
     from breeding_sim.data.markers import Markers
     from breeding_sim.data.pedigree import Pedigree
 
@@ -95,6 +96,13 @@ class Dataset(Displayed):
     unrelated: bool = False  # nothing relates the individuals, so their genetic values are independent
     gxe: GxE | None = None  # the form of the covariance between environments, where records have them
     index: tuple[float, ...] | None = None  # weights of the traits in the overall value; None is the first
+    # By genetic term, in place of `relationships`, where the individuals are too many for matrices.
+    products: Mapping[str, MarkerRelationship] = field(default_factory=dict)
+
+    @property
+    def related(self) -> Mapping[str, Floats | MarkerRelationship]:
+        """Each genetic term's matrix, or what stands for it."""
+        return self.products or self.relationships
 
     @classmethod
     def one_record_each(

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from breeding_sim.arrays import Floats
+from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data import limits
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.data.hybrids import Hybrids
 from breeding_sim.data.markers import Markers, MarkerSummary
 from breeding_sim.data.names import join_ids
-from breeding_sim.data.options import GenotypeOptions, TableOptions
+from breeding_sim.data.options import GenotypeOptions, Matrices, TableOptions
 from breeding_sim.data.panel import Panel, build_panel
 from breeding_sim.data.pedigree import Pedigree
 from breeding_sim.data.readers.crosses import Cross
@@ -24,6 +25,9 @@ from breeding_sim.data.readers.records import TraitRows
 from breeding_sim.data.readers.rows import FileOrFrame
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
+
+if TYPE_CHECKING:  # numba is slow to import
+    from breeding_sim.data.marker_relationships import MarkerRelationship
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,7 @@ class Relations:
     """Everything follows the order of the individuals' ids."""
 
     matrices: Mapping[str, Floats] = field(default_factory=dict)  # by genetic term
+    products: Mapping[str, "MarkerRelationship"] = field(default_factory=dict)  # in their place
     divisors: Mapping[str, float] = field(default_factory=dict)
     panel: Panel | None = None
     pedigree: Pedigree | None = None
@@ -72,7 +77,9 @@ class Individuals:
     genotyped: bool = False  # each has a genotype or a row of a matrix, whether or not it has records
 
 
-def read_individuals(sources: Sources, terms: Collection[str], tables: Sequence[TraitRows]) -> Individuals:
+def read_individuals(
+    sources: Sources, terms: Collection[str], tables: Sequence[TraitRows], matrices: Matrices = "if possible"
+) -> Individuals:
     """Those that the records are to be joined to. Only the matrices of `terms` are built."""
     if unknown := [term for term in [*terms, *sources.relationships] if term not in GENETIC_TERMS]:
         raise InputError(f"{listed(unknown)} is not a genetic term; they are {listed(GENETIC_TERMS)}.")
@@ -92,57 +99,92 @@ def read_individuals(sources: Sources, terms: Collection[str], tables: Sequence[
     if sources.pedigree is not None:
         return _of_pedigree(sources, tables[0], known_ids, recorded)
     if sources.genotypes is not None or sources.relationships:
-        return _genotyped(sources, terms, known_ids)
+        has_layers = columns.environment or columns.field
+        return _genotyped(sources, terms, known_ids, "always" if has_layers else matrices, recorded)
     return _unrelated(recorded(()))
 
 
 def load_markers(
-    source: FileOrFrame, options: GenotypeOptions, terms: Collection[str], known_ids: Collection[str] = ()
+    source: FileOrFrame,
+    options: GenotypeOptions,
+    terms: Collection[str],
+    known_ids: Collection[str] = (),
+    matrices: Matrices = "if possible",
 ) -> tuple[Markers, MarkerSummary]:
-    """Only the matrices of `terms` limit the number of individuals."""
-    most = limits.MAX_INDIVIDUALS if terms else None
-    return read_markers(source, options, known_ids=known_ids, max_individuals=most)
+    """Only the relationships of `terms` limit the number of individuals."""
+    most = limits.MAX_INDIVIDUALS if matrices == "always" else limits.MAX_MATRIX_FREE
+    return read_markers(source, options, known_ids=known_ids, max_individuals=most if terms else None)
 
 
-def _genotyped(sources: Sources, terms: Collection[str], known_ids: Collection[str]) -> Individuals:
+def _genotyped(
+    sources: Sources,
+    terms: Collection[str],
+    known_ids: Collection[str],
+    matrices: Matrices = "always",
+    recorded: Callable[[Sequence[str]], Sequence[str]] = tuple,
+) -> Individuals:
     options = sources.options
     if sources.genotypes is not None:
-        markers, summary = load_markers(sources.genotypes, options, terms, known_ids)
-        relate = partial(_by_markers, markers, summary, terms)
-        return Individuals(markers.genotypes.ids, relate, summary, genotyped=True)
+        markers, summary = load_markers(sources.genotypes, options, terms, known_ids, matrices)
+        ids = markers.genotypes.ids
+        may_choose = matrices == "if quicker" and markers.whole and "epistasis" not in terms
+        quicker = may_choose and len(set(recorded(ids))) > limits.QUICKER_WITHOUT_MATRICES
+        matrix_free = bool(terms) and (quicker or len(ids) > limits.MAX_INDIVIDUALS)
+        relate = partial(_by_markers, markers, summary, terms, matrix_free=matrix_free)
+        return Individuals(ids, relate, summary, genotyped=True)
     wanted = [term for term in terms if term != "dominance" or not options.inbred]
-    ids, matrices, divisors, notes = read_relationships(
-        sources.relationships, wanted, known_ids, options.id_map
-    )
-    ready = Relations(matrices=matrices, divisors=divisors, notes=tuple(notes))
+    ids, read, divisors, notes = read_relationships(sources.relationships, wanted, known_ids, options.id_map)
+    ready = Relations(matrices=read, divisors=divisors, notes=tuple(notes))
     return Individuals(ids, partial(_with_clones, ids, ready), genotyped=True)
 
 
-def _by_markers(markers: Markers, summary: MarkerSummary, terms: Collection[str]) -> Relations:
-    panel, matrices = build_panel(markers, terms, inbred=summary.inbred)
-    notes = [*markers.genotypes.notes, *summary.notes()]
-    if "dominance" in terms and "dominance" not in matrices:
+def _by_markers(
+    markers: Markers, summary: MarkerSummary, terms: Collection[str], *, matrix_free: bool
+) -> Relations:
+    panel, matrices = build_panel(markers, () if matrix_free else terms, inbred=summary.inbred)
+    notes, products = [*markers.genotypes.notes, *summary.notes()], {}
+    if matrix_free:
+        from breeding_sim.data.marker_relationships import marker_products
+
+        products = marker_products(
+            markers, {"additive", *terms} - ({"dominance"} if summary.inbred else set())
+        )
+        panel = replace(panel, divisors={term: one.divisor for term, one in products.items()})
+    if matrix_free and "epistasis" in terms:
+        notes.append(
+            f"Epistasis needs a matrix, which holds at most {limits.MAX_INDIVIDUALS:,} individuals. So the "
+            f"default model has only {' and '.join(products)} values, and its residual takes up the rest."
+        )
+    if "dominance" in terms and "dominance" not in panel.divisors:
         cause = "The lines are inbred" if summary.inbred else "Heterozygosity does not vary at any marker"
         notes.append(f"{cause}, so there is no dominance matrix and models leave dominance out.")
-    relations = Relations(matrices=matrices, divisors=dict(panel.divisors), panel=panel, notes=tuple(notes))
+    relations = Relations(
+        matrices=matrices, products=products, divisors=dict(panel.divisors), panel=panel, notes=tuple(notes)
+    )
     return _with_clones(panel.ids, relations)
 
 
 def _with_clones(ids: Sequence[str], relations: Relations) -> Relations:
-    if not relations.matrices:
-        return relations
-    additive = relations.matrices["additive"]
-    diagonal, grouped, clones = np.diag(additive), np.zeros(len(ids), dtype=bool), []
-    for first, row in enumerate(additive):
-        same = np.flatnonzero(diagonal + diagonal[first] - 2 * row < 1e-9)
-        if len(same) > 1 and not grouped[first]:
-            grouped[same] = True
-            clones.append(tuple(ids[member] for member in same.tolist()))
+    if relations.products:
+        groups = relations.products["additive"].identical()
+    else:
+        groups = _identical(relations.matrices["additive"]) if relations.matrices else []
+    clones = [tuple(ids[member] for member in same.tolist()) for same in groups]
     note = (
         f"Found {counted(len(clones), 'group')} with identical genotypes, either clones or a sample "
         f"mix-up: {listed((' = '.join(group) for group in clones), 20)}. A group shares one genetic value."
     )
     return replace(relations, clones=tuple(clones), notes=(*relations.notes, *[note] * bool(clones)))
+
+
+def _identical(additive: Floats) -> list[Integers]:
+    diagonal, grouped, groups = np.diag(additive), np.zeros(len(additive), dtype=bool), list[Integers]()
+    for first, row in enumerate(additive):
+        same = np.flatnonzero(diagonal + diagonal[first] - 2 * row < 1e-9)
+        if len(same) > 1 and not grouped[first]:
+            grouped[same] = True
+            groups.append(same)
+    return groups
 
 
 def _unrelated(recorded: Sequence[str]) -> Individuals:

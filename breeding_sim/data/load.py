@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -10,7 +11,15 @@ from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.hybrids import Hybrids
 from breeding_sim.data.individuals import Sources, read_individuals
 from breeding_sim.data.markers import MarkerSummary
-from breeding_sim.data.options import Coding, DecimalMark, GenotypeOptions, GxE, MarkersIn, RecordOptions
+from breeding_sim.data.options import (
+    Coding,
+    DecimalMark,
+    GenotypeOptions,
+    GxE,
+    MarkersIn,
+    Matrices,
+    RecordOptions,
+)
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.readers.records import RecordSummary, TraitRows
@@ -115,13 +124,17 @@ def load_data(
     missing_calls: Sequence[str | float] = (),
     inbred: bool | None = None,
     terms: Collection[str] = GENETIC_TERMS,
+    matrices: Matrices = "if possible",
 ) -> LoadedData:
     """Read phenotypes with whatever relates their individuals, and join them by id.
 
     Each source is a path or a data frame; docs/input-files.md explains the formats and options. Several
     traits are fitted jointly. Only the matrices of `terms` are built; with none, the number of individuals
-    has no limit.
+    has no limit. Genotypes of too many individuals for matrices stay packed, unless `matrices` is `always`.
+    With `if quicker` they do so from 5,000 individuals with records, unless `terms` has epistasis.
     """
+    if matrices not in get_args(Matrices):
+        raise InputError(f"matrices is one of {', '.join(map(repr, get_args(Matrices)))}, not {matrices!r}.")
     stated = {**locals(), "where": where or {}, "index": index or {}}
     columns = RecordOptions.parse(
         {key: stated[key] for key in RecordOptions.model_fields}, origin="The choice of phenotype columns"
@@ -136,7 +149,7 @@ def load_data(
     if not traits:
         raise InputError("Name at least one trait.")
     tables = [TraitRows.read(phenotypes, columns, name) for name in traits]
-    individuals = read_individuals(sources, terms, tables)
+    individuals = read_individuals(sources, terms, tables, "always" if traits[1:] else matrices)
     records, record_summary, notes = read_trial(tables, individuals)
     relations = individuals.relate()
     dataset = trial_dataset(records, individuals, relations, columns)

@@ -9,7 +9,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data import limits
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.packed import DOSAGES
-from breeding_sim.data.relationships import LazyRelationships, MarkerTerm, divisor_of
+from breeding_sim.data.relationships import MARKER_TERMS, LazyRelationships, MarkerTerm, divisor_of
 from breeding_sim.errors import InputError
 
 
@@ -37,7 +37,15 @@ class MarkerRelationship:
 
     def __matmul__(self, columns: Floats) -> Floats:
         """In the precision of `columns`. Sixteen in single precision cost no more than one."""
-        return self._markers.packed.times(self._codes, self.marker_sums(columns)) / self.divisor
+        return self.values(self.marker_sums(columns)) / self.divisor
+
+    @property
+    def marker_count(self) -> int:
+        return len(self._codes)
+
+    def values(self, effects: Floats) -> Floats:
+        """Z · `effects`."""
+        return self._markers.packed.times(self._codes, effects)
 
     def marker_sums(self, columns: Floats) -> Floats:
         """Z′ · `columns`."""
@@ -57,6 +65,24 @@ class MarkerRelationship:
         codes = self._markers.centre(calls(np.arange(len(self._codes))), slice(None), self._term)
         return codes @ codes.T / self.divisor
 
+    def identical(self) -> list[Integers]:
+        """The groups of individuals whose codes are the same, and so give the same sums of random effects."""
+        effects = np.random.default_rng(0).standard_normal((self.marker_count, 2))
+        _, group, sizes = np.unique(self.values(effects), axis=0, return_inverse=True, return_counts=True)
+        members = np.split(np.argsort(group.ravel(), kind="stable"), np.cumsum(sizes)[:-1])
+        return sorted((own for own in members if len(own) > 1), key=min)
+
     @cached_property
     def _squares(self) -> Floats:
         return self._markers.packed.times(self._codes**2, np.ones(len(self._codes)))
+
+
+def marker_products(markers: Markers, terms: Collection[str]) -> dict[str, MarkerRelationship]:
+    """Of those terms that are sums over markers, and that vary."""
+    if terms and not markers.whole:
+        raise InputError(
+            f"More than {limits.MAX_INDIVIDUALS:,} individuals are fitted from packed calls, which must "
+            "be 0, 1, 2 or missing. Round the dosages, or use the method bpcrr."
+        )
+    products = {term: MarkerRelationship(markers, term) for term in MARKER_TERMS if term in terms}
+    return {term: one for term, one in products.items() if one.divisor}

@@ -15,6 +15,8 @@ Coding = Literal["0/1/2", "-1/0/1", "0/1", "dart"]
 MarkersIn = Literal["columns", "rows"]
 DecimalMark = Literal[".", ","]
 MapUnit = Literal["cM", "M", "Mb"]
+# When markers are made into matrices. Otherwise they stay packed, and only their products are known.
+Matrices = Literal["always", "if possible", "if quicker"]
 GxE = Literal["common", "factor", "unstructured"]
 
 PLINK_SUFFIXES = (".bed", ".bim", ".fam")

@@ -73,6 +73,7 @@ def trial_dataset(
         unrelated=relations.unrelated,
         gxe=options.gxe or default_gxe(records, unrelated=relations.unrelated),
         index=index_weights(phenotypes, options),
+        products=relations.products,
     )
 
 

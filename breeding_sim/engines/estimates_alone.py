@@ -9,7 +9,6 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data import limits, packed
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.marker_relationships import MarkerRelationship
-from breeding_sim.data.relationships import MARKER_TERMS
 from breeding_sim.engines import estimators
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.errors import InputError
@@ -95,7 +94,7 @@ def marker_effects(method: Method, fit: Fit, data: Dataset) -> Floats:
 
 
 def _iterates(method: Method, data: Dataset) -> bool:
-    able = ENGINES[method.engine].iterates and set(method.terms) <= {*MARKER_TERMS} and not method.components
+    able = bool(method.matrices) and not method.needs_matrices
     recorded = np.count_nonzero(np.bincount(data.records.individual))
     large = recorded > MOST_FACTORISED or len(data.ids) > limits.MAX_INDIVIDUALS
     return able and large and data.markers is not None and data.markers.whole

@@ -88,6 +88,8 @@ def marker_effect_table(fit: Fit, data: Dataset, panel: Panel, method: Method) -
         return table.assign(
             additive=sampled.mean, additive_sd=sampled.sd, inclusion_probability=sampled.inclusion
         )
+    if fit.effects_by_term:
+        return table.assign(**{term: effects.mean for term, effects in fit.effects_by_term.items()})
     if method.components:
         return table.assign(**component_marker_effects(method, fit, data))
     for term in MARKER_TERMS:

@@ -10,6 +10,7 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.load import LoadedData
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
+from breeding_sim.engines.gaussian.matrix_free import SIMULATIONS
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.chromosome_table import chromosome_table
 from breeding_sim.evaluation.combining_abilities import combining_abilities
@@ -82,7 +83,9 @@ def evaluate(
         )
     dataset, count = data.dataset, len(data.dataset.ids)
     views = 1 + sum(len(by.levels) for by in (dataset.records.environment, dataset.records.trait) if by)
-    draws = int(np.clip(_USUAL_DRAWN_VALUES // (count * views), 100, 1000)) if draws is None else draws
+    if draws is None:
+        usual = SIMULATIONS if dataset.products and method.matrices else 1000  # which it has solved already
+        draws = int(np.clip(_USUAL_DRAWN_VALUES // (count * views), 100, usual))
     _Request.parse({"top": top, "draws": draws, "seed": seed}, origin="An option of the fit")
     if draws > (most := max(_MOST_DRAWN_VALUES // (count * views), 100)):
         raise InputError(f"{count:,} individuals allow at most {most:,} draws of these values.")

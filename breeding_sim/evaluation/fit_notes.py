@@ -23,6 +23,12 @@ def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
     variances = f", with the variances {listed(terms, len(terms))}" if terms else ""
     is_sampled = method.engine in ("quadrature", "chromosomes") and "effective_draws" in fit.diagnostics
     notes = [f"Fitted {method.name} by {'sampling' if is_sampled else method.engine}{variances}."]
+    if "sd_error" in (found := fit.diagnostics):
+        notes.append(
+            f"No matrix was formed. The numerical error is about {found['sd_error']:.1%} of each value's sd, "
+            f"{found['variance_error']:.2f} posterior sds in the variances, and "
+            f"{max(found['value_error'], 0.001):.3f} or less in the values at those variances."
+        )
     if absent := [term for term in method.terms if term not in fit.variances]:
         notes.append(f"Left {' and '.join(absent)} out of the model: the data cannot show it.")
     if fit.forecast and "dominance" in data.dataset.relationships and "dominance" not in method.terms:
@@ -65,8 +71,8 @@ def heterosis_warnings(method: Method, fit: Fit, data: Dataset) -> tuple[str, ..
         return ()
     if (components := components_by_term(data, method).get("dominance")) is not None:
         own = np.einsum("ij,ij->i", components.scores, components.scores)
-    elif "dominance" in data.relationships:
-        own = data.relationships["dominance"].diagonal()
+    elif "dominance" in data.related:
+        own = data.related["dominance"].diagonal()
     else:
         return ()
     # Stray calls among the lines with records do not show what a hybrid's heterozygosity does.

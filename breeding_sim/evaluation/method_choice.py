@@ -23,6 +23,8 @@ _MOST_RECORDS_WITH_DOMINANCE = 4000
 def default_for(data: LoadedData) -> str:
     """Each further matrix makes a structured model many times slower, and its individual effect stands in."""
     dataset = data.dataset
+    if dataset.products:
+        return "AD-tree-broad" if "dominance" in dataset.products else "A-tree-broad"
     if not (has_layers(dataset) or data.hybrids):
         return DEFAULT_METHOD
     affordable = data.hybrids or len(dataset.records) <= _MOST_RECORDS_WITH_DOMINANCE
@@ -123,7 +125,7 @@ def _check_tree(method: Method, data: Dataset) -> None:
     """
     if not isinstance(method.prior, Tree):
         return
-    genetic = [term for term in GENETIC_TERMS if term in data.relationships]
+    genetic = [term for term in GENETIC_TERMS if term in data.related]
     available = [*genetic, *(term.name for term in independent_terms(data)), "residual"]
     if has_layers(data):
         available = list(build_model(method, data).names)

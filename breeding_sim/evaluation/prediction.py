@@ -31,13 +31,14 @@ from breeding_sim.errors import InputError
 from breeding_sim.evaluation import new_crosses
 from breeding_sim.evaluation.fit_notes import NO_HETEROSIS
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
-from breeding_sim.evaluation.scorers import ByEffects, ByModel, ByPedigree, Scored, View
+from breeding_sim.evaluation.scorers import ByEffects, ByModel, ByNormalEffects, ByPedigree, Scored, View
 from breeding_sim.evaluation.value_table import best_first, stacked, with_ranks
 
 # Each pass over the markers relates this many pairs of a candidate and a training individual.
 PAIRS_PER_PASS = 20_000_000
 # The engine holds every candidate's moments at every node, so it takes fewer at a time.
 CANDIDATES_PER_FIT, CANDIDATES_AT_FEW_NODES = 2_500, 10_000
+CANDIDATES_BY_EFFECTS = 100_000  # each batch reads all of the genotypes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -171,7 +172,7 @@ class _Found:
         notes = [*self.notes, f"Predicted {description.trait} for {count}, by {description.method.name}."]
         if "dominance" in description.method.terms and "dominance" not in values:
             notes.append(f"The fit has no dominance. {NO_HETEROSIS}")
-        if (panel := self.saved.panel) and (known := sorted(set(values["id"]) & set(panel.ids))):
+        if known := sorted(set(values["id"]) & set(self.saved.genotyped_ids)):
             notes.append(f"Also in the fit, but scored here from their new genotypes: {listed(known)}.")
         return Prediction(
             values,
@@ -187,13 +188,22 @@ class _Found:
 def _score_genotypes(found: _Found, aligned: Genotypes) -> None:
     saved, panel = found.saved, found.saved.panel
     assert panel is not None
-    scorer = (ByEffects if saved.marker_effects else ByPedigree if saved.lineage else ByModel)(saved)
+    kind = ByEffects if saved.marker_effects else ByPedigree if saved.lineage else ByModel
+    scorer = ByNormalEffects(saved) if saved.effects_by_term else kind(saved)
     most = (
         CANDIDATES_AT_FEW_NODES
         if isinstance(scorer, ByModel) and scorer.has_few_nodes
         else CANDIDATES_PER_FIT
     )
-    for members in _batches(len(aligned.ids), PAIRS_PER_PASS // len(panel.ids)):
+    per_pass = PAIRS_PER_PASS // len(panel.ids)
+    if saved.effects_by_term:
+        per_pass = most = CANDIDATES_BY_EFFECTS
+        draws = len(next(iter(saved.effects_by_term.values())).deviations)
+        found.notes.append(
+            f"The sds come from {draws} draws of the marker effects, so each has an error of about "
+            f"{(2 * draws) ** -0.5:.0%}."
+        )
+    for members in _batches(len(aligned.ids), per_pass):
         related = found.relate(aligned.of_individuals(members))
         uncalled = scorer.typical_relationship * panel.markers.reach.uncalled(related.genotypes)
         for batch in _batches(len(related.ids), most):

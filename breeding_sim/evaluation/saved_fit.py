@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
+from breeding_sim.data import limits
 from breeding_sim.data.archives import check_format, reading_archive
 from breeding_sim.data.components import PrincipalComponents, load_components, save_components
 from breeding_sim.data.dataset import Dataset, Grouping, Records
@@ -18,13 +19,14 @@ from breeding_sim.data.load import LoadedData
 from breeding_sim.data.options import GxE
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.panel_file import load_panel, save_panel
+from breeding_sim.data.relationships import MARKER_TERMS, MarkerTerm
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fit_results import FitResults
 from breeding_sim.files import write_text
 from breeding_sim.model.additive_forms import chosen_components
 from breeding_sim.model.marker_effects import MarkerEffects
 from breeding_sim.model.methods import MARKER_ENGINES, Method
-from breeding_sim.model.unmarked import share_between_markers
+from breeding_sim.model.unmarked import share_between_markers, typical_relationship
 from breeding_sim.settings import Settings
 from breeding_sim.version import __version__
 
@@ -38,6 +40,7 @@ _DESCRIPTION, _RECORDS, _PANEL, _EFFECTS, _COMPONENTS, _PEDIGREE, _PARENTS = FIL
     ),
 )
 _RECORD_ARRAYS = ("individual", "response", "weights", "fixed")
+_SAMPLED_INDIVIDUALS = 1000
 _HYBRID_ARRAYS = ("parents", "pairs", "is_line", "relationship", "terms")
 
 RelatedBy = Literal[
@@ -69,6 +72,9 @@ class Description(Settings):
     index: tuple[float, ...] | None = None
     permanent: bool = True
     maternal: bool = False
+    # The terms whose marker effects stand for the model, since it is too large to fit again with candidates.
+    saved_effects: tuple[MarkerTerm, ...] = ()
+    typical_relationship: float = 1.0  # of an individual with itself, for those effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +86,8 @@ class SavedFit:
     components: PrincipalComponents | None
     lineage: Lineage | None
     hybrids: Hybrids | None
+    effects_by_term: Mapping[MarkerTerm, MarkerEffects]
+    genotyped_ids: tuple[str, ...]  # with `effects_by_term`, the panel is only a sample of them
 
     def dataset(self, ids: tuple[str, ...], matrices: Mapping[str, Floats], **relations: Any) -> Dataset:
         choices = self.description.model_dump(include={"maternal", "gxe", "index"})
@@ -89,6 +97,7 @@ class SavedFit:
 def save_fit(results: FitResults, out: Path) -> None:
     """Users' records and genotypes are copied only where they can serve a prediction."""
     records, hybrids = results.data.dataset.records, results.data.hybrids
+    effects = results.fit.effects_by_term if len(results.data.dataset.ids) > limits.MAX_INDIVIDUALS else {}
     description = Description(
         format_version=FORMAT_VERSION,
         written_by=f"breeding-sim {__version__}",
@@ -107,11 +116,13 @@ def save_fit(results: FitResults, out: Path) -> None:
         index=results.data.dataset.index,
         permanent=records.permanent,
         maternal=results.data.dataset.maternal,
+        saved_effects=tuple(term for term in MARKER_TERMS if term in effects),
+        typical_relationship=typical_relationship(results.method, results.data.dataset) if effects else 1.0,
     )
     write_text(out / _DESCRIPTION, description.model_dump_json(indent=1))
     if description.related_by not in _CANNOT_PREDICT and results.method.terms:
         if panel := (hybrids or results.data).panel:
-            save_panel(panel, out / _PANEL)
+            save_panel(_sample_of(panel) if effects else panel, out / _PANEL)
         groupings = np.array([grouping.codes for grouping in records.groupings.values()], dtype=int)
         arrays = {name: getattr(records, name) for name in _RECORD_ARRAYS}
         arrays |= {
@@ -129,7 +140,22 @@ def save_fit(results: FitResults, out: Path) -> None:
             arrays = {name: own for name in _HYBRID_ARRAYS if (own := getattr(hybrids, name)) is not None}
             np.savez_compressed(out / _PARENTS, **arrays)
     if results.fit.marker_effects is not None:
-        np.savez(out / _EFFECTS, **vars(results.fit.marker_effects))
+        np.savez(out / _EFFECTS, **_arrays_of(results.fit.marker_effects))
+    if effects:
+        arrays = {f"{term}/{key}": own for term in effects for key, own in _arrays_of(effects[term]).items()}
+        np.savez(out / _EFFECTS, ids=np.array(results.data.dataset.ids), **arrays)
+
+
+def _arrays_of(effects: MarkerEffects) -> dict[str, Any]:
+    return {name: value for name, value in vars(effects).items() if value is not None}
+
+
+def _sample_of(panel: Panel) -> Panel:
+    """Enough individuals to check candidates' alleles against, and no matrix to relate them by."""
+    rows = np.unique(np.linspace(0, len(panel.ids) - 1, _SAMPLED_INDIVIDUALS).astype(int))
+    calls = panel.markers.packed.of_individuals(rows)
+    genotypes = replace(panel.markers.genotypes.of_individuals(rows), read=calls)
+    return replace(panel, markers=replace(panel.markers, genotypes=genotypes), divisors={})
 
 
 def load_fit(folder: Path) -> SavedFit:
@@ -157,7 +183,6 @@ def load_fit(folder: Path) -> SavedFit:
             position=arrays.get("position"),
             permanent=description.permanent,
         )
-    effects = _read_effects(folder / _EFFECTS) if description.method.engine in MARKER_ENGINES else None
     components = load_components(folder / _COMPONENTS) if description.method.components else None
     panel = load_panel(folder / _PANEL) if description.related_by in _WITH_PANEL else None
     lineage = hybrids = None
@@ -168,7 +193,14 @@ def load_fit(folder: Path) -> SavedFit:
         with reading_archive(folder / _PARENTS, "the parents of a saved fit") as arrays:
             parents, terms = (tuple(arrays[name].tolist()) for name in ("parents", "terms"))
             hybrids = Hybrids(parents, arrays["pairs"], arrays["is_line"], arrays.get("relationship"), terms)
-    return SavedFit(description, records, panel, effects, components, lineage, hybrids)
+    effects, by_term, ids = None, {}, panel.ids if panel else ()
+    if description.saved_effects or description.method.engine in MARKER_ENGINES:
+        with reading_archive(folder / _EFFECTS, "the marker effects of a saved fit") as arrays:
+            if by_term := {term: _effects_of(arrays, f"{term}/") for term in description.saved_effects}:
+                ids = tuple(arrays["ids"].tolist())
+            else:
+                effects = _effects_of(arrays, "")
+    return SavedFit(description, records, panel, effects, components, lineage, hybrids, by_term, ids)
 
 
 def _related_by(data: LoadedData) -> RelatedBy:
@@ -179,9 +211,9 @@ def _related_by(data: LoadedData) -> RelatedBy:
     return "markers" if data.panel else "nothing" if data.dataset.unrelated else "matrices"
 
 
-def _read_effects(path: Path) -> MarkerEffects:
-    with reading_archive(path, "the marker effects of a saved fit") as arrays:
-        return MarkerEffects(deviation_unit=float(arrays.pop("deviation_unit")), **arrays)
+def _effects_of(arrays: Mapping[str, Any], prefix: str) -> MarkerEffects:
+    own = {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
+    return MarkerEffects(**{key: array[()] for key, array in own.items()})  # a lone number is no array
 
 
 def _read_description(file: Path) -> Description:

@@ -188,6 +188,32 @@ class ByEffects:
         return {_OVERALL: scored}
 
 
+class ByNormalEffects:
+    """The marker effects of a fit that was too large for matrices, term by term."""
+
+    def __init__(self, saved: SavedFit) -> None:
+        assert saved.panel is not None
+        self._effects, self._markers = saved.effects_by_term, saved.panel.markers
+        self.typical_relationship = saved.description.typical_relationship
+
+    def score(self, related: NewRelationships, batch: Integers) -> dict[View, Scored]:
+        draws, variances, unrecorded = dict[str, Floats](), dict[str, float](), dict[str, Floats]()
+        for term, effects in self._effects.items():
+            assert effects.variance is not None and effects.prior_share is not None
+            genotypes = related.genotypes.of_individuals(batch)
+            draws[term], squares = effects.draws_and_squares(self._markers, genotypes, term)
+            variances[term], unrecorded[term] = (
+                effects.variance,
+                effects.variance * effects.prior_share * squares,
+            )
+        draws["genetic"], variances["genetic"] = np.sum([*draws.values()], axis=0), sum(variances.values())
+        values = {
+            effect: NormalMixture.normal(own.mean(axis=0), own.std(axis=0, ddof=1))
+            for effect, own in draws.items()
+        }
+        return {_OVERALL: Scored(values, variances, unrecorded)}
+
+
 def _unless_failed(fit: Fit) -> Fit:
     if fit.status == Status.FAILED:
         raise InputError(f"The fit with these candidates failed. {fit.message}")

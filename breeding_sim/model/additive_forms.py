@@ -35,6 +35,8 @@ def vanraden_factor(data: Dataset) -> float:
     """Z Z′ / 2 Σ p(1 − p) over the dataset's matrix. A ready one has no frequencies, and keeps its scale."""
     if data.markers is None:
         return 1.0
+    if data.products:
+        return data.products["additive"].divisor / data.markers.vanraden_divisor
     additive = data.relationships["additive"]
     return data.component_cache.vanraden_trace(data.markers, additive) / additive.trace()
 

@@ -87,6 +87,8 @@ class Fit(Displayed):
     draw: Callable[[int, np.random.Generator], Draws] | None = None  # at most that many joint draws
     traces: Mapping[str, Floats] = field(default_factory=dict)  # chains × draws of what a sampler watched
     marker_effects: MarkerEffects | None = None  # from a method that samples them
+    # Those of a fit without matrices, by genetic term. They serve predictions, as no matrix can.
+    effects_by_term: Mapping[str, MarkerEffects] = field(default_factory=dict)
     unmarked: Floats | float = 0.0  # each individual's share that markers miss, which `values` allow for
     left_out: Mapping[str, float] = field(default_factory=dict)  # likewise by term, in unused components
     chromosome_shares: Sample | None = None  # of the model's additive variance

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,23 +12,44 @@ from breeding_sim.arrays import Floats
 if TYPE_CHECKING:  # planning a study must not import pandas
     from breeding_sim.data.genotypes import Genotypes
     from breeding_sim.data.markers import Markers
+    from breeding_sim.data.relationships import MarkerTerm
 
 
 @dataclass(frozen=True, eq=False)
 class MarkerEffects:
-    """Of one copy of each counted allele. Joint draws are `mean` + `deviation_unit` × `deviations`."""
+    """Of one copy of each counted allele or, for dominance, of being heterozygous.
+
+    Joint draws are `mean` + `deviation_unit` × `deviations`.
+    """
 
     mean: Floats
     sd: Floats
-    inclusion: Floats  # the posterior probability of any effect
     deviations: Floats  # draws × markers, in half precision
     deviation_unit: float
+    inclusion: Floats | None = None  # the posterior probability of any effect, where that can be none
+    variance: float | None = None  # of the term, where all effects have one normal prior
+    prior_share: float | None = None  # of that variance, for each effect
+
+    @classmethod
+    def of_draws(cls, mean: Floats, draws: Floats, variance: float, prior_share: float) -> Self:
+        deviations = draws - mean.astype(draws.dtype)
+        sd = deviations.std(axis=0, ddof=1).astype(float)
+        unit = float(sd.max()) or 1.0
+        return cls(mean, sd, (deviations / unit).astype(np.float16), unit, None, variance, prior_share)
 
     def genetic_draws(self, markers: Markers, aligned: Genotypes) -> Floats:
         """Draws × individuals, for the training genotypes or those that `match_markers` has aligned."""
-        mean, deviations = np.zeros(len(aligned.ids)), np.zeros((len(self.deviations), len(aligned.ids)))
+        return self.draws_and_squares(markers, aligned, "additive")[0]
+
+    def draws_and_squares(
+        self, markers: Markers, aligned: Genotypes, term: MarkerTerm
+    ) -> tuple[Floats, Floats]:
+        """The same for either term, with each individual's sum of squared codes."""
+        mean, squares = np.zeros((2, len(aligned.ids)))
+        deviations = np.zeros((len(self.deviations), len(aligned.ids)))
         for block, dosages in aligned.blocks():
-            codes = markers.centre(dosages, block, "additive")
+            codes = markers.centre(dosages, block, term)
             mean += codes @ self.mean[block]
+            squares += np.einsum("ij,ij->i", codes, codes)
             deviations += self.deviations[:, block].astype(np.float32) @ codes.T.astype(np.float32)
-        return mean + self.deviation_unit * (deviations - deviations.mean(axis=0))
+        return mean + self.deviation_unit * (deviations - deviations.mean(axis=0)), squares

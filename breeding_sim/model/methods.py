@@ -107,6 +107,11 @@ class Method(Displayed, Settings):
         return () if self.components or self.engine in MARKER_ENGINES else self.terms
 
     @property
+    def needs_matrices(self) -> bool:
+        """Whether products with the markers cannot stand for its `matrices`."""
+        return bool(self.matrices) and ("epistasis" in self.terms or not ENGINES[self.engine].iterates)
+
+    @property
     def needs_markers(self) -> bool:
         widens = self.allow_for_unmarked and bool(self.terms)
         decomposes = self.by_chromosome or (self.components is not None and "dominance" in self.terms)

@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from breeding_sim.arrays import Floats
+from breeding_sim.data import limits
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.errors import InputError
 from breeding_sim.model.additive_forms import component_terms, on_vanraden_scale
@@ -144,12 +145,15 @@ def build_model(method: Method, data: Dataset, *, matrix_free: bool = False) -> 
             f"The random effects have {levels:,} levels in all, and the {method.engine} engine takes at most "
             f"{MOST_DENSE_LEVELS:,}. REML and quadrature take more."
         )
-    if has_layers(data) or levels > MOST_DENSE_LEVELS:
+    is_packed = bool(data.products and method.matrices)
+    if has_layers(data) or (levels > MOST_DENSE_LEVELS and not is_packed):
         return _with_layout(method, data)
     # PC splits and the other engines are written for matrices.
     scores_suffice = engine.takes_scores and isinstance(method.prior, BroadTree | Ridge | Components)
     genetic = _genetic_terms(method, data, scores_suffice=scores_suffice, matrix_free=matrix_free)
     if engine.takes_layers and len(genetic) + len(independent) >= MOST_VARIANCES:
+        if is_packed:
+            raise InputError(f"Without matrices the limit is {MOST_VARIANCES} variances. Fit fewer terms.")
         return _with_layout(method, data)
     spread = method.components.spread if method.components and method.by_chromosome else None
     return Model(data.records, (*genetic, *independent), method.prior, chromosome_spread=spread)
@@ -160,6 +164,11 @@ def check_engine(method: Method, data: Dataset) -> None:
     engine = ENGINES[method.engine]
     if engine.takes == "records" and data.records.trait:
         raise InputError(f"{method.name} takes one trait at a time.")
+    if data.products and method.needs_matrices:
+        raise InputError(
+            f"{method.name} needs relationship matrices, and these {len(data.ids):,} individuals have none: "
+            f"the limit is {limits.MAX_INDIVIDUALS:,}. {limits.WITHOUT_MATRICES}"
+        )
     if method.by_chromosome != engine.takes_chromosomes:
         raise InputError(f"{method.name} cannot be fitted by the {method.engine} engine.")
     if method.by_chromosome and has_layers(data):

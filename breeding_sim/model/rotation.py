@@ -88,11 +88,12 @@ def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares)
 
 
 def compress(
-    records: Records, terms: Sequence[Term], response: Floats, fixed: Floats
+    records: Records, terms: Sequence[Term], response: Floats, fixed: Floats, most_effects: float = np.inf
 ) -> tuple[Floats, Floats, list[sparse.csr_array]]:
     """The response, fixed basis and terms' designs, in an orthonormal basis of the designs' joint span.
 
     The basis is each individual's weighted mean, then what the other effects reach within individuals.
+    That takes a dense matrix of those effects, so with more than `most_effects` it is the records themselves.
     """
     rows, root_weights = np.arange(len(records)), np.sqrt(records.weights)
     recorded, individual = np.unique(records.individual, return_inverse=True)
@@ -103,14 +104,12 @@ def compress(
         starts = np.minimum(np.arange(rows + 1), len(level))
         return sparse.csr_array((values, level, starts), shape=(rows, term.size))
 
-    if len(recorded) == len(records):
+    within_individuals = [term for term in terms if not np.array_equal(term.level, records.individual)]
+    effects = fixed.shape[1] + sum(term.size for term in within_individuals)
+    if len(recorded) == len(records) or effects > most_effects:
         return response, fixed, [incidence(root_weights, term.level, term, len(rows)) for term in terms]
 
-    varying = {
-        term: incidence(root_weights, term.level, term, len(rows))
-        for term in terms
-        if not np.array_equal(term.level, records.individual)
-    }
+    varying = {term: incidence(root_weights, term.level, term, len(rows)) for term in within_individuals}
     means = sparse.csr_array((root_weights / np.sqrt(totals[individual]), (individual, rows)))
     others = sparse.hstack([sparse.csr_array(fixed), *varying.values()]).tocsr()
     others.data /= np.sqrt(np.maximum(np.bincount(others.indices, others.data**2), 1e-300))[others.indices]

@@ -1,6 +1,6 @@
 """The random terms of the mixed model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -98,7 +98,7 @@ def matrix_terms(data: Dataset, names: Sequence[str], *, matrix_free: bool = Fal
     in their level of a factor.
     """
     records, count = data.records, len(data.ids)
-    if matrix_free:
+    if matrix_free or data.products:
         known = [Term(n, count, records.individual, products=p) for n, p in _products(data, names).items()]
     else:
         present = [name for name in names if name in data.relationships]
@@ -109,13 +109,12 @@ def matrix_terms(data: Dataset, names: Sequence[str], *, matrix_free: bool = Fal
     return terms
 
 
-def _products(data: Dataset, names: Sequence[str]) -> dict[str, "MarkerRelationship"]:
-    from breeding_sim.data.marker_relationships import MarkerRelationship
-    from breeding_sim.data.relationships import MARKER_TERMS
+def _products(data: Dataset, names: Sequence[str]) -> Mapping[str, "MarkerRelationship"]:
+    from breeding_sim.data.marker_relationships import marker_products
 
     assert data.markers is not None
-    products = {term: MarkerRelationship(data.markers, term) for term in MARKER_TERMS if term in names}
-    return {term: one for term, one in products.items() if one.divisor}
+    held = {term: one for term, one in data.products.items() if term in names}
+    return held if data.products else marker_products(data.markers, names)
 
 
 def shows_in_records(term: Term, records: Records) -> bool:

@@ -150,7 +150,7 @@ def test_unreadable_files(tmp_path):
 def test_too_many_individuals_are_refused_unless_no_matrix_is_wanted(monkeypatch, name):
     monkeypatch.setattr(limits, "MAX_INDIVIDUALS", 39)
     with pytest.raises(InputError, match="more than 39 individuals"):
-        load_base(genotypes=CASES / name)
+        load_base(genotypes=CASES / name, matrices="always")
     assert load_base(genotypes=CASES / name, terms=()).dataset.relationships == {}
 
 

@@ -131,7 +131,19 @@ def test_components_need_no_matrix_and_so_run_above_the_dense_limit(tmp_path, mo
     assert above["crps"] == pytest.approx(below["crps"], rel=1e-3)
     for out in ("above", "fresh"):
         with pytest.raises(InputError, match="90 individuals, and the limit for methods with relationship"):
-            run_jobs(study_in(tmp_path, **keys, methods=["A-REML"]), tmp_path / out)
+            run_jobs(study_in(tmp_path, **keys, methods=["A-ML"]), tmp_path / out)
+
+
+@pytest.mark.parametrize("simulate", ["once", "each_replicate"])
+def test_a_study_above_the_dense_limit_fits_from_packed_calls(simulate, tmp_path, monkeypatch):
+    source = SMALL | {"traits": SMALL["traits"][:1], "simulate": simulate}
+    study = study_in(tmp_path, source=source, whole_methods=[], methods=["AD-tree-broad"], replicates=1)
+    below = run_jobs(study, tmp_path / "below").groupby("metric", observed=True)["value"].mean()
+    monkeypatch.setattr(limits, "MAX_INDIVIDUALS", 89)
+    above = run_jobs(study, tmp_path / "above").groupby("metric", observed=True)["value"].mean()
+    assert above["stable"] == 1
+    for metric in ("correlation_genetic", "variance_dominance"):
+        assert above[metric] == pytest.approx(below[metric], rel=0.01)
 
 
 def test_the_variance_of_a_whole_fit_is_that_of_the_exact_posterior():

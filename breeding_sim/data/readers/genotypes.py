@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from breeding_sim.data.genotypes import Genotypes
-from breeding_sim.data.limits import check_individuals
+from breeding_sim.data.limits import check_calls, check_individuals
 from breeding_sim.data.markers import Markers, MarkerSummary, select_markers
 from breeding_sim.data.names import check_ids
 from breeding_sim.data.options import PLINK_SUFFIXES, GenotypeOptions, TableOptions
@@ -67,6 +67,8 @@ def read_markers(
     genotypes = read_genotypes(
         source, options, known_ids={*known_ids, *mapped}, max_individuals=max_individuals
     )
+    if max_individuals is not None:
+        check_calls(len(genotypes.ids), len(genotypes.markers))
     ids, notes = as_recorded(genotypes.ids, known_ids, options.id_map)
     if options.marker_map:
         genotypes = on_map(genotypes, options.marker_map)

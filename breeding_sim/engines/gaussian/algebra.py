@@ -51,30 +51,39 @@ def symmetric_inverse(factor: Floats) -> Floats:
 
 
 def conjugate_gradients(
-    multiply: Callable[[Floats, Integers], Floats], typical_inverse: Floats, columns: Floats
+    multiply: Callable[[Floats, Integers], Floats],
+    typical_inverse: Floats | Callable[[Floats], Floats],
+    columns: Floats,
+    goals: Floats | float | None = None,
+    most_steps: int | None = None,
+    follow: Callable[[Floats, Integers], None] | None = None,
 ) -> Floats:
     """Solve a different positive definite system for each column, all at once.
 
     `multiply` takes vectors and the numbers of their systems. The closer those are to the typical one,
-    the fewer steps it takes.
+    the fewer steps it takes. `goals` are for the remainders' squared lengths, by that inverse.
+    `follow` is told how much of the vectors last multiplied goes into the solutions of which systems.
     """
     solution, remainder = np.zeros_like(columns), columns.copy()
-    direction = typical_inverse @ remainder
+    precondition = typical_inverse if callable(typical_inverse) else typical_inverse.__matmul__
+    direction = precondition(remainder)
     size = np.einsum("ij,ij->j", remainder, direction)
     goal, active = (1e-8 if size.dtype == np.float32 else 1e-10) * size, np.arange(columns.shape[1])
-    for _ in range(100 + 20 * len(columns)):
-        image = multiply(direction, active)
-        step = size / np.einsum("ij,ij->j", direction, image)
-        solution[:, active] += step * direction
-        remainder -= step * image
-        preconditioned = typical_inverse @ remainder
-        size, previous = np.einsum("ij,ij->j", remainder, preconditioned), size
-        direction = preconditioned + size / previous * direction
-        unsolved = size > goal[active]
-        if not unsolved.any():
+    goal = goal if goals is None else np.broadcast_to(goals, size.shape)
+    for _ in range(most_steps or 100 + 20 * len(columns)):
+        if not (unsolved := size > goal[active]).any():
             return solution
         active, size = active[unsolved], size[unsolved]
         remainder, direction = remainder[:, unsolved], direction[:, unsolved]
+        image = multiply(direction, active)
+        step = size / np.einsum("ij,ij->j", direction, image)
+        solution[:, active] += step * direction
+        if follow:
+            follow(step, active)
+        remainder -= step * image
+        preconditioned = precondition(remainder)
+        size, previous = np.einsum("ij,ij->j", remainder, preconditioned), size
+        direction = preconditioned + size / previous * direction
     raise np.linalg.LinAlgError("Conjugate gradients did not converge.")
 
 

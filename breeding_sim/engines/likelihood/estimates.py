@@ -6,6 +6,7 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
+from breeding_sim.engines.gaussian.system import System
 from breeding_sim.model.distributions import NormalMixture, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
@@ -16,9 +17,16 @@ NO_GUESSES = BroadTree(heritability=None, additive_share=None, dominance_share=N
 _TOLERANCE = 0.03  # in posterior sds
 
 
-def fit_at(model: Model, variances: Floats, covariance: Floats, failure: str, evaluations: int) -> Fit:
+def fit_at(
+    model: Model,
+    variances: Floats,
+    covariance: Floats,
+    failure: str,
+    evaluations: int,
+    given: System | None = None,
+) -> Fit:
     """As if the variances were true. `covariance` is theirs; `failure` is empty after convergence."""
-    system = ContrastSystem(model)
+    system = given or ContrastSystem(model)
 
     def draw(count: int, rng: np.random.Generator) -> Draws:
         repeated = np.tile(variances, (count, 1))

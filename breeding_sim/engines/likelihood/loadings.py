@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.deviance import Deviance
 from breeding_sim.engines.gaussian.iterative import IterativeSystem
 from breeding_sim.engines.gaussian.targets import FEW_CONTRASTS
-from breeding_sim.engines.likelihood.newton import NewtonOptions, likeliest_start, maximise
+from breeding_sim.engines.likelihood.newton import (
+    LONGEST_LAST_STEP,
+    NewtonOptions,
+    even_start,
+    iterate,
+    likeliest_start,
+    maximise,
+)
 from breeding_sim.engines.quadrature.rays import Ray
 from breeding_sim.model.fit import Loadings
 from breeding_sim.model.model import Model
-
-# Twice the last step's squared length in standard errors. It is about as long as the probes' error.
-_LONGEST_LAST_STEP = 0.2
 
 
 def restricted(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Loadings:
@@ -31,21 +34,12 @@ def _factorised(model: Model, deviance: Deviance, options: NewtonOptions) -> Loa
     if (contrasts := len(model.rotated.contrasts)) <= FEW_CONTRASTS:
         start, enough = likeliest_start(deviance), 0.0
     else:  # the error that a step leaves in the values falls with their number
-        start, enough = _even_start(model), min((contrasts / 2000) ** 2, _LONGEST_LAST_STEP)
+        start, enough = even_start(model), min((contrasts / 2000) ** 2, LONGEST_LAST_STEP)
     point, _, failure, _ = maximise(model, deviance.at, start, options, enough)
     return Loadings(model.rotated.loadings(np.outer(point.variances[:-1], point.solution)), failure)
 
 
 def _iterated(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Loadings:
     system = IterativeSystem(model, rng)
-    point, _, failure, _ = maximise(
-        model, system.evaluate, _even_start(model), options, _LONGEST_LAST_STEP, system.noise
-    )
+    point, failure = iterate(model, system, options)
     return Loadings(system.loadings(point), failure or point.failure)
-
-
-def _even_start(model: Model) -> Floats:
-    """Half of the records' variance is residual, and the terms share the rest."""
-    count = len(model.terms)
-    shares = np.append(np.full(count, 1 / (count * model.records.weights.mean())), 1) / 2
-    return shares * model.least_squares.trait_variance

@@ -9,6 +9,9 @@ from scipy import linalg, optimize
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.deviance import Deviance
+from breeding_sim.engines.gaussian.iterative import IterativeSystem, Projected
+from breeding_sim.engines.gaussian.large_fits import fit_without_matrices
+from breeding_sim.engines.gaussian.matrix_free import MatrixFreeSystem
 from breeding_sim.engines.gaussian.system import Evaluation
 from breeding_sim.engines.likelihood.estimates import allow_for_estimation, fit_at
 from breeding_sim.model.fit import Fit
@@ -17,6 +20,8 @@ from breeding_sim.settings import Settings
 
 _LEAST_RESIDUAL = 1e-8  # as a share of the trait's variance
 _CONVERGED = 1e-11  # the fall in deviance that one more step promises
+# Twice the last step's squared length in standard errors. It is about as long as the probes' error.
+LONGEST_LAST_STEP = 0.2
 
 Evaluated = TypeVar("Evaluated", bound=Evaluation)
 
@@ -39,10 +44,40 @@ def _fit(model: Model, options: NewtonOptions, rng: np.random.Generator, *, rest
         from breeding_sim.engines.structured.engine import fit_likelihood
 
         return fit_likelihood(model, restricted=restricted, rng=rng, **options.model_dump())
-    deviance = Deviance.of(model.rotated, restricted=restricted)
-    point, covariance, failure, steps = maximise(model, deviance.at, likeliest_start(deviance), options)
-    fit = fit_at(model, point.variances, covariance, failure, steps)
+    if model.is_matrix_free:
+        fit = _without_matrices(model, options, rng)
+    else:
+        deviance = Deviance.of(model.rotated, restricted=restricted)
+        point, covariance, failure, steps = maximise(model, deviance.at, likeliest_start(deviance), options)
+        fit = fit_at(model, point.variances, covariance, failure, steps)
     return fit if options.variances_as_known else allow_for_estimation(fit, model, rng)
+
+
+def _without_matrices(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Fit:
+    """By the restricted likelihood."""
+
+    def fit_with(system: MatrixFreeSystem) -> Fit:
+        point, covariance, failure, steps = maximise(model, system.evaluate, system.centre, options)
+        return fit_at(model, point.variances, covariance, failure, steps, system)
+
+    return fit_without_matrices(
+        model, lambda subspace: iterate(model, subspace, options)[0].variances, fit_with, rng
+    )
+
+
+def iterate(model: Model, system: IterativeSystem, options: NewtonOptions) -> tuple[Projected, str]:
+    """The best point as far as the probes can tell, and why it may not be the best."""
+    point, _, failure, _ = maximise(
+        model, system.evaluate, even_start(model), options, LONGEST_LAST_STEP, system.noise
+    )
+    return point, failure
+
+
+def even_start(model: Model) -> Floats:
+    """Half of the records' variance is residual, and the terms share the rest."""
+    count = len(model.terms)
+    shares = np.append(np.full(count, 1 / (count * model.records.weights.mean())), 1) / 2
+    return shares * model.least_squares.trait_variance
 
 
 def maximise(

@@ -4,11 +4,15 @@ from functools import cache, partial
 
 import numpy as np
 
+from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.equations import EquationSystem
+from breeding_sim.engines.gaussian.iterative import IterativeSystem
+from breeding_sim.engines.gaussian.large_fits import fit_without_matrices
 from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.averaging import Integrated
+from breeding_sim.engines.quadrature.mode import climb
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.model.distributions import DeferredSample, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
@@ -18,11 +22,17 @@ from breeding_sim.model.variances import PROPORTIONS
 
 
 def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> Fit:
-    """Quadrature is deterministic. A model with a structure has too many parameters, and is sampled."""
+    """Quadrature with matrices is deterministic. A model with a structure is sampled instead."""
     if model.structure:
         from breeding_sim.engines.structured.engine import fit_posterior
 
         return fit_posterior(model, options.effective_draws, rng)
+    if model.is_matrix_free:
+
+        def search(subspace: IterativeSystem) -> Floats:
+            return climb(subspace, model.prior, model.least_squares, noise=subspace.noise).point.variances
+
+        return fit_without_matrices(model, search, lambda system: _fit(model, system, options), rng)
     system = ContrastSystem(model, options.tolerance) if model.has_matrices else EquationSystem(model)
     return _fit(model, system, options)
 

@@ -169,7 +169,7 @@ def _chain_section(results: FitResults) -> Section:
 
 def _marker_section(results: FitResults) -> Section:
     title, sampled = "Markers", results.fit.marker_effects
-    if sampled is None:
+    if sampled is None or sampled.inclusion is None:
         return Section(title, [])
     caption = (
         "The probability that each marker has an effect. Linked markers share it, so look for clusters "

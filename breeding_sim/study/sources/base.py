@@ -62,6 +62,7 @@ class Needs(Settings):
     """What datasets must come with, beside their records."""
 
     matrices: tuple[str, ...] = ()
+    dense: bool = False  # whether products with the markers cannot stand for those
     markers: bool = False
     components: bool = False
     every_matrix: bool = False  # also the others, if the individuals are few enough
@@ -71,6 +72,7 @@ class Needs(Settings):
         """A user's metric may look at `everything`."""
         return cls(
             matrices=tuple(term for term in GENETIC_TERMS if any(term in one.matrices for one in methods)),
+            dense=any(method.needs_matrices for method in methods),
             markers=everything or any(method.needs_markers for method in methods),
             components=any(method.needs_components for method in methods),
             every_matrix=everything,

@@ -67,9 +67,9 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
         from breeding_sim.study.store.folds import FoldedTrial, Material, naming_trial
 
         tables, sources = self._tables(), Sources(self.genotypes, {}, self.pedigree, self)
-        individuals = read_individuals(
-            sources, terms, [rows for traits in tables.values() for rows in traits]
-        )
+        every_table = [rows for traits in tables.values() for rows in traits]
+        is_joint = len(every_table) > len(tables)
+        individuals = read_individuals(sources, terms, every_table, "always" if is_joint else "if possible")
         relations, trials = individuals.relate(), []
         for name, traits in tables.items():
             with naming_trial(name):

@@ -203,6 +203,7 @@ def store_material(
     if markers:
         matrices = matrices or matrices_of(markers, needs, inbred=material.inbred)
     description = Description.of(material, scheme, folder.seed)
+    too_many = markers is not None and len(material.ids) > limits.MAX_INDIVIDUALS
     # All are written aside first, as the folder may hold the data of earlier fits.
     with ExitStack() as pending:
         records = pending.enter_context(atomic_path(folder.path / RECORDS))
@@ -213,10 +214,11 @@ def store_material(
         elif material.without_markers:
             save_individuals(material.without_markers, panel)
         for term in needs.terms:
-            # An empty matrix says that these individuals have none.
+            # In place of a matrix, 0 says that there is no such term, and 1 that the markers stand for it.
+            possible = too_many and not (term == "dominance" and material.inbred)
             np.save(
                 pending.enter_context(atomic_path(folder.path / matrix_name(term))),
-                matrices.get(term, np.zeros(1)),
+                matrices.get(term, np.full(1, float(possible))),
             )
         verify()
     store_table(material, folder.path)
@@ -256,7 +258,8 @@ def read_genotyped(folder: Path, needs: Needs) -> Dataset:
     markers = load_panel(folder / PANEL).markers
     check_size(markers, needs)
     components = load_components(folder / COMPONENTS) if needs.components else None
-    return without_records(markers, read_matrices(folder, needs), components)
+    terms = [term for term in needs.matrices if np.load(folder / matrix_name(term), mmap_mode="r").flat[0]]
+    return without_records(markers, read_matrices(folder, needs), components, terms)
 
 
 def read_matrices(folder: Path, needs: Needs) -> dict[str, Floats]:
@@ -265,19 +268,30 @@ def read_matrices(folder: Path, needs: Needs) -> dict[str, Floats]:
 
 
 def without_records(
-    markers: Markers, matrices: Mapping[str, Floats], components: PrincipalComponents | None
+    markers: Markers,
+    matrices: Mapping[str, Floats],
+    components: PrincipalComponents | None,
+    terms: Sequence[str],
 ) -> Dataset:
+    """Individuals that are too many for matrices get the products of `terms`."""
     genotyped = Dataset(markers.genotypes.ids, matrices, Records.one_each(np.zeros(0)), markers)
+    if terms and len(genotyped.ids) > limits.MAX_INDIVIDUALS:
+        from breeding_sim.data.marker_relationships import marker_products
+
+        genotyped = replace(genotyped, products=marker_products(markers, {"additive", *terms}))
     return genotyped if components is None else genotyped.with_components(components)
 
 
 def check_size(markers: Markers | None, needs: Needs) -> None:
     ids = markers.genotypes.ids if markers else ()
-    if needs.matrices and len(ids) > limits.MAX_INDIVIDUALS:
+    if markers and needs.matrices:
+        limits.check_individuals(len(ids), limits.MAX_MATRIX_FREE, "The source")
+        limits.check_calls(len(ids), len(markers.mean_dosage))
+    if needs.dense and len(ids) > limits.MAX_INDIVIDUALS:
         raise InputError(
             f"The source has {len(ids):,} individuals, and the limit for methods with relationship "
-            f"matrices is {limits.MAX_INDIVIDUALS:,}. BPCRR and BayesR need none, nor does an estimator of "
-            "your own with `terms: []`."
+            f"matrices is {limits.MAX_INDIVIDUALS:,}. {limits.WITHOUT_MATRICES} Nor do BPCRR, BayesR "
+            "or an estimator of your own with `terms: []`."
         )
 
 

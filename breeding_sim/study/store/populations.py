@@ -55,6 +55,7 @@ def read_populations(folder: Path, replicates: range, needs: Needs) -> Iterator[
             markers,
             matrices_of(markers, needs, inbred=False),
             components_of(markers) if needs.components else None,
+            needs.matrices,
         )
 
 
