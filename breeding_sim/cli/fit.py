@@ -6,7 +6,7 @@ import typer
 
 from breeding_sim.cli.chain_options import ChainOptions
 from breeding_sim.cli.data_options import DataOptions, Out, Seed
-from breeding_sim.cli.messages import tell, warn
+from breeding_sim.cli.messages import naming_flags, tell, warn
 from breeding_sim.cli.option_groups import option, with_option_groups
 from breeding_sim.cli.prior_options import METHODS_HELP, PriorOptions
 from breeding_sim.cli.progress_bar import progress_bar
@@ -62,7 +62,7 @@ def fit(
     loaded = data.load([chosen] if method or prior.tree else None)
     # Only now, with mistakes in the options out of the way, are the data there to say which default.
     [chosen] = chains.applied_to([choose_method(method, **prior.keywords, default=default_for(loaded))])
-    with progress_bar("Fitting") as progress:
+    with naming_flags(), progress_bar("Fitting") as progress:
         results = evaluate(
             loaded,
             chosen,

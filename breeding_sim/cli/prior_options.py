@@ -21,6 +21,10 @@ dominance, or ADX- for epistasis too.
   animal         the Bayesian animal model
   bpcrr, bpcrr-fixed
                  principal components
+  bpcrr-chromosomes, bpcrr-dominance,
+  bpcrr-chromosomes-dominance
+                 with each chromosome's share
+                 of the variance, or dominance
   bayesr, bayesr-two-step
                  for traits with large genes
   phenotype, ADX-tree-opposite
@@ -47,6 +51,9 @@ class PriorOptions:
     shared_residual: Annotated[
         bool, option("--shared-residual", help="One residual variance for all environments.")
     ] = False
+    components: Annotated[
+        int | None, option(metavar="N", help="The most additive components of a bpcrr method.")
+    ] = None
     tree: Annotated[
         Path | None, option(metavar="FILE", help="A whole variance tree in YAML, for a model of your own.")
     ] = None
@@ -63,6 +70,7 @@ class PriorOptions:
             "tree": self.tree,
             "engine": self.engine,
             "shared_residual": self.shared_residual,
+            "components": self.components,
         }
 
 

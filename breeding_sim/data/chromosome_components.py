@@ -2,25 +2,18 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data import limits
 from breeding_sim.data.chromosomes import Chromosomes
-from breeding_sim.data.components import missed_squares
 from breeding_sim.data.decompositions import Loadings, leading_loadings
-from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.markers import Markers
 from breeding_sim.errors import InputError
 
 _SPARE = 2  # times its fair number of components, which a chromosome with little linkage may need
-
-
-class Projection(NamedTuple):
-    scores: Floats
-    squares: Floats  # each individual's sum of squares, over all markers
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +41,7 @@ class ChromosomeComponents:
         loadings = tuple(
             one.first(kept) for one, kept in zip(found, _counts(found, most, explained), strict=True)
         )
-        scores = _project(chromosomes, loadings, markers, markers.genotypes).scores
+        scores = _scores(markers, chromosomes, loadings)
         scores.flags.writeable = False
         return cls(chromosomes, loadings, scores)
 
@@ -75,16 +68,17 @@ class ChromosomeComponents:
         return float(missed) if missed > 1e-5 else 0.0
 
     def marker_effects(self, markers: Markers, effects: Floats) -> Floats:
-        """What a copy of each counted allele adds, given effects of the unscaled scores."""
-        per_marker, parts = np.zeros(len(markers.mean_dosage)), np.split(effects, np.cumsum(self.counts)[:-1])
+        """What a copy of each counted allele adds, given effects of the unscaled scores, or their draws."""
+        per_marker = np.zeros((len(markers.mean_dosage), *effects.shape[1:]))
+        parts = np.split(effects, np.cumsum(self.counts)[:-1])
         for columns, one, own in zip(self.chromosomes.markers, self.loadings, parts, strict=True):
             per_marker[columns] = one.vectors @ own
         return per_marker
 
-    def project(self, markers: Markers, aligned: Genotypes) -> tuple[Floats, Floats]:
-        """As `PrincipalComponents.project`."""
-        scores, squares = _project(self.chromosomes, self.loadings, markers, aligned)
-        return scores, missed_squares(scores, squares)
+    def spanned(self, markers: Markers, marker_effects: Floats) -> Floats:
+        """The effects of the unscaled scores that those imply."""
+        pairs = zip(self.chromosomes.markers, self.loadings, strict=True)
+        return np.concatenate([one.vectors.T @ marker_effects[columns] for columns, one in pairs])
 
 
 def _counts(found: list[Loadings], most: int, explained: float | None) -> Integers:
@@ -95,15 +89,10 @@ def _counts(found: list[Loadings], most: int, explained: float | None) -> Intege
     return np.bincount(owner[chosen[before[chosen] < (explained or np.inf)]], minlength=len(found))
 
 
-def _project(
-    chromosomes: Chromosomes, loadings: tuple[Loadings, ...], markers: Markers, aligned: Genotypes
-) -> Projection:
+def _scores(markers: Markers, chromosomes: Chromosomes, loadings: tuple[Loadings, ...]) -> Floats:
     ends = np.cumsum([0, *(one.vectors.shape[1] for one in loadings)])
-    scores, squares = np.zeros((len(aligned.ids), ends[-1])), np.zeros(len(aligned.ids))
+    scores = np.zeros((len(markers.genotypes.ids), ends[-1]))
     for columns, one, (start, stop) in zip(chromosomes.markers, loadings, pairwise(ends), strict=True):
-        own = markers.of_markers(columns)
-        for block, dosages in aligned.of_markers(columns).blocks():
-            codes = own.centre(dosages, block, "additive")
+        for block, codes in markers.of_markers(columns).codes():
             scores[:, start:stop] += codes @ one.vectors[block]
-            squares += np.einsum("ij,ij->i", codes, codes)
-    return Projection(scores, squares)
+    return scores

@@ -88,6 +88,12 @@ class PrincipalComponents:
         combined = self.weights @ effects
         return np.concatenate([codes.T @ combined for _, codes in markers.codes(self.term)])
 
+    def spanned(self, markers: Markers, marker_effects: Floats) -> Floats:
+        """Vᵀ `marker_effects`: the effects of the unscaled scores that those imply."""
+        return self.weights.T @ sum(
+            codes @ marker_effects[block] for block, codes in markers.codes(self.term)
+        )
+
     def project(self, markers: Markers, aligned: Genotypes) -> tuple[Floats, Floats]:
         """Scores of new individuals, whose genotypes `match_markers` has aligned with `markers`.
 
@@ -98,12 +104,8 @@ class PrincipalComponents:
             codes = [markers.centre(side, block, self.term) for side in (new, training)]
             scores += np.linalg.multi_dot([codes[0], codes[1].T, self.weights])
             squares += np.einsum("ij,ij->i", codes[0], codes[0])
-        return scores, missed_squares(scores, squares)
-
-
-def missed_squares(scores: Floats, squares: Floats) -> Floats:
-    missed = squares - np.einsum("ij,ij->i", scores, scores)
-    return np.where(missed > 1e-5 * squares, missed, 0)  # the rest is rounding
+        missed = squares - np.einsum("ij,ij->i", scores, scores)
+        return scores, np.where(missed > 1e-5 * squares, missed, 0)  # the rest is rounding
 
 
 @dataclass(eq=False)

@@ -49,7 +49,8 @@ class Sources:
         options, unstated = self.options, GenotypeOptions()
         if options.min_maf or options.min_marker_call_rate or options.min_individual_call_rate:
             raise InputError("min_maf and the call rates filter genotypes, not ready relationship matrices.")
-        for name in () if self.relationships else (*TableOptions.model_fields, "id_map", "inbred"):
+        of_either = () if self.relationships else (*TableOptions.model_fields, "id_map", "inbred")
+        for name in (*of_either, "marker_map"):
             if getattr(options, name) != getattr(unstated, name):
                 raise InputError(f"The option {name} describes genotypes, and none are given.")
 

@@ -8,7 +8,9 @@ from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
-from breeding_sim.model.methods import BAYESIAN_ENGINES, Method, resolve_method
+from breeding_sim.model.additive_forms import components_by_term
+from breeding_sim.model.engines import ENGINES
+from breeding_sim.model.methods import BAYESIAN_ENGINES, ComponentChoice, Method, resolve_method
 from breeding_sim.model.model import build_model, check_engine
 from breeding_sim.model.priors.beliefs import Guesses, Ridge, Tree, read_tree
 from breeding_sim.model.priors.trees import leaves
@@ -18,6 +20,7 @@ from breeding_sim.model.terms import independent_terms
 DEFAULT_METHOD = "ADX-tree-broad"
 OWN_TREE = "own-tree"
 _MOST_RECORDS_WITH_DOMINANCE = 4000
+_ENGINES = tuple(name for name in BAYESIAN_ENGINES if not ENGINES[name].takes_chromosomes)  # to choose among
 
 
 def default_for(data: LoadedData) -> str:
@@ -38,19 +41,26 @@ def choose_method(
     tree: Tree | Path | str | None = None,
     engine: str | None = None,
     shared_residual: bool = False,
+    components: int | None = None,
     default: str = DEFAULT_METHOD,
 ) -> Method:
     """A built-in method, by default ADX-tree-broad, or else the model of a whole `tree`.
 
     `guesses` may hold `heritability`, `additive_share`, `dominance_share`, `interaction_share`,
     `maternal_share` and `field_share`; None means "no guess". With `shared_residual`, all environments have
-    one residual variance.
+    one residual variance. `components` is the most that a BPCRR method takes for its additive term.
     """
     if name is not None and tree is not None:
         raise InputError("A tree states the whole model, so give either a tree or a method.")
     names = [] if name is None else [name]
     return choose_methods(
-        names, guesses=guesses, tree=tree, engine=engine, shared_residual=shared_residual, default=default
+        names,
+        guesses=guesses,
+        tree=tree,
+        engine=engine,
+        shared_residual=shared_residual,
+        components=components,
+        default=default,
     )[0]
 
 
@@ -61,6 +71,7 @@ def choose_methods(
     tree: Tree | Path | str | None = None,
     engine: str | None = None,
     shared_residual: bool = False,
+    components: int | None = None,
     default: str = DEFAULT_METHOD,
 ) -> list[Method]:
     """The named methods, then `own-tree` if there is a tree; with neither, the default method.
@@ -82,12 +93,17 @@ def choose_methods(
     for guess in guesses:
         if not any(_takes_guess(method, guess) for method in methods):
             raise InputError(f"{chosen} has no use for a guess of the {guess.replace('_', ' ')}.")
-    if engine is not None and engine not in BAYESIAN_ENGINES:
+    if components is not None and not any(method.components for method in methods):
+        raise InputError(f"{chosen} has no principal components. The bpcrr methods have.")
+    if components is not None and components < 1:
+        raise InputError(f"The number of principal components must be at least 1, not {components}.")
+    methods = [_with_count(method, components) for method in methods]
+    if engine is not None and engine not in _ENGINES:
         raise InputError(
-            f"There is no engine {engine!r}. The engines are {listed(BAYESIAN_ENGINES)}; "
+            f"There is no engine {engine!r}. The engines are {listed(_ENGINES)}; "
             "REML and ML are methods, such as A-REML."
         )
-    if engine is not None and not any(method.engine in BAYESIAN_ENGINES for method in methods):
+    if engine is not None and not any(method.engine in _ENGINES for method in methods):
         raise InputError(f"{chosen} has no choice of engine.")
     return [_changed(method, guesses, engine, shared_residual) for method in methods]
 
@@ -125,7 +141,7 @@ def _check_tree(method: Method, data: Dataset) -> None:
     """
     if not isinstance(method.prior, Tree):
         return
-    genetic = [term for term in GENETIC_TERMS if term in data.related]
+    genetic = [*components_by_term(data, method)] or [term for term in GENETIC_TERMS if term in data.related]
     available = [*genetic, *(term.name for term in independent_terms(data)), "residual"]
     if has_layers(data):
         available = list(build_model(method, data).names)
@@ -141,6 +157,14 @@ def _check_tree(method: Method, data: Dataset) -> None:
 
 def _method_of(tree: Tree) -> Method:
     return resolve_method({"name": OWN_TREE, "prior": tree})
+
+
+def _with_count(method: Method, count: int | None) -> Method:
+    if count is None or method.components is None:
+        return method
+    stated = method.components.model_dump() | {"count": count}
+    choice = ComponentChoice.parse(stated, origin=f"The components of {method.name}")
+    return method.model_copy(update={"components": choice})
 
 
 def _takes_guess(method: Method, guess: str) -> bool:
@@ -159,6 +183,6 @@ def _changed(
     elif "heritability" in guesses and _takes_guess(method, "heritability"):
         held = {"additive": "fixed", "heritability": guesses["heritability"]}
         changes["prior"] = Ridge.parse(held, origin=f"The guess for {method.name}")
-    if engine is not None and method.engine in BAYESIAN_ENGINES:
+    if engine is not None and method.engine in _ENGINES:
         changes["engine"] = engine
     return method.model_copy(update=changes)

@@ -21,9 +21,10 @@ from breeding_sim.data.panel import Panel
 from breeding_sim.data.panel_file import load_panel, save_panel
 from breeding_sim.data.relationships import MARKER_TERMS, MarkerTerm
 from breeding_sim.errors import InputError
+from breeding_sim.evaluation.component_effects import drawn_marker_effects
 from breeding_sim.evaluation.fit_results import FitResults
 from breeding_sim.files import write_text
-from breeding_sim.model.additive_forms import chosen_components
+from breeding_sim.model.additive_forms import components_by_term
 from breeding_sim.model.marker_effects import MarkerEffects
 from breeding_sim.model.methods import MARKER_ENGINES, Method
 from breeding_sim.model.unmarked import share_between_markers, typical_relationship
@@ -32,13 +33,12 @@ from breeding_sim.version import __version__
 
 FOLDER = "saved-fit"
 FORMAT_VERSION = 3
-_DESCRIPTION, _RECORDS, _PANEL, _EFFECTS, _COMPONENTS, _PEDIGREE, _PARENTS = FILES = (
+_DESCRIPTION, _RECORDS, _PANEL, _EFFECTS, _PEDIGREE, _PARENTS = _FILES = (
     f"{FOLDER}/fit.json",
-    *(
-        f"{FOLDER}/{name}.npz"
-        for name in ("records", "panel", "effects", "components", "pedigree", "parents")
-    ),
+    *(f"{FOLDER}/{name}.npz" for name in ("records", "panel", "effects", "pedigree", "parents")),
 )
+_COMPONENTS = {"additive": f"{FOLDER}/components.npz", "dominance": f"{FOLDER}/dominance-components.npz"}
+FILES = (*_FILES, *_COMPONENTS.values())
 _RECORD_ARRAYS = ("individual", "response", "weights", "fixed")
 _SAMPLED_INDIVIDUALS = 1000
 _HYBRID_ARRAYS = ("parents", "pairs", "is_line", "relationship", "terms")
@@ -72,6 +72,7 @@ class Description(Settings):
     index: tuple[float, ...] | None = None
     permanent: bool = True
     maternal: bool = False
+    dominance_components: bool = False  # whether any are saved
     # The terms whose marker effects stand for the model, since it is too large to fit again with candidates.
     saved_effects: tuple[MarkerTerm, ...] = ()
     typical_relationship: float = 1.0  # of an individual with itself, for those effects
@@ -83,7 +84,7 @@ class SavedFit:
     records: Records
     panel: Panel | None
     marker_effects: MarkerEffects | None
-    components: PrincipalComponents | None
+    components: Mapping[str, PrincipalComponents]  # by term
     lineage: Lineage | None
     hybrids: Hybrids | None
     effects_by_term: Mapping[MarkerTerm, MarkerEffects]
@@ -98,6 +99,12 @@ def save_fit(results: FitResults, out: Path) -> None:
     """Users' records and genotypes are copied only where they can serve a prediction."""
     records, hybrids = results.data.dataset.records, results.data.hybrids
     effects = results.fit.effects_by_term if len(results.data.dataset.ids) > limits.MAX_INDIVIDUALS else {}
+    effects = drawn_marker_effects(results) if results.method.by_chromosome else effects
+    components = {
+        term: own
+        for term, own in components_by_term(results.data.dataset, results.method).items()
+        if isinstance(own, PrincipalComponents) and term in results.fit.values and not effects
+    }
     description = Description(
         format_version=FORMAT_VERSION,
         written_by=f"breeding-sim {__version__}",
@@ -116,6 +123,7 @@ def save_fit(results: FitResults, out: Path) -> None:
         index=results.data.dataset.index,
         permanent=records.permanent,
         maternal=results.data.dataset.maternal,
+        dominance_components="dominance" in components,
         saved_effects=tuple(term for term in MARKER_TERMS if term in effects),
         typical_relationship=typical_relationship(results.method, results.data.dataset) if effects else 1.0,
     )
@@ -130,8 +138,8 @@ def save_fit(results: FitResults, out: Path) -> None:
         }
         arrays |= {name: by.codes for name in ("trait", "environment") if (by := getattr(records, name))}
         np.savez_compressed(out / _RECORDS, groupings=groupings, **arrays)
-        if choice := results.method.components:
-            save_components(chosen_components(results.data.dataset, choice), out / _COMPONENTS)
+        for term, of_term in components.items():
+            save_components(of_term, out / _COMPONENTS[term])
         if pedigree := results.data.dataset.pedigree:
             genotyped = pedigree.genomic.members if pedigree.genomic else np.empty(0, np.intp)
             lineage = Lineage(np.array(results.data.dataset.ids), pedigree.sire, pedigree.dam, genotyped)
@@ -183,7 +191,11 @@ def load_fit(folder: Path) -> SavedFit:
             position=arrays.get("position"),
             permanent=description.permanent,
         )
-    components = load_components(folder / _COMPONENTS) if description.method.components else None
+    has = {
+        "additive": description.method.components and not description.saved_effects,
+        "dominance": description.dominance_components,
+    }
+    components = {term: load_components(folder / file) for term, file in _COMPONENTS.items() if has[term]}
     panel = load_panel(folder / _PANEL) if description.related_by in _WITH_PANEL else None
     lineage = hybrids = None
     if description.related_by in ("single step", "pedigree"):

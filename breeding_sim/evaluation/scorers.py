@@ -1,7 +1,7 @@
 """Candidates' values under a saved fit: by its model, its pedigree or its draws of the marker effects."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fit_notes import status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit
 from breeding_sim.evaluation.value_table import value_table
+from breeding_sim.model.additive_forms import variance_per_square
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.fit import Fit, Status
@@ -35,13 +36,16 @@ class Scored:
     values: Mapping[str, Distribution]
     variances: Mapping[str, float]  # of each effect
     unrecorded: Mapping[str, Floats]  # by genetic term, the variance before any records
-    left_out: Floats | float = 0.0  # the share in principal components that the model lacks
+    # By genetic term, the share in principal components that the model lacks.
+    left_out: Mapping[str, Floats] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
     def table(self, ids: Sequence[str], unmarked: Floats) -> pd.DataFrame:
-        shares = unmarked + self.left_out
-        unrecorded = {term: own + self.variances[term] * shares for term, own in self.unrecorded.items()}
-        return value_table(ids, widened(self.values, self.variances, shares), unrecorded)
+        unrecorded = {
+            term: own + self.variances[term] * (unmarked + self.left_out.get(term, 0))
+            for term, own in self.unrecorded.items()
+        }
+        return value_table(ids, widened(self.values, self.variances, unmarked, self.left_out), unrecorded)
 
 
 class ByModel:
@@ -59,9 +63,10 @@ class ByModel:
             data = saved.dataset(panel.ids, matrices, markers=panel.markers)
         self._components = saved.components
         if method.components and saved.components:
-            data = data.with_components(saved.components)
-            choice = method.components.model_copy(update={"count": len(saved.components)})
-            method = method.model_copy(update={"components": choice})
+            data = data.with_components(saved.components["additive"], saved.components.get("dominance"))
+            counts = zip(("count", "dominance_count"), map(len, saved.components.values()), strict=False)
+            choice = method.components.model_copy(update=dict(counts))
+            method = method.model_copy(update={"components": choice, "terms": tuple(saved.components)})
         if ENGINES[method.engine].runs_stan:
             method = method.model_copy(update={"engine": "quadrature", "options": {}})
         self.data, self._model = data, build_model(method, data)
@@ -85,12 +90,14 @@ class ByModel:
         )
 
     def score(self, related: NewRelationships, batch: Integers) -> dict[View, Scored]:
-        if components := self._components:
+        if self._components:
             assert self.data.markers is not None
-            scores, missed = components.project(self.data.markers, related.genotypes.of_individuals(batch))
-            # New genotypes also differ in directions that the training ones do not span.
-            left_out = missed * (len(components.scores) - 1) / components.squared_singular_values.sum()
-            return self.of_candidates({"additive": scores}, left_out)
+            scores, left_out, genotypes = {}, {}, related.genotypes.of_individuals(batch)
+            for term, components in self._components.items():
+                scores[term], missed = components.project(self.data.markers, genotypes)
+                # New genotypes also differ in directions that the training ones do not span.
+                left_out[term] = missed * variance_per_square(term, components)
+            return self.of_candidates(scores, left_out)
         members = slice(None) if len(batch) == len(related.ids) else batch  # spares a copy
         return self.of_candidates(
             {
@@ -100,7 +107,7 @@ class ByModel:
         )
 
     def of_candidates(
-        self, candidates: Mapping[str, Relatives | Floats], left_out: Floats | float = 0.0
+        self, candidates: Mapping[str, Relatives | Floats], left_out: Mapping[str, Floats] | None = None
     ) -> dict[View, Scored]:
         fit = self.fit(candidates)
 
@@ -119,7 +126,7 @@ class ByModel:
                     for term in self._model.terms
                     if term.name in candidates
                 }
-            return Scored(values, variances, unrecorded, left_out, status_warnings(fit))
+            return Scored(values, variances, unrecorded, left_out or {}, status_warnings(fit))
 
         return {view: scored(part) for view, part in _views(fit).items()}
 

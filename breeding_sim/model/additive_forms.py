@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -56,16 +57,10 @@ def component_terms(data: Dataset, method: Method, *, with_matrices: bool) -> tu
 
 
 def _component_term(name: str, components: Components, data: Dataset, scaling: str) -> Term:
-    """Additive scores whose variances sum to one make the term's variance the paper's σ²G (its equation 4).
-
-    Dominance scores take the scale of the dominance matrix.
-    """
     variances = components.squared_singular_values / (len(data.ids) - 1)
     # The paper's scaling gives the first component, or every one, a variance of one.
     divisors = variances if scaling == "unit" else np.full_like(variances, variances.max())
-    variance_per_effect = float(np.sum(variances / divisors))
-    if name == "dominance":
-        variance_per_effect = divisor_of(name, components.scores**2 @ (1 / divisors))
+    variance_per_effect = _unit(name, components, 1 / divisors)
     conversion = 1 / np.sqrt(divisors * variance_per_effect)
     return Term(
         name,
@@ -76,6 +71,21 @@ def _component_term(name: str, components: Components, data: Dataset, scaling: s
         conversion=conversion,
         chromosomes=None if isinstance(components, PrincipalComponents) else components,
     )
+
+
+def _unit(term: str, components: Components, weights: Floats) -> float:
+    """Additive scores whose variances sum to one make the term's variance the paper's σ²G (its equation 4).
+
+    Dominance scores take the scale of the dominance matrix.
+    """
+    if term == "dominance":
+        return divisor_of(term, np.einsum("ij,ij,j->i", components.scores, components.scores, weights))
+    return float(components.squared_singular_values @ weights) / (len(components.scores) - 1)
+
+
+def variance_per_square(term: str, components: Components) -> float:
+    """The share of a term's variance that each unit of an individual's squared codes gives it."""
+    return 1 / _unit(term, components, np.ones(len(components)))
 
 
 def components_by_term(data: Dataset, method: Method) -> dict[str, Components]:
@@ -113,17 +123,18 @@ def chosen_components(data: Dataset, choice: ComponentChoice) -> PrincipalCompon
 def component_marker_effects(method: Method, fit: Fit, data: Dataset) -> dict[str, Floats]:
     """By term, the mean effect of a unit of each marker's code."""
     assert data.markers is not None
-    effects = {}
-    for name, components in components_by_term(data, method).items():
-        if name not in fit.values:
-            continue
-        own: Floats
-        if isinstance(components, PrincipalComponents):
-            own = fit.values[name].mean @ components.scores / components.squared_singular_values
-        else:  # the scores are not orthogonal, so the values do not tell their effects
-            own = (
-                fit.values["components"].mean
-                * _component_term(name, components, data, "eigenvalue").conversion
-            )
-        effects[name] = components.marker_effects(data.markers, own)
-    return effects
+    found = components_by_term(data, method)
+    means = {name: fit.values[name].mean for name in (*found, "components") if name in fit.values}
+    return {
+        term: components.marker_effects(data.markers, effects_of_scores(term, components, means))
+        for term, components in found.items()
+        if term in means
+    }
+
+
+def effects_of_scores(term: str, components: Components, values: Mapping[str, Floats]) -> Floats:
+    """Of a term's unscaled scores, from a fit's means or its draws."""
+    if isinstance(components, PrincipalComponents):
+        return values[term] @ components.scores / components.squared_singular_values
+    # Chromosomes' scores are not orthogonal to each other, so the values do not tell their effects.
+    return values["components"] * np.sqrt(variance_per_square(term, components))

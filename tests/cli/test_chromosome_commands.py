@@ -6,6 +6,8 @@ import pytest
 from chromosome_data import population
 from own_data import read_result, run_command
 
+from breeding_sim.evaluation.prediction import predict
+
 NAMES = ("=1+1", "<b>2</b>", "3")
 QUICK = ("--effective-draws", 100, "--no-sensitivity")
 
@@ -61,3 +63,44 @@ def test_marker_effects_add_up_to_the_values(files, both):
     codes = {"additive": dosages - dosages.mean(), "dominance": (dosages == 1) - (dosages == 1).mean()}
     for term, own in codes.items():
         np.testing.assert_allclose(own @ effects[term], values[term], atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["bpcrr-chromosomes-dominance", "bpcrr-dominance"])
+def test_predict_gives_the_fit_of_individuals_without_records(files, both, tmp_path, method):
+    fit = both if "chromosomes" in method else tmp_path / "fit"
+    if fit != both:
+        assert run("fit", files, fit, "--method", method, "--no-sensitivity", mapped=False).succeeded
+    genotypes = pd.read_csv(files / "genotypes.csv", index_col="id")
+    genotypes.iloc[-20:, ::-1].to_csv(tmp_path / "new.csv")
+    ending = run_command(
+        "predict", fit, "--genotypes", tmp_path / "new.csv", "--counted-allele", "same", "--out", tmp_path
+    )
+    assert ending.succeeded, ending.messages
+    found = read_result(tmp_path, "values")
+    expected = read_result(fit, "values").loc[found.index]
+    for effect in ("genetic", "additive", "dominance"):
+        np.testing.assert_allclose(found[effect], expected[effect], atol=0.01 * expected["genetic_sd"].mean())
+        ratios = found[f"{effect}_sd"] / expected[f"{effect}_sd"]
+        assert ratios.mean() == pytest.approx(1, abs=0.05) and np.abs(ratios - 1).max() < 0.15
+
+
+def test_what_few_components_miss_widens_a_prediction(files, tmp_path):
+    assert run("fit", files, tmp_path, "--method", "bpcrr-chromosomes", "--components", 12, *QUICK).succeeded
+    assert read_result(tmp_path, "chromosomes")["components"].sum() == 12
+    found = predict(tmp_path, files / "genotypes.csv").values["genetic_sd"]
+    expected = read_result(tmp_path, "values")["genetic_sd"]
+    assert np.mean(found**2) == pytest.approx(np.mean(expected**2), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "message"),
+    [
+        ("fit", ["--method", "bpcrr-chromosomes"], "option --marker-map"),
+        ("cv", ["--method", "bpcrr-chromosomes"], "option --marker-map"),
+        ("fit", ["--method", "bpcrr-chromosomes", "--engine", "stan"], "no choice of engine"),
+        ("fit", ["--method", "A-REML", "--components", 5], "has no principal components"),
+    ],
+)
+def test_mistakes_are_explained(files, tmp_path, command, options, message):
+    ending = run(command, files, tmp_path, *options, mapped=False)
+    assert not ending.succeeded and message in ending.messages

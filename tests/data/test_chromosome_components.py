@@ -75,8 +75,8 @@ def test_each_chromosome_has_the_fewest_singular_vectors_that_hold_its_share(ind
     np.testing.assert_allclose(
         codes @ found.marker_effects(markers, effects), found.scores @ effects, atol=1e-8
     )
-    missed = found.project(markers, markers.genotypes)[1]
-    assert missed.sum() / np.sum(found.scores**2) == pytest.approx(found.left_out, rel=1e-4)
+    np.testing.assert_allclose(found.spanned(markers, codes.T).T, found.scores, atol=1e-8)
+    assert np.sum(codes**2) / np.sum(found.scores**2) - 1 == pytest.approx(found.left_out, rel=1e-4)
 
 
 def test_a_limit_on_components_costs_long_and_short_chromosomes_alike(monkeypatch):

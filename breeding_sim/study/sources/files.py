@@ -57,7 +57,7 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
     def check(self, study: Study) -> None:
         super().check(study)
         for method in (*study.methods, *study.whole_methods):
-            if method.needs_components and not self._by_markers:
+            if (method.components or method.needs_components) and not self._by_markers:
                 raise ValueError(f"{method.name} needs genotypes, without a pedigree or parents")
 
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
