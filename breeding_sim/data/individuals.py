@@ -207,6 +207,11 @@ def _of_pedigree(
     if rows.columns.maternal and not parentage.names_dams:
         raise InputError(f"A maternal effect needs a column of {parentage.origin} that is headed dam.")
     members, notes, markers, summary = list(parentage.parents), list(parentage.notes), None, None
+    if rowless := parentage.rowless:
+        notes.append(
+            f"Took {counted(len(rowless), 'parent')} without a row of their own as founders: "
+            f"{listed(rowless)}."
+        )
 
     def admit(names: Sequence[str], noun: str, keep: bool = True) -> list[str]:
         """The names as the pedigree spells them. Those that it lacks become founders."""
@@ -286,9 +291,14 @@ def _hybrids(sources: Sources, terms: Collection[str], tables: Sequence[TraitRow
     if selfed.all():
         raise InputError("No record is of a cross between two different parents.")
     is_line = selfed & (np.array([any(stated[name]) for name in ids]) | np.isin(pairs[:, 0], pairs[~selfed]))
-    females, males = (len(np.unique(side)) for side in pairs[~selfed].T)
-    made = counted(int(np.sum(~selfed)), "hybrid")
-    notes += [*joining, f"There are {made} of {females:,} female and {males:,} male parents."]
+    if relationship is None and is_line.any() and all(map(str.isdecimal, named)):
+        line = lines[pairs[is_line][0, 0]]
+        raise InputError(
+            f"{line} × {line} may be a line grown as itself, or a cross of a female and a male that are "
+            "numbered separately. Put letters before the numbers: F and M for two pools, or one for a "
+            "diallel."
+        )
+    notes += [*joining, _described_crosses(pairs[~selfed], lines)]
     wanted = ["additive", *{"dominance"}.intersection(terms)]
     if relationship is None and "dominance" in terms and all(len(set(one)) == len(one) for one in counts):
         wanted.remove("dominance")
@@ -302,6 +312,17 @@ def _hybrids(sources: Sources, terms: Collection[str], tables: Sequence[TraitRow
         return Relations(matrices={term: hybrids.matrix(term) for term in wanted}, notes=tuple(notes))
 
     return Individuals(ids, relate, summary, hybrids)
+
+
+def _described_crosses(pairs: Integers, lines: Sequence[str]) -> str:
+    females, males = (np.unique(side) for side in pairs.T)
+    made = f"There are {counted(len(pairs), 'hybrid')}"
+    if both := np.take(lines, np.intersect1d(females, males)).tolist():
+        return (
+            f"{made} of {len(np.unique(pairs)):,} parents, which are one pool since some are both female and "
+            f"male: {listed(both, 4)}."
+        )
+    return f"{made} of {len(females):,} female and {len(males):,} male parents."
 
 
 def _parent_lines(

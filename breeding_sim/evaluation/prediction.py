@@ -105,7 +105,7 @@ def predict(
     saved = load_fit(Path(fit_folder))
     _check_candidates(saved, genotypes is not None, pedigree is not None)
     known = saved.lineage.ids.tolist() if saved.lineage else saved.hybrids.parents if saved.hybrids else ()
-    rows = None if pedigree is None else read_pedigree(pedigree, known_ids=known)
+    rows = None if pedigree is None else read_pedigree(pedigree, saved.description.missing_codes, known)
     found = _Found(saved, list(rows.notes) if rows else [], list(saved.description.warnings))
     aligned = None
     if genotypes is not None:

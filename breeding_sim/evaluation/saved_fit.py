@@ -72,6 +72,7 @@ class Description(Settings):
     index: tuple[float, ...] | None = None
     permanent: bool = True
     maternal: bool = False
+    missing_codes: tuple[str, ...] = ()  # which also stand for unknown parents
     dominance_components: bool = False  # whether any are saved
     # The terms whose marker effects stand for the model, since it is too large to fit again with candidates.
     saved_effects: tuple[MarkerTerm, ...] = ()
@@ -123,6 +124,7 @@ def save_fit(results: FitResults, out: Path) -> None:
         index=results.data.dataset.index,
         permanent=records.permanent,
         maternal=results.data.dataset.maternal,
+        missing_codes=results.data.phenotypes.table.missing.declared,
         dominance_components="dominance" in components,
         saved_effects=tuple(term for term in MARKER_TERMS if term in effects),
         typical_relationship=typical_relationship(results.method, results.data.dataset) if effects else 1.0,
