@@ -39,7 +39,6 @@ def predict(
 
     \b
     breeding-sim predict yield-fit --genotypes seedlings.vcf.gz --out seedlings
-    breeding-sim predict animal-fit --pedigree calves.csv --out calves
     """
     from breeding_sim.evaluation import prediction
     from breeding_sim.evaluation.result_files import check_folder, save_prediction

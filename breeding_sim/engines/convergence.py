@@ -1,8 +1,15 @@
 """What every sampler does with its chains."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.model.fit import Status
+
+MOST_DIVERGENT = 0.01  # of the transitions
+MOST_R_HAT = 1.2  # of the worst of many quantities, in the halves of one chain
+_LEAST_EFFICIENCY = 0.2  # of the weights for another prior
 
 
 def convergence(watched: Floats) -> dict[str, float]:
@@ -21,6 +28,28 @@ def convergence(watched: Floats) -> dict[str, float]:
             "ess_bulk": float(np.min(array_stats.ess(watched, method="bulk"))),
             "ess_tail": float(np.min(array_stats.ess(watched, method="tail", prob=(0.05, 0.95)))),
         }
+
+
+def chain_verdict(diagnostics: Mapping[str, float], fewest_draws: float = 0) -> tuple[Status, str]:
+    """Of a self-tuning sampler. Draws that came from no chain pass."""
+    if not (
+        diagnostics.get("r_hat", 1) <= MOST_R_HAT
+        and diagnostics.get("effective_draws", np.inf) >= fewest_draws
+    ):
+        return (
+            Status.NOT_CONVERGED,
+            "The chain has not settled. Raise effective_draws, or fit a simpler model.",
+        )
+    if (share := diagnostics.get("divergent_share", 0)) >= MOST_DIVERGENT:
+        return Status.DIVERGENT, f"{share:.0%} of the chain's transitions diverged. Fit a simpler model."
+    return Status.OK, ""
+
+
+def reweighted(weights: Floats, log_ratios: Floats) -> Floats | None:
+    """For another prior, or None if too few draws would count."""
+    changed = weights * np.exp(log_ratios - log_ratios.max())
+    changed /= changed.sum()
+    return changed if weights @ weights >= _LEAST_EFFICIENCY * (changed @ changed) else None
 
 
 def pareto_smoothed(log_weights: Floats) -> tuple[Floats, float]:

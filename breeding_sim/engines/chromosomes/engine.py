@@ -8,17 +8,14 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.engines.chromosomes.options import ChromosomeOptions
 from breeding_sim.engines.chromosomes.sampling import sample
-from breeding_sim.engines.convergence import evenly_spaced
+from breeding_sim.engines.convergence import chain_verdict, evenly_spaced, reweighted
 from breeding_sim.engines.gaussian.equations import EquationSystem
-from breeding_sim.engines.structured.sampling import MOST_DIVERGENT
 from breeding_sim.model.distributions import NormalMixture, Sample
-from breeding_sim.model.fit import Draws, Fit, Status
+from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.model import Model
 from breeding_sim.model.priors.beliefs import Belief
 from breeding_sim.model.terms import Term
 
-_MOST_R_HAT = 1.2  # of the worst of many variances, in the halves of one chain
-_LEAST_EFFICIENCY = 0.2  # of the weights for another prior
 _ROUGH_DRAWS = 200  # ample for comparing shortlists
 _FEWEST_SLICES, _MOST_SLICES = 4, 16
 _CHEAP = 1e10  # operations, for the exact variances of all slices
@@ -48,14 +45,14 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
     def under_prior(belief: Belief, tolerance: float) -> Fit:
         """Weighting the same draws also keeps their noise out of the comparison."""
         other = replace(model, belief=belief)
-        weights = prior.weights_for(other.chromosome_prior, split.variances[rows])
-        if weights is None or not 1 / (weights @ weights) >= _LEAST_EFFICIENCY * len(rows):
+        old, new = (one.terms.log_density(split.variances[rows]) for one in (prior, other.chromosome_prior))
+        if (weights := reweighted(np.full(len(rows), 1 / len(rows)), new - old)) is None:
             rough = ChromosomeOptions(effective_draws=min(effective_draws, _ROUGH_DRAWS))
             return fit(other, rough, np.random.default_rng(0))
         values = {name: Sample.at_point(weights @ own) for name, own in genetic.items()}
         return Fit(status, values, {name: Sample(own[rows], weights) for name, own in named.items()})
 
-    status, message = _verdict(diagnostics, effective_draws)
+    status, message = chain_verdict(diagnostics, effective_draws / 8)
     return Fit(
         status,
         _values(system, of_effects[rows], means, additive),
@@ -101,14 +98,3 @@ def _centre(variances: Floats, chromosomes: int) -> Floats:
     centre = variances.mean(axis=0)
     centre[:chromosomes] = np.sqrt(variances[:, :chromosomes]).mean(axis=0) ** 2
     return centre
-
-
-def _verdict(diagnostics: dict[str, float], effective_draws: int) -> tuple[Status, str]:
-    if not (diagnostics["r_hat"] <= _MOST_R_HAT and diagnostics["effective_draws"] >= effective_draws / 8):
-        return (
-            Status.NOT_CONVERGED,
-            "The chain has not settled. Raise effective_draws, or fit a simpler model.",
-        )
-    if (share := diagnostics["divergent_share"]) >= MOST_DIVERGENT:
-        return Status.DIVERGENT, f"{share:.0%} of the chain's transitions diverged. Fit a simpler model."
-    return Status.OK, ""

@@ -12,12 +12,11 @@ from scipy import special
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.engines.chromosomes.surrogate import Surrogate
-from breeding_sim.engines.convergence import convergence, evenly_spaced
+from breeding_sim.engines.convergence import MOST_DIVERGENT, convergence, evenly_spaced
 from breeding_sim.engines.gaussian.system import Evaluation, Evaluator
 from breeding_sim.engines.quadrature.cloud import evenly_by_weight
 from breeding_sim.engines.structured.chain import Chain
 from breeding_sim.engines.structured.density import Normal, State
-from breeding_sim.engines.structured.sampling import MOST_DIVERGENT
 from breeding_sim.engines.structured.search import jacobian, newton
 from breeding_sim.model.priors.chromosome_prior import ChromosomePrior
 from breeding_sim.model.tally import Tally

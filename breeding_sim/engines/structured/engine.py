@@ -6,15 +6,17 @@ from functools import partial
 import numpy as np
 
 from breeding_sim.arrays import Floats
+from breeding_sim.engines.convergence import chain_verdict, reweighted
 from breeding_sim.engines.likelihood.estimates import NO_GUESSES
 from breeding_sim.engines.structured.density import Density
 from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
 from breeding_sim.engines.structured.results import Effects, Moments, Summary, assemble
-from breeding_sim.engines.structured.sampling import MOST_DIVERGENT, MOST_R_HAT, Sampled, match, sample
+from breeding_sim.engines.structured.sampling import Sampled, match, sample
 from breeding_sim.engines.structured.search import error_root, maximise, starts_for
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.model import Model
+from breeding_sim.model.priors.beliefs import Belief
 from breeding_sim.model.structure.views import Views
 
 SECONDS_PER_DRAW = 0.2  # nominal, that an effective draw may take
@@ -35,21 +37,41 @@ def fit_posterior(model: Model, effective_draws: int, rng: np.random.Generator) 
         density = Density(likelihood, model.layered_prior)
         normal = density.at_mode(*starts_for(likelihood))
         sampled = sample(density, normal, effective_draws, SECONDS_PER_DRAW * effective_draws, rng)
-        fit = assemble(_summary(likelihood, views, sampled, rng))
+        summary = _summary(likelihood, views, sampled, rng)
+        fit = assemble(summary)
     status, message = _verdict(sampled)
     diagnostics = {"integration_error": sampled.error, "factorisations": likelihood.factorisations}
-    return replace(fit, status=status, message=message, diagnostics=diagnostics | sampled.diagnostics)
+    return replace(
+        fit,
+        status=status,
+        message=message,
+        diagnostics=diagnostics | sampled.diagnostics,
+        under_prior=partial(_under_prior, model, summary.effects, status),
+    )
+
+
+def _under_prior(model: Model, effects: Effects, status: Status, belief: Belief, _: float) -> Fit:
+    """The same points with other weights, which also keeps their noise out of the comparison."""
+    other, views = replace(model, belief=belief), effects.views
+    components = views.structure.components_at(effects.parameters)
+    old, new = (one.layered_prior.log_tree_density(components) for one in (model, other))
+    if (weights := reweighted(effects.weights, new - old)) is None:
+        return fit_posterior(other, _ROUGH_DRAWS, np.random.default_rng(0))
+    random = weights @ effects.random
+    return Fit(
+        status,
+        {
+            name: Sample.at_point(target.design @ random)
+            for name, target in views.targets[views.overall].items()
+        },
+        {name: Sample(own, weights) for name, own in views.variances(views.overall, components).items()},
+    )
 
 
 def _verdict(sampled: Sampled) -> tuple[Status, str]:
     error = f"{sampled.error:.2f} of an sd"
-    if not sampled.diagnostics.get("r_hat", 1) <= MOST_R_HAT:
-        return (
-            Status.NOT_CONVERGED,
-            "The chain has not settled. Raise effective_draws, or fit a simpler model.",
-        )
-    if (share := sampled.diagnostics.get("divergent_share", 0)) >= MOST_DIVERGENT:
-        return Status.DIVERGENT, f"{share:.0%} of the chain's transitions diverged. Fit a simpler model."
+    if (verdict := chain_verdict(sampled.diagnostics))[0] != Status.OK:
+        return verdict
     if not sampled.error <= _MOST_ERROR:
         return Status.INACCURATE, f"The variances may be off by {error}. Raise effective_draws."
     if sampled.more_parameters is not None:

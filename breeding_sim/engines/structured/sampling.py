@@ -13,14 +13,12 @@ from scipy import special
 from scipy.stats import qmc
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.convergence import convergence, pareto_smoothed
+from breeding_sim.engines.convergence import MOST_DIVERGENT, MOST_R_HAT, convergence, pareto_smoothed
 from breeding_sim.engines.structured.chain import Chain
 from breeding_sim.engines.structured.density import Density, Normal
 from breeding_sim.engines.structured.likelihood import Point
 from breeding_sim.engines.structured.surrogate import Surrogate
 
-MOST_DIVERGENT = 0.01  # of the transitions
-MOST_R_HAT = 1.2  # of the worst of many quantities, in the halves of one chain
 _CHAIN_GRADIENTS = (300, 1000)  # that a chain needs to improve on the normal distribution: 2.5 for each draw
 _LEAST_EFFICIENCY = 0.07  # of weights, below which a chain is cheaper
 _LEAST_SHARE = 1 / 8  # of the effective draws, which a chain gets even when its time is up

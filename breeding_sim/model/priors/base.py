@@ -34,6 +34,16 @@ class Prior(ABC):
         """Where one variance is known, the shares decide the total."""
         return None
 
+    def log_density(self, variances: Floats) -> Floats:
+        """Of the logs of points × names, up to a constant. It is NaN if a variance is known."""
+        totals = variances.sum(axis=1)
+        shares = variances / totals[:, np.newaxis]
+        if self.known_totals(shares) is not None:
+            return np.full(len(totals), np.nan)
+        scores = self.scores(shares)
+        of_shares = -np.sum(scores**2, axis=1) / 2 - self.log_stretch(scores)
+        return of_shares + self.log_total_density(shares, totals)
+
 
 class GammaTotalPrior(Prior):
     """√total is Gamma distributed given the shares. A shape and rate of zero make that Jeffreys' prior."""

@@ -55,18 +55,6 @@ class ChromosomePrior:
             shares * totals[:, np.newaxis], weights / weights.sum(axis=1, keepdims=True), spread, energy
         )
 
-    def weights_for(self, other: "ChromosomePrior", variances: Floats) -> Floats | None:
-        """For draws of the terms' variances, under other `terms`. There are none if a variance is known."""
-        totals, logs = variances.sum(axis=1), []
-        shares = variances / totals[:, np.newaxis]
-        for prior in (self.terms, other.terms):
-            if prior.known_totals(shares) is not None:
-                return None
-            scores = prior.scores(shares)
-            of_shares = -np.sum(scores**2, axis=1) / 2 - prior.log_stretch(scores)
-            logs.append(of_shares + prior.log_total_density(shares, totals))
-        return special.softmax(logs[1] - logs[0])
-
     def of_effects(self, split: Split) -> Floats:
         """The terms' variances, with the first replaced by what it would be if all were like a chromosome."""
         return np.hstack([split.variances[:, :1] * split.shares / self.marker_shares, split.variances[:, 1:]])

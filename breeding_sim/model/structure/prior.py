@@ -191,6 +191,19 @@ class LayeredPrior:
             parameters.append(np.arcsin(np.tanh(NEIGHBOURS[0] + NEIGHBOURS[1] * next(scores))))
         return np.hstack(parameters), penalty
 
+    def log_tree_density(self, components: Floats) -> Floats:
+        """The part of the density at points × components in which two priors with the same shapes differ."""
+        structure = self.structure
+        leaves = np.zeros((self.traits, len(components), len(structure.names)))
+        for (trait, leaf), members in self._members.items():
+            cells = [
+                structure.components[at].start + structure.terms[at].cells[own, own] for at, own in members
+            ]
+            leaves[trait, :, leaf] = (
+                components[:, cells].mean(axis=1) * structure.standardised.units[trait] ** 2
+            )
+        return np.sum([tree.log_density(own) for tree, own in zip(self.trees, leaves, strict=True)], axis=0)
+
 
 def _of_trait(structure: Structure, belief: Belief, trait: int, per_effect: dict[str, float]) -> Prior:
     variance = structure.standardised.units[trait] ** 2

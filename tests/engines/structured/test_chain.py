@@ -4,9 +4,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from breeding_sim.engines.convergence import MOST_DIVERGENT
 from breeding_sim.engines.structured.chain import Chain
 from breeding_sim.engines.structured.density import Normal, State
-from breeding_sim.engines.structured.sampling import MOST_DIVERGENT, _from_chain
+from breeding_sim.engines.structured.sampling import _from_chain
 
 
 class SteepWalls:

@@ -75,6 +75,23 @@ def test_an_approximation_that_is_too_rough_gives_way_to_a_short_chain(monkeypat
         assert abs(fit.variances[name].mean - variance.mean) < 0.5 * variance.sd, name
 
 
+@pytest.mark.parametrize("shape", [{"traits": 2}, {"environments": 3, "gxe": "factor"}])
+def test_weights_for_another_prior_give_what_a_fit_under_it_gives(shape):
+    data = trial(lines=30, **shape)
+    other = resolve_method({"like": "A-tree-broad", "prior": {"heritability": 0.12}})
+    first, refit = (
+        fitted(data, "A-tree-broad"),
+        fitted(data, {"like": "A-tree-broad", "prior": {"heritability": 0.12}}),
+    )
+    weighted = first.under_prior(other.prior, 0.03)
+    assert not weighted.diagnostics  # so it was no refit
+    before, after, expected = (fit.variances["broad_heritability"] for fit in (first, weighted, refit))
+    assert abs(before.mean - expected.mean) > 0.4 * expected.sd
+    assert after.mean == pytest.approx(expected.mean, abs=0.25 * expected.sd)
+    values = refit.values["genetic"]
+    assert (np.abs(weighted.values["genetic"].mean - values.mean) < 0.25 * values.sd).all()
+
+
 def test_simulated_sds_are_near_the_exact_ones(monkeypatch):
     data, method = (
         trial(environments=3, gxe="common", gaps=0.2, lines=60),
