@@ -6,26 +6,13 @@ import gc
 import os
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of glibc's malloc.h
 _MEGABYTE = 2**20
 
 
-def threads_for_load(load: str, cores: int) -> dict[str, str]:
-    """Threads that share their cores with other work wait for each other, many times longer than they save.
-
-    Their number can change a fit's last digits, so it is left alone unless half of the cores are busy.
-    """
-    others = int(load.split()[3].partition("/")[0]) - 1
-    return {"OPENBLAS_NUM_THREADS": str(max(cores - others, 1))} if 2 * others >= cores else {}
-
-
 def tune_process() -> None:
-    """Before NumPy is imported."""
-    if not {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"} & os.environ.keys():
-        with suppress(OSError):
-            os.environ.update(threads_for_load(Path("/proc/loadavg").read_text(), os.cpu_count() or 1))
+    """Before NumPy is imported. No result depends on it."""
     # Idle threads of the linear algebra would spin for 30 ms after each call, and NumPy's then slow SciPy's.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Most objects are made by imports, and stay. Searching them for garbage is a fifth of a short command.

@@ -38,13 +38,13 @@ from breeding_sim.model.methods import Method
 from breeding_sim.model.model import Model
 from breeding_sim.model.priors.base import GammaTotalPrior
 from breeding_sim.model.priors.tree_prior import TreePrior
-from breeding_sim.model.sobol import sobol_points
 from breeding_sim.model.structure.views import Views
 from breeding_sim.model.variances import with_proportions
 from breeding_sim.settings import Settings
 
 _MOST_DRAWN_VALUES = 50_000_000  # draws × individuals × environments and traits: 0.4 GB for each term
 _USUAL_DRAWN_VALUES = 20_000_000
+_PRIOR_DRAWS = 2**14
 _MOST_REFITTED_RECORDS = 4000
 
 
@@ -179,6 +179,7 @@ def _stated_prior(model: Model) -> StatedPrior | None:
         components = structure.components_at(layered(coordinates)[0])
         shares = views.variances(next(iter(views.by_trait.values()), views.overall), components)
     else:
-        scores = ndtri(sobol_points(len(prior.names) - 1, 2**14, np.random.default_rng(0)))
+        evenly = np.tile(ndtri((np.arange(_PRIOR_DRAWS) + 0.5) / _PRIOR_DRAWS), (len(prior.names) - 1, 1))
+        scores = np.random.default_rng(0).permuted(evenly, axis=1).T
         shares = with_proportions(dict(zip(prior.names, prior.shares(scores).T, strict=True)))
     return StatedPrior(prior.root if isinstance(prior, TreePrior) else None, shares)

@@ -1,12 +1,8 @@
-"""How a command starts: without the slow imports, and on the cores that are free."""
+"""How a command starts: without the slow imports."""
 
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
-
-from breeding_sim.process import threads_for_load
 
 BASE = Path(__file__).parents[1] / "cases" / "base"
 SLOW = {"scipy.interpolate", "scipy.optimize", "scipy.stats", "seaborn", "xarray"}
@@ -23,13 +19,6 @@ def imported_by(*arguments):
         [sys.executable, "-c", SCRIPT, *arguments], capture_output=True, text=True, check=True
     )
     return set(done.stdout.split())
-
-
-@pytest.mark.parametrize(
-    ("running", "cores", "threads"), [(1, 2, None), (2, 2, "1"), (9, 2, "1"), (3, 16, None), (11, 16, "6")]
-)
-def test_only_a_busy_machine_gets_fewer_threads(running, cores, threads):
-    assert threads_for_load(f"0.5 0.4 0.3 {running}/310 4711\n", cores).get("OPENBLAS_NUM_THREADS") == threads
 
 
 def test_the_default_fit_and_its_prediction_import_nothing_slow(tmp_path):

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.interpolate import make_interp_spline
-from scipy.stats import qmc
 from small_models import Plain, PlainPosterior, field_records, model_of, trial
 
 from breeding_sim.data.dataset import EFFECTS, Grouping, Records
@@ -19,7 +18,6 @@ from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.engines.quadrature.spline import spline_weights
 from breeding_sim.evaluation.sensitivity import other_priors
 from breeding_sim.model.fit import Status
-from breeding_sim.model.sobol import sobol_points
 
 OPTIONS = QuadratureOptions()
 
@@ -160,14 +158,6 @@ def test_a_fit_tells_its_progress(data):
     done, totals = np.array(told).T
     assert np.all(np.diff(done) > 0) and np.all(done < totals)
     assert done[-1] >= fit.diagnostics["factorisations"] and done[-1] > totals[-1] / 2
-
-
-@settings(max_examples=10)
-@given(dimensions=st.integers(1, 13), power=st.integers(0, 12), seed=st.integers(0, 99))
-def test_sobol_points_are_scipys(dimensions, power, seed):
-    theirs = qmc.Sobol(dimensions, rng=np.random.default_rng(seed)).random(2**power)
-    ours = sobol_points(dimensions, 2**power, np.random.default_rng(seed).spawn(1)[0])
-    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-9)
 
 
 @settings(max_examples=10)

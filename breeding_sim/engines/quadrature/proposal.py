@@ -13,7 +13,6 @@ from scipy import special
 
 from breeding_sim.arrays import Floats
 from breeding_sim.model.priors.base import Prior
-from breeding_sim.model.sobol import sobol_points
 
 _LOGISTIC_SCALE = 0.75
 
@@ -63,6 +62,8 @@ def log_ratios(prior: Prior, scores: Floats) -> Floats:
 
 @cache
 def _logistic_points(dimensions: int, count: int, stream: int) -> Floats:
+    from scipy.stats import qmc  # slow to import, and a study's fits on a grid do without
+
     # The scrambling is fixed, so a fit is a function of its data alone.
-    uniform = sobol_points(dimensions, count, np.random.default_rng([dimensions, stream]).spawn(1)[0])
-    return _LOGISTIC_SCALE * special.logit(uniform)
+    uniform = qmc.Sobol(dimensions, rng=np.random.default_rng([dimensions, stream])).random(count)
+    return _LOGISTIC_SCALE * special.logit(uniform + 2.0**-31)
