@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 BASE = Path(__file__).parents[1] / "cases" / "base"
-SLOW = {"scipy.interpolate", "scipy.optimize", "scipy.stats", "seaborn", "xarray"}
+SLOW = {"seaborn", "xarray"}
 SCRIPT = """
 import atexit, sys
 from breeding_sim.cli.app import main

@@ -4,9 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.interpolate import make_interp_spline
 from small_models import Plain, PlainPosterior, field_records, model_of, trial
 
 from breeding_sim.data.dataset import EFFECTS, Grouping, Records
@@ -15,7 +12,6 @@ from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.quadrature import engine, grid, scattered
 from breeding_sim.engines.quadrature.completion import Completion
 from breeding_sim.engines.quadrature.options import QuadratureOptions
-from breeding_sim.engines.quadrature.spline import spline_weights
 from breeding_sim.evaluation.sensitivity import other_priors
 from breeding_sim.model.fit import Status
 
@@ -158,11 +154,3 @@ def test_a_fit_tells_its_progress(data):
     done, totals = np.array(told).T
     assert np.all(np.diff(done) > 0) and np.all(done < totals)
     assert done[-1] >= fit.diagnostics["factorisations"] and done[-1] > totals[-1] / 2
-
-
-@settings(max_examples=10)
-@given(count=st.integers(10, 170), degree=st.sampled_from([3, 5, 7]))
-def test_splines_are_scipys(count, degree):
-    positions = np.linspace(0, count - 1, 77)
-    theirs = make_interp_spline(np.arange(count), np.eye(count), k=degree)(positions)
-    np.testing.assert_allclose(spline_weights(count, positions, degree), theirs, atol=1e-10)

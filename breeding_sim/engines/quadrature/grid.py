@@ -31,6 +31,8 @@ from breeding_sim.model.priors.base import GammaTotalPrior
 _MOST_CONTRASTS_OF_ANY_TREE = 250  # narrower posteriors need too fine a lattice over three splits
 _FEW_CONTRASTS = 128  # up to here posteriors are wide, so all priors can use the same rays
 _MOST_ENTRIES = 25_000_000  # of the table, before a refinement that can double it
+# With more contrasts and a larger error, further rays seldom suffice, and cost more than scattered nodes.
+_COSTLY_CONTRASTS, _FAR_OFF = 400, 1.0
 _MOST_STATIONS = 400
 _MOST_CELLS = 150_000
 
@@ -88,7 +90,9 @@ def refined(model: Model, table: RayTable, options: QuadratureOptions) -> Refine
         *between_rays, along_rays, over_directions, _ = errors = posterior.errors()
         if (largest := errors.max()) <= options.tolerance:
             return Refined(posterior, table.likelihood, float(largest))
-        if table.entries > _MOST_ENTRIES:
+        if table.entries > _MOST_ENTRIES or (
+            contrasts > _COSTLY_CONTRASTS and largest > _FAR_OFF and axes > 1
+        ):
             return None
         if largest in between_rays:
             rough = [axis for axis, error in enumerate(between_rays) if error > options.tolerance]

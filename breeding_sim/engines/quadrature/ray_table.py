@@ -7,13 +7,13 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+from scipy import interpolate
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.targets import Target
 from breeding_sim.engines.quadrature.directions import coordinates_of, direction_at
 from breeding_sim.engines.quadrature.knots import Knots
 from breeding_sim.engines.quadrature.rays import Ray, Stations
-from breeding_sim.engines.quadrature.spline import spline_weights
 from breeding_sim.model.model import Model
 
 
@@ -28,9 +28,11 @@ class RayLikelihood:
     def __call__(self, shares: Floats) -> tuple[Floats, Floats]:
         explained = shares[:, :-1].sum(axis=1)
         basis = self.knots.basis(coordinates_of(shares[:, :-1] / explained[:, np.newaxis]))
-        positions = self.stations.position(np.log(explained / shares[:, -1]))
-        along = spline_weights(self.stations.count, positions, 3).T
-        return tuple(np.einsum("vrp,pr->vp", self.coefficients @ along, basis))
+        along = interpolate.make_interp_spline(
+            np.arange(self.stations.count), self.coefficients.transpose(2, 0, 1)
+        )
+        values = along(self.stations.position(np.log(explained / shares[:, -1])))
+        return tuple(np.einsum("pvr,pr->vp", values, basis))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy import special
+from scipy import interpolate, special
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.targets import Target, summed_covariances
 from breeding_sim.engines.quadrature.cloud import at_best_total
-from breeding_sim.engines.quadrature.spline import spline_weights
 from breeding_sim.engines.quadrature.tridiagonal import Factors, Tridiagonal
 from breeding_sim.model.rotation import RotatedRecords
 
@@ -69,7 +68,8 @@ class Stations:
 def moment_splines(stations: Stations, degree: int) -> Floats:
     """Weights that interpolate the moments: stations × those for the moments."""
     sparse = stations.for_moments
-    return spline_weights(sparse.count, sparse.position(stations.logits), degree)
+    spline = interpolate.make_interp_spline(np.arange(sparse.count), np.eye(sparse.count), k=degree)
+    return spline(sparse.position(stations.logits))
 
 
 class Ray:

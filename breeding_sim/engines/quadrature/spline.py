@@ -1,6 +1,6 @@
 """Interpolation of smooth functions of the variance shares, from few and scattered exact values."""
 
-from functools import cache, partial
+from functools import cache
 from itertools import combinations_with_replacement
 from math import comb
 
@@ -83,29 +83,6 @@ def next_nodes(points: Floats, weights: Floats, nodes: Floats, count: int) -> In
         chosen[position] = best = (importance * gaps).argmax()
         np.minimum(gaps, lengths - 2 * points[best] @ across + lengths[best], out=gaps)
     return chosen
-
-
-def spline_weights(count: int, positions: Floats, degree: int) -> Floats:
-    """Positions × values at 0, 1, 2…: the not-a-knot spline of an odd degree. SciPy's is slow to import."""
-    basis = partial(_b_splines, intervals=count - 1, degree=degree)
-    # Near each end, the highest derivative does not jump at the knots.
-    jumps = np.diff(np.eye(count - 1 + degree), degree + 1, axis=0)
-    conditions = np.vstack(
-        [basis(np.arange(count, dtype=float)), jumps[: degree // 2], jumps[-(degree // 2) :]]
-    )
-    return basis(positions) @ np.linalg.inv(conditions)[:, :count]
-
-
-def _b_splines(points: Floats, intervals: int, degree: int) -> Floats:
-    """On even knots that go on past both ends, by the recursion of Cox and de Boor."""
-    cells = np.fmin(points, intervals - 1).astype(int)
-    within, values = (points - cells)[:, np.newaxis], np.ones((len(points), 1))
-    for order in range(1, degree + 1):
-        rising = values * (within + np.arange(order)[::-1]) / order
-        values = np.pad(values - rising, [(0, 0), (0, 1)]) + np.pad(rising, [(0, 0), (1, 0)])
-    basis = np.zeros((len(points), intervals + degree))
-    np.put_along_axis(basis, cells[:, np.newaxis] + np.arange(degree + 1), values, axis=1)
-    return basis
 
 
 @cache

@@ -1,19 +1,17 @@
 """The prior distribution of one proportion of variance. Arguments are logits, which keep the tails exact."""
 
 from abc import ABC, abstractmethod
-from bisect import bisect
 from collections.abc import Callable
 from functools import cache, cached_property
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from breeding_sim.arrays import Floats
 from breeding_sim.model.priors.distance import Distance
 
 # Offsets from the median's logit. No likelihood tells shares apart beyond these ends.
 _OFFSETS = np.sinh(np.linspace(-1, 1, 301) * np.arcsinh(22))
-_STEPS = 2**42  # to each unit of a parameter that is found by bisection
 _DEFAULT_ALPHAS = (1.0, 0.7535, 0.6834, 0.6485, 0.6274, 0.6132, 0.6029, 0.5951, 0.589)
 
 
@@ -132,11 +130,10 @@ def beta_around(median: float, concentration: float) -> BetaProportion:
     def parameters(log_first: float) -> tuple[float, float]:
         return np.exp(log_first), special.btdtrib(np.exp(log_first), 0.5, median)
 
-    def mass(step: int) -> float:
-        return np.diff(special.betainc(*parameters(step / _STEPS), ends))[0]
+    def excess(log_first: float) -> float:
+        return np.diff(special.betainc(*parameters(log_first), ends))[0] - concentration
 
-    steps = range(-4 * _STEPS, 25 * _STEPS)
-    return BetaProportion(*parameters(steps[bisect(steps, concentration, key=mass)] / _STEPS))
+    return BetaProportion(*parameters(optimize.brentq(excess, -4, 25)))
 
 
 def default_alpha(children: int) -> float:
@@ -166,8 +163,6 @@ def _log_mass(start: Floats | float, stop: Floats | float, rate: float, end: Flo
 
 def _rate_for(probability: float, mass_near_base: Callable[[float], float], end: float) -> float:
     """Where the distance is bounded, a guess far from the base can need a negative rate."""
-    from scipy import optimize  # slow to import, and the default prior does without
-
     negative = np.isfinite(end) and mass_near_base(1e-9 / end) > probability
     sign, largest = (-1, 500 / end) if negative else (1, 1e12)
     log_rate = optimize.brentq(
