@@ -154,7 +154,8 @@ def _by_markers(
     if matrix_free and "epistasis" in terms:
         notes.append(
             f"Epistasis needs a matrix, which holds at most {limits.MAX_INDIVIDUALS:,} individuals. So the "
-            f"default model has only {' and '.join(products)} values, and its residual takes up the rest."
+            f"default model has only {' and '.join(products)} values. The rest falls to the residual, or to "
+            "the individual effect of repeated records."
         )
     if "dominance" in terms and "dominance" not in panel.divisors:
         cause = "The lines are inbred" if summary.inbred else "Heterozygosity does not vary at any marker"

@@ -17,15 +17,15 @@ MAX_TEXT_FILE_BYTES = 8 * 10**9
 MAX_PARSED_CALL_BYTES = 2 * 10**9
 
 WITHOUT_MATRICES = (
-    "For one trait from genotypes alone, without environments or a field, A-tree-broad, AD-tree-broad, "
-    "A-REML and AD-REML need no matrices."
+    "Epistasis, ML, Stan, several traits, environments and fields need matrices. For one trait from "
+    "genotypes alone, A-tree-broad, AD-tree-broad, A-REML and AD-REML need no matrices."
 )
 
 
 def check_individuals(count: int, limit: int | None, origin: str) -> None:
     if limit is None or count <= limit:
         return
-    remedy = "Keep the individuals with records and score the others with predict, in batches."
+    remedy = "Leave out any without records, and score them with predict."
     if limit == MAX_MATRIX_FREE:
         raise InputError(f"{origin} has more than {limit:,} individuals, the limit for one fit. {remedy}")
     raise InputError(

@@ -58,7 +58,7 @@ def _chromosome_notes(method: Method, fit: Fit, data: Dataset) -> list[str]:
     if not isinstance(found, ChromosomeComponents):
         return []
     notes = [
-        f"The {len(found.counts)} chromosomes have {len(found):,} components, which hold "
+        f"The chromosomes have {len(found):,} components, which hold "
         f"{1 / (1 + found.left_out):.1%} of the markers' variance."
     ]
     if "surrogate_error" in fit.diagnostics:

@@ -37,6 +37,13 @@ class MarkerEffects:
         unit = float(sd.max()) or 1.0
         return cls(mean, sd, (deviations / unit).astype(np.float16), unit, None, variance, prior_share)
 
+    def around(self, mean: Floats) -> Self:
+        """Draws whose variance is the squared error of that other estimate. Its bias takes each sign."""
+        assert self.variance is not None and self.prior_share is not None
+        signs = np.resize([1, -1], (len(self.deviations), 1))
+        draws = mean + self.deviation_unit * self.deviations.astype(np.float32) + signs * (self.mean - mean)
+        return self.of_draws(mean, draws, self.variance, self.prior_share)
+
     def genetic_draws(self, markers: Markers, aligned: Genotypes) -> Floats:
         """Draws × individuals, for the training genotypes or those that `match_markers` has aligned."""
         return self.draws_and_squares(markers, aligned, "additive")[0]

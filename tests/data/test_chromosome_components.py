@@ -53,6 +53,8 @@ def test_a_map_needs_no_positions_and_overrules_the_genotypes(tmp_path):
     mapped = on_map(genotypes, file)
     assert mapped.markers["position"].tolist() == ["7:0", "2B:1", "", "", ""]
     assert "several places: m3" in mapped.notes[0] and "2 of 5 markers" in mapped.notes[1]
+    file.write_text("marker,chromosome\nm0,10.0\nm1,0.0\nm2,\n")
+    assert on_map(genotypes, file).markers["position"].tolist() == ["10:0", "", "", "", ""]
     file.write_text("marker,chromosome\nelsewhere,1\n")
     with pytest.raises(InputError, match="No marker of the genotypes"):
         on_map(genotypes, file)

@@ -136,6 +136,21 @@ def test_marker_effects_add_up_to_the_values_and_their_draws_to_the_sds(name, as
         assert np.mean(draws.std(axis=0) / found.unwidened_values[term].sd) == pytest.approx(1, abs=0.03)
 
 
+@pytest.mark.parametrize("seed", [0, 3])
+def test_a_trait_without_genetics_is_accurate_and_its_marker_effects_keep_the_sds(seed, as_if_large):
+    data = population(500, repeated=False)[1]
+    noise = np.random.default_rng(seed).normal(size=len(data.records))
+    data = replace(data, records=replace(data.records, response=noise, weights=np.ones(len(noise))))
+    found = estimator_for("A-REML").fit(data, rng=np.random.default_rng(1))
+    assert found.status == Status.OK and (found.variances["additive"].mean == 0) == (seed == 0)
+    draws, values = (
+        found.effects_by_term["additive"].genetic_draws(data.markers, data.markers.genotypes),
+        found.unwidened_values,
+    )
+    assert_allclose(draws.mean(axis=0), values["additive"].mean, atol=1e-3)
+    assert np.mean(draws.std(axis=0) / found.values["additive"].sd) == pytest.approx(1, abs=0.08)
+
+
 @pytest.mark.parametrize("unit", [1e-7, 1e7])
 def test_single_precision_takes_a_trait_in_any_units(unit, as_if_large):
     packed = population(700, repeated=False)[1]

@@ -103,7 +103,7 @@ def on_map(genotypes: Genotypes, path: Path) -> Genotypes:
     markers = genotypes.markers
     rows = map_rows(markers, pd.Index(known["name"]), "the genotypes", path)
     positions = [
-        position_name(label, stated.rpartition(":")[2]) if row >= 0 else ""
+        position_name(_whole(label), stated.rpartition(":")[2]) if row >= 0 else ""
         for row, label, stated in zip(rows, known["label"].to_numpy()[rows], markers["position"], strict=True)
     ]
     notes.append(f"The map gives the chromosomes of {np.sum(rows >= 0):,} of {counted(len(rows), 'marker')}.")
@@ -122,8 +122,15 @@ def map_rows(markers: pd.DataFrame, mapped: pd.Index, origin: Path | str, map_fi
     return rows
 
 
+def _whole(label: str) -> str:
+    """pandas writes 1 as 1.0 in a column with a blank."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", label)
+
+
 def _keys(labels: list[str], missing: MissingCodes) -> dict[str, str]:
-    return {label: key for label in set(labels) if label not in missing and (key := chromosome_key(label))}
+    return {
+        label: key for label in set(labels) if label not in missing and (key := chromosome_key(_whole(label)))
+    }
 
 
 def _read_table(

@@ -132,8 +132,11 @@ class MatrixFreeSystem:
             coordinates = self._kept @ self._kept_solutions(variances[np.newaxis]).T
             solution, reached = equations.contrasts(coordinates), equations.reached_by(coordinates)
             left = space.response - space.covariance_times(variances, solution, reached)[:, 0]
-        # No fitted value's error is larger than what the equations leave.
-        values = np.sqrt(np.mean(left**2) / self.moments(variances)["genetic"][1].mean())
+        # No fitted value's error is larger than what the equations leave, nor can the genetic terms pass on
+        # a larger share of that than they have contrasts to their name.
+        genetic = list(self.targets["genetic"].terms)
+        share = min(1.0, self._traces[genetic] @ variances[genetic])
+        values = share and share * np.sqrt(np.mean(left**2) / self.moments(variances)["genetic"][1].mean())
         inverse = np.linalg.pinv(self.evaluate(variances).derivatives()[1])
         shifts = np.diag(inverse @ self._trace_covariance @ inverse) / (2 * np.diag(inverse))
         return NumericalError(float(values), self._sd_error, float(np.sqrt(shifts.max())))

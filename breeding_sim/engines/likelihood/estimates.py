@@ -86,4 +86,8 @@ def allow_for_estimation(fit: Fit, model: Model, rng: np.random.Generator) -> Fi
         draw=posterior.draw,
         model_values=fit.values,
         plausible_variances=posterior.variances,
+        effects_by_term={
+            term: posterior.effects_by_term[term].around(own.mean)
+            for term, own in fit.effects_by_term.items()
+        },
     )

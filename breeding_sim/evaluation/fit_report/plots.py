@@ -145,13 +145,14 @@ def inclusion_plot(probabilities: Floats) -> Figure:
 
 def chromosome_plot(rows: pd.DataFrame) -> Figure:
     """From the table of chromosomes."""
-    figure, (axis,) = panels(1, columns=1, height=3.6)
-    figure.set_figwidth(PAGE_WIDTH)
     places, names = np.arange(len(rows)), list(map(_shortened, rows["chromosome"]))
+    upright = max(map(len, names)) * len(names) > 110
+    figure, (axis,) = panels(1, columns=1, height=3.6 + 0.08 * max(map(len, names)) * upright)
+    figure.set_figwidth(PAGE_WIDTH)
     bars = axis.bar(places, rows["marker_share"], color=_REFERENCE, linewidth=0)
     axis.vlines(places, rows["lower"], rows["upper"], color=PALETTE[0])
     [dots] = axis.plot(places, rows["share"], "o", color=PALETTE[0], markersize=5)
-    axis.set_xticks(places, names, rotation=90 * (max(map(len, names)) * len(names) > 110))
+    axis.set_xticks(places, names, rotation=90 * upright)
     axis.set(xlabel="Chromosome", ylabel="Share", xlim=(-0.7, len(rows) - 0.3), ylim=(0, None))
     axis.yaxis.set_major_formatter(PercentFormatter(1, decimals=None))
     axis.grid(False, axis="x")
