@@ -130,7 +130,8 @@ def prior_draws(model, count, seed=0):
             case SdBound(rate=rate):
                 columns.append((np.log(next(uniforms)) / rate) ** 2)
             case GammaPrecision(shape=shape, rate=rate):
-                columns.append(per_effect * rate / special.gammaincinv(shape, (root := next(uniforms)) ** 4))
+                drawn = per_effect * rate / special.gammaincinv(shape, (root := next(uniforms)) ** 4)
+                columns.append(np.minimum(drawn, 1e8))  # larger ones have no weight, and make V singular
                 log_weights = 3 * np.log(root)  # the long tail is oversampled
             case Known(variance=variance):
                 columns.append(np.full(count, variance))

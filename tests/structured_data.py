@@ -1,7 +1,11 @@
-"""A small trial in three fields and a small herd, simulated without the package."""
+"""A small trial in three fields, a factorial of hybrids and a small herd, simulated without the package."""
+
+from itertools import product
 
 import numpy as np
 import pandas as pd
+
+FEMALES, MALES = [f"f{number}" for number in range(8)], [f"m{number}" for number in range(5)]
 
 
 def three_fields(seed=1):
@@ -25,6 +29,16 @@ def three_fields(seed=1):
         fields.append(pd.DataFrame(columns))
     genotypes = pd.DataFrame(calls, pd.Index(lines, name="id")).add_prefix("snp")
     return genotypes, pd.concat(fields, ignore_index=True)
+
+
+def factorial():
+    """Seven in ten of the crosses, in three replicates that follow one another."""
+    rng = np.random.default_rng(2)
+    general = dict(zip(FEMALES + MALES, rng.normal(0, 1, 13), strict=True))
+    made = [pair for pair in product(FEMALES, MALES) if rng.random() < 0.7]
+    means = [general[female] + general[male] + rng.normal(0, 0.7) for female, male in made]
+    table = pd.DataFrame(made * 3, columns=["female", "male"])
+    return table.assign(grain=10 + np.tile(means, 3) + rng.normal(0, 0.6, len(table)))
 
 
 def herd(seed=1, count=150):

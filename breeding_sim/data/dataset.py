@@ -50,6 +50,7 @@ class Records(Displayed):
     environment: Grouping | None = None  # their means are among the fixed columns
     position: Integers | None = None  # records × (row, column) in the field of the record's environment
     permanent: bool = True  # repeated records of an individual share more than its genes
+    of_crosses: bool = False  # but for hybrids of named parents that is their dominance term, if it is fitted
 
     @classmethod
     def one_each(cls, response: Floats) -> Self:

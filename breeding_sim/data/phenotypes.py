@@ -38,6 +38,7 @@ class Phenotypes:
     plot: Integers | None = None
     position: Integers | None = None
     permanent: bool = True
+    of_crosses: bool = False
 
     def __len__(self) -> int:
         return len(self.response)
@@ -81,6 +82,7 @@ class Phenotypes:
             environment=self.factors[self.environment] if self.environment else None,
             position=self.position,
             permanent=self.permanent,
+            of_crosses=self.of_crosses,
         )
         return records.of_records(~held_out), records.of_records(held_out)
 

@@ -46,9 +46,9 @@ def read_trial(
         parts.append(part)
         summaries.append(summary)
     phenotypes = _joined(parts) if parts[1:] else parts[0]
-    # A hybrid's own effect is its specific combining ability. A second term would take that from its value.
-    is_specific = individuals.hybrids is not None and "dominance" in individuals.hybrids.terms
-    phenotypes = replace(phenotypes, permanent=columns.individual_effect and not is_specific)
+    phenotypes = replace(
+        phenotypes, permanent=columns.individual_effect, of_crosses=bool(individuals.hybrids)
+    )
     if columns.field:
         phenotypes = replace(phenotypes, position=_positions(phenotypes, columns.field))
     return phenotypes, _summed(summaries, phenotypes), list(dict.fromkeys(notes))

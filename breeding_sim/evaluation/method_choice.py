@@ -15,7 +15,7 @@ from breeding_sim.model.model import build_model, check_engine
 from breeding_sim.model.priors.beliefs import Guesses, Ridge, Tree, read_tree
 from breeding_sim.model.priors.trees import leaves
 from breeding_sim.model.structure.layout import has_layers
-from breeding_sim.model.terms import independent_terms
+from breeding_sim.model.terms import independent_terms, with_own_effect_once
 
 DEFAULT_METHOD = "ADX-tree-broad"
 OWN_TREE = "own-tree"
@@ -142,12 +142,16 @@ def _check_tree(method: Method, data: Dataset) -> None:
     if not isinstance(method.prior, Tree):
         return
     genetic = [*components_by_term(data, method)] or [term for term in GENETIC_TERMS if term in data.related]
-    available = [*genetic, *(term.name for term in independent_terms(data)), "residual"]
+    available = [
+        *genetic,
+        *(term.name for term in independent_terms(with_own_effect_once(data, method.terms))),
+        "residual",
+    ]
     if has_layers(data):
         available = list(build_model(method, data).names)
     reasons = {
         "dominance": "there is no dominance matrix: the lines are inbred, or ready matrices lack one",
-        "individual": "no individual has repeated records",
+        "individual": "no individual has repeated records, or dominance stands for a hybrid's own effect",
     }
     for term in leaves(method.prior.root):
         if term not in available:

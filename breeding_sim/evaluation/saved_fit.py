@@ -71,6 +71,7 @@ class Description(Settings):
     gxe: GxE | None = None
     index: tuple[float, ...] | None = None
     permanent: bool = True
+    of_crosses: bool = False
     maternal: bool = False
     missing_codes: tuple[str, ...] = ()  # which also stand for unknown parents
     dominance_components: bool = False  # whether any are saved
@@ -123,6 +124,7 @@ def save_fit(results: FitResults, out: Path) -> None:
         gxe=results.data.dataset.gxe,
         index=results.data.dataset.index,
         permanent=records.permanent,
+        of_crosses=records.of_crosses,
         maternal=results.data.dataset.maternal,
         missing_codes=results.data.phenotypes.table.missing.declared,
         dominance_components="dominance" in components,
@@ -192,6 +194,7 @@ def load_fit(folder: Path) -> SavedFit:
             else None,
             position=arrays.get("position"),
             permanent=description.permanent,
+            of_crosses=description.of_crosses,
         )
     has = {
         "additive": description.method.components and not description.saved_effects,

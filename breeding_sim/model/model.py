@@ -26,7 +26,7 @@ from breeding_sim.model.structure.prior import LayeredPrior
 from breeding_sim.model.structure.structure import Structure
 from breeding_sim.model.subsample import rotated_subsample
 from breeding_sim.model.tally import Tally
-from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms
+from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms, with_own_effect_once
 from breeding_sim.model.variances import with_proportions
 
 # Past either of these, a model is fitted as one with layers is.
@@ -137,6 +137,7 @@ class Model:
 
 
 def build_model(method: Method, data: Dataset, *, matrix_free: bool = False) -> Model:
+    data = with_own_effect_once(data, method.terms)
     engine, independent = ENGINES[method.engine], independent_terms(data)
     check_engine(method, data)
     levels = sum(term.size for term in independent if term.name != "individual")

@@ -1,7 +1,7 @@
 """The random terms of the mixed model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -123,6 +123,13 @@ def shows_in_records(term: Term, records: Records) -> bool:
     np.add.at(basis, records.individual, np.linalg.qr(records.fixed)[0])
     whole = term.diagonal[records.individual].sum()
     return bool(whole - np.vdot(basis, term.times(basis)) > 1e-8 * whole)
+
+
+def with_own_effect_once(data: Dataset, names: Sequence[str]) -> Dataset:
+    """A hybrid's own effect is its specific combining ability. A second term would take it from its value."""
+    if data.records.of_crosses and "dominance" in names and "dominance" in data.relationships:
+        return replace(data, records=replace(data.records, permanent=False))
+    return data
 
 
 def independent_terms(data: Dataset) -> tuple[Term, ...]:

@@ -118,7 +118,7 @@ def test_faults_are_named(plots, options, complaint):
 
 def test_without_markers_combining_abilities_are_the_effects_of_a_factorial():
     dataset = hybrids().dataset
-    assert dataset.ids[:3] == ("f1/m1", "f1/m2", "f2/m1") and not dataset.records.permanent
+    assert dataset.ids[:3] == ("f1/m1", "f1/m2", "f2/m1") and dataset.records.of_crosses
     females, males = np.repeat(np.eye(3), 2, axis=0), np.tile(np.eye(2), (3, 1))
     assert_allclose(dataset.relationships["additive"], (females @ females.T + males @ males.T) / 2)
     assert_allclose(dataset.relationships["dominance"], np.eye(6))

@@ -6,21 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from structured_data import FEMALES, MALES, factorial
 
 import breeding_sim as bs
 
-FEMALES, MALES = [f"f{number}" for number in range(8)], [f"m{number}" for number in range(5)]
 KNOWN = bs.resolve_method({"like": "AD-REML", "options": {"variances_as_known": True}})
 
 
 @pytest.fixture(scope="module")
 def plots():
-    rng = np.random.default_rng(2)
-    general = dict(zip(FEMALES + MALES, rng.normal(0, 1, 13), strict=True))
-    made = [pair for pair in product(FEMALES, MALES) if rng.random() < 0.7]
-    means = [general[female] + general[male] + rng.normal(0, 0.7) for female, male in made]
-    table = pd.DataFrame(made * 3, columns=["female", "male"])
-    return table.assign(grain=10 + np.tile(means, 3) + rng.normal(0, 0.6, len(table)))
+    return factorial()
 
 
 def fitted(plots, method=KNOWN, **options):

@@ -1,17 +1,14 @@
 """Offspring and crosses that a saved fit scores, against fits that held them from the start."""
 
-from itertools import product
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from structured_data import herd
+from structured_data import FEMALES, MALES, factorial, herd
 
 import breeding_sim as bs
 
 COLUMNS = ["genetic", "genetic_sd", "additive", "additive_sd", "genetic_reliability"]
-FEMALES, MALES = [f"f{number}" for number in range(8)], [f"m{number}" for number in range(5)]
 
 
 def fitted(terms="A", **options):
@@ -84,12 +81,8 @@ def test_a_calf_gains_from_the_new_genotype_of_its_new_sire(tmp_path):
 
 @pytest.fixture(scope="module")
 def plots():
-    rng = np.random.default_rng(2)
-    general = dict(zip(FEMALES + MALES, rng.normal(0, 1, 13), strict=True))
-    made = [pair for pair in product(FEMALES, MALES) if rng.random() < 0.7]
-    means = [general[female] + general[male] + rng.normal(0, 0.7) for female, male in made]
-    table = pd.DataFrame(made * 3, columns=["female", "male"]).assign(site=np.repeat(list("abc"), len(made)))
-    return table.assign(grain=10 + np.tile(means, 3) + rng.normal(0, 0.6, len(table)))
+    table = factorial()
+    return table.assign(site=np.repeat(list("abc"), len(table) // 3))
 
 
 def test_named_crosses_get_the_fits_values_in_every_environment(plots, tmp_path):

@@ -59,6 +59,7 @@ class LabelledPhenotypes(Phenotypes):
             "position": np.asarray,
             "environment": str,
             "permanent": bool,
+            "of_crosses": bool,
         }
         fields |= {
             name: read(stated[name]) for name, read in structure.items() if stated.get(name) is not None
