@@ -21,7 +21,7 @@ _UNEQUAL_SDS = 8  # ratio between two environments; real ones reach 6, and a sli
 def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
     terms = [term for term in fit.variances if term not in (*DERIVED, *FIELD_CORRELATIONS)]
     variances = f", with the variances {listed(terms, len(terms))}" if terms else ""
-    is_sampled = method.engine in ("quadrature", "chromosomes") and "effective_draws" in fit.diagnostics
+    is_sampled = method.engine == "chromosomes" or (method.engine == "quadrature" and fit.forecast)
     notes = [f"Fitted {method.name} by {'sampling' if is_sampled else method.engine}{variances}."]
     if "sd_error" in (found := fit.diagnostics):
         notes.append(
