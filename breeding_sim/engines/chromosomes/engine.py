@@ -1,7 +1,5 @@
 """The posterior of a model whose additive variance is split among chromosomes."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from breeding_sim.arrays import Floats
@@ -44,7 +42,7 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
 
     def under_prior(belief: Belief, tolerance: float) -> Fit:
         """Weighting the same draws also keeps their noise out of the comparison."""
-        other = replace(model, belief=belief)
+        other = model.with_belief(belief)
         old, new = (one.terms.log_density(split.variances[rows]) for one in (prior, other.chromosome_prior))
         if (weights := reweighted(np.full(len(rows), 1 / len(rows)), new - old)) is None:
             rough = ChromosomeOptions(effective_draws=min(effective_draws, _ROUGH_DRAWS))

@@ -104,7 +104,7 @@ def sample(
     likelihood = _Likelihood(system, tally)
     tally.expect(_TILTS + _CHECKS + effective_draws * (system.size <= _CHEAP))
     chain = _on_surrogate(prior, likelihood, rng)
-    pilot = _run(chain, _PILOT_DRAWS)
+    pilot = chain.run(_PILOT_DRAWS)
     mismatch = float(chain.density.log_weights(pilot[_spaced(len(pilot), _CHECKS)]).std(ddof=1))
     efficiency, sampled = np.exp(-(mismatch**2)), None
     if mismatch <= _CLOSE and system.size > _CHEAP:
@@ -125,10 +125,10 @@ def _on_surrogate(
     """The surrogate is made at the mode, then at the mean of its own draws, and then tilted to suit them."""
     density, normal = _at_mode(prior, likelihood)
     chain = _warm(density, normal, rng)
-    centre = density.variances(_run(chain, _PILOT_DRAWS)).mean(axis=0)
+    centre = density.variances(chain.run(_PILOT_DRAWS)).mean(axis=0)
     density = replace(density, surrogate=Surrogate.at(likelihood.at(centre)))
     chain = _warm(density, chain.normal, rng)
-    nodes = density.variances(_run(chain, _PILOT_DRAWS)[_spaced(_PILOT_DRAWS, _TILTS)])
+    nodes = density.variances(chain.run(_PILOT_DRAWS)[_spaced(_PILOT_DRAWS, _TILTS)])
     gradients = np.array([likelihood.at(variances).derivatives()[0] for variances in nodes])
     return _warm(replace(density, surrogate=density.surrogate.tilted(nodes, gradients)), chain.normal, rng)
 
@@ -160,19 +160,11 @@ def _descend(density: _Density, start: Floats) -> tuple[Floats, float]:
     return best, before - after
 
 
-def _run(chain: Chain[_Density], count: int) -> Floats:
-    draws = np.empty((count, len(chain.state.coordinates)))
-    for row in range(count):
-        chain.advance()
-        draws[row] = chain.state.coordinates
-    return draws
-
-
 def _converged(chain: Chain[_Density], draws: Floats, effective_draws: int) -> Sampled:
     """The chain goes on from its `draws` until every variance has as many effective ones."""
     wanted, most, restarts = max(effective_draws, 100), _MOST_DRAWS * max(effective_draws, 100), 0
     while True:
-        draws = np.vstack([draws, _run(chain, max(wanted - len(draws), 0))])
+        draws = np.vstack([draws, chain.run(max(wanted - len(draws), 0))])
         if chain.divergences >= MOST_DIVERGENT * len(draws) and restarts < _MOST_RESTARTS:
             chain.shorten_steps()
             draws, restarts = draws[:0], restarts + 1

@@ -46,6 +46,14 @@ class Chain(Generic[_Density]):
     def shorten_steps(self) -> None:
         self._step, self.divergences = self._step / 2, 0
 
+    def run(self, count: int) -> Floats:
+        """The coordinates after each of so many transitions."""
+        draws = np.empty((count, len(self.state.coordinates)))
+        for row in range(count):
+            self.advance()
+            draws[row] = self.state.coordinates
+        return draws
+
     def advance(self) -> float:
         """One transition. Returns the probability with which it moved."""
         normal, angle = self.normal, self._rng.uniform(*_ANGLES)

@@ -52,7 +52,7 @@ def fit_posterior(model: Model, effective_draws: int, rng: np.random.Generator) 
 
 def _under_prior(model: Model, effects: Effects, status: Status, belief: Belief, _: float) -> Fit:
     """The same points with other weights, which also keeps their noise out of the comparison."""
-    other, views = replace(model, belief=belief), effects.views
+    other, views = model.with_belief(belief), effects.views
     components = views.structure.components_at(effects.parameters)
     old, new = (one.layered_prior.log_tree_density(components) for one in (model, other))
     if (weights := reweighted(effects.weights, new - old)) is None:
@@ -129,7 +129,7 @@ def _allow_for_estimation(fit: Fit, summary: Summary, model: Model, rng: np.rand
         Likelihood(summary.effects.likelihood.system, tally=model.tally),
         summary.effects.views,
     )
-    density = Density(likelihood, replace(model, belief=NO_GUESSES).layered_prior)
+    density = Density(likelihood, model.with_belief(NO_GUESSES).layered_prior)
     with np.errstate(all="ignore"):
         normal, sampled, *_ = match(density, density.at_mode(summary.effects.parameters[0]), _PAIRS, rng)
         if sampled.error > _NEARLY_NORMAL:

@@ -219,11 +219,7 @@ def _with_surrogate(
     # That normal distribution is a poor guide, so the chain may need to learn its shape more than once.
     for length in (100, 300, 600):
         chain.warm_up(length)
-        draws = []
-        for _ in range(max(wanted, 2 * length)):
-            chain.advance()
-            draws.append(chain.state.coordinates)
-        parameters = density.prior(np.array(draws))[0]
+        parameters = density.prior(chain.run(max(wanted, 2 * length)))[0]
         components = density.likelihood.structure.components_at(parameters)
         effective = convergence(components.T[:, np.newaxis])["ess_bulk"]
         if effective >= wanted / 8 or chain.gradients > _CHEAP_GRADIENTS * wanted:
