@@ -1,12 +1,9 @@
-"""Small datasets with traits, environments, fields and pedigrees, and their models by the textbook."""
+"""Small datasets with traits, environments, fields and pedigrees."""
 
-import json
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
 
 from breeding_sim.data.dataset import Dataset, Grouping, Records
 from breeding_sim.data.pedigree import Pedigree
@@ -39,15 +36,6 @@ def records_of(table, ids, traits=("y",), *, factors=(), random=(), environment=
         position=table[list(field)].to_numpy(int)[plot] if field else None,
         **more,
     )
-
-
-def subset(records, kept):
-    def part(one):
-        return replace(one, codes=one.codes[kept]) if isinstance(one, Grouping) else one[kept]
-
-    names = ("individual", "response", "weights", "fixed", "trait", "plot", "environment", "position")
-    parts = {name: part(getattr(records, name)) for name in names if getattr(records, name) is not None}
-    return replace(records, **parts, groupings={name: part(one) for name, one in records.groupings.items()})
 
 
 def random_pedigree(count, rng, generations=4, sires=4):
@@ -107,70 +95,3 @@ def trial(
     )
     ids = tuple(map(str, range(lines)))
     return Dataset(ids, matrices if kin == "markers" else {}, records, unrelated=kin == "none", **choices)
-
-
-def effects_covariance(structure, parameters):
-    """Every Kronecker product, written out."""
-    blocks = []
-    for covariance in structure.at(parameters):
-        inner = covariance.levels.inner.times(np.eye(covariance.levels.inner.size))
-        blocks.append(np.kron(covariance.matrix, np.kron(covariance.levels.outer, inner)))
-    return linalg.block_diag(*blocks)
-
-
-def projection(covariance, fixed):
-    inverse = np.linalg.inv(covariance)
-    return inverse - inverse @ fixed @ np.linalg.solve(fixed.T @ inverse @ fixed, fixed.T @ inverse)
-
-
-def restricted_deviance(covariance, fixed, response):
-    information = fixed.T @ np.linalg.solve(covariance, fixed)
-    logs = np.linalg.slogdet(covariance)[1] + np.linalg.slogdet(information)[1]
-    return logs + response @ projection(covariance, fixed) @ response
-
-
-class Reference:
-    """The third-party datasets, and what peers made of them."""
-
-    def __init__(self, folder):
-        self.folder = folder / "data"
-
-    def fits(self, name):
-        return json.loads((self.folder / name / "reference.json").read_text())["fits"]
-
-    def table(self, name, file):
-        return pd.read_csv(self.folder / name / file, dtype={"id": str, "sire": str, "dam": str})
-
-    def pedigree(self, name, file="pedigree.csv"):
-        table = self.table(name, file)
-        ids = pd.Index(table["id"])
-        return tuple(ids), Pedigree(ids.get_indexer(table["sire"]), ids.get_indexer(table["dam"]))
-
-    def wheat(self, gxe, **more):
-        genotypes = pd.read_csv(self.folder / "wheat599/geno.csv.gz", index_col=0)
-        ids = tuple(genotypes.index)
-        records = records_of(self.table("wheat_gxe", "pheno.csv"), ids, ["yield"], environment="env", **more)
-        return Dataset(ids, _by_mean_diagonal(genotypes.to_numpy()), records, gxe=gxe)
-
-    def maize(self):
-        from bed_reader import open_bed
-
-        with open_bed(self.folder / "maize_hybrids/geno.bed") as bed:
-            ids, dosages = tuple(bed.iid), bed.read()
-        records = records_of(self.table("maize_hybrids", "pheno.csv"), ids, ["grain_yield", "grain_moisture"])
-        return Dataset(ids, _by_mean_diagonal(dosages), records)
-
-    def gryphons(self, traits, file="pheno.csv", **more):
-        ids, pedigree = self.pedigree("gryphon")
-        table = self.table("gryphon", file).dropna(subset=traits, how="all")
-        return Dataset(ids, {}, records_of(table, ids, traits, **more), pedigree=pedigree)
-
-    def field(self, name):
-        table = self.table(name, "pheno.csv").dropna(subset=["yield"])
-        ids = tuple(sorted(set(table["id"])))
-        return Dataset(ids, {}, records_of(table, ids, ["yield"], field=("row", "col")), unrelated=True)
-
-
-def _by_mean_diagonal(dosages):
-    matrix = relationships_from_dosages(dosages, ["additive"])["additive"]
-    return {"additive": matrix / matrix.diagonal().mean()}

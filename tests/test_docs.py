@@ -12,8 +12,8 @@ from pathlib import Path
 import joblib
 import pytest
 import typer
+from command_line import run_command
 from examples import blocks, commands, write_example_files
-from own_data import run_command
 
 from breeding_sim.cli.app import app
 from breeding_sim.evaluation.method_choice import choose_methods

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from command_line import run_command
 from data.input_files import CASES
-from own_data import run_command
 from study_runs import run_jobs
 
 from breeding_sim.study.score_files import load_scores

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
+from command_line import read_result, run_command, run_fit
 from data.input_files import CASES
-from own_data import read_result, run_command, run_fit
 
 SHORT = ("--chains", "2", "--warmup", "20", "--iterations", "100")
 

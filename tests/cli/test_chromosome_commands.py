@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from chromosome_data import population
-from own_data import read_result, run_command
+from command_line import read_result, run_command
+from marker_data import population
 
 from breeding_sim.evaluation.prediction import predict
 

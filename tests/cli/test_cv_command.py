@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
+from command_line import run_command
 from data.input_files import CASES
-from own_data import run_command
 
 FILES = CASES / "plink_bed"
 DATA = ["--genotypes", FILES / "genotypes.bed", "--phenotypes", FILES / "phenotypes.csv", "--trait", "yield"]

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 import xarray as xr
 from arviz_stats import summary
+from command_line import contents, read_result, run_command, run_fit
 from data.input_files import CASES, base_genotypes, base_phenotypes, load_base
-from own_data import contents, read_result, run_command, run_fit
 
 from breeding_sim.engines.likelihood import newton
 from breeding_sim.model.fit import Fit, Status

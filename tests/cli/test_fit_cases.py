@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import read_result, run_fit
 from data.input_files import CASES
-from own_data import read_result, run_fit
 
 ROWS = pd.read_csv(CASES / "cases.csv", keep_default_na=False, index_col="case")
 EXPORTS = CASES / "exports"

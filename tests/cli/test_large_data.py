@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from command_line import read_result, run_command, run_fit
 from data.input_files import CASES, base_genotypes, load_base
 from numpy.testing import assert_allclose
-from own_data import read_result, run_command, run_fit
 
 from breeding_sim.data import limits
 from breeding_sim.errors import InputError

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from chromosome_data import population
-from marker_data import family_dosages, genotypes_of
+from marker_data import family_dosages, genotypes_of, population
 
 from breeding_sim.data import decompositions
 from breeding_sim.data.chromosome_components import ChromosomeComponents

@@ -5,7 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from small_models import family_dosages, model_of
+from marker_data import sib_dosages
+from small_models import model_of
 
 from breeding_sim.data.load import load_data
 from breeding_sim.engines.estimators import estimator_for
@@ -20,7 +21,7 @@ def fit(data, **entry):
 @pytest.fixture(scope="module")
 def small():
     rng = np.random.default_rng(0)
-    dosages, ids = family_dosages(rng, 40, 90), [f"L{line:02}" for line in range(40)]
+    dosages, ids = sib_dosages(rng, 40, 90), [f"L{line:02}" for line in range(40)]
     genotypes = pd.DataFrame(dosages, pd.Index(ids, name="id"), [f"m{marker}" for marker in range(90)])
     phenotypes = pd.DataFrame({"id": ids, "y": dosages @ rng.normal(0, 0.2, 90) + rng.normal(size=40)})
     return dosages, load_data(genotypes=genotypes, phenotypes=phenotypes, trait="y").dataset

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from chromosome_data import population
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from marker_data import population
 from scipy import special
-from small_models import Plain, model_of, prior_draws, relationship_of
+from small_models import model_of
+from textbook import Plain, prior_draws, relationship_of
 
 from breeding_sim.data.panel import build_panel
 from breeding_sim.engines.chromosomes import sampling

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize
-from small_models import Plain, field_records, model_of, trial
+from small_models import field_records, model_of, trial
+from textbook import Plain
 
 from breeding_sim.data.dataset import Dataset, Grouping, Records
 from breeding_sim.engines.estimators import estimator_for

@@ -8,15 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
-from small_models import (
-    PlainPosterior,
-    field_records,
-    model_of,
-    prior_draws,
-    relationship_of,
-    trial,
-    unequal_effects,
-)
+from small_models import field_records, model_of, trial, unequal_effects
+from textbook import PlainPosterior, prior_draws, relationship_of
 
 from breeding_sim.data.dataset import EFFECTS, Dataset
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from small_models import Plain, PlainPosterior, field_records, model_of, trial
+from small_models import field_records, model_of, trial
+from textbook import Plain, PlainPosterior
 
 from breeding_sim.data.dataset import EFFECTS, Grouping, Records
 from breeding_sim.engines.estimators import estimator_for

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from small_models import Plain, field_records, model_of, relationship_of, trial
+from small_models import field_records, model_of, trial
+from textbook import Plain, relationship_of
 
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.equations import EquationSystem

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from structured_data import FEMALES, MALES, factorial
+from trial_tables import FEMALES, MALES, factorial
 
 import breeding_sim as bs
 

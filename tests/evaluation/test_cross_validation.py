@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from data.input_files import load_base
-from fold_data import small_experiment
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from trial_tables import small_experiment
 
 from breeding_sim.data.load import load_data
 from breeding_sim.engines.estimators import estimator_for

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from structured_data import FEMALES, MALES, factorial, herd
+from trial_tables import FEMALES, MALES, factorial, herd
 
 import breeding_sim as bs
 

@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import run_command
 from data.input_files import base_phenotypes, load_base
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from own_data import run_command
-from small_models import Plain, family_dosages, model_of, trial
+from marker_data import sib_dosages
+from small_models import model_of, trial
+from textbook import Plain
 
 from breeding_sim.data.load import load_data
 from breeding_sim.engines.estimators import estimator_for
@@ -52,7 +54,7 @@ def simulated(seed, lines, markers, heritability):
     """An additive trait at 300 loci, of which the first `markers` are known."""
     rng = np.random.default_rng(seed)
     ids = pd.Index([f"L{line:03}" for line in range(lines)], name="id")
-    genotypes = pd.DataFrame(family_dosages(rng, lines, 300), ids).add_prefix("m")
+    genotypes = pd.DataFrame(sib_dosages(rng, lines, 300), ids).add_prefix("m")
     truth = genotypes @ rng.normal(size=300)
     truth = (truth - truth.mean()) / truth.std()
     records = truth + rng.normal(0, np.sqrt(1 / heritability - 1), lines)

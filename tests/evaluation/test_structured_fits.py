@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import run_command
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from own_data import run_command
-from structured_data import herd, three_fields
+from trial_tables import herd, three_fields
 
 import breeding_sim as bs
 from breeding_sim.evaluation.cross_validation_report import cautions

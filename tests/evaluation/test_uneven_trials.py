@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from structured_data import three_fields
+from trial_tables import three_fields
 
 import breeding_sim as bs
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from chromosome_data import population
+from marker_data import population
 from study_runs import cases_of, run_jobs
 
 import breeding_sim as bs

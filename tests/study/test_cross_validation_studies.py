@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fold_data import small_experiment
 from study_runs import cases_of, run_jobs, run_stages, source_of, work_left
+from trial_tables import small_experiment
 
 from breeding_sim.data.load import load_data
 from breeding_sim.errors import InputError

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from structured_data import herd, three_fields
 from study_runs import cases_of
+from trial_tables import herd, three_fields
 
 import breeding_sim as bs
 from breeding_sim.evaluation.fold_fits import judge_fold

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from layered_data import grouping, projection, subset, trial
+from layered_data import grouping, trial
 from scipy import linalg, optimize
+from textbook import projection
 
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.engines.estimators import estimator_for
@@ -106,7 +107,7 @@ def test_the_order_of_records_does_not_matter():
         environments=3, traits=2, gxe="common", field=True, blocks=True, gaps=0.1, replicates=2, lines=14
     )
     order = np.random.default_rng(0).permutation(len(data.records))
-    fit, shuffled = fitted(data), fitted(replace(data, records=subset(data.records, order)))
+    fit, shuffled = fitted(data), fitted(replace(data, records=data.records.of_records(order)))
     assert shuffled.values["genetic"].mean == pytest.approx(fit.values["genetic"].mean, abs=1e-3)
     assert shuffled.values["field"].mean == pytest.approx(fit.values["field"].mean[order], abs=1e-2)
 
@@ -160,7 +161,7 @@ def test_forecasts_are_the_conditional_distribution_of_further_records():
     data = trial(traits=2, lines=50, weighted=True, seed=2)
     records = data.records
     held = np.random.default_rng(0).random(len(records)) < 0.2
-    fit = fitted(replace(data, records=subset(records, ~held)))
+    fit = fitted(replace(data, records=records.of_records(~held)))
 
     def between_traits(term):
         sds = np.sqrt([own.variances[term].mean for own in fit.by_trait.values()])
@@ -174,7 +175,7 @@ def test_forecasts_are_the_conditional_distribution_of_further_records():
         between_traits("additive") * related + between_traits("residual") * same_plot, records.fixed
     )
     errors = np.linalg.inv(projected[np.ix_(held, held)])
-    forecast = fit.forecast(subset(records, held), 4000, np.random.default_rng(0))
+    forecast = fit.forecast(records.of_records(held), 4000, np.random.default_rng(0))
     assert records.response[held] - forecast.mean == pytest.approx(
         errors @ (projected @ records.response)[held], abs=1e-4
     )
@@ -189,9 +190,9 @@ def test_an_environment_without_records_gets_the_overall_values(gxe):
     records = data.records
     records = replace(records, fixed=records.fixed[:, :-1], fixed_names=records.fixed_names[:-1])
     last = records.environment.codes == 3
-    fit = fitted(replace(data, records=subset(records, ~last)))
+    fit = fitted(replace(data, records=records.of_records(~last)))
     assert fit.by_environment["3"].values["genetic"].mean == pytest.approx(fit.values["genetic"].mean)
-    forecast = fit.forecast(subset(records, last), 10, np.random.default_rng(0))
+    forecast = fit.forecast(records.of_records(last), 10, np.random.default_rng(0))
     assert forecast.genetic == pytest.approx(fit.values["genetic"].mean[records.individual[last]])
     assert (forecast.noise >= fit.variances["residual"].mean * (1 - 1e-9)).all()
 
@@ -201,11 +202,13 @@ def test_a_trait_that_an_environment_lacks_has_no_residual_there():
     records = data.records
     lacking = (records.environment.codes == 2) & (records.trait.codes == 1)
     records = replace(records, fixed=records.fixed[:, :-1], fixed_names=records.fixed_names[:-1])
-    data = replace(data, records=subset(records, ~lacking))
+    data = replace(data, records=records.of_records(~lacking))
     fit = fitted(data)
     first, second, third = (own.variances["residual"].mean for own in fit.by_environment.values())
     assert third == pytest.approx((first + second) / 2) == fit.variances["residual"].mean
-    assert fit.forecast(subset(records, lacking), 1, np.random.default_rng(0)).noise == pytest.approx(third)
+    assert fit.forecast(records.of_records(lacking), 1, np.random.default_rng(0)).noise == pytest.approx(
+        third
+    )
     with pytest.raises(InputError, match="every trait in every"):
         fitted(replace(data, gxe="factor"))
 

@@ -4,11 +4,14 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from bed_reader import open_bed
-from layered_data import Reference, records_of, subset
+from layered_data import records_of
 
 from breeding_sim.data.dataset import Dataset
+from breeding_sim.data.pedigree import Pedigree
+from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.engines.structured.blocks import BlockSystem
 from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
@@ -17,6 +20,51 @@ from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
 from breeding_sim.model.structure.layered import LEAST_RESIDUAL
 from breeding_sim.model.structure.views import Views
+
+
+class Reference:
+    """The third-party datasets, and what peers made of them."""
+
+    def __init__(self, folder):
+        self.folder = folder / "data"
+
+    def fits(self, name):
+        return json.loads((self.folder / name / "reference.json").read_text())["fits"]
+
+    def table(self, name, file):
+        return pd.read_csv(self.folder / name / file, dtype={"id": str, "sire": str, "dam": str})
+
+    def pedigree(self, name, file="pedigree.csv"):
+        table = self.table(name, file)
+        ids = pd.Index(table["id"])
+        return tuple(ids), Pedigree(ids.get_indexer(table["sire"]), ids.get_indexer(table["dam"]))
+
+    def wheat(self, gxe, **more):
+        genotypes = pd.read_csv(self.folder / "wheat599/geno.csv.gz", index_col=0)
+        ids = tuple(genotypes.index)
+        records = records_of(self.table("wheat_gxe", "pheno.csv"), ids, ["yield"], environment="env", **more)
+        return Dataset(ids, _by_mean_diagonal(genotypes.to_numpy()), records, gxe=gxe)
+
+    def maize(self):
+        with open_bed(self.folder / "maize_hybrids/geno.bed") as bed:
+            ids, dosages = tuple(bed.iid), bed.read()
+        records = records_of(self.table("maize_hybrids", "pheno.csv"), ids, ["grain_yield", "grain_moisture"])
+        return Dataset(ids, _by_mean_diagonal(dosages), records)
+
+    def gryphons(self, traits, file="pheno.csv", **more):
+        ids, pedigree = self.pedigree("gryphon")
+        table = self.table("gryphon", file).dropna(subset=traits, how="all")
+        return Dataset(ids, {}, records_of(table, ids, traits, **more), pedigree=pedigree)
+
+    def field(self, name):
+        table = self.table(name, "pheno.csv").dropna(subset=["yield"])
+        ids = tuple(sorted(set(table["id"])))
+        return Dataset(ids, {}, records_of(table, ids, ["yield"], field=("row", "col")), unrelated=True)
+
+
+def _by_mean_diagonal(dosages):
+    matrix = relationships_from_dosages(dosages, ["additive"])["additive"]
+    return {"additive": matrix / matrix.diagonal().mean()}
 
 
 @pytest.fixture(scope="module")
@@ -69,8 +117,8 @@ def test_wheat_in_four_environments(reference, name):
 
 def test_a_held_out_fifth_of_the_wheat_is_predicted_as_the_reference_does(reference):
     data, held = reference.wheat("unstructured"), reference.table("wheat_gxe", "folds.csv")["cv2_fold"] == 1
-    fit = reml(replace(data, records=subset(data.records, ~held.to_numpy())))
-    forecast = fit.forecast(subset(data.records, held.to_numpy()), 0, np.random.default_rng(0))
+    fit = reml(replace(data, records=data.records.of_records(~held.to_numpy())))
+    forecast = fit.forecast(data.records.of_records(held.to_numpy()), 0, np.random.default_rng(0))
     known = reference.table("wheat_gxe", "reference_values.csv")["cv2_us_usres"][held]
     # The reference's folds are converged to a twentieth of a standard error.
     assert forecast.mean == pytest.approx(known.to_numpy(), abs=0.01)

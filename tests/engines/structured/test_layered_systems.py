@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from layered_data import effects_covariance, projection, restricted_deviance, trial
+from layered_data import trial
 from scipy import sparse
+from textbook import effects_covariance, projection, restricted_deviance
 
 from breeding_sim.engines.structured.likelihood import Likelihood, systems_for
 from breeding_sim.engines.structured.search import jacobian, starting_parameters

@@ -1,4 +1,4 @@
-"""A small trial in three fields, a factorial of hybrids and a small herd, simulated without the package."""
+"""Small trials as a user would hold them, in tables. They are simulated without the package."""
 
 from itertools import product
 
@@ -8,9 +8,36 @@ import pandas as pd
 FEMALES, MALES = [f"f{number}" for number in range(8)], [f"m{number}" for number in range(5)]
 
 
-def three_fields(seed=1):
+def small_experiment():
+    """Genotypes and phenotypes, with families and pens. Each has a record in two of three years."""
+    rng, individuals = np.random.default_rng(1), 48
+    ids = np.array([f"g{number:02}" for number in range(individuals)])
+    family = np.arange(individuals) % 4
+    dosages = rng.binomial(2, rng.uniform(0.1, 0.9, (4, 30))[family])
+    genetic = dosages @ rng.normal(0, 0.3, 30)
+    who = np.arange(individuals).repeat(2)
+    year = (who + np.tile([0, 1], individuals)) % 3
+    pen = rng.integers(12, size=len(who))
+    noise = rng.normal(0, 0.5, individuals)[who] + rng.normal(size=12)[pen] + rng.normal(0, 0.7, len(who))
+    genotypes = pd.DataFrame(dosages, columns=[f"m{number}" for number in range(30)])
+    genotypes.insert(0, "id", ids)
+    phenotypes = pd.DataFrame(
+        {
+            "id": ids[who],
+            "family": [f"fam{number}" for number in family[who]],
+            "year": 2020 + year,
+            "pen": [f"p{number}" for number in pen],
+            "plots": rng.integers(1, 4, len(who)),
+            "yield": 20 + 3 * year + genetic[who] + noise,
+            "height": 90 - 2 * genetic[who] + rng.normal(size=len(who)),
+        }
+    )
+    return genotypes, phenotypes
+
+
+def three_fields():
     """Genotypes of 36 inbred lines, and two traits of the first 30 in a 6 × 5 field at each site."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(1)
     calls, lines = 2 * rng.integers(0, 2, (36, 60)), [f"L{line:02}" for line in range(36)]
     main, own, height = (calls - 1) @ rng.normal(0, 0.13, (3, 3, 60)).transpose(0, 2, 1)
     row, column = np.divmod(np.arange(30), 5)
@@ -41,9 +68,9 @@ def factorial():
     return table.assign(grain=10 + np.tile(means, 3) + rng.normal(0, 0.6, len(table)))
 
 
-def herd(seed=1, count=150):
+def herd(count=150):
     """A pedigree of three generations after 20 founders, and weights with direct and maternal effects."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(1)
     genes, rows = list(rng.normal(0, 1, (20, 2))), []
     for animal in range(20, count):
         born_before = 20 + (animal - 20) // 45 * 45

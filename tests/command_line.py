@@ -1,4 +1,4 @@
-"""The base case and the command line, as the tests of `fit` and `predict` use them."""
+"""Running the command line in this process, and reading what it wrote."""
 
 import contextlib
 import io
