@@ -128,6 +128,7 @@ def test_what_an_edit_reruns(changed_by, edited, changes, spares):
         ("seeds.py", b"import json", b"# A remark.\n\nimport  json  # Another."),
         ("seeds.py", b'"""Random', b'"""Pseudo-random'),
         ("seeds.py", b'"""The generator', b'"""A generator'),
+        ("simulate/population_settings.py", b'"""The length of a', b'"""The size of a'),
         (BUNDLE / "analysis/hem2021/priors.py", b'"""', b'"""Reworded. '),
         (BUNDLE / "models/marginal.stan", b"model {", b"// A remark.\nmodel /* Another. */ {"),
     ],

@@ -110,10 +110,16 @@ def imported_names(tree: ast.AST, package: str = "") -> frozenset[str]:
 
 
 def without_docstrings(tree: ast.Module) -> ast.Module:
+    """Also without those of attributes, which are the bare strings that follow them."""
     for node in _statements(tree):
-        if isinstance(node, (ast.Module, *_DEFINITIONS)) and ast.get_docstring(node, clean=False) is not None:
-            del node.body[0]
+        if isinstance(node, (ast.Module, *_DEFINITIONS)):
+            node.body = [statement for statement in node.body if not _is_bare_string(statement)]
     return tree
+
+
+def _is_bare_string(statement: ast.stmt) -> bool:
+    value = statement.value if isinstance(statement, ast.Expr) else None
+    return isinstance(value, ast.Constant) and isinstance(value.value, str)
 
 
 def _needed_for(name: str, tree: ast.Module) -> ast.Module:
