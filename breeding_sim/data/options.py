@@ -33,42 +33,81 @@ class TableOptions(Settings):
     """What a table of genotypes does not say about itself."""
 
     coding: Coding | None = None
+    """How a table of numbers codes the genotypes. `0/1` are the two homozygotes, and in `dart` 2 is the
+    heterozygote. Default: told from the values.
+    """
     markers_in: MarkersIn | None = None
+    """Whether a table has its markers in columns or in rows. Default: told from the contents."""
     missing_calls: tuple[str | float, ...] = ()
+    """A table's further codes for no call, such as `-1` or `9`."""
 
 
 class GenotypeOptions(TableOptions):
-    """How to read genotypes, what to call and keep of them, and whether to leave dominance out."""
+    """How genotypes are read, and which individuals and markers are kept."""
 
     id_map: Path | None = None
-    marker_map: Path | None = None  # the markers' chromosomes, in place of those that the genotypes name
+    """A table that pairs the genotyped samples with their names in the records."""
+    marker_map: Path | None = None
+    """A table of marker and chromosome, in place of the chromosomes that the genotypes name."""
     min_maf: float = Field(default=0.0, ge=0, le=0.5)
+    """Drop markers with a lower minor allele frequency."""
     min_marker_call_rate: float = Field(default=0.0, ge=0, le=1)
+    """Drop markers that are called in a lower share of the individuals."""
     min_individual_call_rate: float = Field(default=0.0, ge=0, le=1)
+    """Before the markers are filtered, drop individuals that are called at a lower share of them."""
     inbred: bool | None = None
+    """`true` leaves dominance out, and `false` keeps it. Default: told from the heterozygosity."""
 
 
 class RecordOptions(Settings):
     """Which columns of a phenotype table play which part beside the trait, and how its cells are written."""
 
     id_column: str | None = None
+    """The column of individuals. Default: `id`, or else the column that holds genotyped individuals."""
     factors: tuple[str, ...] = ()
+    """Fixed factors, and interactions such as `site:year`. Numbers are labels here."""
     covariates: tuple[str, ...] = ()
+    """Numeric fixed effects."""
     random: tuple[str, ...] = ()
+    """Independent random effects, such as `site:block`."""
     weights: str | None = None
+    """A column of positive numbers that divide each record's residual variance."""
     missing_codes: tuple[str | float, ...] = ()
+    """Further codes for no value, such as `-9` or `lodged`. `yield=0` holds for one column alone."""
     real_values: tuple[float, ...] = ()
+    """Measured values that look like such a code or like a slip, and would otherwise stop the run."""
     decimal: DecimalMark | None = None
+    """The decimal mark. Default: told from the contents."""
     sheet: str | None = None
-    where: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by column, the values to keep
+    """A workbook's sheet of records. Default: the one that has the columns."""
+    where: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """The records to keep, such as `{year: [2023, 2024], stage: elite}`. A record needs one of the values in
+    every column named.
+    """
     drop_ungenotyped: bool = False
+    """Leave out the records without a genotype even if there are so many that the run would stop."""
     environment: str | None = None
+    """The column of sites or trials, or a combination such as `site:year`. It adds a mean and a residual
+    variance for each, and genotype × environment.
+    """
     gxe: GxE | None = None
-    field: tuple[str, str] | None = None  # the columns of each plot's row and column
-    parents: tuple[str, str] | None = None  # the columns of each hybrid's female and male
+    """The form of the genetic covariance between environments: a main effect and one interaction variance,
+    factor-analytic, or unstructured. Default: the richest that suits the trial's size.
+    """
+    field: tuple[str, str] | None = None
+    """The two columns that hold each plot's row and column. They add an AR1 × AR1 trend over each
+    environment.
+    """
+    parents: tuple[str, str] | None = None
+    """The two columns that hold each hybrid's female and male. The genotypes or the pedigree are then the
+    parents'.
+    """
     maternal: bool = False
-    individual_effect: bool = True  # what an individual's records share beyond its modelled genes
-    index: dict[str, float] = Field(default_factory=dict)  # by trait, the worth of one unit
+    """Add the genetic effect of each individual's dam."""
+    individual_effect: bool = True
+    """Add an effect for what an individual's records share beyond its modelled genes."""
+    index: dict[str, float] = Field(default_factory=dict)
+    """Rank on the sum of these traits, each with the worth of one unit."""
 
     @model_validator(mode="after")
     def _structure_is_whole(self) -> Self:

@@ -13,16 +13,20 @@ HoldOut = Literal["lines", "cells", "environments"]
 
 
 class FoldScheme(Settings):
-    """`count` random folds of what is held out, or else the levels of `columns`, each of which is a repeat.
-
-    The columns are those of `file`, which has a row for each individual or cell, or else of the phenotypes.
-    Without a `count`, environments are held out one at a time.
-    """
+    """How records are cut into folds: at random, or by the levels of columns."""
 
     count: int | None = Field(default=None, ge=2, strict=True)
+    """The number of random folds, which are new in each repeat. Default: `5`, but environments are held out
+    one at a time.
+    """
     columns: tuple[str, ...] = ()
+    """Columns of the records, or of `file`, whose levels are the folds. Each column is one repeat."""
     file: Path | None = None
-    hold_out: HoldOut = "lines"  # a cell is one individual in one environment or, without those, in one trait
+    """A table that holds those columns, with a row for each individual or cell."""
+    hold_out: HoldOut = "lines"
+    """What random folds are made of. A cell is one individual in one environment or, without environments, in
+    one trait.
+    """
 
     @model_validator(mode="after")
     def _one_way_to_fold(self) -> Self:

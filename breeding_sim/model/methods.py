@@ -29,13 +29,26 @@ _MOST_BY_CHROMOSOME = 10_000
 class ComponentChoice(Settings):
     """Which principal components stand for the additive term, and for dominance."""
 
-    count: PositiveInt | Literal["best"] = 1000  # or all, if there are fewer; "best" is the paper's rule
+    count: PositiveInt | Literal["best"] = 1000
+    """How many components to take, or all if there are fewer. `best` maximises the expected accuracy of
+    Aspheim et al. (2024). In a study, a list makes a method of each count, named `NAME-kCOUNT`.
+    """
     scaling: Literal["eigenvalue", "unit"] = "eigenvalue"
-    heritability: Share = 0.3  # what the paper's rule assumes
-    explained: Annotated[float, Field(gt=0, le=1)] | None = None  # take no more than hold this share
-    by_chromosome: bool = False  # each has its own components and variance; `count` is of them all
-    spread: Annotated[float, Field(gt=0, le=3)] = 0.5  # the prior median of the sd of their log variances
+    """`eigenvalue` gives each component a variance in proportion to its eigenvalue, and `unit` gives all the
+    same.
+    """
+    heritability: Share = 0.3
+    """The heritability that `count: best` assumes."""
+    explained: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Take no more components than hold this share of the markers' variance."""
+    by_chromosome: bool = False
+    """Give each chromosome its own components and variance. `count` is then that of all chromosomes together,
+    and at most 10,000.
+    """
+    spread: Annotated[float, Field(gt=0, le=3)] = 0.5
+    """By chromosome, the prior median of the sd of the chromosomes' log variances."""
     dominance_count: PositiveInt = 1000
+    """The most components for the term `dominance`."""
 
     @model_validator(mode="after")
     def _suits_chromosomes(self) -> Self:
@@ -50,18 +63,42 @@ class Method(Displayed, Settings):
     """Everything that decides a fit. `label` is what tables and figures print."""
 
     name: Name
+    """Its name in the scores and in scenarios' paths. Default: `like`, or the estimator's name."""
     label: str
+    """What tables and figures print. Default: the built-in method's label, or else `name`."""
     terms: tuple[Literal["additive", "dominance", "epistasis"], ...]
+    """The genetic terms. Those for which the data have no matrix are left out. For an estimator of your own,
+    these are the relationship matrices to build. Default: those that a whole tree names, or all three for an
+    estimator.
+    """
     components: ComponentChoice | None = None
-    vanraden: bool = False  # scale the additive matrix as VanRaden did, not by its typical variance
+    """Principal components replace the additive matrix, and any for dominance."""
+    vanraden: bool = False
+    """Scale the additive matrix as VanRaden did, and not by its typical variance. A ready matrix keeps the
+    usual scaling.
+    """
     prior: Belief | None = None
-    allow_for_unmarked: bool = True  # widen the values' sds by what the markers miss
-    shared_residual: bool = False  # one residual variance for all environments
+    """The prior of the variances, for the engines `quadrature`, `chromosomes`, `stan` and `stan-latent`. It
+    is a mapping whose `kind` names one of the priors, or the path of a file that holds a whole tree.
+    """
+    allow_for_unmarked: bool = True
+    """Widen the sds of the genetic values by what the markers miss. `false` takes the markers for the whole
+    genome, and is the default with `as_published`.
+    """
+    shared_residual: bool = False
+    """Give all environments one residual variance."""
     engine: str = "quadrature"
+    """What fits the model. Components by chromosome choose `chromosomes`."""
     options: dict[str, Any] = Field(default_factory=dict)
-    estimator: Reference | None = None  # a user's class, which is given the options
-    files: tuple[Path, ...] = ()  # what else that class reads, such as an R script
-    time_limit: PositiveFloat | None = None  # seconds of wall time for one fit in a study
+    """The options of the engine, or the keyword arguments with which your estimator's class is made."""
+    estimator: Reference | None = None
+    """A class of your own, with the method `fit(self, data, *, rng)`. It takes the place of an engine."""
+    files: tuple[Path, ...] = ()
+    """Other files that the estimator reads, such as an R script, so that editing one reruns its fits."""
+    time_limit: PositiveFloat | None = None
+    """Seconds of wall time for one fit in a study. A fit that takes longer has failed. Default: none, but 600
+    for an estimator.
+    """
 
     @field_validator("engine")
     @classmethod

@@ -21,8 +21,11 @@ class Environments(Settings):
     """How an environment's covariate splits into its location's part, its year's, and a part of its own."""
 
     location_share: _Share = 0.0
+    """The share of an environment's variance that is common to its location."""
     year_share: _Share = 0.0
-    years: tuple[Annotated[float, Field(ge=-5, le=5)], ...] = ()  # each year's part, in sds; none: at random
+    """The share that is common to its year. The two shares add up to at most 1."""
+    years: tuple[Annotated[float, Field(ge=-5, le=5)], ...] = ()
+    """Each year's part, in standard deviations. Default: drawn at random."""
 
     @model_validator(mode="after")
     def _shares_agree(self) -> Self:
@@ -45,16 +48,28 @@ class Environments(Settings):
 
 
 class UnitCosts(Settings):
+    """Prices, in any one currency. A step's `cost_each` replaces all but that of genotyping."""
+
     cross: NonNegativeFloat = 0.0
-    individual: NonNegativeFloat = 0.0  # each progeny of a cross, selfing or backcross, and each clone
+    """For each mating."""
+    individual: NonNegativeFloat = 0.0
+    """For each progeny of a cross, selfing or backcross, and each clone."""
     doubled_haploid: NonNegativeFloat = 0.0
-    plot: NonNegativeFloat = 0.0  # one replicate at one location, of all the trial's traits
-    testcross: NonNegativeFloat = 0.0  # the seed of one line with one tester, for one trial
-    genotype: NonNegativeFloat = 0.0  # once for each individual that a model ranks or is trained on
+    """For each line."""
+    plot: NonNegativeFloat = 0.0
+    """For each replicate at each location, with each tester. It covers all of the trial's traits."""
+    testcross: NonNegativeFloat = 0.0
+    """For the seed of each entry with each tester, in each trial."""
+    genotype: NonNegativeFloat = 0.0
+    """For each individual that a model ranks or is trained on, once for itself and all its clones."""
 
 
 class Budget(Settings):
     """After the burn-in, some numbers are made as large as the mean cost of a year allows."""
 
     per_year: PositiveFloat
-    adjust: Names  # each a step and its key, as in dh.progeny; all get one value
+    """The limit on the mean cost of the years after the burn-in."""
+    adjust: Names
+    """The numbers to set, each as a step and its key, such as `dh.progeny`. All get the largest whole value
+    that the limit allows.
+    """

@@ -11,19 +11,31 @@ from breeding_sim.simulate.steps import Count
 
 
 class HybridTrial(Settings):
+    """One trial of the hybrids and their parents. They have the same genetic values in every trial."""
+
     name: str = Field(min_length=1)
-    records: Annotated[int, Field(ge=3)]  # the other entries' plots are missing, at random
-    heritability: Annotated[float, Field(gt=0, lt=1)] = 0.6  # broad-sense, over all entries
+    """Its name in the scores."""
+    records: Annotated[int, Field(ge=3)]
+    """How many entries have a record. The others' plots are missing at random."""
+    heritability: Annotated[float, Field(gt=0, lt=1)] = 0.6
+    """The broad-sense heritability, over all entries."""
 
 
 class HybridDesign(Settings):
     """The parents are the founders: the last `males`, and the rest as females."""
 
     founders: FounderSettings = FounderSettings(lines=135)
+    """The parents, which must be one pool of inbred lines."""
     males: PositiveInt = 15
-    hybrids: Count = 1604  # distinct crosses, drawn from all of female × male
+    """How many of the parents are males: the last ones. The others are females."""
+    hybrids: Count = 1604
+    """The number of distinct crosses, drawn from all of female × male."""
     genome: GenomeSettings = GenomeSettings(markers_per_chromosome=827)
+    """The chromosomes, QTL and markers."""
     trait: TraitSettings = TraitSettings()
+    """The trait's genetics. Each trial's `heritability` sets its residual variance, and there are no
+    environments.
+    """
     trials: tuple[HybridTrial, ...] = Field(
         min_length=1,
         default=(
@@ -32,6 +44,9 @@ class HybridDesign(Settings):
             HybridTrial(name="noisy", records=1738, heritability=0.3),
         ),
     )
+    """The trials. Default: `full`, `half` and `noisy`, with 1739, 834 and 1738 records and heritabilities of
+    0.6, 0.6 and 0.3.
+    """
 
     @property
     def females(self) -> int:

@@ -25,18 +25,30 @@ FIRST_TRAIT = "yield"
 
 
 class FounderSettings(Settings):
-    """All that a chromosome of the bank depends on. Rates are per base pair and generation."""
+    """Founders from a coalescent simulation. A chromosome of the bank depends on these keys alone."""
 
-    lines: AtLeastTwo = 50  # founders, in all the pools together
+    lines: AtLeastTwo = 50
+    """The number of founders, in all pools together."""
     inbred: bool = True
-    pools: PositiveInt = 1  # of equal size, one after another
-    split_generations: PositiveInt | None = None  # ago, since when the pools have been apart
+    """Whether they are inbred. Otherwise each has two haplotypes of its own."""
+    pools: PositiveInt = 1
+    """The number of pools. They have equal sizes, and follow one another among the founders."""
+    split_generations: PositiveInt | None = None
+    """How many generations ago the pools split. Several pools need it."""
     base_pairs: AtLeastTwo = 800_000_000
+    """The length of a chromosome."""
     mutation_rate: PositiveFloat = 2e-9
+    """Mutations per base pair and generation, in the coalescent."""
     recombination_rate: NonNegativeFloat = 1.8e-9
+    """Crossovers per base pair and generation, in the coalescent."""
     effective_size: PositiveFloat = 50.0
+    """Today's diploid effective size, of each pool."""
     size_history: tuple[tuple[PositiveInt, PositiveInt], ...] = WHEAT_SIZE_HISTORY
-    sites: AtLeastTwo = 10_000  # the most that are kept, for replicates to draw their loci from
+    """Earlier effective sizes, as `[generations ago, size]` by increasing generations."""
+    sites: AtLeastTwo = 10_000
+    """The most segregating sites that are kept of a chromosome. Replicates draw their QTL and markers from
+    them.
+    """
 
     @model_validator(mode="after")
     def _history_runs_backwards(self) -> Self:
@@ -56,14 +68,20 @@ class FounderSettings(Settings):
 
 
 class FounderFiles(TableOptions):
-    """A user's own founders: a phased VCF, or inbred lines in any genotype format, with a genetic map."""
+    """Founders of your own, with their own haplotypes. The map gives the chromosomes and their lengths."""
 
     genotypes: Path
+    """A phased VCF, or inbred lines in any genotype format."""
     map: Path
-    map_unit: MapUnit | None = None  # None: as the map's heading says
-    cm_per_mb: PositiveFloat | None = None  # for a map in megabases
-    decimal: DecimalMark | None = None  # of the map
-    missing_codes: tuple[str | float, ...] = ()  # of the map
+    """The genetic map: a table of marker, chromosome and position, or a PLINK `.map` or `.bim`."""
+    map_unit: MapUnit | None = None
+    """The unit of the map's positions. Default: as the map's heading says."""
+    cm_per_mb: PositiveFloat | None = None
+    """The recombination rate, which a map in megabases needs."""
+    decimal: DecimalMark | None = None
+    """The map's decimal mark. Default: told from the contents."""
+    missing_codes: tuple[str | float, ...] = ()
+    """The map's further codes for no value."""
 
     def files(self) -> list[Path]:
         """Every file that is read."""
@@ -71,11 +89,21 @@ class FounderFiles(TableOptions):
 
 
 class GenomeSettings(Settings):
+    """The chromosomes and their loci. No site is both a QTL and a marker.
+
+    With your own founders, the map decides the chromosomes, and the numbers per chromosome are averages.
+    """
+
     chromosomes: PositiveInt = 21
+    """The number of chromosomes, at most `bank_size`."""
     morgans_per_chromosome: PositiveFloat = 1.43
+    """The genetic length of each."""
     qtl_per_chromosome: PositiveInt = 1000
+    """The QTL on each. Epistasis pairs them, so it needs an even number in all."""
     markers_per_chromosome: PositiveInt = 1000
-    interference: Annotated[float, Field(ge=1)] = 1.0  # shape of the gaps between chiasmata; 1 is none
+    """The markers on each."""
+    interference: Annotated[float, Field(ge=1)] = 1.0
+    """The shape ν of the gamma distribution of the gaps between chiasmata. 1 is no interference."""
 
 
 class GeneticSettings(Settings):
@@ -86,14 +114,26 @@ class GeneticSettings(Settings):
     """
 
     mean: float = 0.0
+    """The founders' genetic mean, which is met exactly."""
     additive_variance: PositiveFloat = 1.0
+    """The founders' additive variance, which is met exactly."""
     dominance_by: Literal["degree", "variance"] = "degree"
+    """What `dominance_variance` is the variance of, since inbred founders have no dominance variance.
+    `degree` means the QTL's dominance degrees, as in AlphaSimR. `variance` means the dominance values if the
+    founders mated at random.
+    """
     dominance_variance: NonNegativeFloat = 0.5
-    epistatic_variance: NonNegativeFloat = 0.1  # sets the spread of the effects, so it is only roughly met
-    dominance_mean: float = 0.0  # of the degrees; above 0, hybrids have heterosis
-    effect_degrees_of_freedom: Annotated[float, Field(gt=2)] | None = None  # of Student's t; None is normal
+    """The variance that `dominance_by` names."""
+    epistatic_variance: NonNegativeFloat = 0.1
+    """Sets the spread of the effects of pairs of QTL, so it is only roughly met."""
+    dominance_mean: float = 0.0
+    """The mean dominance degree. Above 0, hybrids have heterosis. It needs `dominance_by: degree`."""
+    effect_degrees_of_freedom: Annotated[float, Field(gt=2)] | None = None
+    """Draw the additive effects from Student's t with these degrees of freedom. Default: normal effects."""
     gxe_variance: NonNegativeFloat = 0.0
+    """The founders' variance of genotype × environment, as in AlphaSimR."""
     environment_variance: NonNegativeFloat = 0.0
+    """The variance of the environments' main effects, as in AlphaSimR."""
 
     @model_validator(mode="after")
     def _degrees_keep_their_mean(self) -> Self:
@@ -105,10 +145,16 @@ class GeneticSettings(Settings):
 
 
 class TraitSettings(GeneticSettings):
-    """A trait that trials measure."""
+    """A trait that trials measure. With a `scheme`, `dominance_variance` and `epistatic_variance` are 0
+    unless they are stated.
+    """
 
-    residual_variance: PositiveFloat = 6.0  # of one replicate
-    heritability: Annotated[float, Field(gt=0, lt=1)] | None = None  # replaces residual_variance
+    residual_variance: PositiveFloat = 6.0
+    """The residual variance of one replicate."""
+    heritability: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Replaces `residual_variance`. It is `additive_variance` over itself plus the residual variance of one
+    replicate.
+    """
 
     @property
     def plot_variance(self) -> float:
@@ -122,13 +168,22 @@ class FirstTraitSettings(TraitSettings):
     """The trait that is meant wherever none is named."""
 
     name: Name = FIRST_TRAIT
+    """What steps, records and columns call it."""
 
 
 class EffectCorrelations(Settings):
-    """Between the traits' effects of each kind: one number for every pair of traits, or the matrix."""
+    """Correlations between traits. Each is one number for every pair, or a matrix in the traits' order.
+
+    They are those of the draws, so the founders' genetic correlation only scatters around the setting.
+    """
 
     additive: StatedCorrelation = 0.0
-    dominance: StatedCorrelation = 0.0  # of the degrees
+    """Between the additive effects of a QTL."""
+    dominance: StatedCorrelation = 0.0
+    """Between its dominance degrees."""
     epistasis: StatedCorrelation = 0.0
+    """Between the effects of a pair of QTL."""
     gxe: StatedCorrelation = 0.0
-    residual: StatedCorrelation = 0.0  # within a plot
+    """Between a QTL's effects on the response to the environment."""
+    residual: StatedCorrelation = 0.0
+    """Between the residuals of one plot."""

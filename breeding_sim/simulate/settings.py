@@ -45,16 +45,30 @@ _YEARS, _SHORTLIST = 30, 1110
 
 
 class AnalysedTrials(Modelling):
-    """Which stages become datasets. Nothing here changes the course of the programme."""
+    """Which stages become datasets. Nothing here changes the course of the programme.
+
+    With a `scheme`, the defaults are its first trial in the last year, that trial's `traits` if it lists any,
+    and a `min_maf` of 0.
+    """
 
     stage: str | Annotated[tuple[StepName, ...], Field(min_length=1)] = "advanced"
-    traits: Names | None = None  # None: the first
+    """The stages or steps whose individuals are scored. The column `trial` keeps several apart."""
+    traits: Names | None = None
+    """The traits to analyse, each in a dataset of its own. Default: the first trait."""
     years: tuple[PositiveInt, ...] = tuple(range(21, 31))
-    lines: tuple[Annotated[int, Field(ge=3)], ...] = ()  # sizes of nested random samples; none: every line
-    records: Names | None = None  # the trials that predict the stage; None: its own phenotypes
-    record_years: PositiveInt = 3  # of each of those trials
-    together: bool = False  # the dataset of each trait also has the records of the others
+    """The years in which the stage is analysed."""
+    lines: tuple[Annotated[int, Field(ge=3)], ...] = ()
+    """The sizes of nested random samples of the stage. Each is a dataset. Default: every line."""
+    records: Names | None = None
+    """The trials whose records predict the stage, such as `[last pyt, last ayt]`. Default: the stage's own
+    phenotypes.
+    """
+    record_years: PositiveInt = 3
+    """How many of the latest years of each of those trials are used."""
+    together: bool = False
+    """Give each trait's dataset the other traits' records too. It needs `records`."""
     min_maf: Annotated[float, Field(ge=0, le=0.5)] = 0.05
+    """Drop markers with a lower minor allele frequency among the lines analysed."""
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -121,23 +135,49 @@ class Programme(Settings):
     """Founders, traits, and the scheme that breeds from them."""
 
     founders: FounderSettings | FounderFiles = FounderSettings()
-    bank_size: PositiveInt = 42  # chromosomes simulated together, from which each replicate draws its own
+    """Simulated founders, or your own if the mapping has `genotypes` and `map`."""
+    bank_size: PositiveInt = 42
+    """How many chromosomes are simulated together. Each replicate draws its own from them, without
+    replacement.
+    """
     males: Annotated[
         PositiveInt | Names | None, one_of("a number of the last founders, or their ids in quotes")
     ] = None
+    """Gives the founders sexes. A number makes the last so many male. Ids, or patterns such as `M*`, name the
+    males among your own founders. Default: no sexes.
+    """
     genome: GenomeSettings = GenomeSettings()
+    """The chromosomes, QTL and markers."""
     trait: FirstTraitSettings = FirstTraitSettings()
+    """The first trait."""
     other_traits: dict[Name, TraitSettings] = Field(default_factory=dict)
+    """More traits by name, on the same QTL. They need a `scheme` or a programme of your own."""
     correlations: EffectCorrelations = EffectCorrelations()
+    """The correlations between the traits."""
     environments: Environments = Environments()
+    """What the environments of one year, or of one location, have in common."""
     scheme: dict[StepName, AnyStep] = Field(default_factory=dict)
-    after_burn_in: dict[StepName, dict[str, JsonValue] | None] = Field(default_factory=dict)  # what changes
-    fill_pipeline: bool = False  # before year 1, so that every stage is there from the start
+    """The programme's steps by name, in any order. A name starts with a letter, and has only letters, digits,
+    `_` and `-`. Default: the wheat programme.
+    """
+    after_burn_in: dict[StepName, dict[str, JsonValue] | None] = Field(default_factory=dict)
+    """New steps, and changes to steps, from year `burn_in` + 1. A step changes key by key, unless it gets
+    another verb. `null` ends a step, or resets a key.
+    """
+    fill_pipeline: bool = False
+    """Fill a scheme's pipeline from the founders before year 1, so that every stage is there from the start.
+    Those cohorts cost nothing, and leave no records.
+    """
     costs: UnitCosts = UnitCosts()
+    """The prices of what the steps do."""
     budget: Budget | None = None
+    """Sizes a scheme to a yearly cost."""
     years: PositiveInt = _YEARS
-    burn_in: NonNegativeInt = 0  # the first years, which scenarios can share
+    """How many years the programme runs."""
+    burn_in: NonNegativeInt = 0
+    """The first years, before `after_burn_in`, `budget` and any selection on models in `stages` apply."""
     trials: AnalysedTrials = AnalysedTrials()
+    """The stages and years that become datasets for the study's methods."""
 
     @property
     def traits(self) -> dict[str, TraitSettings]:
@@ -297,12 +337,18 @@ class Programme(Settings):
 
 
 class WheatProgramme(Programme):
-    """Without a scheme, it has that of Hem et al. (2021), with the numbers of `stages`."""
+    """Founders, traits and a breeding programme. The defaults are the wheat programme of Hem et al. (2021).
+
+    Shorthands:
+        species: `wheat`, `maize` or `cattle`. It sets the keys of `founders` and `genome` that you leave out.
+    """
 
     stages: StageSettings = StageSettings()
-    shortlist: AtLeastTwo = (
-        _SHORTLIST  # the most candidates a model ranks, unless twice the number kept is more
-    )
+    """The sizes of the wheat programme. `scheme` replaces it."""
+    shortlist: AtLeastTwo = _SHORTLIST
+    """In the wheat programme, the most candidates that a model ranks, unless twice the number kept is more.
+    They are those with the best phenotypes.
+    """
 
     @property
     def has_own_scheme(self) -> bool:

@@ -56,7 +56,9 @@ def _checked_name(name: str) -> str:
     return name
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]  # one, or a list
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str]), Field(min_length=1)
+]
 StepName = Annotated[str, AfterValidator(_checked_name)]
 
 
@@ -74,6 +76,12 @@ class Input(NamedTuple):
 
 
 class Step(Settings):
+    """A step of a scheme. It has one verb, which is the key that names its input.
+
+    The input `f1` is what that step made this year, and `last f1` is what it made last year. `founders` are
+    all founders, and `pool 1` is their first pool. A list of inputs is pooled.
+    """
+
     verb: ClassVar[str]
 
     @property
@@ -115,24 +123,42 @@ AnyStep = Annotated[SerializeAsAny[Step], BeforeValidator(_one_kind)]
 
 
 class PopulationStep(Step):
-    """It first chooses among its candidates, by these keys in this order."""
+    """Every step but a model first chooses among its input, by the keys `named` to `best` in this order."""
 
-    named: Names | None = None  # founders' ids, or patterns such as A*
+    named: Names | None = None
+    """Keep the founders with these ids, in which `*` and `?` stand for any letters. Simulated founders are
+    `"1"`, `"2"` and so on.
+    """
     sex: Sex | None = None
+    """Keep this sex."""
     first: Count | None = None
-    shortlist: Count | None = None  # of the best phenotypes, which alone a model then ranks
+    """Keep so many from the front."""
+    shortlist: Count | None = None
+    """Keep so many with the best phenotypes of the first trait. Only they are genotyped and ranked."""
     families: Count | None = None
+    """Keep the whole of so many families, by their means."""
     per_family: Count | None = None
+    """Keep at most so many of each family: its best. With `best` by sex, so many of each sex."""
     best: Annotated[
         Count | Percentage | dict[Sex, Count] | None,
         one_of("a whole number, a share such as 10%, or numbers by sex such as {F: 50, M: 10}"),
     ] = None
+    """Keep so many of the best, a share such as `10%`, or so many of each sex: `{F: 50, M: 10}`."""
     by: Annotated[
         str | dict[str, float] | None, one_of("a name, or weights by name such as {yield: 1, protein: 0.5}")
     ] = None
+    """What to rank on: `phenotype`, a trait's name, a model step's name, a true value such as `true yield`,
+    or `random`. An index gives weights to any of these: `{yield: 1, protein: 0.5}`. Default: `phenotype`.
+    """
 
-    start: Annotated[AnyStep | None, BeforeValidator(_as_step)] = None  # what it holds before its first year
-    cost_each: NonNegativeFloat | None = None  # of an individual, in place of the unit costs
+    start: Annotated[AnyStep | None, BeforeValidator(_as_step)] = None
+    """What the step holds before its first year, and until its inputs exist: a group of founders, another
+    step's start, or a step that acts on those. A loop over the years needs one.
+    """
+    cost_each: NonNegativeFloat | None = None
+    """The price of each individual that the step makes, tests or adds. It replaces all their costs but
+    genotyping.
+    """
 
     @model_validator(mode="after")
     def _ranking_has_a_use(self) -> Self:
@@ -161,15 +187,21 @@ class PopulationStep(Step):
 
 
 class Select(PopulationStep):
+    """Holds the chosen individuals."""
+
     verb = "select"
     select: Names
+    """The candidates."""
 
 
 class Renew(PopulationStep):
-    """A rolling list: newcomers join its end, and push as many off its front."""
+    """A rolling list, as of parents or testers. It needs a `start`."""
 
     verb = "renew"
     renew: Names
+    """The candidates. The chosen join the list's end, best first, and push as many of their sex off its
+    front.
+    """
 
     @model_validator(mode="after")
     def _has_a_start(self) -> Self:
@@ -181,21 +213,37 @@ class Renew(PopulationStep):
 class Breeding(PopulationStep):
     """A step that makes new individuals."""
 
-    progeny: Count = 1  # of each cross or parent
+    progeny: Count = 1
+    """The progeny of each cross or parent."""
 
 
 class Cross(Breeding):
+    """Makes the progeny of crosses. One of `crosses`, `design` and `plan` decides the matings."""
+
     verb = "cross"
     cross: Names
+    """The parents, or the mothers if `fathers` is given. With sexes, each cross is female × male."""
     fathers: Names | None = None
+    """The fathers. To choose among them, give them a `select` step of their own."""
     crosses: Count | None = None
+    """The number of distinct random pairs, or of matings by optimal contributions."""
     design: Literal["random", "factorial", "nested"] = "random"
+    """`factorial` is every mother × every father, and `nested` is every mother × one random father. Both need
+    `fathers` or sexes.
+    """
     plan: Annotated[
         tuple[tuple[Count | str, Count | str], ...],
         one_of("a list of pairs, each of places among the parents or of founders' ids"),
     ] = ()
-    inbreeding_rate: Annotated[float, Field(gt=0, le=1)] | None = None  # asks for optimal contributions
-    cycles: Annotated[int, Field(ge=1, le=100, strict=True)] = 1  # each crosses the progeny of the one before
+    """The crosses themselves, such as `[[1, 2], [Avalon, Cadenza]]`. A number is a place among the parents,
+    and text is a founder's id.
+    """
+    inbreeding_rate: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Mate by the optimal contributions that maximise `by` at this rate of inbreeding. The rate counts from
+    the whole input, also with `best`.
+    """
+    cycles: Annotated[int, Field(ge=1, le=100, strict=True)] = 1
+    """The rounds of choosing and crossing in one year. Each is among the progeny of the one before."""
 
     @model_validator(mode="after")
     def _one_design(self) -> Self:
@@ -224,23 +272,33 @@ class Cross(Breeding):
 
 
 class DoubledHaploids(Breeding):
+    """Makes fully inbred lines."""
+
     verb = "doubled_haploids"
     doubled_haploids: Names
+    """The parents."""
 
 
 class SelfPollinate(Breeding):
-    """After the first generation, by single-seed descent."""
+    """Makes selfed progeny."""
 
     verb = "self_pollinate"
     self_pollinate: Names
+    """The parents."""
     generations: Annotated[int, Field(ge=1, le=100, strict=True)] = 1
+    """The generations of selfing. Those after the first are by single-seed descent."""
 
 
 class Backcross(Breeding):
+    """Crosses each parent to one recurrent father."""
+
     verb = "backcross"
     backcross: Names
+    """The parents."""
     recurrent: Names
+    """The population that holds the recurrent father."""
     generations: Annotated[int, Field(ge=1, le=100, strict=True)] = 1
+    """The generations of backcrossing. In those after the first, each plant has one seed."""
 
     @property
     def inputs(self) -> tuple[Input, ...]:
@@ -248,18 +306,25 @@ class Backcross(Breeding):
 
 
 class Clone(Breeding):
+    """Makes copies with new ids. To test a clone again, no copy is needed."""
+
     verb = "clone"
     clone: Names
+    """The individuals to copy."""
 
 
 class IslandMating(PopulationStep):
-    """The young fill every island with `pairs_per_island` females and as many males."""
+    """Makes each island's next generation from random pairs of its adults. It needs sexes."""
 
     verb = "island_mating"
     island_mating: Names
+    """The adults."""
     islands: Count
+    """The number of islands."""
     pairs_per_island: Count
-    migration: Annotated[float, Field(ge=0, le=1)] = 0.0  # the chance of having hatched on another island
+    """The young fill every island with this many females, and as many males."""
+    migration: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The chance that one of the young hatched on another island."""
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
@@ -269,23 +334,41 @@ class IslandMating(PopulationStep):
 
 
 class FieldTrend(Settings):
-    """AR1 × AR1, over plots in complete randomised blocks that fill the field row by row."""
+    """An AR1 × AR1 trend, over plots in complete randomised blocks that fill the field row by row.
 
-    variance_ratio: NonNegativeFloat = 1.0  # to the residual variance of a plot
-    row_correlation: Annotated[float, Field(gt=-1, lt=1)] = 0.7  # from one row to the next
+    The trend is new in each trial and location. Each plot is then a record.
+    """
+
+    variance_ratio: NonNegativeFloat = 1.0
+    """The trend's variance over the residual variance of a plot."""
+    row_correlation: Annotated[float, Field(gt=-1, lt=1)] = 0.7
+    """The correlation from one row to the next."""
     column_correlation: Annotated[float, Field(gt=-1, lt=1)] = 0.7
-    columns: Count | None = None  # None: the field is about square
+    """The correlation from one column to the next."""
+    columns: Count | None = None
+    """The field's width in plots. Default: about square."""
 
 
 class YieldTrial(PopulationStep):
+    """Holds the chosen individuals, with new phenotypes."""
+
     verb = "trial"
     trial: Names
-    replicates: PositiveFloat = 1.0  # at each location, and with each tester
+    """The candidates for the trial."""
+    replicates: PositiveFloat = 1.0
+    """The plots at each location, and with each tester. A fraction stands for a noisier plot, such as a
+    headrow.
+    """
     locations: Annotated[int, Field(ge=1, le=1000, strict=True)] = 1
-    traits: Names | None = None  # None: all
+    """The number of locations. Each gives a record, and the phenotype is their mean."""
+    traits: Names | None = None
+    """The traits that are measured. Default: all."""
     testers: Names | None = None
-    tester_count: Count | None = None  # from the front of their list; None: all
+    """Judge each entry by the mean of its hybrids with these testers."""
+    tester_count: Count | None = None
+    """Use only so many testers, from the front of their list. Default: all."""
     field: FieldTrend | None = None
+    """Add a spatial trend."""
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -302,28 +385,48 @@ class Modelling(Settings):
     """What a model of a programme's records holds, beside genetic values and the environments' means."""
 
     gxe: GxE | None = None
-    field: bool = False  # the trend of each trial's field, which is then an environment of its own
+    """Fit genotype × environment in this form, where each year and location is an environment. It needs
+    `records`.
+    """
+    field: bool = False
+    """Fit the trend of each trial's field. Every trial is then an environment of its own, and `gxe` is
+    `common` unless stated. It needs `records`.
+    """
 
 
 class ModelOptions(Modelling):
-    weighted: bool = True  # by the records' replicates
-    permanent: bool = True  # an individual's records share more than its genes
+    weighted: bool = True
+    """Weight the records by their replicates."""
+    permanent: bool = True
+    """Let an individual's records share more than its markers show. With this and `weighted` false, `A-REML`
+    is AlphaSimR's `RRBLUP`.
+    """
     relationships: Literal["markers", "pedigree", "single-step"] = "markers"
-    genotyped: Names | None = None  # in a single step: the trials that are genotyped, as the candidates are
+    """What relates the individuals. With `pedigree`, nobody is genotyped."""
+    genotyped: Names | None = None
+    """In a single step, the trials whose entries are genotyped, as the candidates are."""
 
 
 class ModelStep(Step, ModelOptions):
-    """What other steps can select `by`. It is trained anew each year."""
+    """Estimates that other steps select `by`. The model is trained anew each year."""
 
     verb = "model"
     model: Annotated[str | dict[str, JsonValue], one_of("a method's name, or its keys")]
-    records: Names | None = None  # trials; None: the candidates' own latest phenotypes
-    years: Count = 3  # of each of those trials
-    trait: str | None = None  # None: the first
-    index: Annotated[dict[str, float], Field(min_length=2)] | None = (
-        None  # of traits that are fitted together
-    )
+    """The name of one of the study's methods, or anything else that `methods` takes."""
+    records: Names | None = None
+    """The trials that train it. With `last pyt` they end last year, and with `pyt` this year. Default: the
+    candidates' own latest phenotypes.
+    """
+    years: Count = 3
+    """How many of the latest years in which each of those trials was held are used."""
+    trait: str | None = None
+    """The trait that it estimates. Default: the first trait."""
+    index: Annotated[dict[str, float], Field(min_length=2)] | None = None
+    """Two or more traits that are fitted together, with their weights. A weight of 0 lets a trait help to
+    predict the others.
+    """
     effect: Literal["genetic", "additive"] = "additive"
+    """The value that it estimates. `genetic` suits the choice of clones."""
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -20,30 +20,53 @@ def at_most(key: str, wanted: int, available: int, what: str) -> None:
 
 
 class PreliminaryTrial(Settings):
+    """The wheat programme's first yield trial."""
+
     lines: AtLeastTwo = 1000
+    """How many of the best headrows enter it."""
     replicates: PositiveFloat = 2.0
+    """The plots of each line."""
 
 
 class AdvancedTrial(Settings):
+    """The wheat programme's second yield trial."""
+
     lines: AtLeastTwo = 100
+    """How many of the preliminary trial's best lines enter it."""
     replicates: PositiveFloat = 5.0
+    """The plots of each line."""
 
 
 class EliteTrial(Settings):
+    """The wheat programme's third yield trial."""
+
     lines: PositiveInt = 10
+    """How many of the advanced trial's best lines enter it."""
     replicates: PositiveFloat = 10.0
+    """The plots of each line."""
 
 
 class StageSettings(Settings):
+    """The wheat programme. A cohort advances one stage a year: F1, F2, F3, headrow and three yield trials."""
+
     parents: AtLeastTwo = 50
+    """How many are chosen each year from the three yield trials."""
     crosses: PositiveInt = 100
+    """The distinct random crosses among the parents, each year."""
     f1_per_cross: PositiveInt = 10
+    """The F1 plants of each cross."""
     f2_per_f1: PositiveInt = 1
+    """The selfed progeny of each F1 plant."""
     f3_per_f2: PositiveInt = 10
+    """The selfed progeny of each F2 plant. Each is a line with a headrow."""
     headrow_replicates: PositiveFloat = 0.2
+    """A headrow's precision, in replicates of a yield trial."""
     preliminary: PreliminaryTrial = PreliminaryTrial()
+    """The first yield trial."""
     advanced: AdvancedTrial = AdvancedTrial()
+    """The second yield trial."""
     elite: EliteTrial = EliteTrial()
+    """The third yield trial."""
 
     @model_validator(mode="after")
     def _stages_narrow(self) -> Self:

@@ -14,9 +14,10 @@ MAX_CALLS = 2 * 10**9  # individuals × markers, held at a byte each
 
 
 class WildFounders(FounderSettings):
-    """A small outbred population that was once larger. `lines` counts haplotypes, two to a founder."""
+    """A small outbred population that was once larger. `inbred` and `pools` do not apply."""
 
     lines: Annotated[int, Field(ge=4)] = 400
+    """The number of haplotypes, two to a founder."""
     base_pairs: AtLeastTwo = 100_000_000
     mutation_rate: PositiveFloat = 2e-8
     recombination_rate: NonNegativeFloat = 2e-8
@@ -29,15 +30,25 @@ class Metapopulation(Settings):
     """Each year's adults pair up on their island, and their young replace them."""
 
     founders: WildFounders = WildFounders()
+    """The population from which the first adults come."""
     chromosomes: PositiveInt = 10
+    """The number of chromosomes. Each has the founders' `base_pairs` × `recombination_rate` Morgans."""
     islands: PositiveInt = 8
+    """The number of islands."""
     pairs_per_island: PositiveInt = 20
-    migration: Annotated[float, Field(ge=0, le=1)] = 0.1  # the chance of having hatched on another island
+    """The monogamous pairs on each island, in each year."""
+    migration: Annotated[float, Field(ge=0, le=1)] = 0.1
+    """The chance that an adult hatched on another island."""
     years: PositiveInt = 15
-    sampled_years: PositiveInt = 4  # the last ones
-    individuals: Annotated[int, Field(ge=3)] = 800  # genotyped and recorded
+    """The number of generations."""
+    sampled_years: PositiveInt = 4
+    """The last generations, from which the individuals are drawn."""
+    individuals: Annotated[int, Field(ge=3)] = 800
+    """How many are genotyped and recorded."""
     markers: PositiveInt = 5000
-    min_maf: Annotated[float, Field(ge=0, lt=0.5)] = 0.01  # among the genotyped
+    """The number of markers. Individuals × markers can be at most 2 × 10⁹."""
+    min_maf: Annotated[float, Field(ge=0, lt=0.5)] = 0.01
+    """Markers are drawn from the sites with this minor allele frequency among the genotyped."""
 
     @property
     def adults(self) -> int:
@@ -72,24 +83,38 @@ class Metapopulation(Settings):
 
 
 class WildTrait(Settings):
-    """The defaults are the paper's simulated trait. An effect that is not zero also enters the models."""
+    """An additive trait that the markers themselves cause. The defaults are those of Aspheim et al. (2024).
+
+    An effect that is not zero also enters the models.
+    """
 
     name: str = Field(min_length=1)
-    # Of markers whose effects have the relative variances 0, 0.0001, 0.001 and 0.01.
+    """Its name in the scores."""
     marker_shares: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (
         0.95,
         0.04,
         0.008,
         0.002,
     )
-    additive_variance: PositiveFloat = 0.33  # met exactly, as the sample variance of the breeding values
+    """The shares of markers whose effects have the relative variances 0, 0.0001, 0.001 and 0.01. They sum to
+    1.
+    """
+    additive_variance: PositiveFloat = 0.33
+    """The sample variance of the breeding values, which is met exactly."""
     residual_variance: PositiveFloat = 0.67
-    records_per_individual: Annotated[float, Field(ge=1, le=40)] = 1.0  # on average; each has at least one
-    individual_variance: NonNegativeFloat = 0.0  # what an individual's records share besides its genes
+    """The residual variance of one record."""
+    records_per_individual: Annotated[float, Field(ge=1, le=40)] = 1.0
+    """The mean of a geometric number of records. Each individual has at least one."""
+    individual_variance: NonNegativeFloat = 0.0
+    """The variance of what an individual's records share besides its genes."""
     island_variance: NonNegativeFloat = 0.0
+    """The variance of the islands' random effects."""
     year_variance: NonNegativeFloat = 0.0
-    sex_effect: float = 0.0  # males less females
-    age_effect: float = 0.0  # per year
+    """The variance of the years' random effects."""
+    sex_effect: float = 0.0
+    """The fixed effect of sex: males less females."""
+    age_effect: float = 0.0
+    """The fixed effect of one year of age."""
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -12,23 +12,28 @@ _FEWEST_DRAWS = 20
 
 
 class BayesROptions(Settings):
-    """`warmup` and `iterations` are sweeps over the markers, per chain.
-
-    Without `iterations`, the chains are extended until they have converged, up to `max_iterations`.
-    """
+    """Samples marker effects from a mixture of four classes. An iteration is one sweep over the markers."""
 
     chains: int = Field(default=4, ge=1, le=64)
+    """The number of chains. They take turns on one core."""
     warmup: int = Field(default=500, ge=0)
+    """The iterations that each chain discards."""
     iterations: int | None = Field(default=None, ge=20)
-    max_iterations: int | None = Field(default=None, ge=20)  # MAX_ITERATIONS unless given
+    """Exactly this many further iterations in each chain. Default: until the chains have converged."""
+    max_iterations: int | None = Field(default=None, ge=20)
+    """The most iterations of each chain, if `iterations` is not given. Default: `20000`."""
     thin: int = Field(default=5, ge=1)
-    kept_draws: int = Field(default=400, ge=64, le=100_000)  # of the effects, over all chains
+    """The variances are recorded once in this many iterations."""
+    kept_draws: int = Field(default=400, ge=64, le=100_000)
+    """The joint draws of all effects that are kept, over all chains."""
     max_r_hat: float = Field(default=1.05, gt=1)
+    """The largest R-hat that counts as converged."""
     min_ess: float = Field(default=100, ge=0)
-    # Prior counts of the four classes of markers, from no effect to the largest.
+    """The smallest effective sample size that counts as converged."""
     dirichlet: tuple[PositiveFloat, PositiveFloat, PositiveFloat, PositiveFloat] = (1, 1, 1, 1)
-    # The prior mean of the additive variance, as a share of what the fixed effects leave unexplained.
+    """The prior counts of the four classes of markers, from no effect to the largest."""
     prior_heritability: float = Field(default=0.5, gt=0, lt=1)
+    """The prior mean of the additive variance, as a share of the variance that the fixed effects leave."""
 
     @property
     def kept_each(self) -> int:
@@ -57,6 +62,9 @@ class BayesROptions(Settings):
 
 
 class TwoStepOptions(BayesROptions):
-    """A `response` asks for the published procedure, on one value for each individual."""
+    """REML first fits every effect but the genetic one, and BayesR then fits what is left of the records."""
 
     response: Literal["ID+res", "ID"] | None = None
+    """Asks for the published procedure, on one value for each individual. With repeated records, `ID` is the
+    individual's effect, and `ID+res` adds its mean residual.
+    """

@@ -18,12 +18,19 @@ from breeding_sim.settings import Settings
 
 
 class LbfgsOptions(Settings):
-    """The bounds are the paper's; the stopping rules are the defaults of nloptr, which it used."""
+    """ML as Hem et al. (2021) ran it, by NLopt's L-BFGS. It depends on the trait's units.
+
+    The bounds are the paper's. The stopping rules are the defaults of nloptr, which the paper used.
+    """
 
     least_log_residual: float = -20
+    """The lower bound of the log of the residual variance."""
     least_log_variance: float = -50
+    """The lower bound of the log of every other variance."""
     relative_step: float = Field(default=1e-6, gt=0)
+    """The search stops when a step changes the parameters by less than this fraction."""
     most_evaluations: int = Field(default=1000, ge=1)
+    """The most evaluations of the likelihood."""
 
 
 def fit(model: Model, options: LbfgsOptions, rng: np.random.Generator) -> Fit:

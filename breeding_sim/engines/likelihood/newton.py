@@ -27,8 +27,14 @@ Evaluated = TypeVar("Evaluated", bound=Evaluation)
 
 
 class NewtonOptions(Settings):
+    """Maximum likelihood, restricted or full, by Newton steps."""
+
     most_steps: int = Field(default=500, ge=1)
-    variances_as_known: bool = False  # for the textbook prediction error variances, which are too small
+    """A fit that needs more steps is `not_converged`."""
+    variances_as_known: bool = False
+    """Give the textbook prediction error variances, as rrBLUP and sommer do. In a small trial they are far
+    too small.
+    """
 
 
 def fit_restricted(model: Model, options: NewtonOptions, rng: np.random.Generator) -> Fit:

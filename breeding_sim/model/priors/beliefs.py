@@ -31,7 +31,9 @@ class SdBound(Settings):
     """The PC prior of a standard deviation: exponential, and above `upper` with this probability."""
 
     upper: PositiveFloat
+    """The bound on the standard deviation, in the trait's units."""
     probability: Share
+    """The prior probability of exceeding the bound."""
 
     @property
     def rate(self) -> float:
@@ -42,21 +44,28 @@ class GammaPrecision(Settings):
     """A Gamma prior on the inverse variance of one effect. The defaults are INLA's."""
 
     shape: PositiveFloat = 1
+    """The shape of the Gamma distribution."""
     rate: PositiveFloat = 5e-5
+    """Its rate, in the trait's units squared."""
 
 
 class Known(Settings):
-    """A variance that is held at this value."""
+    """A variance that is not estimated. At most one can be known."""
 
     variance: PositiveFloat
+    """Its value, in the trait's units squared."""
 
 
 class Tree(Settings):
-    """A whole tree. The phenotypic variance has Jeffreys' prior unless `total` bounds its square root."""
+    """A whole tree of splits of the phenotypic variance. The model has the genetic terms that it names."""
 
     kind: Literal["tree"] = "tree"
     root: Node
+    """The top split. The tree must name `additive` and `residual`, and may name `dominance`, `epistasis`,
+    `individual` and any random effect. Effects that it does not name share the residual's place.
+    """
     total: SdBound | None = None
+    """An exponential prior on the phenotypic sd. Default: Jeffreys' prior."""
 
     @model_validator(mode="after")
     def _each_term_once(self) -> Self:
@@ -81,6 +90,7 @@ class Components(Settings):
 
     kind: Literal["components"] = "components"
     bounds: dict[str, SdBound | GammaPrecision | Known]
+    """The prior of each of the model's terms, and of `residual`."""
 
     @model_validator(mode="after")
     def _one_known_at_most(self) -> Self:
@@ -99,12 +109,18 @@ class Components(Settings):
 class Guesses(Settings):
     """Medians of the splits. A split without one gets the Dirichlet default."""
 
-    heritability: Share | None = 0.25  # genetic over phenotypic variance
-    additive_share: Share | None = 0.85  # of the genetic variance
-    dominance_share: Share | None = 0.67  # of the non-additive variance
-    interaction_share: Share | None = 0.4  # of the genetic variance in one environment
-    maternal_share: Share | None = 0.25  # of the direct and maternal variances
-    field_share: Share | None = 0.4  # of the field's and the residual variances
+    heritability: Share | None = 0.25
+    """The guess of the genetic variance over the phenotypic variance."""
+    additive_share: Share | None = 0.85
+    """The guess of the additive share of the genetic variance."""
+    dominance_share: Share | None = 0.67
+    """The guess of the dominance share of the non-additive variance."""
+    interaction_share: Share | None = 0.4
+    """A tree's guess of the share of genotype × environment in the genetic variance of one environment."""
+    maternal_share: Share | None = 0.25
+    """A tree's guess of the maternal share of the direct and maternal variances."""
+    field_share: Share | None = 0.4
+    """A tree's guess of the field's share of the field's and the residual variances."""
 
     def root(self, terms: Sequence[str]) -> Node:
         additive, dominance, epistasis = (term if term in terms else None for term in GENETIC_TERMS)
@@ -132,12 +148,16 @@ class Guesses(Settings):
 
 
 class BroadTree(Guesses):
-    """Loose guesses that suit most traits. config/default-prior.yaml is the study that chose them."""
+    """A Beta split at each of some loose guesses that suit most traits. The study `default-prior` chose them.
+
+    Each guess is the median of its split. A guess of `null` makes its split Dirichlet.
+    """
 
     kind: Literal["broad-tree"] = "broad-tree"
     heritability: Share | None = 0.4
     additive_share: Share | None = 0.8
     concentration: Concentration = 0.6
+    """The probability that a share lies within 1 of its guess, on the logit scale."""
 
     def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Tree:
         return Tree(root=self.root(terms))
@@ -149,7 +169,8 @@ class BroadTree(Guesses):
 class ExpertGuesses(Guesses):
     """As Hem et al. split: PC0 on the heritability, and PCM below it."""
 
-    nonadditive_split: Literal["pcm", "pc0"] = "pcm"  # shrink towards the guess, or towards additivity
+    nonadditive_split: Literal["pcm", "pc0"] = "pcm"
+    """`pcm` shrinks the additive share towards its guess, and `pc0` shrinks it towards additivity."""
 
     def _split(self, guess: str, first: Node, second: Node, median: float) -> Node:
         if guess == "additive_share" and self.nonadditive_split == "pc0":
@@ -158,7 +179,10 @@ class ExpertGuesses(Guesses):
 
 
 class ExpertTree(ExpertGuesses):
-    """The tree of Hem et al., over whichever terms the model has."""
+    """The tree of Hem et al. (2021) over the model's terms: PC0 on the heritability, and PCM below it.
+
+    Each guess is the median of its split. A guess of `null` makes its split Dirichlet.
+    """
 
     kind: Literal["expert-tree"] = "expert-tree"
 
@@ -176,11 +200,15 @@ class DefaultTree(Settings):
 
 
 class ExpertComponents(ExpertGuesses):
-    """Each variance exceeds its guessed share of the phenotypic variance with this probability."""
+    """An exponential prior on each standard deviation, whose scale follows from the guesses."""
 
     kind: Literal["expert-components"] = "expert-components"
     probability: Share = 0.25
-    phenotypic_variance: PositiveFloat | None = None  # the data's own, unless given
+    """The probability that each variance exceeds its guessed share of `phenotypic_variance`."""
+    phenotypic_variance: PositiveFloat | None = None
+    """The variance that the guesses share out, in the trait's units. Default: the variance that the fixed
+    effects leave.
+    """
 
     def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Components:
         total = self.phenotypic_variance or trait_variance
@@ -193,12 +221,15 @@ class ExpertComponents(ExpertGuesses):
 
 
 class DefaultComponents(Settings):
-    """One bound for every standard deviation (Simpson et al. 2017), as a multiple of `unit`."""
+    """The same exponential prior on every standard deviation (Simpson et al. 2017)."""
 
     kind: Literal["default-components"] = "default-components"
     upper: PositiveFloat = 0.968
+    """The bound on each standard deviation, as a multiple of `unit`."""
     probability: Share = 0.01
-    unit: PositiveFloat | None = None  # the trait's standard deviation, unless given
+    """The probability that each exceeds its bound."""
+    unit: PositiveFloat | None = None
+    """A standard deviation in the trait's units. Default: the sd that the fixed effects leave."""
 
     def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Components:
         unit = self.unit or math.sqrt(trait_variance)
@@ -207,18 +238,22 @@ class DefaultComponents(Settings):
 
 
 class Ridge(Settings):
-    """Priors that need no matrix: the `broad` tree, or one of those of Aspheim et al. (2024).
-
-    In theirs, other standard deviations exceed `unit` with probability 0.05. The additive term has that same
-    bound, or its effects have INLA's Gamma prior, which in a small trial pulls its variance to nothing, or
-    its variance is held at a guess (their equation 4).
-    """
+    """Priors that need no relationship matrix: the broad tree, or one of those of Aspheim et al. (2024)."""
 
     kind: Literal["ridge"] = "ridge"
     additive: Literal["broad", "gamma", "bound", "fixed"] = "broad"
-    heritability: Share = 0.3  # the guess, as a share of what the fixed effects leave unexplained
-    additive_variance: PositiveFloat | None = None  # the guess in the trait's units, instead
-    unit: PositiveFloat | None = None  # the trait's standard deviation, unless given
+    """`broad` is the default broad tree. The others are the paper's priors of the additive term: `gamma` is
+    INLA's prior on its effects, which in a small trial pulls its variance to nothing; `bound` treats it as
+    the other terms; and `fixed` holds its variance at a guess (their equation 4).
+    """
+    heritability: Share = 0.3
+    """The guess for `fixed`, as a share of the variance that the fixed effects leave."""
+    additive_variance: PositiveFloat | None = None
+    """That guess in the trait's units, in place of `heritability`."""
+    unit: PositiveFloat | None = None
+    """In the paper's priors, each other standard deviation exceeds this with probability 0.05. Default: the
+    sd that the fixed effects leave.
+    """
 
     def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Tree | Components:
         if self.additive == "broad":

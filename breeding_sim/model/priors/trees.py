@@ -11,11 +11,13 @@ Concentration = Annotated[float, Field(ge=0.2, le=0.99)]  # beyond these a Beta 
 
 
 class PC0(Settings):
-    """The first child's share has this median, and shrinks towards zero."""
+    """The first child's share shrinks towards zero."""
 
     split: Literal["pc0"] = "pc0"
     children: tuple["Node", "Node"]
+    """The two parts. Each is a term's name or a further split."""
     median: Share
+    """The prior median of the first child's share."""
 
 
 class PCM(Settings):
@@ -23,8 +25,11 @@ class PCM(Settings):
 
     split: Literal["pcm"] = "pcm"
     children: tuple["Node", "Node"]
+    """The two parts. Each is a term's name or a further split."""
     median: Share
-    concentration: Share = 0.75  # the probability of lying within 1 of the median, on the logit scale
+    """The prior median of the first child's share."""
+    concentration: Share = 0.75
+    """The probability that the share lies within 1 of its median, on the logit scale."""
 
 
 class Beta(Settings):
@@ -32,16 +37,24 @@ class Beta(Settings):
 
     split: Literal["beta"] = "beta"
     children: tuple["Node", "Node"]
+    """The two parts. Each is a term's name or a further split."""
     median: Share
-    concentration: Concentration = 0.6  # as for PCM; a uniform share has 0.46
+    """The prior median of the first child's share."""
+    concentration: Concentration = 0.6
+    """The probability that the share lies within 1 of its median, on the logit scale. A uniform share has
+    0.46.
+    """
 
 
 class Dirichlet(Settings):
-    """No guess: the children are exchangeable. `alpha` defaults to `splits.default_alpha`."""
+    """No guess: the children are exchangeable."""
 
     split: Literal["dirichlet"] = "dirichlet"
     children: tuple["Node", ...] = Field(min_length=2)
+    """Two or more parts. Each is a term's name or a further split."""
     alpha: float | None = Field(default=None, gt=0)
+    """The Dirichlet parameter. Default: that of the R package makemyprior, which makes two children uniform.
+    """
 
 
 GuessedSplit = PC0 | PCM | Beta

@@ -1,5 +1,6 @@
 """What every source of datasets does. Nothing outside this folder knows one kind from another.
 
+A subclass of `Source` in this folder with a default for `kind` is a kind of source.
 Sources are read while a study is planned, so they import the simulator, the readers and pandas on use.
 """
 
@@ -144,9 +145,10 @@ class Account:
 
 
 class Source(Settings):
-    """The `source` of a study. A subclass in this folder with a default for `kind` is a kind of source."""
+    """Where a study's datasets come from. Its other keys depend on its `kind`."""
 
     kind: str
+    """The kind of source. Default: `programme`."""
 
     # Reading a study.
 

@@ -26,16 +26,23 @@ if TYPE_CHECKING:
 
 
 class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
-    """A trial is a trait, or a trait at one level of `trial_column`. Other keys are those of `load_data`."""
+    """A cross-validation of your own files. A trial is a trait, or a trait at one level of `trial_column`."""
 
     kind: Literal["files"] = "files"
     genotypes: Path | None = None
+    """The genotypes: PLINK, VCF, HapMap, DArT, an array's report, or a table of calls."""
     pedigree: Path | None = None
+    """A table of id, sire and dam. With genotypes, the fit is a single step."""
     phenotypes: Path
+    """A text or Excel table with one record in each row."""
     traits: tuple[str, ...] = Field(min_length=1)
-    joint: bool = False  # whether the traits are fitted together, as they are with an index
+    """The columns to analyse. Each is scored as a trial of its own."""
+    joint: bool = False
+    """Fit the traits together, as `index` also does."""
     trial_column: str | None = None
-    only_trials: tuple[str | int, ...] = ()  # levels of trial_column; none: all of them
+    """A column whose levels are separate trials. All effects apply within each trial."""
+    only_trials: tuple[str | int, ...] = ()
+    """The levels of `trial_column` to analyse. Default: all."""
 
     @model_validator(mode="after")
     def _trials_are_distinct(self) -> Self:

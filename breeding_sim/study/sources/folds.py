@@ -30,6 +30,7 @@ class FoldsSource(Source):
     """A kind needs only `material` and `generation`. Every path among its settings counts as data."""
 
     folds: FoldScheme = FoldScheme()
+    """How each trial is cut into folds. Default: five random folds."""
 
     @abstractmethod
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
@@ -107,6 +108,7 @@ class GenotypeFile(FoldsSource, GenotypeOptions):
     """A source whose genotypes are a user's. The options are those of `load_data`."""
 
     genotypes: Path
+    """Your genotypes: PLINK, VCF, HapMap, DArT, an array's report, or a table of calls."""
 
     def files(self) -> list[Path]:
         return list(dict.fromkeys([*genotype_files(self.genotypes), *super().files()]))

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 
 class HybridsSource(HybridDesign, CoalescentSource):
+    """A cross-validation of simulated single-cross hybrids and their inbred parents. The defaults are the
+    design of Hem et al. (2021).
+    """
+
     kind: Literal["hybrids"] = "hybrids"
 
     @property

@@ -55,24 +55,43 @@ _NOT_FOR_GENERATORS = ("stages", "shortlist", "burn_in", "correlations.residual"
 
 
 class Selection(Settings):
-    """A stage's candidates are ranked by this method's estimate of this effect."""
+    """How a stage's candidates are ranked. A method alone is short for `{method: METHOD}`."""
 
     method: Method
-    effect: Literal["genetic", "additive"] | None = None  # additive for parents, and otherwise genetic
+    """The name of one of the study's methods, or anything else that `methods` takes."""
+    effect: Literal["genetic", "additive"] | None = None
+    """The estimated value that they are ranked on. Default: `additive` for the parents, and otherwise
+    `genetic`.
+    """
 
 
 class ProgrammeSource(WheatProgramme, Source):
+    """Simulated breeding programmes. Each is a replicate, and its datasets are its trials."""
+
     kind: Literal["programme"] = "programme"
-    # A new bank now and then keeps what replicates share small beside the error of their mean.
     replicates_per_bank: PositiveInt = 500
+    """How many replicates draw their founders from one bank of chromosomes. A new bank now and then keeps
+    what replicates share small beside the error of their mean.
+    """
     selection: dict[Literal["preliminary", "advanced", "elite", "parents"], Selection] = Field(
         default_factory=dict
     )
+    """In the wheat programme, the methods that choose the parents, or who enters a trial, after the burn-in.
+    Default: the phenotypes choose.
+    """
     models: dict[str, Selection] = Field(default_factory=dict)  # the scheme's, found when a study is read
-    programme: Reference | None = None  # a user's generator, in place of `stages`
-    options: Options = Field(default_factory=dict)  # for that programme
-    programme_files: tuple[Path, ...] = ()  # what else it reads
-    statistics: tuple[Reference, ...] = ()  # a user's, of each year
+    programme: Reference | None = None
+    """A Python generator of your own, in place of `stages` or `scheme`. It takes the founders and `rng`, and
+    yields each year's populations by stage.
+    """
+    options: Options = Field(default_factory=dict)
+    """Keyword arguments for that generator."""
+    programme_files: tuple[Path, ...] = ()
+    """Other files that the generator reads, so that editing one reruns the study."""
+    statistics: tuple[Reference, ...] = ()
+    """Functions of your own that add columns to `years.csv`. Each gets the year's populations by stage, and
+    returns a number, numbers by column, or `None`.
+    """
 
     @model_validator(mode="after")
     def _one_programme(self) -> Self:

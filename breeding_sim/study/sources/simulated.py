@@ -31,6 +31,9 @@ class SimulatedSource(FoldsSource):
     """Each replicate's population is what a study with a seed of its own would simulate once."""
 
     simulate: Literal["once", "each_replicate"] = "once"
+    """With `once`, all replicates share one set of data. With `each_replicate`, each has its own, and
+    cross-validates it once.
+    """
 
     shares_genotypes: ClassVar[bool] = False  # so that they are stored once, with their matrices
 

@@ -29,6 +29,7 @@ class SimulatedTraits(SimulatedSource):
     """Each trait is a trial."""
 
     traits: tuple[WildTrait, ...] = Field(min_length=1, default=(WildTrait(name="simulated"),))
+    """The traits to simulate. Each is a trial. Default: one trait, `simulated`."""
 
     @model_validator(mode="after")
     def _traits_are_distinct(self) -> Self:
@@ -69,6 +70,10 @@ class SimulatedTraits(SimulatedSource):
 
 
 class WildSource(Metapopulation, SimulatedTraits, CoalescentSource):
+    """A cross-validation of a simulated wild population. Each year's adults pair up on their island, and
+    their young replace them.
+    """
+
     kind: Literal["wild"] = "wild"
 
     @property
@@ -109,11 +114,13 @@ class WildSource(Metapopulation, SimulatedTraits, CoalescentSource):
 
 
 class GenotypesSource(SimulatedTraits, GenotypeFile):
-    """Islands and years of hatching are dealt at random."""
+    """A cross-validation of simulated traits on your own genotypes."""
 
     kind: Literal["genotypes"] = "genotypes"
     islands: PositiveInt = 8
+    """Each individual is dealt one of this many islands, at random."""
     years: PositiveInt = 4
+    """Each individual is dealt one of this many years of hatching, at random."""
 
     shares_genotypes: ClassVar[bool] = True
 

@@ -1,5 +1,12 @@
 """A study's grid of scenarios. Each is the study itself, with some settings changed.
 
+Every combination of the axes' levels is a scenario. An axis is a setting's path with a list of values, or a
+name with named levels that each map paths to values. A path is one of these:
+
+- `source.KEY…`, for any setting of the source;
+- `methods.KEY…`, for that setting of every method that has it;
+- `methods.NAME.KEY…`, for that setting of one method.
+
 Nothing that is random depends on a scenario's name, so all scenarios have common random numbers.
 """
 

@@ -22,9 +22,19 @@ Count = Annotated[int, Field(ge=1, strict=True)]
 
 
 class StudyMethod(Method):
-    """A method in a study. With `check_against`, each fit is also compared with that engine's."""
+    """A choice of genetic terms, a prior and an engine, or an estimator of your own.
+
+    A method that has the `name` of a built-in one, or is `like` one, takes its defaults from that one. Its
+    `prior`, `components` and `options` then change key by key, unless the prior gets another `kind`.
+
+    Shorthands:
+        like: The name of the built-in method to start from.
+    """
 
     check_against: str | None = None
+    """A second engine, which fits each of a programme's trials with its default options. The scores then say
+    how far the two fits agree.
+    """
     family: str = ""  # the label of its entry, which the methods of one list of counts share
 
     def unlabelled(self) -> Method:
@@ -79,13 +89,20 @@ def method_of(entry: Any, *, as_published: bool, folder: Path) -> StudyMethod:
 
 
 class OwnMetric(Settings):
-    """A user's function of a fit, the truth and the dataset. It takes its name unless it is given one."""
+    """A metric of your own. `FILE.py:NAME` alone is short for `{function: FILE.py:NAME}`."""
 
     name: Name
+    """Its name in the scores. Default: the function's name."""
     function: Reference
+    """Called as `function(fit, truth, data, **options)` for every fit that did not fail. It returns a number
+    or `None`.
+    """
     options: Options = Field(default_factory=dict)
-    files: tuple[Path, ...] = ()  # what else the function reads
+    """Keyword arguments for the function."""
+    files: tuple[Path, ...] = ()
+    """Other files that the function reads, so that editing one computes the metric again."""
     better: Literal["higher", "lower"] | None = None
+    """Which way is better. Without it, the report names no winner."""
 
     @model_validator(mode="before")
     @classmethod
@@ -102,20 +119,40 @@ class Study(Displayed, Settings):
     # The validators of later keys read these two.
     folder: Path = Field(default_factory=Path.cwd)  # where relative paths start
     as_published: bool = False
+    """Use the papers' own variants of the built-in methods: their priors, which suit only a trait on their
+    scale, their ML optimiser, their number of components, and no allowance for what markers miss.
+    """
 
     title: str = "Study"
+    """The report's title."""
     description: str = ""
+    """The text under that title."""
     seed: int = Field(default=1, ge=0, strict=True)
+    """Decides every random number."""
     replicates: Annotated[Count, Field(le=MAX_REPLICATES)]
+    """Independent programmes, or repeats of a cross-validation. The limit holds for all scenarios together.
+    """
     methods: tuple[StudyMethod, ...] = Field(min_length=1)
+    """The methods to compare. Each is a built-in method's name, a mapping, or a class of your own as
+    `FILE.py:NAME`. Default: required, but `[phenotype]` with a `scheme`.
+    """
     # After the methods, with which it can select.
     source: SerializeAsAny[Source] = Field(default_factory=lambda: kind_of({}).model_validate({}))
-    whole_methods: tuple[StudyMethod, ...] = ()  # fitted once to all records of each trial, beside the folds
-    scenarios: dict[str, Any] = Field(default_factory=dict)  # the axes of a grid: see scenarios.py
+    """Where the datasets come from. Default: the wheat programme."""
+    whole_methods: tuple[StudyMethod, ...] = ()
+    """In a cross-validation, methods that are fitted once to all records of each trial."""
+    scenarios: dict[str, Any] = Field(default_factory=dict)
+    """The axes of a grid of scenarios. Default: one scenario, `base`."""
     top: Count = 10
+    """How many individuals are selected for the scores `top_genetic` and `top_additive`."""
     metrics: tuple[OwnMetric, ...] = ()
+    """Metrics of your own, which are scored beside the built-in ones."""
     analyses: tuple[Path, ...] = ()
+    """Scripts that add sections to the report. They are looked for beside the study's file, and then in the
+    package.
+    """
     batch_size: Count | None = None
+    """The most replicates in one job. Default: about two minutes' worth."""
 
     @model_validator(mode="before")
     @classmethod
