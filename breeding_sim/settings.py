@@ -1,14 +1,13 @@
 """The base of every value that users can write in YAML."""
 
 from collections.abc import Callable, Iterator
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ModelWrapValidatorHandler, ValidationError, model_validator
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
-from breeding_sim.errors import InputError
+from breeding_sim.errors import InputError, did_you_mean
 
 # Of a method or a metric. It is safe in the name of a file.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
@@ -69,8 +68,9 @@ class Settings(BaseModel):
 def _with_advice(fault: ErrorDetails, keys: list[str]) -> InitErrorDetails:
     message = fault["msg"]
     if fault["type"] == "extra_forbidden":
-        close = get_close_matches(str(fault["loc"][-1]), keys, n=1)
-        advice = f"Did you mean {close[0]}?" if close else f"The keys here are {', '.join(keys) or 'none'}."
+        advice = (
+            did_you_mean(str(fault["loc"][-1]), keys) or f"The keys here are {', '.join(keys) or 'none'}."
+        )
         message = f"There is no such key. {advice}"
     return {"type": PydanticCustomError("settings", message), "loc": fault["loc"], "input": fault["input"]}
 

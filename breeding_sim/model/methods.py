@@ -1,6 +1,5 @@
 """Named methods: which terms, which prior and which engine."""
 
-import difflib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -11,7 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.display import Displayed
-from breeding_sim.errors import InputError
+from breeding_sim.errors import InputError, did_you_mean
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.priors.beliefs import Belief, Tree, terms_of
 from breeding_sim.model.priors.trees import Share
@@ -230,9 +229,8 @@ def _own_method(stated: Mapping[str, Any]) -> Method:
 
 def _built_in(name: str, as_published: bool) -> dict[str, Any]:
     if name not in catalogue():
-        close = difflib.get_close_matches(name, catalogue(), n=1)
-        hint = f"Did you mean {close[0]}? " if close else ""
-        raise InputError(f"There is no method {name!r}. {hint}The methods are: {', '.join(catalogue())}.")
+        advice = did_you_mean(name, catalogue()) or f"The methods are: {', '.join(catalogue())}."
+        raise InputError(f"There is no method {name!r}. {advice}")
     entry = {"label": name, **catalogue()[name]}
     published = entry.pop("as_published", {})
     return _merged(entry, published) if as_published else entry

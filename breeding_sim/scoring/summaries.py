@@ -7,7 +7,6 @@ so needs little memory beyond the scores.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from enum import StrEnum
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from breeding_sim.arrays import Floats
-from breeding_sim.errors import InputError
+from breeding_sim.errors import InputError, did_you_mean
 from breeding_sim.model.fit import Status
 from breeding_sim.scoring.error_rules import ErrorRule, detectable_difference, error_rule
 from breeding_sim.scoring.metrics import family_of
@@ -276,9 +275,8 @@ def _check_spelling(wanted: Sequence[str], present: Sequence[str]) -> None:
     beginnings = {name.partition("_")[0] for name in present}
     for name in wanted:
         first = name.partition("_")[0]
-        if first not in beginnings and (close := get_close_matches(first, beginnings, 1, 0.85)):
-            meant = name.replace(first, close[0], 1)
-            raise InputError(f"There is no metric {name!r}. Did you mean {meant}?")
+        if first not in beginnings and (advice := did_you_mean(first, beginnings, cutoff=0.85)):
+            raise InputError(f"There is no metric {name!r}, nor any that begins with {first}. {advice}")
 
 
 def _grids(scores: pd.DataFrame, metrics: Sequence[str] | None, by: Sequence[str]) -> Iterator[_Grid]:

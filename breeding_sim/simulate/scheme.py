@@ -1,12 +1,12 @@
 """A scheme: named steps that are taken every year, and the order that their inputs give them."""
 
 from collections.abc import Collection, Mapping
-from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from pydantic import TypeAdapter
 
+from breeding_sim.errors import did_you_mean
 from breeding_sim.simulate.steps import (
     FOUNDERS,
     STEPS,
@@ -88,8 +88,7 @@ def founder_groups(pools: int) -> list[str]:
 
 
 def advice(name: str, known: Collection[str]) -> str:
-    close = get_close_matches(name, list(known), n=1)
-    return f"Did you mean {close[0]}?" if close else f"The choices are {', '.join(known) or 'none'}"
+    return did_you_mean(name, known) or f"The choices are {', '.join(known) or 'none'}"
 
 
 def _uses(step: Step) -> list[Input]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -21,6 +20,7 @@ from pydantic import (
 )
 
 from breeding_sim.data.options import GxE
+from breeding_sim.errors import did_you_mean
 from breeding_sim.settings import Settings
 
 FOUNDERS = "founders"
@@ -109,8 +109,8 @@ def _one_kind(content: Any) -> Step:
         raise ValueError(f"a step has one verb, and this has {' and '.join(verbs)}. Make it two steps")
     if not verbs:
         for key in content if isinstance(content, Mapping) else ():
-            if key != "crosses" and (close := get_close_matches(str(key), STEPS, n=1, cutoff=0.8)):
-                raise ValueError(f"there is no verb {key}. Did you mean {close[0]}?")
+            if key != "crosses" and (advice := did_you_mean(str(key), STEPS, cutoff=0.8)):
+                raise ValueError(f"there is no verb {key}. {advice}")
         raise ValueError(f"a step needs one of the keys {', '.join(STEPS)}, as in {{cross: parents}}")
     return STEPS[verbs[0]].model_validate(content)
 

@@ -1,6 +1,5 @@
 """A table of records held in memory, whose columns are read as labels or as numbers."""
 
-import difflib
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,7 +16,7 @@ from breeding_sim.data.readers.numbers import MissingCodes, readings
 from breeding_sim.data.readers.rows import Row, text
 from breeding_sim.data.readers.workbooks import UNCOMPUTED
 from breeding_sim.data.wording import listed
-from breeding_sim.errors import InputError
+from breeding_sim.errors import InputError, did_you_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +42,9 @@ class RecordTable:
         if len(found) > 1:
             raise InputError(f"{self.origin} has {len(found)} columns called {name}. Rename all but one.")
         if not found:
-            close = difflib.get_close_matches(name, self.headings, n=1)
+            present = f"Its columns are: {listed(filter(None, self.headings), 30)}."
             raise InputError(
-                f"{self.origin} has no column {name}. {f'Did you mean {close[0]}? ' if close else ''}"
-                f"Its columns are: {listed(filter(None, self.headings), 30)}."
+                f"{self.origin} has no column {name}. {present} {did_you_mean(name, self.headings)}".rstrip()
             )
         return found[0]
 
