@@ -11,6 +11,7 @@ from typing import Any
 import llvmlite.binding
 import numba
 from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic
 
 
 @cache
@@ -40,3 +41,11 @@ kernel = partial(_compiled, fastmath={"reassoc"})
 # A product and a sum may also be fused, which rounds differently from one processor to another.
 # Division goes unchecked, as in NumPy, so that loops which divide can use vector instructions.
 fused_kernel = partial(_compiled, fastmath={"reassoc", "contract"}, error_model="numpy")
+# Kernels call an instruction without its first argument, which numba's own annotations do not show.
+instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+
+@instruction
+def count_ones(_: Any, word: Any) -> Any:
+    """`np.bitwise_count` in the word's own type, which numba lacks."""
+    return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(*arguments)

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.compiled import kernel
+from breeding_sim.compiled import count_ones, instruction, kernel
 from breeding_sim.threads import in_parts
 
 if TYPE_CHECKING:
@@ -26,8 +25,6 @@ DOSAGES = np.array([1, 0, np.nan, 2], np.float32)  # of each call's number: homo
 _LINE = 64  # bytes in a cache line, which is how much of a matrix's row one instruction adds
 _EVEN = np.uint64(0x5555_5555_5555_5555)
 _WORDS_IN_CACHE = 16
-# Kernels call these without their first argument, which numba's own annotations do not show.
-_instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 _threaded_kernel = partial(kernel, nogil=True)
 
 
@@ -120,7 +117,7 @@ def _lines(count: int, dtype: np.dtype) -> Floats:
     return room[start : start + count * _LINE].view(dtype).reshape(count, -1)
 
 
-@_instruction
+@instruction
 def _add_line(_: Any, target: Any, row: Any, base: Any, source: Any, other: Any, scale: Any) -> Any:
     """target[row] = target[base] + scale × source[other], for `_lines`.
 
@@ -140,7 +137,7 @@ def _add_line(_: Any, target: Any, row: Any, base: Any, source: Any, other: Any,
     return types.void(target, types.int64, types.int64, target, types.int64, target.dtype), emit
 
 
-@_instruction
+@instruction
 def _add_looked_up(_: Any, sums: Any, row: Any, tables: Any, even: Any, odd: Any) -> Any:
     """sums[row] += the `_row` of each of the 16 tables. Added pairwise, no load waits for another."""
 
@@ -165,11 +162,6 @@ def _line_address(context: Any, builder: Any, kind: Any, lines: Any, row: Any) -
     line = ir.VectorType(context.get_value_type(kind.dtype), 8 * _LINE // kind.dtype.bitwidth)
     data = context.make_array(kind)(context, builder, lines).data
     return builder.gep(builder.bitcast(data, line.as_pointer()), [row])
-
-
-@_instruction
-def _count_bits(_: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
 
 
 @_threaded_kernel
@@ -247,7 +239,7 @@ def _cross_product(planes: Words, used: Words, signed: bool) -> Floats:
                 for column in range(row + 1):
                     both = own & homozygous[column]
                     opposite = both & signs & (own_high ^ high[column])
-                    sums[column] += _count_bits(both) - 2 * _count_bits(opposite)
+                    sums[column] += np.int64(count_ones(both)) - 2 * np.int64(count_ones(opposite))
             for column in range(row + 1):
                 product[row, column] += sums[column]
     for row in range(individuals):

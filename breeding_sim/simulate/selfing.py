@@ -13,14 +13,11 @@ from the inbred line of the first haplotype (t = −1 throughout), which is half
 Indices are unsigned throughout, because numba checks signed ones for wrap-around at every access.
 """
 
-from typing import Any
-
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.compiled import fused_kernel, kernel
+from breeding_sim.compiled import count_ones, fused_kernel, kernel
 from breeding_sim.simulate.genotypes import Words
 from breeding_sim.simulate.meiosis import LocusIndices
 from breeding_sim.simulate.trait import Trait
@@ -42,18 +39,11 @@ def selfed_values(trait: Trait, parents: Words, starts: Integers, switches: Locu
     return trait.inbred_values(parents[:, 0])[:, None] + departures
 
 
-def _population_count(_context: Any, word: Any) -> Any:
-    return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
-
-
-_count_ones: Any = intrinsic(_population_count)  # one processor instruction, for which numba has no name
-
-
 @kernel
 def _rank(heterozygous: Words, before_word: Words, locus: np.uint64) -> np.uint64:
     """How many heterozygous QTL come before this one."""
     word = locus >> _SIX
-    return before_word[word] + _count_ones(heterozygous[word] & ((_ONE << (locus & _LAST_BIT)) - _ONE))
+    return before_word[word] + count_ones(heterozygous[word] & ((_ONE << (locus & _LAST_BIT)) - _ONE))
 
 
 @kernel
@@ -80,7 +70,7 @@ def _departures(
         first, second = parents[family, 0], parents[family, 1]
         for word in range(words):
             heterozygous[word] = first[word] ^ second[word]
-            before_word[word + 1] = before_word[word] + _count_ones(heterozygous[word])
+            before_word[word + 1] = before_word[word] + count_ones(heterozygous[word])
         count = before_word[words]
         _spell_out(first, second, dosages)
         found = _running_totals(heterozygous, second, dosages, effects, partner_place, totals, paired)
@@ -132,7 +122,7 @@ def _running_totals(
     for word in range(len(second)):
         remaining, alleles = heterozygous[word], second[word]
         while remaining:
-            bit = _count_ones(~remaining & (remaining - _ONE))
+            bit = count_ones(~remaining & (remaining - _ONE))
             remaining &= remaining - _ONE
             i = np.uint64(64 * word) + bit
             dosage = np.uint64(dosages[partner_place[i]])
