@@ -9,20 +9,21 @@ import numpy as np
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data import limits
 from breeding_sim.data.chromosomes import Chromosomes
+from breeding_sim.data.components import Components
 from breeding_sim.data.decompositions import Loadings, leading_loadings
 from breeding_sim.data.markers import Markers
 from breeding_sim.errors import InputError
 
 _SPARE = 2  # times its fair number of components, which a chromosome with little linkage may need
+_ROUNDING = 1e-5  # of the markers' variance
 
 
-@dataclass(frozen=True, eq=False)
-class ChromosomeComponents:
-    """As `PrincipalComponents`, but only the scores of one chromosome are orthogonal to each other."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ChromosomeComponents(Components):
+    """Only the scores of one chromosome are orthogonal to each other."""
 
     chromosomes: Chromosomes
     loadings: tuple[Loadings, ...]  # by chromosome
-    scores: Floats  # individuals × components
 
     @classmethod
     def of(cls, markers: Markers, most: int, explained: float | None) -> Self:
@@ -43,32 +44,27 @@ class ChromosomeComponents:
         )
         scores = _scores(markers, chromosomes, loadings)
         scores.flags.writeable = False
-        return cls(chromosomes, loadings, scores)
-
-    def __len__(self) -> int:
-        return self.scores.shape[1]
+        held = np.concatenate([one.squared_singular_values for one in loadings])
+        total = sum(one.total_sum_of_squares for one in loadings)
+        return cls(
+            scores=scores,
+            squared_singular_values=held,
+            total_sum_of_squares=total,
+            exhaustive=bool(total <= (1 + _ROUNDING) * held.sum()),
+            chromosomes=chromosomes,
+            loadings=loadings,
+        )
 
     @property
     def counts(self) -> Integers:
         return np.array([len(one.squared_singular_values) for one in self.loadings])
 
     @property
-    def squared_singular_values(self) -> Floats:
-        return np.concatenate([one.squared_singular_values for one in self.loadings])
-
-    @property
     def sums_of_squares(self) -> Floats:
         """Of each chromosome's markers."""
         return np.array([one.total_sum_of_squares for one in self.loadings])
 
-    @property
-    def left_out(self) -> float:
-        """The markers' variance that the components miss, over what they hold."""
-        missed = self.sums_of_squares.sum() / self.squared_singular_values.sum() - 1
-        return float(missed) if missed > 1e-5 else 0.0
-
     def marker_effects(self, markers: Markers, effects: Floats) -> Floats:
-        """What a copy of each counted allele adds, given effects of the unscaled scores, or their draws."""
         per_marker = np.zeros((len(markers.mean_dosage), *effects.shape[1:]))
         parts = np.split(effects, np.cumsum(self.counts)[:-1])
         for columns, one, own in zip(self.chromosomes.markers, self.loadings, parts, strict=True):
@@ -76,7 +72,6 @@ class ChromosomeComponents:
         return per_marker
 
     def spanned(self, markers: Markers, marker_effects: Floats) -> Floats:
-        """The effects of the unscaled scores that those imply."""
         pairs = zip(self.chromosomes.markers, self.loadings, strict=True)
         return np.concatenate([one.vectors.T @ marker_effects[columns] for columns, one in pairs])
 

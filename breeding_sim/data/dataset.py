@@ -10,7 +10,8 @@ import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data import limits
-from breeding_sim.data.components import ComponentCache, PrincipalComponents
+from breeding_sim.data.component_cache import ComponentCache
+from breeding_sim.data.components import PrincipalComponents
 from breeding_sim.data.options import GxE
 from breeding_sim.display import Displayed
 

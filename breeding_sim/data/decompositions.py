@@ -10,7 +10,7 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
 from breeding_sim.data.components import PrincipalComponents
 from breeding_sim.data.markers import Markers
-from breeding_sim.data.relationships import cross_product, double_centre
+from breeding_sim.data.symmetric import cross_product, double_centre
 
 # Of the mean eigenvalue. Smaller ones are rounding, of single precision or of a matrix written as text.
 _NEGLIGIBLE = 1e-5
@@ -97,7 +97,12 @@ def _decompose(gram: Floats, count: int, vanraden_divisor: float | None) -> Prin
     values, vectors = values[kept], vectors[:, kept]
     lengths = np.sqrt(values)
     return PrincipalComponents(
-        vectors * lengths, vectors / lengths, values, total, vanraden_divisor, exhaustive
+        scores=vectors * lengths,
+        weights=vectors / lengths,
+        squared_singular_values=values,
+        total_sum_of_squares=total,
+        vanraden_divisor=vanraden_divisor,
+        exhaustive=exhaustive,
     )
 
 

@@ -95,4 +95,4 @@ class Hybrids:
     def _divisors(self) -> Mapping[str, float]:
         """The geometric mean of the hybrids' own variances, as for any other matrix."""
         own = {term: self._unscaled(term, self.crosses, self.crosses) for term in self._among_parents}
-        return {term: typical_variance(np.diag(diagonal)) or 1.0 for term, diagonal in own.items()}
+        return {term: typical_variance(diagonal) or 1.0 for term, diagonal in own.items()}

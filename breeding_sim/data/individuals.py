@@ -142,14 +142,12 @@ def _genotyped(
 def _by_markers(
     markers: Markers, summary: MarkerSummary, terms: Collection[str], *, matrix_free: bool
 ) -> Relations:
-    panel, matrices = build_panel(markers, () if matrix_free else terms, inbred=summary.inbred)
+    panel, matrices = build_panel(markers, () if matrix_free else terms)
     notes, products = [*markers.genotypes.notes, *summary.notes()], {}
     if matrix_free:
         from breeding_sim.data.marker_relationships import marker_products
 
-        products = marker_products(
-            markers, {"additive", *terms} - ({"dominance"} if summary.inbred else set())
-        )
+        products = marker_products(markers, markers.possible_terms(terms))
         panel = replace(panel, divisors={term: one.divisor for term, one in products.items()})
     if matrix_free and "epistasis" in terms:
         notes.append(
@@ -158,7 +156,7 @@ def _by_markers(
             "the individual effect of repeated records."
         )
     if "dominance" in terms and "dominance" not in panel.divisors:
-        cause = "The lines are inbred" if summary.inbred else "Heterozygosity does not vary at any marker"
+        cause = "The lines are inbred" if markers.inbred else "Heterozygosity does not vary at any marker"
         notes.append(f"{cause}, so there is no dominance matrix and models leave dominance out.")
     relations = Relations(
         matrices=matrices, products=products, divisors=dict(panel.divisors), panel=panel, notes=tuple(notes)

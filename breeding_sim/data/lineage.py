@@ -11,7 +11,7 @@ from breeding_sim.data.markers import Markers
 from breeding_sim.data.names import join_ids
 from breeding_sim.data.pedigree import UNKNOWN, Pedigree
 from breeding_sim.data.readers.pedigrees import Parentage
-from breeding_sim.data.relationships import cross_product
+from breeding_sim.data.symmetric import cross_product
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 

@@ -1,6 +1,6 @@
 """The markers that enter a model: filtered, imputed and centred."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -55,6 +55,11 @@ class Markers(Displayed):
         read = self.genotypes.read
         genotypes = replace(self.genotypes, read=lambda columns: heterozygosity(read(columns)))
         return replace(self, genotypes=genotypes, mean_dosage=self.mean_heterozygosity)
+
+    def possible_terms(self, terms: Collection[str]) -> set[str]:
+        """These genetic terms and additive, if there is any, but not the dominance of inbred lines."""
+        wanted = {"additive", *terms} if terms else set()
+        return wanted - {"dominance"} if self.inbred else wanted
 
     @property
     def vanraden_divisor(self) -> float:

@@ -1,6 +1,6 @@
 """A training panel: relationships among its individuals, and between them and new ones."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -15,7 +15,8 @@ from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.marker_matching import MIN_MATCHED_SHARE, MarkerMatch, match_markers
 from breeding_sim.data.markers import Markers, heterozygosity
-from breeding_sim.data.relationships import MARKER_TERMS, MarkerTerm, mirrored, relationships_from_codes
+from breeding_sim.data.relationships import MARKER_TERMS, LazyRelationships, MarkerTerm
+from breeding_sim.data.symmetric import cross_product, mirrored
 from breeding_sim.data.wording import listed
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
@@ -164,24 +165,20 @@ def build_panel(
     markers: Markers,
     terms: Collection[str] = GENETIC_TERMS,
     *,
-    inbred: bool = False,
     known_divisors: Mapping[str, float] | None = None,
 ) -> tuple[Panel, dict[str, Floats]]:
     """The panel and its matrices for `terms`, with additive if there is any.
 
-    A term whose matrix would be zero is left out, and so is the dominance of `inbred` lines. A saved panel's
+    A term whose matrix would be zero is left out, and so is the dominance of inbred lines. A saved panel's
     matrices are made again with its `known_divisors`.
     """
 
-    def codes(term: MarkerTerm) -> Iterator[Floats]:
-        for block, dosages in markers.genotypes.blocks():
-            if markers.whole and markers.complete:
-                yield _whole_codes(dosages, term)
-            else:
-                yield markers.centre(dosages, block, term)
+    def product(term: MarkerTerm) -> Floats:
+        if markers.whole and markers.complete:
+            return cross_product(_whole_codes(dosages, term) for _, dosages in markers.genotypes.blocks())
+        return cross_product(codes for _, codes in markers.codes(term))
 
-    wanted = ["additive" if term == "dominance" and inbred else term for term in terms]
-    matrices, divisors, mean_squared_additive = relationships_from_codes(codes, wanted, known_divisors)
-    return Panel(markers, divisors, mean_squared_additive), {
-        term: mirrored(matrices[term]) for term in matrices
-    }
+    lazy = LazyRelationships(product, markers.possible_terms(terms), known_divisors)
+    # All are built first, since epistasis is made from the additive matrix as it is before mirroring.
+    matrices = {term: mirrored(matrix) for term, matrix in dict(lazy).items()}
+    return Panel(markers, lazy.divisors, lazy.mean_squared_additive), matrices

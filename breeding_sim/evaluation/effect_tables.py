@@ -9,6 +9,7 @@ from breeding_sim.data.dataset import Dataset, Grouping
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.relationships import MARKER_TERMS
+from breeding_sim.data.symmetric import PivotedRoot
 from breeding_sim.evaluation.value_table import stacked, summary
 from breeding_sim.model.additive_forms import component_marker_effects
 from breeding_sim.model.fit import Fit
@@ -101,7 +102,6 @@ def marker_effect_table(fit: Fit, data: Dataset, panel: Panel, method: Method) -
 
 def any_solution(relationship: Floats, values: Floats) -> Floats:
     """The matrix is singular, but the values lie in its range, so all solutions predict alike."""
-    factor, pivots, rank, _ = linalg.lapack.dpstrf(relationship, lower=True, tol=1e-10)
-    basis, solution = pivots[:rank] - 1, np.zeros(values.shape)
-    solution[basis] = linalg.cho_solve((factor[:rank, :rank], True), values[basis], check_finite=False)
+    root, solution = PivotedRoot(relationship, 1e-10), np.zeros(values.shape)
+    solution[root.basis] = linalg.cho_solve((root.triangle, True), values[root.basis], check_finite=False)
     return solution

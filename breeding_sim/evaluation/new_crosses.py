@@ -11,7 +11,7 @@ from breeding_sim.data.hybrids import Hybrids
 from breeding_sim.data.names import join_ids
 from breeding_sim.data.panel import NewRelationships, Panel
 from breeding_sim.data.readers.pedigrees import Parentage
-from breeding_sim.data.relationships import cross_product
+from breeding_sim.data.symmetric import cross_product
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.combining_abilities import combining_abilities

@@ -4,24 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
-from breeding_sim.data.components import PrincipalComponents
+from breeding_sim.data.chromosome_components import ChromosomeComponents
+from breeding_sim.data.components import Components, PrincipalComponents
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.relationships import divisor_of
 from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.methods import ComponentChoice, Method
 from breeding_sim.model.terms import Term, shows_in_records
-
-if TYPE_CHECKING:
-    from breeding_sim.data.chromosome_components import ChromosomeComponents
-
-    Components = PrincipalComponents | ChromosomeComponents
 
 
 def on_vanraden_scale(additive: Term, data: Dataset) -> Term:
@@ -45,6 +40,8 @@ def vanraden_factor(data: Dataset) -> float:
 def component_terms(data: Dataset, method: Method, *, with_matrices: bool) -> tuple[Term, ...]:
     """Dominance is left out where the records cannot show it, as its matrix would be."""
     assert method.components is not None
+    if with_matrices:  # the decomposition can take minutes
+        limits.check_individuals(len(data.ids), limits.MAX_INDIVIDUALS, "The dataset")
     found, scaling = components_by_term(data, method), method.components.scaling
     terms = [_component_term(name, components, data, scaling) for name, components in found.items()]
     terms = [term for term in terms if term.name == "additive" or shows_in_records(term, data.records)]
@@ -69,7 +66,7 @@ def _component_term(name: str, components: Components, data: Dataset, scaling: s
         scores=components.scores * conversion,
         variance_per_effect=variance_per_effect,
         conversion=conversion,
-        chromosomes=None if isinstance(components, PrincipalComponents) else components,
+        chromosomes=components if isinstance(components, ChromosomeComponents) else None,
     )
 
 

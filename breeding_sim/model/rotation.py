@@ -14,6 +14,7 @@ from scipy import linalg, sparse
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import Records
+from breeding_sim.data.symmetric import PivotedRoot
 from breeding_sim.errors import InputError
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.terms import Term
@@ -115,16 +116,15 @@ def compress(
     others.data /= np.sqrt(np.maximum(np.bincount(others.indices, others.data**2), 1e-300))[others.indices]
     between = means @ others
     within = (others.T @ others - between.T @ between).toarray()
-    factor, pivots, rank, _ = linalg.lapack.dpstrf(within, lower=True, tol=1e-10)
-    kept = pivots[: rank if within.max() > 1e-10 else 0] - 1
+    root = PivotedRoot(within, 1e-10)
 
     def inside(products: Floats) -> Floats:
         """From the products of `others` with some columns, less those of their means."""
-        return linalg.solve_triangular(factor[: len(kept), : len(kept)], products[kept], lower=True)
+        return linalg.solve_triangular(root.triangle, products[root.basis], lower=True)
 
     def design(term: Term) -> sparse.csr_array:
         if term not in varying:
-            return incidence(np.sqrt(totals), recorded, term, len(recorded) + len(kept))
+            return incidence(np.sqrt(totals), recorded, term, len(recorded) + len(root.basis))
         at_means = means @ varying[term]
         inner = inside((others.T @ varying[term] - between.T @ at_means).toarray())
         return sparse.vstack([at_means, sparse.csr_array(inner)]).tocsr()

@@ -7,7 +7,7 @@ import numpy as np
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.pedigree import UNKNOWN, Pedigree
-from breeding_sim.data.relationships import cross_product
+from breeding_sim.data.symmetric import cross_product
 from breeding_sim.simulate.individuals import parent_positions
 from breeding_sim.simulate.population import Population
 

@@ -31,7 +31,7 @@ def joint_matrices(dosages, count):
         centring = np.eye(len(matrix))
         centring[:, :count] -= 1 / count
         centred = centring @ matrix @ centring.T
-        return centred / typical_variance(centred[:count, :count])
+        return centred / typical_variance(centred.diagonal()[:count])
 
     additive, heterozygous = scaled(dosages @ dosages.T), (dosages == 1).astype(float)
     return {

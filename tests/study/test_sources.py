@@ -26,7 +26,7 @@ class CoinsSource(FoldsSource):
         records = pd.DataFrame({"id": ids, "heads": rng.normal(values, self.noise)})
         truth = Truth({"genetic": values}, self.noise**2)
         trial = FoldedTrial.simulated("toss", records, ids, truth, self.folds, trait="heads")
-        return Material(markers=markers, inbred=False, trials=[trial], notes=[])
+        return Material(markers=markers, trials=[trial], notes=[])
 
     def generation(self):
         return "Ten pairs of coins are tossed."

@@ -17,7 +17,8 @@ from breeding_sim.data.readers.id_map import as_recorded
 from breeding_sim.data.readers.numbers import MissingCodes, plain_number, readings
 from breeding_sim.data.readers.packed_matrices import is_packed, read_packed
 from breeding_sim.data.readers.rows import FileOrFrame, text
-from breeding_sim.data.relationships import double_centre, typical_variance
+from breeding_sim.data.relationships import typical_variance
+from breeding_sim.data.symmetric import double_centre
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 
@@ -55,7 +56,7 @@ def read_relationships(
         else:
             notes.append("No dominance matrix was given, so models leave dominance out.")
             continue
-        if divisor := typical_variance(matrix) if matrix.any() else 0.0:
+        if divisor := typical_variance(matrix.diagonal()):
             matrix /= divisor
             matrices[term], divisors[term] = matrix, divisor
             notes.append(f"Divided the {term} matrix by {divisor:.6g}, the geometric mean of its diagonal.")

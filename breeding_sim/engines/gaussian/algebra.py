@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.symmetric import PivotedRoot
 
 # Less residual than this share is lost in the rounding of a singular relationship matrix.
 _LEAST_RESIDUAL = 1e-9
@@ -92,8 +93,5 @@ def correlated_normals(covariance: Floats, count: int, rng: np.random.Generator)
     # Pivoting copes with singular matrices; unit diagonals keep its cut-off free of each element's units.
     # They rise a little, or rounding would choose the pivots, and equal data could get different draws.
     sds = np.sqrt(np.maximum(np.diag(covariance), 1e-300)) * np.linspace(1, 0.999, len(covariance))
-    factor, pivots, rank, _ = lapack.dpstrf(covariance / np.outer(sds, sds), lower=True)
-    draws = np.empty((len(covariance), count))
-    factor[rank:, rank:] = 0
-    draws[pivots - 1] = blas.dtrmm(1.0, factor, rng.standard_normal(draws.shape), lower=True)
-    return sds[:, np.newaxis] * draws
+    root, normals = PivotedRoot(covariance / np.outer(sds, sds)), rng.standard_normal((len(sds), count))
+    return sds[:, np.newaxis] * root.times(normals[: len(root.basis)])

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.data.relationships import mirrored
+from breeding_sim.data.symmetric import mirrored
 from breeding_sim.engines.structured.cells import covariance_between, layer_traces
 from breeding_sim.engines.structured.system import FLOPS, Cost, Factorisation, System
 from breeding_sim.model.structure.covariances import Independent, Kronecker

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg, special
 
 from breeding_sim.arrays import Floats
+from breeding_sim.data.symmetric import PivotedRoot
 
 _NEGLIGIBLE = 1e-9
 
@@ -14,9 +15,8 @@ def split_eigenvalues(first: Floats, second: Floats) -> Floats:
     """The eigenvalues of (M₁ + M₂)⁻¹M₁, outside the null space of M₁ + M₂."""
     total = first + second
     # Both matrices vanish on that null space, so any coordinates that complete it will do.
-    factor, pivots, rank, _ = linalg.lapack.dpstrf(total, lower=True, tol=_NEGLIGIBLE * total.trace())
-    kept = pivots[:rank] - 1
-    whitened, _ = linalg.lapack.dsygst(first[np.ix_(kept, kept)], factor[:rank, :rank], lower=True)
+    root = PivotedRoot(total, _NEGLIGIBLE * total.trace())
+    whitened, _ = linalg.lapack.dsygst(first[np.ix_(root.basis, root.basis)], root.triangle, lower=True)
     return linalg.eigvalsh(whitened, lower=True, driver="ev", check_finite=False)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.symmetric import PivotedRoot
 from breeding_sim.model.terms import Relatives
 
 if TYPE_CHECKING:  # numba is slow to import
@@ -78,26 +79,23 @@ class Dense(Relationship):
         return self.matrix @ columns
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        root = self._pivoted[0]
-        return root @ rng.standard_normal((root.shape[1], count))
+        return self._root.times(rng.standard_normal((len(self._root.basis), count)))
 
     def table(self, first: Integers, second: Integers) -> tuple[Floats, Integers, Integers]:
         return self.matrix, first, second
 
     def extended(self, relatives: Relatives) -> "Dense":
         """With candidates as further levels. They are related to each other only through the first ones."""
-        root, pivots = self._pivoted
-        scores = linalg.solve_triangular(root[pivots], relatives.to_training[pivots], lower=True)
+        scores = linalg.solve_triangular(
+            self._root.triangle, relatives.to_training[self._root.basis], lower=True
+        )
         among = scores.T @ scores
         np.fill_diagonal(among, np.maximum(relatives.own, among.diagonal()))
         return Dense(np.block([[self.matrix, relatives.to_training], [relatives.to_training.T, among]]))
 
     @cached_property
-    def _pivoted(self) -> tuple[Floats, Integers]:
-        """A root with as few columns as possible, and those of its rows that form a triangle."""
-        least = 1e-9 * self.diagonal.max()
-        factor, pivots, rank, _ = linalg.lapack.dpstrf(self.matrix, lower=True, tol=least)
-        return np.tril(factor[:, :rank])[np.argsort(pivots)], pivots[:rank] - 1
+    def _root(self) -> PivotedRoot:
+        return PivotedRoot(self.matrix, 1e-9 * self.diagonal.max())
 
 
 @dataclass(frozen=True, eq=False)

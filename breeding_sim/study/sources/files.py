@@ -87,7 +87,6 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
         return Material(
             markers=dataset.markers,
             without_markers=None if dataset.markers else dataset,
-            inbred=individuals.markers is not None and individuals.markers.inbred,
             trials=trials,
             notes=relations.notes,
             matrices=relations.matrices,

@@ -62,7 +62,6 @@ class HybridsSource(HybridDesign, CoalescentSource):
         variances = ", ".join(f"{effect} {true.var(ddof=1):.3g}" for effect, true in values.items())
         return Material(
             markers=markers,
-            inbred=False,
             trials=trials,
             notes=(*summary.notes(), f"The variances among the entries' true values are: {variances}."),
             disclaimer=(

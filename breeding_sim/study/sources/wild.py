@@ -66,7 +66,7 @@ class SimulatedTraits(SimulatedSource):
                 )
             )
         table = pd.concat(tables, names=["trait"]).reset_index("trait")
-        return Material(markers=markers, inbred=False, trials=trials, notes=(), table=table)
+        return Material(markers=markers, trials=trials, notes=(), table=table)
 
 
 class WildSource(Metapopulation, SimulatedTraits, CoalescentSource):
@@ -129,7 +129,7 @@ class GenotypesSource(SimulatedTraits, GenotypeFile):
 
         markers, summary = load_markers(self.genotypes, self, terms)
         notes = (*markers.genotypes.notes, *summary.notes())
-        return replace(self._on(markers, folder.seed), inbred=summary.inbred, notes=notes)
+        return replace(self._on(markers, folder.seed), notes=notes)
 
     def population(self, folder: SourceFolder) -> Material:
         from breeding_sim.data.panel_file import load_panel

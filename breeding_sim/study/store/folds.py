@@ -15,7 +15,8 @@ import pandas as pd
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
-from breeding_sim.data.components import ComponentCache, PrincipalComponents, load_components, save_components
+from breeding_sim.data.component_cache import ComponentCache
+from breeding_sim.data.components import PrincipalComponents, load_components, save_components
 from breeding_sim.data.dataset import Dataset, Grouping, Records, Truth
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.panel import build_panel
@@ -123,7 +124,6 @@ class Material:
     """All that folds are cut from."""
 
     markers: Markers | None
-    inbred: bool
     trials: Sequence[FoldedTrial]
     notes: Sequence[str]
     disclaimer: str = ""
@@ -202,9 +202,10 @@ def store_material(
     markers, matrices = material.markers, material.matrices
     check_size(markers, needs)
     if markers:
-        matrices = matrices or matrices_of(markers, needs, inbred=material.inbred)
+        matrices = matrices or matrices_of(markers, needs)
     description = Description.of(material, scheme, folder.seed)
-    too_many = markers is not None and len(material.ids) > limits.MAX_INDIVIDUALS
+    too_many = len(material.ids) > limits.MAX_INDIVIDUALS
+    stood_for = markers.possible_terms(needs.terms) if markers and too_many else ()
     # All are written aside first, as the folder may hold the data of earlier fits.
     with ExitStack() as pending:
         records = pending.enter_context(atomic_path(folder.path / RECORDS))
@@ -216,10 +217,9 @@ def store_material(
             save_individuals(material.without_markers, panel)
         for term in needs.terms:
             # In place of a matrix, 0 says that there is no such term, and 1 that the markers stand for it.
-            possible = too_many and not (term == "dominance" and material.inbred)
             np.save(
                 pending.enter_context(atomic_path(folder.path / matrix_name(term))),
-                matrices.get(term, np.full(1, float(possible))),
+                matrices.get(term, np.full(1, float(term in stood_for))),
             )
         verify()
     store_table(material, folder.path)
@@ -240,10 +240,10 @@ def save_markers(markers: Markers, path: Path) -> None:
     save_panel(build_panel(markers, ())[0], path)
 
 
-def matrices_of(markers: Markers, needs: Needs, *, inbred: bool) -> Mapping[str, Floats]:
+def matrices_of(markers: Markers, needs: Needs) -> Mapping[str, Floats]:
     if not needs.terms or len(markers.genotypes.ids) > limits.MAX_INDIVIDUALS:
         return {}
-    return build_panel(markers, needs.terms, inbred=inbred)[1]
+    return build_panel(markers, needs.terms)[1]
 
 
 def components_of(markers: Markers) -> PrincipalComponents:

@@ -53,7 +53,7 @@ def read_populations(folder: Path, replicates: range, needs: Needs) -> Iterator[
         check_size(markers, needs)
         yield without_records(
             markers,
-            matrices_of(markers, needs, inbred=False),
+            matrices_of(markers, needs),
             components_of(markers) if needs.components else None,
             needs.matrices,
         )
