@@ -3,7 +3,7 @@ VENV ?= .venv
 REPLICATES ?= 4
 OUT ?= results/wheat
 
-.PHONY: install test test-slurm test-sge test-faults test-lowest study
+.PHONY: install test test-slurm test-sge test-faults test-lowest reference study
 
 install: $(VENV)/.installed
 
@@ -29,6 +29,9 @@ test-faults: install
 
 test-lowest:
 	PYTHON='$(PYTHON)' tests/lowest.sh
+
+reference: install
+	$(VENV)/bin/python -m docs.reference.generate
 
 study: install
 	$(VENV)/bin/breeding-sim run wheat --replicates $(REPLICATES) --out '$(OUT)'

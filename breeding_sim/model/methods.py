@@ -87,7 +87,7 @@ class Method(Displayed, Settings):
     shared_residual: bool = False
     """Give all environments one residual variance."""
     engine: str = "quadrature"
-    """What fits the model. Components by chromosome choose `chromosomes`."""
+    """The name of the engine that fits the model. Components by chromosome choose `chromosomes`."""
     options: dict[str, Any] = Field(default_factory=dict)
     """The options of the engine, or the keyword arguments with which your estimator's class is made."""
     estimator: Reference | None = None

@@ -1,0 +1,12 @@
+"""Writes the reference pages from the code: `make reference`."""
+
+from pathlib import Path
+
+from . import study_file
+
+PAGES = {"study-file.md": study_file.page}
+FOLDER = Path(__file__).parent.parent
+
+if __name__ == "__main__":
+    for name, page in PAGES.items():
+        (FOLDER / name).write_text(page(), encoding="utf-8")

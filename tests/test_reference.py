@@ -1,0 +1,23 @@
+"""The reference pages are what the code gives. Making one fails if a key or a name lacks its description."""
+
+import pytest
+
+from breeding_sim.simulate.circumstances import Budget
+from docs.reference.generate import study_file
+from docs.reference.generate.__main__ import FOLDER, PAGES
+from docs.reference.generate.docstrings import Undescribed
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_the_page_is_up_to_date(name):
+    assert (FOLDER / name).read_text(encoding="utf-8") == PAGES[name](), "Run `make reference`."
+
+
+def test_a_key_without_a_description_is_caught():
+    class Indexed(Budget):
+        """A budget that grows."""
+
+        inflation: float = 0
+
+    with pytest.raises(Undescribed, match=r"Indexed\.inflation"):
+        study_file.section(Indexed)
