@@ -16,7 +16,7 @@ from breeding_sim.data.genotypes import Genotypes
 from breeding_sim.data.markers import select_markers
 from breeding_sim.data.readers.genotypes import read_genotypes
 from breeding_sim.engines.estimators import estimator_for
-from breeding_sim.evaluation.chromosome_table import chromosome_table
+from breeding_sim.evaluation.tables.variances import chromosome_table
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
 from breeding_sim.seeds import random_stream

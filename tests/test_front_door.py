@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from data.input_files import base_genotypes, base_phenotypes, load_base
 from scipy import stats
+from trial_tables import three_fields
 
 import breeding_sim as bs
 
@@ -61,6 +62,12 @@ def test_a_prior_is_drawn_without_data_unless_it_depends_on_them():
         with pytest.raises(bs.InputError, match="depends on the data"):
             bs.plot_prior(method)
         assert len(bs.plot_prior(method, load_base()).axes) == panels
+
+
+def test_the_prior_that_is_drawn_by_default_is_that_of_the_default_fit():
+    phenotypes = three_fields()[1]
+    unrelated = bs.load_data(phenotypes=phenotypes, trait="grain", factors=["site"])
+    assert bs.plot_prior(data=unrelated).axes[0].get_ylabel() == bs.resolve_method("A-tree-broad").label
 
 
 def test_a_saved_trial_loads_in_the_order_of_its_truth(tmp_path):

@@ -22,7 +22,8 @@ from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_fits import FoldFit, judge_fold
 from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
 from breeding_sim.evaluation.folds import assign_folds, by_trait, each_fold
-from breeding_sim.evaluation.method_choice import check_loaded, check_suits, default_for
+from breeding_sim.evaluation.method_choice import default_for
+from breeding_sim.evaluation.suitability import check_loaded, check_suits
 from breeding_sim.evaluation.weights import check_weights
 from breeding_sim.model.fit import Estimator, Progress, Status, no_progress
 from breeding_sim.model.methods import Method, resolve_method
@@ -53,11 +54,11 @@ class CrossValidation(Displayed):
     @cached_property
     def scores(self) -> pd.DataFrame:
         """`folds` in the form of a study's scores, with each trait as a trial."""
+        prefix = self.folds["trait"] + ", " if "trait" in self.folds else ""
         fits = self.folds.rename(columns={"repeat": "replicate"}).assign(
             scenario="base",
             trial=self.folds.get("trait", self.data.phenotypes.trait),
-            dataset=(self.folds["trait"] + ", fold " if "trait" in self.folds else "fold ")
-            + self.folds["fold"],
+            dataset=prefix + "fold " + self.folds["fold"],
             stable=(self.folds["status"] == Status.OK).astype(float),
         )
         keys = ["scenario", "replicate", "dataset", "method", "status", "message", "trial", "fold"]
@@ -124,10 +125,14 @@ def cross_validate(
     `progress` is told how many fits are done, and of how many. No result depends on `cores`.
     """
     check_loaded(data)
+    if cores < 1:
+        raise InputError("A cross-validation needs at least one core.")
+    if seed < 0:
+        raise InputError(f"A seed is a whole number from 0 up, not {seed}.")
     methods = default_for(data) if methods is None else methods
     methods = [methods] if isinstance(methods, str | Method) else methods
     resolved = tuple(resolve_method(method) if isinstance(method, str) else method for method in methods)
-    resolved = tuple(map(_for_folds, resolved)) if has_layers(data.dataset) else resolved
+    resolved = tuple(map(_with_fewer_draws, resolved)) if has_layers(data.dataset) else resolved
     named = _estimators(resolved, estimators or {}, data.dataset)
     scheme = folds if isinstance(folds, FoldScheme) else FoldScheme.parse({"count": folds}, origin="folds")
     if data.dataset.unrelated and scheme.hold_out == "lines" and not scheme.columns and not estimators:
@@ -143,8 +148,6 @@ def cross_validate(
             raise InputError(
                 f"These methods, folds and repeats need more than {MOST_FITS:,} fits, the limit."
             )
-    if cores < 1:
-        raise InputError("A cross-validation needs at least one core.")
     check_weights(data.dataset)
     prepare(resolved)
     for method in resolved:
@@ -156,9 +159,9 @@ def cross_validate(
     finished = Parallel(cores, return_as="generator")(_tasks(data, named, assignments, seed))
     for done, ((name, repeat, fold), parts) in enumerate(finished, start=1):
         for trait, held_out, fit in parts:
-            keys = {"method": name, "repeat": repeat, "fold": fold} | (
-                {"trait": trait} if data.phenotypes.traits else {}
-            )
+            keys = {"method": name, "repeat": repeat, "fold": fold}
+            if data.phenotypes.traits:
+                keys["trait"] = trait
             sizes = {"individuals": len(set(data.phenotypes.individual[held_out])), "records": len(held_out)}
             rows.append(keys | dict.fromkeys(FOLD_METRICS, np.nan) | sizes | _outcome(fit))
             environments += [
@@ -176,13 +179,13 @@ def cross_validate(
         scheme,
         tuple(assignments),
         seed,
-        _by_method(pd.DataFrame(rows), order),
-        _by_method(pd.concat(predictions), order),
-        _by_method(pd.DataFrame(environments), order) if environments else None,
+        _in_order(pd.DataFrame(rows), order),
+        _in_order(pd.concat(predictions), order),
+        _in_order(pd.DataFrame(environments), order) if environments else None,
     )
 
 
-def _for_folds(method: Method) -> Method:
+def _with_fewer_draws(method: Method) -> Method:
     """Scores need the values, which settle with fewer draws than the variances do."""
     if method.engine != "quadrature":
         return method
@@ -208,10 +211,10 @@ def _tasks(
         for fold, training, held_out in each_fold(data.dataset, data.phenotypes, assigned):
             parts = by_trait(held_out, training, data.phenotypes.trait)
             for name, estimator in estimators.items():
-                yield delayed(_run)((name, repeat, fold), estimator, training, parts, seed)
+                yield delayed(_fit_fold)((name, repeat, fold), estimator, training, parts, seed)
 
 
-def _run(
+def _fit_fold(
     key: tuple[str, int, str],
     estimator: Estimator,
     training: Dataset,
@@ -250,7 +253,7 @@ def _record_columns(data: LoadedData, records: np.ndarray, predictions: Predicti
     }
 
 
-def _by_method(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+def _in_order(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return table.sort_values(
         "method", key=lambda column: column.map(names.index), kind="stable", ignore_index=True
     )

@@ -1,6 +1,5 @@
-"""The files of a cross-validation: folds.csv, predictions.csv and the report."""
+"""The files of a cross-validation: its tables and its report."""
 
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from breeding_sim.data.dataset import Grouping
 from breeding_sim.evaluation.cross_validation import CrossValidation
 from breeding_sim.evaluation.folds import INDEX
+from breeding_sim.evaluation.result_files import CROSS_VALIDATION_TABLES, write_tables
 from breeding_sim.publishing import publishing
 from breeding_sim.report.comparison.means import scores_section
 from breeding_sim.report.comparison.pairs import pairs_section, planning_section
@@ -20,7 +20,7 @@ from breeding_sim.report.sections import Block, Chart, Listing, Section, Table, 
 from breeding_sim.report.style import MUTED, figure_style, panels
 from breeding_sim.report.wording import in_prose
 from breeding_sim.scoring.predictions import FEWEST_INDIVIDUALS
-from breeding_sim.spreadsheet import write_csv
+from breeding_sim.version import __version__
 from breeding_sim.yaml_files import as_yaml
 
 
@@ -43,10 +43,7 @@ def write_cross_validation(result: CrossValidation, out: Path | str) -> Path:
             _settings_section(result),
         ]
     with publishing(Path(out), "cross-validation") as staging:
-        write_csv(result.folds, staging / "folds.csv")
-        write_csv(result.predictions, staging / "predictions.csv")
-        if result.environments is not None:
-            write_csv(result.environments, staging / "environments.csv")
+        write_tables(result, CROSS_VALIDATION_TABLES, staging)
         description = f"{result.design}. Each fold is predicted from the others."
         write_page(
             sections, staging, title=f"Cross-validation of {trait}", description=description, for_paper=True
@@ -100,11 +97,11 @@ def _predictions_section(result: CrossValidation) -> Section:
     phenotypes, first = result.data.phenotypes, result.predictions.query("repeat == 1")
     if phenotypes.traits:
         first = first.assign(method=first["method"] + ": " + first["trait"])
+    if first.empty:
+        return Section("Out-of-fold predictions", [])
     by_method, shared_axes = first.groupby("method", sort=False), not phenotypes.traits
     # The traits of one row have the same levels.
     record_on_line = pd.Series(np.arange(len(phenotypes)), phenotypes.table.lines).groupby(level=0).first()
-    if not len(by_method):
-        return Section("Out-of-fold predictions", [])
     figure, axes = panels(len(by_method), columns=3, height=3.4, share_x=shared_axes, share_y=shared_axes)
     for axis, (method, rows) in zip(axes, by_method, strict=True):
         records = record_on_line[rows["line"]].to_numpy()
@@ -128,7 +125,7 @@ def _predictions_section(result: CrossValidation) -> Section:
 def _settings_section(result: CrossValidation) -> Section:
     methods = [method.model_dump(mode="json") for method in result.methods]
     blocks: list[Block] = [
-        Text(f"Made by breeding-sim {version('breeding-sim')}, with the seed {result.seed}."),
+        Text(f"Made by breeding-sim {__version__}, with the seed {result.seed}."),
         Listing("The methods, with every default filled in.", as_yaml(methods)),
     ]
     return Section("How this was made", blocks)

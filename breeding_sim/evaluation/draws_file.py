@@ -1,4 +1,7 @@
-"""Joint draws as a netCDF file in ArviZ's layout."""
+"""Joint draws as a netCDF file in ArviZ's layout.
+
+It is written without xarray, whose import takes longer than a small fit.
+"""
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -9,9 +12,9 @@ import h5py
 import numpy as np
 
 from breeding_sim.data.dataset import EFFECTS, Dataset
-from breeding_sim.evaluation.effect_tables import non_genetic_terms
-from breeding_sim.evaluation.variance_table import PROPORTIONS
+from breeding_sim.evaluation.tables.effects import non_genetic_terms
 from breeding_sim.model.fit import Draws, Fit
+from breeding_sim.model.variances import PROPORTIONS
 
 FORMAT_VERSION = 1
 
@@ -39,7 +42,6 @@ def write_draws(draws: Draws, fit: Fit, data: Dataset, path: Path) -> None:
     if draws.divergent is not None:
         groups["sample_stats"] = {"diverging": draws.divergent}
     coords |= {"chain": range(draws.chains), "draw": range(len(draws.values["fixed"]) // draws.chains)}
-    # Without xarray, whose import takes longer than a small fit.
     with h5netcdf.File(path, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
         for name, arrays in groups.items():

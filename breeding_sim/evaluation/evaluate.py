@@ -12,14 +12,6 @@ from breeding_sim.data.load import LoadedData
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
 from breeding_sim.engines.gaussian.matrix_free import SIMULATIONS
 from breeding_sim.errors import InputError
-from breeding_sim.evaluation.chromosome_table import chromosome_table
-from breeding_sim.evaluation.combining_abilities import combining_abilities
-from breeding_sim.evaluation.effect_tables import (
-    fixed_effect_table,
-    marker_effect_table,
-    random_effect_table,
-    residual_table,
-)
 from breeding_sim.evaluation.fit_notes import (
     boundary_warnings,
     heterosis_warnings,
@@ -28,10 +20,18 @@ from breeding_sim.evaluation.fit_notes import (
     status_warnings,
 )
 from breeding_sim.evaluation.fit_results import FitResults, StatedPrior
-from breeding_sim.evaluation.method_choice import check_loaded, check_suits, choose_method, default_for
-from breeding_sim.evaluation.rankings import Ranking, find_checks
+from breeding_sim.evaluation.method_choice import choose_method, default_for
 from breeding_sim.evaluation.sensitivity import sensitivity_table
-from breeding_sim.evaluation.variance_table import correlation_table, variance_table
+from breeding_sim.evaluation.suitability import check_loaded, check_suits
+from breeding_sim.evaluation.tables.combining_abilities import combining_abilities
+from breeding_sim.evaluation.tables.effects import (
+    fixed_effect_table,
+    marker_effect_table,
+    random_effect_table,
+    residual_table,
+)
+from breeding_sim.evaluation.tables.rankings import Ranking, find_checks
+from breeding_sim.evaluation.tables.variances import chromosome_table, correlation_table, variance_table
 from breeding_sim.evaluation.weights import check_weights
 from breeding_sim.model.fit import Fit, Progress, Status, no_progress
 from breeding_sim.model.methods import Method
@@ -42,15 +42,16 @@ from breeding_sim.model.structure.views import Views
 from breeding_sim.model.variances import with_proportions
 from breeding_sim.settings import Settings
 
+_FEWEST_DRAWS, _USUAL_DRAWS = 100, 1000
 _MOST_DRAWN_VALUES = 50_000_000  # draws × individuals × environments and traits: 0.4 GB for each term
 _USUAL_DRAWN_VALUES = 20_000_000
-_PRIOR_DRAWS = 2**14
+_PRIOR_DRAWS, _STRUCTURED_PRIOR_DRAWS = 2**14, 4000
 _MOST_REFITTED_RECORDS = 4000
 
 
 class _Request(Settings):
     top: int = Field(ge=1)
-    draws: int = Field(ge=100, le=100_000)
+    draws: int | None = Field(ge=_FEWEST_DRAWS, le=100_000)
     seed: int = Field(ge=0)
 
 
@@ -70,9 +71,9 @@ def evaluate(
 
     Values are also given relative to the mean of any `checks`.
     `sensitivity` refits under two other priors, as is done by default unless a structured model is large.
-    `draws` joint draws give the chances of being in the top
-    and the spread of the realised variances; nothing else depends on `seed` unless the engine samples, as it
-    does for the sds of a model with environments, several traits, a field or a pedigree.
+    `draws` joint draws give the chances of being in the top, and the spread of the realised variances.
+    Nothing else depends on `seed` unless the engine samples, as it does for a model with environments,
+    several traits, a field or a pedigree.
     `progress` is told how many steps of the fit are done, and of about how many.
     """
     check_loaded(data)
@@ -81,14 +82,9 @@ def evaluate(
         raise InputError(
             "An estimator of your own can be cross-validated or put in a study, but not evaluated."
         )
-    dataset, count = data.dataset, len(data.dataset.ids)
-    views = 1 + sum(len(by.levels) for by in (dataset.records.environment, dataset.records.trait) if by)
-    if draws is None:
-        usual = SIMULATIONS if dataset.products and method.matrices else 1000  # which it has solved already
-        draws = int(np.clip(_USUAL_DRAWN_VALUES // (count * views), 100, usual))
     _Request.parse({"top": top, "draws": draws, "seed": seed}, origin="An option of the fit")
-    if draws > (most := max(_MOST_DRAWN_VALUES // (count * views), 100)):
-        raise InputError(f"{count:,} individuals allow at most {most:,} draws of these values.")
+    dataset = data.dataset
+    draws = _number_of_draws(draws, method, dataset)
     check_suits(method, dataset)
     check_weights(dataset)
     top = min(top, int(data.ranked.sum()))
@@ -99,7 +95,7 @@ def evaluate(
     if fit.status == Status.FAILED:
         raise InputError(f"The fit failed. {fit.message}")
     joint = fit.draw(draws, for_draws) if fit.draw else None
-    values = ranking.tables(fit, joint, fit.unrecorded or _unrecorded(fit, model, count))
+    values = ranking.tables(fit, joint, fit.unrecorded or _unrecorded(fit, model, len(dataset.ids)))
     parents = crosses = None
     if data.hybrids and joint is not None:
         parents, crosses = combining_abilities(
@@ -108,6 +104,7 @@ def evaluate(
     refits = None
     if model and (_refits_are_quick(model) if sensitivity is None else sensitivity):
         refits = sensitivity_table(method, model, fit, ranking, for_refits)
+    structured = model is not None and model.structure is not None
     return FitResults(
         data=data,
         method=method,
@@ -133,14 +130,26 @@ def evaluate(
         else None,
         residuals=residual_table(fit, data),
         sensitivity=refits,
-        notes=model_notes(method, fit, data),
+        notes=model_notes(method, fit, data, structured=structured),
         warnings=(
-            *status_warnings(fit),
+            *status_warnings(fit, structured=structured),
             *boundary_warnings(fit),
             *(() if data.hybrids else heterosis_warnings(method, fit, dataset)),
             *outlier_warnings(data.phenotypes),
         ),
     )
+
+
+def _number_of_draws(wanted: int | None, method: Method, data: Dataset) -> int:
+    views = 1 + sum(len(by.levels) for by in (data.records.environment, data.records.trait) if by)
+    values = len(data.ids) * views  # in one draw
+    if wanted is None:
+        # A fit without matrices has solved for its simulations already, and further draws are slow.
+        usual = SIMULATIONS if data.products and method.matrices else _USUAL_DRAWS
+        return int(np.clip(_USUAL_DRAWN_VALUES // values, _FEWEST_DRAWS, usual))
+    if wanted > (most := max(_MOST_DRAWN_VALUES // values, _FEWEST_DRAWS)):
+        raise InputError(f"{len(data.ids):,} individuals allow at most {most:,} draws of these values.")
+    return wanted
 
 
 def _refits_are_quick(model: Model) -> bool:
@@ -174,7 +183,7 @@ def _stated_prior(model: Model) -> StatedPrior | None:
         return None
     if structure := model.structure:
         layered, views = model.layered_prior, Views(structure)
-        coordinates = np.random.default_rng(0).normal(size=(4000, layered.size))
+        coordinates = np.random.default_rng(0).normal(size=(_STRUCTURED_PRIOR_DRAWS, layered.size))
         coordinates[:, : layered.traits] = 0  # the traits' totals, on which no share depends
         components = structure.components_at(layered(coordinates)[0])
         shares = views.variances(next(iter(views.by_trait.values()), views.overall), components)

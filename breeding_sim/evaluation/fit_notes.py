@@ -8,7 +8,7 @@ from breeding_sim.data.load import LoadedData
 from breeding_sim.data.outliers import dominating_records, unequal_environments
 from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.wording import counted, listed
-from breeding_sim.evaluation.variance_table import FIELD_CORRELATIONS, is_unknown_correlation
+from breeding_sim.evaluation.tables.variances import FIELD_CORRELATIONS, is_unknown_correlation
 from breeding_sim.model.additive_forms import components_by_term
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
@@ -18,10 +18,11 @@ NO_HETEROSIS = "The value and interval of a hybrid therefore leave out its heter
 _UNEQUAL_SDS = 8  # ratio between two environments; real ones reach 6, and a slip of units makes 10
 
 
-def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
+def model_notes(method: Method, fit: Fit, data: LoadedData, *, structured: bool) -> tuple[str, ...]:
+    """`structured` says whether the fit's model has a `structure`."""
     terms = [term for term in fit.variances if term not in (*DERIVED, *FIELD_CORRELATIONS)]
     variances = f", with the variances {listed(terms, len(terms))}" if terms else ""
-    is_sampled = method.engine == "chromosomes" or (method.engine == "quadrature" and fit.forecast)
+    is_sampled = method.engine == "chromosomes" or (method.engine == "quadrature" and structured)
     notes = [f"Fitted {method.name} by {'sampling' if is_sampled else method.engine}{variances}."]
     if "sd_error" in (found := fit.diagnostics):
         notes.append(
@@ -31,7 +32,7 @@ def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
         )
     if absent := [term for term in method.terms if term not in fit.variances]:
         notes.append(f"Left {' and '.join(absent)} out of the model: the data cannot show it.")
-    if fit.forecast and "dominance" in data.dataset.relationships and "dominance" not in method.terms:
+    if structured and "dominance" in data.dataset.relationships and "dominance" not in method.terms:
         notes.append(f"The method has no dominance; AD-tree-broad has, but takes longer. {NO_HETEROSIS}")
     notes += _chromosome_notes(method, fit, data.dataset)
     if fit.by_environment:
@@ -40,7 +41,7 @@ def model_notes(method: Method, fit: Fit, data: LoadedData) -> tuple[str, ...]:
         notes.append(f"Without an index, {next(iter(fit.by_trait))} alone decides the ranks.")
     if lines := int(np.sum(~data.ranked)):
         notes.append(f"The records of {counted(lines, 'parent line')} count, but only hybrids are ranked.")
-    if fit.status == Status.OK and fit.forecast and fit.message:
+    if fit.status == Status.OK and structured and fit.message:
         notes.append(fit.message)
     if at_zero := [term for term in terms if fit.variances[term].mean == 0]:
         notes.append(f"Estimated at zero, where there is no standard error: {listed(at_zero)}.")
@@ -90,9 +91,10 @@ def outlier_warnings(phenotypes: Phenotypes) -> list[str]:
     return records + [f"{found} {advice}" for found in unequal_environments(phenotypes, _UNEQUAL_SDS)]
 
 
-def status_warnings(fit: Fit) -> tuple[str, ...]:
+def status_warnings(fit: Fit, *, structured: bool) -> tuple[str, ...]:
+    """The message of a sound structured fit only gives its precision, so that one is a note."""
     if fit.status == Status.OK:
-        return (fit.message,) if fit.message and not fit.forecast else ()
+        return (fit.message,) if fit.message and not structured else ()
     return (f"The fit ended as '{fit.status}', so do not rely on its results. {fit.message}".strip(),)
 
 

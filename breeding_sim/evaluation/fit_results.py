@@ -9,7 +9,7 @@ import pandas as pd
 from breeding_sim.arrays import Floats
 from breeding_sim.data.load import LoadedData
 from breeding_sim.display import Displayed
-from breeding_sim.evaluation.value_table import best_first
+from breeding_sim.evaluation.tables.values import best_first
 from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.methods import Method
 from breeding_sim.model.priors.trees import Node

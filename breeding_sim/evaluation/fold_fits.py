@@ -31,7 +31,7 @@ def judge_fold(fit: Fit, seconds: float, training: Dataset, held_out: HeldOut) -
     """Whatever goes wrong with the method is a status."""
     cost = {"cpu_seconds": seconds}
     if fit.status == Status.FAILED:
-        return FoldFit(fit.status, fit.message, cost, None)
+        return FoldFit(fit.status, fit.message, cost)
     # The fold alone decides the draws, so equal fits get equal scores under any name or command.
     rng = np.random.default_rng(held_out.individual)
     try:
@@ -40,7 +40,7 @@ def judge_fold(fit: Fit, seconds: float, training: Dataset, held_out: HeldOut) -
         else:
             predictions = predict_records(fit, training.records, held_out, rng)
     except (LookupError, ValueError) as error:
-        return FoldFit(Status.FAILED, f"The fit cannot predict: {type(error).__name__}: {error}", cost, None)
+        return FoldFit(Status.FAILED, f"The fit cannot predict: {type(error).__name__}: {error}", cost)
     trait = held_out.trait
     own = fit.by_trait[trait.levels[trait.codes[0]]] if trait and not held_out.is_index else fit
     metrics = score_predictions(predictions, held_out) | _medians(own, training.records) | cost

@@ -116,10 +116,8 @@ def _random_folds(scheme: FoldScheme, phenotypes: Phenotypes, rng: np.random.Gen
             raise InputError("Holding out cells needs environments (option environment), or several traits.")
         # Each individual's cells follow one another, and so go to different folds.
         cells, of_record = np.unique([places, within.codes], axis=1, return_inverse=True)
-        places, noun = (
-            np.argsort(np.lexsort([rng.random(cells.shape[1]), cells[0]]))[of_record.ravel()],
-            "cell",
-        )
+        order = np.lexsort([rng.random(cells.shape[1]), cells[0]])
+        places, noun = np.argsort(order)[of_record.ravel()], "cell"
     if count > places.max() + 1:
         raise InputError(f"Cannot make {count:,} folds of {counted(places.max() + 1, noun)} with records.")
     return Grouping(tuple(str(fold + 1) for fold in range(count)), places % count)

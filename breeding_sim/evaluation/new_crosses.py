@@ -14,8 +14,8 @@ from breeding_sim.data.readers.pedigrees import Parentage
 from breeding_sim.data.symmetric import cross_product
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
-from breeding_sim.evaluation.combining_abilities import combining_abilities
 from breeding_sim.evaluation.scorers import ByModel, Scored, View
+from breeding_sim.evaluation.tables.combining_abilities import combining_abilities
 from breeding_sim.model.terms import Relatives
 
 Crosses = tuple[list[str], Integers]  # ids, and the parents of each as (female, male)
@@ -45,7 +45,7 @@ def with_new_parents(hybrids: Hybrids, panel: Panel, new: NewRelationships) -> H
 
 
 def stated_crosses(hybrids: Hybrids, rows: Parentage) -> Crosses:
-    crosses = {name: pair[::-1] for name, pair in sorted(rows.parents.items()) if any(pair)}
+    crosses = {name: (dam, sire) for name, (sire, dam) in sorted(rows.parents.items()) if sire or dam}
     if halves := [name for name, pair in crosses.items() if len(set(pair) - {""}) < 2]:
         raise InputError(f"In {rows.origin}, a hybrid needs two different parents: {listed(halves)}.")
     named = {parent for pair in crosses.values() for parent in pair}

@@ -1,8 +1,8 @@
 """Scoring new genotypes, offspring or crosses from a saved fit.
 
 The variances are integrated out again with the candidates attached. Their values are therefore those of a
-joint fit with the training centring and prior, with all the uncertainty about the variances. BayesR
-instead applies its saved draws of the marker effects.
+joint fit with the training centring and prior, with all the uncertainty about the variances. BayesR, a fit
+by chromosome and one too large for matrices instead apply their saved draws of the marker effects.
 """
 
 from collections import defaultdict
@@ -31,14 +31,11 @@ from breeding_sim.errors import InputError
 from breeding_sim.evaluation import new_crosses
 from breeding_sim.evaluation.fit_notes import NO_HETEROSIS
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
-from breeding_sim.evaluation.scorers import ByEffects, ByModel, ByNormalEffects, ByPedigree, Scored, View
-from breeding_sim.evaluation.value_table import best_first, stacked, with_ranks
+from breeding_sim.evaluation.scorers import CANDIDATES_PER_FIT, ByModel, ByPedigree, Scored, View, scorer_of
+from breeding_sim.evaluation.tables.values import best_first, lower_is_better_by_trait, stacked, with_ranks
 
 # Each pass over the markers relates this many pairs of a candidate and a training individual.
 PAIRS_PER_PASS = 20_000_000
-# The engine holds every candidate's moments at every node, so it takes fewer at a time.
-CANDIDATES_PER_FIT, CANDIDATES_AT_FEW_NODES = 2_500, 10_000
-CANDIDATES_BY_EFFECTS = 100_000  # each batch reads all of the genotypes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,7 +103,7 @@ def predict(
     _check_candidates(saved, genotypes is not None, pedigree is not None)
     known = saved.lineage.ids.tolist() if saved.lineage else saved.hybrids.parents if saved.hybrids else ()
     rows = None if pedigree is None else read_pedigree(pedigree, saved.description.missing_codes, known)
-    found = _Found(saved, list(rows.notes) if rows else [], list(saved.description.warnings))
+    found = _Gathered(saved, list(rows.notes) if rows else [], list(saved.description.warnings))
     aligned = None
     if genotypes is not None:
         assert saved.panel is not None
@@ -126,7 +123,11 @@ def predict(
 
 def _check_candidates(saved: SavedFit, has_genotypes: bool, has_pedigree: bool) -> None:
     takes_pedigree = bool(saved.lineage or saved.hybrids)
-    taken = " or ".join(["genotypes"] * bool(saved.panel) + ["pedigree"] * takes_pedigree)
+    if saved.hybrids and saved.components:
+        raise InputError(
+            f"{saved.description.method.name} has principal components of the tested hybrids, and cannot "
+            "score others. Fit again with a method such as AD-tree-broad."
+        )
     if has_genotypes and not saved.panel:
         raise InputError(
             "This fit has no markers of its own. Name the candidates' parents (option pedigree)."
@@ -134,11 +135,12 @@ def _check_candidates(saved: SavedFit, has_genotypes: bool, has_pedigree: bool) 
     if has_pedigree and not takes_pedigree:
         raise InputError("This fit has no pedigree and no parents, so it takes only genotypes.")
     if not has_genotypes and not has_pedigree:
-        raise InputError(f"Give the candidates' {taken}.")
+        taken = [name for name, takes in (("genotypes", saved.panel), ("pedigree", takes_pedigree)) if takes]
+        raise InputError(f"Give the candidates' {' or '.join(taken)}.")
 
 
 @dataclass
-class _Found:
+class _Gathered:
     """What the batches of candidates have given so far."""
 
     saved: SavedFit
@@ -154,18 +156,22 @@ class _Found:
         self.notes += related.notes
         return related
 
-    def add(self, ids: Sequence[str], views: dict[View, Scored], uncalled: Floats | float = 0.0) -> None:
-        unmarked = np.full(len(ids), self.saved.description.between_markers) + uncalled
+    def add(self, ids: Sequence[str], views: dict[View, Scored], uncalled: Floats) -> None:
+        unmarked = self.saved.description.between_markers + uncalled
         for view, scored in views.items():
             self.tables[view].append(scored.table(ids, unmarked))
             self.warnings += scored.warnings
 
     def prediction(self) -> Prediction:
+        if not self.tables:
+            raise InputError("No candidate has a call at any of the fit's markers.")
         description = self.saved.description
-        weights = dict(zip(description.traits, description.index or (), strict=False))
+        by_trait = lower_is_better_by_trait(
+            description.traits, description.index, description.lower_is_better
+        )
         ranked = defaultdict[str, dict](dict)
         for (kind, name), parts in self.tables.items():
-            lower_is_better = description.lower_is_better != (kind == "trait" and weights.get(name, 0) < 0)
+            lower_is_better = by_trait[name] if kind == "trait" else description.lower_is_better
             ranked[kind][name] = with_ranks(pd.concat(parts, ignore_index=True), lower_is_better)
         [values] = ranked["overall"].values()
         count = counted(len(values), "hybrid" if self.saved.hybrids else "individual")
@@ -185,34 +191,23 @@ class _Found:
         )
 
 
-def _score_genotypes(found: _Found, aligned: Genotypes) -> None:
+def _score_genotypes(found: _Gathered, aligned: Genotypes) -> None:
     saved, panel = found.saved, found.saved.panel
     assert panel is not None
-    kind = ByEffects if saved.marker_effects else ByPedigree if saved.lineage else ByModel
-    scorer = ByNormalEffects(saved) if saved.effects_by_term else kind(saved)
-    most = (
-        CANDIDATES_AT_FEW_NODES
-        if isinstance(scorer, ByModel) and scorer.has_few_nodes
-        else CANDIDATES_PER_FIT
-    )
-    per_pass = PAIRS_PER_PASS // len(panel.ids)
-    if saved.effects_by_term:
-        per_pass = most = CANDIDATES_BY_EFFECTS
-        draws = len(next(iter(saved.effects_by_term.values())).deviations)
-        found.notes.append(
-            f"The sds come from {draws} draws of the marker effects, so each has an error of about "
-            f"{(2 * draws) ** -0.5:.0%}."
-        )
+    scorer = scorer_of(saved)
+    found.notes += scorer.notes
+    per_pass = scorer.batch_size if saved.marker_effects else PAIRS_PER_PASS // len(panel.ids)
     for members in _batches(len(aligned.ids), per_pass):
         related = found.relate(aligned.of_individuals(members))
+        if not related.ids:  # none of them has a call
+            continue
         uncalled = scorer.typical_relationship * panel.markers.reach.uncalled(related.genotypes)
-        for batch in _batches(len(related.ids), most):
-            found.add(
-                [related.ids[member] for member in batch], scorer.score(related, batch), uncalled[batch]
-            )
+        for batch in _batches(len(related.ids), scorer.batch_size):
+            ids = [related.ids[member] for member in batch]
+            found.add(ids, scorer.score(related, batch), uncalled[batch])
 
 
-def _score_offspring(found: _Found, aligned: Genotypes | None, rows: Parentage) -> None:
+def _score_offspring(found: _Gathered, aligned: Genotypes | None, rows: Parentage) -> None:
     """In one fit, since a candidate's genotype also says something of its relatives."""
     scorer, genotypes = ByPedigree(found.saved, rows), None
     uncalled: Floats = np.empty(0)
@@ -227,7 +222,7 @@ def _score_offspring(found: _Found, aligned: Genotypes | None, rows: Parentage) 
     found.add(ids, views, np.pad(uncalled, (0, len(ids) - len(uncalled))))
 
 
-def _score_crosses(found: _Found, aligned: Genotypes | None, rows: Parentage | None) -> None:
+def _score_crosses(found: _Gathered, aligned: Genotypes | None, rows: Parentage | None) -> None:
     saved, hybrids = found.saved, found.saved.hybrids
     assert hybrids is not None
     first_new, uncalled = len(hybrids.parents), np.zeros(len(hybrids.parents))

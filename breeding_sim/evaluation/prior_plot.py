@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.load import LoadedData
 from breeding_sim.errors import InputError
-from breeding_sim.evaluation.method_choice import choose_method
+from breeding_sim.evaluation.method_choice import DEFAULT_METHOD, choose_method, default_for
 from breeding_sim.model.methods import Method
 from breeding_sim.model.model import build_model
 from breeding_sim.model.priors.base import Prior
@@ -24,7 +24,8 @@ def plot_prior(method: Method | str | None = None, data: LoadedData | Dataset | 
 
     PC splits and bounds depend on the `data`. Other priors need them only to show the data's own terms.
     """
-    method = method if isinstance(method, Method) else choose_method(method)
+    default = default_for(data) if isinstance(data, LoadedData) else DEFAULT_METHOD
+    method = method if isinstance(method, Method) else choose_method(method, default=default)
     prior = _prior_of(method, data.dataset if isinstance(data, LoadedData) else data)
     with figure_style():
         if isinstance(prior, TreePrior):

@@ -1,6 +1,7 @@
-"""Writing a fit's or a prediction's results: all of them or none, and never over a user's own file."""
+"""Writing a command's results: all of them or none, and never over a user's own file."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from breeding_sim.errors import InputError
@@ -18,10 +19,11 @@ _FIT_TABLES = (
     *("fixed_effects", "random_effects", "marker_effects"),
 )
 _PREDICTION_TABLES = (*_VALUE_TABLES, "combining_abilities", "unmatched_markers")
+CROSS_VALIDATION_TABLES = ("folds", "predictions", "environments")
 _FILES = {
     "fit": (*(f"{name}.csv" for name in _FIT_TABLES), "report.html", "draws.nc", *saved_fit.FILES),
     "predict": (*(f"{name}.csv" for name in _PREDICTION_TABLES), "notes.txt"),
-    "cross-validation": ("folds.csv", "predictions.csv", "environments.csv", "report.html"),
+    "cross-validation": (*(f"{name}.csv" for name in CROSS_VALIDATION_TABLES), "report.html"),
 }
 
 
@@ -35,6 +37,13 @@ def check_folder(out: Path, name: str) -> None:
     check_replaceable(out, name, _FILES[name])
 
 
+def write_tables(results: object, names: Iterable[str], folder: Path) -> None:
+    """Each of those attributes that is not None."""
+    for name in names:
+        if (table := getattr(results, name)) is not None:
+            write_csv(table, folder / f"{name}.csv")
+
+
 def save_results(results: FitResults, out: Path | str) -> Path:
     """Write the tables, draws, saved fit and report, replacing an earlier fit's. Returns the report."""
     # Slow to import, and a prediction does without.
@@ -42,9 +51,7 @@ def save_results(results: FitResults, out: Path | str) -> Path:
     from breeding_sim.evaluation.fit_report.sections import write_fit_report
 
     with publishing(Path(out), "fit") as folder:
-        for name in _FIT_TABLES:
-            if (table := getattr(results, name)) is not None:
-                write_csv(table, folder / f"{name}.csv")
+        write_tables(results, _FIT_TABLES, folder)
         if results.draws is not None:
             write_draws(results.draws, results.fit, results.data.dataset, folder / "draws.nc")
         saved_fit.save_fit(results, folder)
@@ -55,8 +62,6 @@ def save_results(results: FitResults, out: Path | str) -> Path:
 def save_prediction(prediction: Prediction, out: Path | str) -> Path:
     """Write the tables and notes, replacing an earlier prediction's. Returns the table of values."""
     with publishing(Path(out), "predict") as folder:
-        for name in _PREDICTION_TABLES:
-            if (table := getattr(prediction, name)) is not None:
-                write_csv(table, folder / f"{name}.csv")
+        write_tables(prediction, _PREDICTION_TABLES, folder)
         write_text(folder / "notes.txt", "\n".join([*prediction.warnings, *prediction.notes, ""]))
     return Path(out, "values.csv")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,17 +17,21 @@ from breeding_sim.engines.quadrature.options import MOST_GRID_CONTRASTS
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fit_notes import status_warnings
 from breeding_sim.evaluation.saved_fit import SavedFit
-from breeding_sim.evaluation.value_table import value_table
+from breeding_sim.evaluation.tables.values import value_table
 from breeding_sim.model.additive_forms import variance_per_square
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.engines import ENGINES
 from breeding_sim.model.fit import Fit, Status
+from breeding_sim.model.marker_effects import MarkerEffects
 from breeding_sim.model.model import build_model
 from breeding_sim.model.terms import Relatives
 from breeding_sim.model.unmarked import typical_relationship, widened
 
 View = tuple[str, str]  # a kind, and the name of the environment or trait
 _OVERALL = ("overall", "")
+# The engine holds every candidate's moments at every node of its quadrature.
+CANDIDATES_PER_FIT, _CANDIDATES_AT_FEW_NODES = 2_500, 10_000
+_MOST_DRAWN_VALUES = 20_000_000  # draws × candidates
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,25 @@ class Scored:
             for term, own in self.unrecorded.items()
         }
         return value_table(ids, widened(self.values, self.variances, unmarked, self.left_out), unrecorded)
+
+
+class Scorer(Protocol):
+    """Of genotyped candidates."""
+
+    typical_relationship: float  # of an individual with itself
+    notes: list[str]
+
+    @property
+    def batch_size(self) -> int:
+        """The most candidates to score at once."""
+
+    def score(self, related: NewRelationships, batch: Integers) -> dict[View, Scored]: ...
+
+
+def scorer_of(saved: SavedFit) -> Scorer:
+    if saved.marker_effects:
+        return ByEffects(saved)
+    return ByPedigree(saved) if saved.lineage else ByModel(saved)
 
 
 class ByModel:
@@ -71,17 +95,18 @@ class ByModel:
             method = method.model_copy(update={"engine": "quadrature", "options": {}})
         self.data, self._model = data, build_model(method, data)
         self.typical_relationship = typical_relationship(method, data)
+        self.notes: list[str] = []
         estimator = estimator_for(method)
         assert isinstance(estimator, MixedModelEstimator)
         self._estimator = estimator
 
     @property
-    def has_few_nodes(self) -> bool:
-        """Whether its engine holds the candidates' moments for few values of the variances."""
+    def batch_size(self) -> int:
         model = self._model
-        return (
+        has_few_nodes = (
             not model.structure and model.has_matrices and len(model.rotated.contrasts) > MOST_GRID_CONTRASTS
         )
+        return _CANDIDATES_AT_FEW_NODES if has_few_nodes else CANDIDATES_PER_FIT
 
     def fit(self, candidates: Mapping[str, Relatives | Floats]) -> Fit:
         model = self._model.with_candidates(candidates)
@@ -110,6 +135,7 @@ class ByModel:
         self, candidates: Mapping[str, Relatives | Floats], left_out: Mapping[str, Floats] | None = None
     ) -> dict[View, Scored]:
         fit = self.fit(candidates)
+        warnings = status_warnings(fit, structured=self._model.structure is not None)
 
         def scored(part: Fit) -> Scored:
             values = {
@@ -126,7 +152,7 @@ class ByModel:
                     for term in self._model.terms
                     if term.name in candidates
                 }
-            return Scored(values, variances, unrecorded, left_out or {}, status_warnings(fit))
+            return Scored(values, variances, unrecorded, left_out or {}, warnings)
 
         return {view: scored(part) for view, part in _views(fit).items()}
 
@@ -135,6 +161,7 @@ class ByPedigree:
     """The candidates join the saved pedigree: in their own places if they have any, or else as founders."""
 
     typical_relationship = 1.0
+    batch_size = CANDIDATES_PER_FIT
 
     def __init__(self, saved: SavedFit, offspring: Parentage | None = None) -> None:
         assert saved.lineage is not None
@@ -167,58 +194,51 @@ class ByPedigree:
             }
             variances = {effect: part.expected_variance(effect) for effect in effects}
             unrecorded = {"additive": part.unrecorded["additive"][places]}
-            return Scored(values, variances, unrecorded, warnings=status_warnings(fit))
+            return Scored(values, variances, unrecorded, warnings=status_warnings(fit, structured=True))
 
         return ids, {view: scored(part) for view, part in _views(fit).items()}
 
 
 class ByEffects:
-    """The saved draws of the marker effects."""
-
-    typical_relationship = 1.0
-
-    def __init__(self, saved: SavedFit) -> None:
-        assert saved.marker_effects is not None and saved.panel is not None
-        self._effects, self._markers = saved.marker_effects, saved.panel.markers
-        self._variance = saved.description.genetic_variance or float(
-            self._effects.genetic_draws(self._markers, self._markers.genotypes).var(axis=1, ddof=1).mean()
-        )
-
-    def score(self, related: NewRelationships, batch: Integers) -> dict[View, Scored]:
-        draws = self._effects.genetic_draws(self._markers, related.genotypes.of_individuals(batch))
-        effects = ("genetic", "additive")
-        scored = Scored(
-            dict.fromkeys(effects, Sample.of_draws(draws)),
-            dict.fromkeys(effects, self._variance),
-            {"additive": np.full(len(batch), self._variance)},
-        )
-        return {_OVERALL: scored}
-
-
-class ByNormalEffects:
-    """The marker effects of a fit that was too large for matrices, term by term."""
+    """The saved draws of the marker effects, term by term."""
 
     def __init__(self, saved: SavedFit) -> None:
         assert saved.panel is not None
-        self._effects, self._markers = saved.effects_by_term, saved.panel.markers
+        self._effects, self._markers = saved.marker_effects, saved.panel.markers
+        self._variances = {term: self._variance_of(effects) for term, effects in self._effects.items()}
         self.typical_relationship = saved.description.typical_relationship
+        first = next(iter(self._effects.values()))
+        draws, self._has_normal_prior = len(first.deviations), first.prior_share is not None
+        self.batch_size = _MOST_DRAWN_VALUES // draws
+        self.notes: list[str] = []
+        if self._has_normal_prior:  # BayesR's own fit has no better sds than these
+            self.notes.append(
+                f"The sds come from {draws} draws of the marker effects, so each has an error of about "
+                f"{(2 * draws) ** -0.5:.0%}."
+            )
+
+    def _variance_of(self, effects: MarkerEffects) -> float:
+        if effects.variance is not None:
+            return effects.variance
+        # Format 1 did not save it.
+        return float(effects.genetic_draws(self._markers, self._markers.genotypes).var(axis=1, ddof=1).mean())
 
     def score(self, related: NewRelationships, batch: Integers) -> dict[View, Scored]:
+        genotypes = related.genotypes.of_individuals(batch)
         draws, variances, unrecorded = dict[str, Floats](), dict[str, float](), dict[str, Floats]()
         for term, effects in self._effects.items():
-            assert effects.variance is not None and effects.prior_share is not None
-            genotypes = related.genotypes.of_individuals(batch)
             draws[term], squares = effects.draws_and_squares(self._markers, genotypes, term)
-            variances[term], unrecorded[term] = (
-                effects.variance,
-                effects.variance * effects.prior_share * squares,
-            )
+            to_self = np.ones(len(batch)) if effects.prior_share is None else effects.prior_share * squares
+            variances[term], unrecorded[term] = self._variances[term], self._variances[term] * to_self
         draws["genetic"], variances["genetic"] = np.sum([*draws.values()], axis=0), sum(variances.values())
-        values = {
-            effect: NormalMixture.normal(own.mean(axis=0), own.std(axis=0, ddof=1))
-            for effect, own in draws.items()
-        }
+        values = {effect: self._distribution(own) for effect, own in draws.items()}
         return {_OVERALL: Scored(values, variances, unrecorded)}
+
+    def _distribution(self, draws: Floats) -> Distribution:
+        """The tails of a normal are more precise than those of a few hundred draws."""
+        if self._has_normal_prior:
+            return NormalMixture.normal(draws.mean(axis=0), draws.std(axis=0, ddof=1))
+        return Sample.of_draws(draws)
 
 
 def _unless_failed(fit: Fit) -> Fit:

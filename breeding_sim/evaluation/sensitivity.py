@@ -9,8 +9,8 @@ import pandas as pd
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for
-from breeding_sim.evaluation.rankings import Ranking
-from breeding_sim.evaluation.value_table import merit_of, ranks
+from breeding_sim.evaluation.tables.rankings import Ranking
+from breeding_sim.evaluation.tables.values import merit_of, ranks
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
 from breeding_sim.model.model import Model

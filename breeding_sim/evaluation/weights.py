@@ -42,10 +42,9 @@ def _least_deviance(data: Dataset) -> float:
     from breeding_sim.engines.likelihood.newton import NewtonOptions, fit_restricted
 
     if has_layers(data):
-        likeliest = estimator_for(resolve_method("A-REML").for_estimates_alone())
-        return -2 * likeliest.fit(data, rng=np.random.default_rng(0)).diagnostics.get(
-            "log_likelihood", np.nan
-        )
+        reml = estimator_for(resolve_method("A-REML").for_estimates_alone())
+        diagnostics = reml.fit(data, rng=np.random.default_rng(0)).diagnostics
+        return -2 * diagnostics.get("log_likelihood", np.nan)
     components = None if "additive" in data.relationships else ComponentChoice()
     model = build_model(resolve_method({"name": "A-REML", "components": components}), data)
     fit = fit_restricted(model, NewtonOptions(variances_as_known=True), np.random.default_rng(0))

@@ -27,8 +27,8 @@ class MarkerEffects:
     deviations: Floats  # draws × markers, in half precision
     deviation_unit: float
     inclusion: Floats | None = None  # the posterior probability of any effect, where that can be none
-    variance: float | None = None  # of the term, where all effects have one normal prior
-    prior_share: float | None = None  # of that variance, for each effect
+    variance: float | None = None  # of the term
+    prior_share: float | None = None  # of that variance for each effect, where all have one normal prior
 
     @classmethod
     def of_draws(cls, mean: Floats, draws: Floats, variance: float, prior_share: float) -> Self:

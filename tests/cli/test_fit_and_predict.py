@@ -197,7 +197,7 @@ def test_predict_needs_only_the_saved_fit_and_reports_the_markers(default_fit, t
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("fit.json", lambda old: old.replace(b'"format_version": 3', b'"format_version": 4'), "has format 4"),
+        ("fit.json", lambda old: old.replace(b'"format_version": 2', b'"format_version": 3'), "has format 3"),
         ("fit.json", lambda old: old[:50], "does not describe a saved fit"),
         ("records.npz", lambda old: old[:500], "Cannot read"),
         ("panel.npz", lambda old: b"", "Cannot read"),

@@ -58,7 +58,7 @@ def test_matrices_are_spared_below_the_limit_only_where_that_is_quicker(monkeypa
     assert not load_base(terms=["additive"]).dataset.products
     assert not load_base(matrices="if quicker").dataset.products
     assert "No matrix" in run_fit(tmp_path / "fit", "--method", "A-REML").messages
-    assert not saved_fit.load_fit(tmp_path / "fit").effects_by_term
+    assert not saved_fit.load_fit(tmp_path / "fit").marker_effects
 
 
 def test_clones_and_inbred_lines_are_seen_without_matrices(request):

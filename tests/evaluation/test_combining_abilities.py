@@ -65,6 +65,19 @@ def test_with_markers_an_untested_twin_has_its_twins_ability(plots):
     )
 
 
+def test_without_additive_variance_no_parent_or_cross_ranks_above_another(tmp_path):
+    rng = np.random.default_rng(0)
+    specific = rng.normal(size=(8, 5))
+    specific -= specific.mean(axis=0) + specific.mean(axis=1, keepdims=True)
+    every = pd.DataFrame(product(FEMALES, MALES), columns=["female", "male"])
+    made = every.assign(grain=specific.ravel())[2:]
+    plots = pd.concat([made.assign(grain=rng.normal(made["grain"], 0.3)) for _ in range(3)])
+    results = fitted(plots, "AD-REML")
+    assert results.fit.variances["additive"].mean == 0
+    assert set(results.combining_abilities["gca_rank"]) == set(results.crosses["genetic_rank"]) == {1}
+    assert "Which are the best parents?" not in results.save(tmp_path).read_text(encoding="utf-8")
+
+
 def test_pools_that_are_each_numbered_from_one_are_not_taken_for_a_diallel(plots):
     numbered = plots.assign(female=plots["female"].str[1:], male=plots["male"].str[1:])
     with pytest.raises(bs.InputError, match="numbered separately"):

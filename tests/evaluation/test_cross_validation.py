@@ -18,8 +18,7 @@ from breeding_sim.evaluation.cross_validation_report import cautions, write_cros
 from breeding_sim.evaluation.fold_scheme import FoldScheme
 from breeding_sim.evaluation.folds import assign_folds
 from breeding_sim.evaluation.whole_fits import fit_whole
-from breeding_sim.model.distributions import Sample
-from breeding_sim.model.fit import Fit, Status
+from breeding_sim.model.fit import Fit
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.report.wording import with_error
 from breeding_sim.scoring.predictions import FOLD_METRICS
@@ -243,6 +242,8 @@ def test_a_faulty_fold_file_is_refused(tmp_path, table, named):
         ({"folds": FoldScheme(columns=["year"]), "repeats": 2}, "only 1, not 2"),
         ({"methods": ["A-REML", "A-REML"]}, "More than one method"),
         ({"methods": []}, "at least one method"),
+        ({"seed": -1}, "from 0 up, not -1"),
+        ({"cores": 0}, "at least one core"),
         ({"repeats": 10**9}, "more than 100,000 fits"),
     ],
 )
@@ -279,7 +280,7 @@ def test_a_failing_fold_is_a_row_and_the_report_says_so(tmp_path, oddity, reason
 
 class Zeros:
     def fit(self, data, *, rng):
-        return Fit(Status.OK, {"genetic": Sample.at_point(np.zeros(len(data.ids)))})
+        return Fit.of_estimates(genetic=np.zeros(len(data.ids)))
 
 
 def test_an_estimator_with_only_genetic_values_is_scored_by_its_absolute_error():

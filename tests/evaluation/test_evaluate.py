@@ -10,7 +10,7 @@ from scipy.stats import gmean, rankdata
 
 from breeding_sim.evaluation.evaluate import evaluate
 from breeding_sim.evaluation.result_files import save_results
-from breeding_sim.evaluation.value_table import ranks, top_probabilities
+from breeding_sim.evaluation.tables.values import ranks, top_probabilities
 from breeding_sim.model.methods import resolve_method
 
 TEXTBOOK_REML = resolve_method(

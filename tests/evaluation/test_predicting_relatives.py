@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from trial_tables import FEMALES, MALES, factorial, herd
 
 import breeding_sim as bs
+from breeding_sim.evaluation.saved_fit import save_fit
 
 COLUMNS = ["genetic", "genetic_sd", "additive", "additive_sd", "genetic_reliability"]
 
@@ -117,3 +118,10 @@ def test_a_new_parent_that_is_a_twin_has_its_twins_ability_and_crosses(plots, tm
     tested = results.values.query("male == 'm1'")
     assert_allclose(values.loc[tested["female"] + "/twin", COLUMNS], tested[COLUMNS], atol=1e-5)
     assert (predicted.save(tmp_path / "new").parent / "combining_abilities.csv").exists()
+
+
+def test_a_fit_of_the_hybrids_principal_components_refuses_new_crosses(plots, tmp_path):
+    data = bs.load_data(phenotypes=plots, trait="grain", parents=["female", "male"])
+    save_fit(bs.evaluate(data, "bpcrr", draws=100, sensitivity=False), tmp_path)
+    with pytest.raises(bs.InputError, match="principal components of the tested hybrids"):
+        bs.predict(tmp_path, pedigree=pd.DataFrame({"id": ["new"], "female": "f0", "male": "m1"}))

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from data.input_files import CASES, base_genotypes, load_base
 
+from breeding_sim.data import limits
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.relationships import typical_variance
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
-from breeding_sim.evaluation import prediction
+from breeding_sim.evaluation import prediction, saved_fit, scorers
 from breeding_sim.evaluation.evaluate import evaluate
 from breeding_sim.evaluation.prediction import predict
 from breeding_sim.evaluation.saved_fit import save_fit
@@ -78,7 +79,7 @@ def test_the_training_genotypes_in_another_format_get_their_fitted_values(method
     data = load_base(genotypes=CASES / "plink_bed/genotypes.bed")
     fitted = saved(data, method, tmp_path, lower_is_better=True).values
     monkeypatch.setattr(prediction, "PAIRS_PER_PASS", 40 * 25)
-    monkeypatch.setattr(prediction, "CANDIDATES_PER_FIT", 12)
+    monkeypatch.setattr(scorers, "CANDIDATES_PER_FIT", 12)
     predicted = predict(tmp_path, CASES / "hapmap/genotypes.hmp.txt")
     assert predicted.match.flipped > 0
     pd.testing.assert_frame_equal(predicted.values, fitted[predicted.values.columns], rtol=0, atol=1e-7)
@@ -140,3 +141,27 @@ def test_too_few_matching_markers_are_refused_unless_allowed(tmp_path):
     with pytest.raises(InputError, match="Too few markers match"):
         predict(tmp_path, half)
     assert len(predict(tmp_path, half, min_matched=0.5).unmatched_markers) == 30
+
+
+def test_candidates_without_a_call_are_left_out_even_if_a_pass_has_no_others(tmp_path, monkeypatch):
+    saved(load_base(), "A-REML", tmp_path)
+    genotypes = base_genotypes().sort_index().astype(float)
+    genotypes.iloc[-1] = np.nan
+    monkeypatch.setattr(prediction, "PAIRS_PER_PASS", 40 * 39)
+    predicted = predict(tmp_path, genotypes)
+    assert predicted.values["id"].tolist() == genotypes.index[:-1].tolist()
+    assert f"without any called marker: {genotypes.index[-1]}" in " ".join(predicted.notes)
+
+
+@pytest.mark.parametrize("scale", [1, 0.9], ids=["whole calls", "imputed dosages"])
+def test_a_large_fit_with_marker_effects_keeps_only_a_sample_of_its_genotypes(scale, tmp_path, monkeypatch):
+    genotypes = scale * base_genotypes().sort_index()
+    short = resolve_method({"like": "bayesr", "options": {"chains": 1, "warmup": 10, "iterations": 100}})
+    results = evaluate(load_base(genotypes=genotypes), short, draws=100)
+    monkeypatch.setattr(limits, "MAX_INDIVIDUALS", 39)
+    monkeypatch.setattr(saved_fit, "_SAMPLED_INDIVIDUALS", 30)
+    save_fit(results, tmp_path)
+    loaded = saved_fit.load_fit(tmp_path)
+    assert (len(loaded.panel.ids), len(loaded.genotyped_ids)) == (30, 40)
+    predicted = predict(tmp_path, genotypes).values
+    pd.testing.assert_frame_equal(predicted, results.values[predicted.columns], rtol=0, atol=1e-4)

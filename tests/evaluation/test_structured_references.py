@@ -1,15 +1,14 @@
 """Environments, fields, pedigrees and several traits, from the files to the tables, against peers."""
 
 import json
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+from bed_reader import open_bed, to_bed
 from numpy.testing import assert_allclose
 
 import breeding_sim as bs
-from breeding_sim.data.readers.genotypes import read_genotypes
 
 TERMS = {
     "A": "additive",
@@ -89,8 +88,9 @@ def test_gryphons(folder, fit, file, options):
     expected = by_id(folder / "reference_values.csv")
     if results.trait_values is None:
         assert_values(results.values.set_index("id")["additive"], expected[fit])
-    for trait, rows in () if results.trait_values is None else results.trait_values.groupby("trait"):
-        assert_values(rows.set_index("id")["additive"], expected[f"{fit}.{trait}"])
+    else:
+        for trait, rows in results.trait_values.groupby("trait"):
+            assert_values(rows.set_index("id")["additive"], expected[f"{fit}.{trait}"])
 
 
 @pytest.mark.parametrize("trial", ["field_nebraska", "field_slatehall76"])
@@ -105,9 +105,9 @@ def test_fields(folder, trial):
     assert_values(results.residuals.set_index(["row", "column"])["field"], trend)
 
 
-def wheat(folder, **options):
+def wheat(folder, environment="env", **options):
     files = {"phenotypes": folder / "wheat_gxe/pheno.csv", "genotypes": folder / "wheat599/geno.csv.gz"}
-    return bs.load_data(**files, trait="yield", environment="env", terms=["additive"], **options)
+    return bs.load_data(**files, trait="yield", environment=environment, terms=["additive"], **options)
 
 
 def in_reference_units(data):
@@ -135,12 +135,10 @@ def test_wheat_in_four_environments(folder, model):
 
 
 def test_wheat_with_a_main_effect_alone_and_one_environment_at_a_time(folder):
-    files = {"phenotypes": folder / "wheat_gxe/pheno.csv", "genotypes": folder / "wheat599/geno.csv.gz"}
-    options = {**files, "trait": "yield", "terms": ["additive"]}
-    main = bs.load_data(**options, factors=["env"], individual_effect=False)
+    main = wheat(folder, environment=None, factors=["env"], individual_effect=False)
     fits = {"": (main, reference(folder / "wheat_gxe", "direct_main"))}
     for place in ("env1", "env2", "env4", "env5"):
-        alone = bs.load_data(**options, where={"env": place})
+        alone = wheat(folder, environment=None, where={"env": place})
         fits[f"[{place}]"] = alone, reference(folder / "wheat_gxe", "direct_separate")
     for label, (data, expected) in fits.items():
         results = reml(data)
@@ -175,15 +173,10 @@ def test_two_traits_of_maize(folder):
 
 def genotyped_half(folder, out):
     """As a PLINK set."""
-    every = read_genotypes(folder / "mice/geno.bed")
-    chosen = by_id(folder / "mice_single_step/design.csv")["genotyped"][list(every.ids)].to_numpy(bool)
-    dosages = every.read(np.arange(len(every.markers)))[chosen]
-    assert not np.isnan(dosages).any()
-    codes = np.pad(np.array([3, 2, 0])[dosages.astype(int).T], [(0, 0), (0, -chosen.sum() % 4)])
-    packed = codes.reshape(-1, 4) @ [1, 4, 16, 64]
-    (out / "half.bed").write_bytes(b"\x6c\x1b\x01" + packed.astype(np.uint8).tobytes())
-    shutil.copy(folder / "mice/geno.bim", out / "half.bim")
-    (out / "half.fam").write_text("".join(f"0 {name} 0 0 0 -9\n" for name in np.compress(chosen, every.ids)))
+    genotyped = by_id(folder / "mice_single_step/design.csv")["genotyped"]
+    with open_bed(folder / "mice/geno.bed") as bed:
+        chosen = genotyped[bed.iid].to_numpy(bool)
+        to_bed(out / "half.bed", bed.read(np.s_[chosen, :]), {"iid": bed.iid[chosen], "sid": bed.sid})
     return out / "half.bed"
 
 

@@ -115,7 +115,7 @@ def field_plot(fields: Mapping[str, pd.DataFrame]) -> Figure:
             image = axis.imshow(
                 grid, _DIVERGING, vmin=-reach, vmax=reach, extent=extent, aspect="auto", interpolation="none"
             )
-            axis.set(title=f"{title}{f': {_shortened(name)}' * bool(name)}", xlabel="Column", ylabel="Row")
+            axis.set(title=f"{title}: {_shortened(name)}" if name else title, xlabel="Column", ylabel="Row")
             axis.set_facecolor(_NO_VALUE)
             axis.grid(False)
             for side in (axis.xaxis, axis.yaxis):

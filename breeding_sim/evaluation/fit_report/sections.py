@@ -23,7 +23,7 @@ from breeding_sim.evaluation.fit_report.structure import (
     trait_section,
 )
 from breeding_sim.evaluation.fit_results import FitResults
-from breeding_sim.evaluation.variance_table import FIELD_CORRELATIONS
+from breeding_sim.evaluation.tables.variances import FIELD_CORRELATIONS
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.variances import DERIVED
 from breeding_sim.report.page import write_page
@@ -40,8 +40,8 @@ _PROPORTIONS = {
 }
 
 
-def write_fit_report(results: FitResults, out: Path) -> list[Path]:
-    """Write report.html, tables/ and figures/ in `out`, and return the files' paths, the page first."""
+def write_fit_report(results: FitResults, out: Path) -> None:
+    """Write report.html, tables/ and figures/ in `out`."""
     with figure_style():
         sections = [
             _summary_section(results),
@@ -67,7 +67,7 @@ def write_fit_report(results: FitResults, out: Path) -> list[Path]:
         f"fitted by {results.method.name}."
     )
     title = f"Genetic evaluation of {results.data.phenotypes.trait}"
-    return write_page(sections, out, title=title, description=description)
+    write_page(sections, out, title=title, description=description)
 
 
 def _summary_section(results: FitResults) -> Section:
@@ -126,9 +126,9 @@ def _variance_section(results: FitResults) -> Section:
 
 def _prior_section(results: FitResults) -> Section:
     title, prior, traits = "Prior and posterior", results.prior, results.fit.by_trait
-    variances = next(iter(traits.values()), results.fit).variances
     if prior is None:
         return Section(title, [])
+    variances = next(iter(traits.values()), results.fit).variances
     blocks: list[Block] = []
     if prior.tree is not None:
         caption = (
@@ -150,8 +150,9 @@ def _prior_section(results: FitResults) -> Section:
     caption = (
         "Each proportion of variance before and after the records. Where the two agree, the records say "
         "little, and the estimate rests on the prior."
-        + "".join(f" These are of {trait}." for trait in list(traits)[:1])
     )
+    if traits:
+        caption += f" These are of {next(iter(traits))}."
     return Section(title, [*blocks, Chart("prior-and-posterior", caption, learning_plot(proportions))])
 
 

@@ -32,7 +32,7 @@ def shortlist(results: FitResults, effect: str) -> pd.DataFrame:
 def shortlist_answer(results: FitResults, effect: str) -> Answer:
     rows, question = shortlist(results, effect), f"Which are the best {results.data.purposes[effect]}?"
     if rows.empty:
-        return Answer(question, "This fit cannot tell", f"All {effect} values are equal.", False)
+        return Answer(question, "This fit cannot tell", f"All {effect} values are equal.", settled=False)
     gain = rows[effect].mean() - results.values[effect].mean()
     detail = (
         f"The mean {effect} value of the {len(rows)} shortlisted is {gain:+.4g} from that of all "
@@ -51,21 +51,18 @@ def shortlist_section(results: FitResults) -> Section:
     if not lists:
         return Section("Shortlists", [])
     meanings = " ".join(_MEANINGS[effect].format(selected) for effect, selected in purposes.items())
+    introduction = (
+        f"{'Lower' if results.lower_is_better else 'Higher'} values of {trait} count as better. "
+        f"{meanings} Values are deviations, in the units of {trait}. Reliability runs from 0, nothing "
+        "learnt, to 1, known exactly. Everyone is in values.csv."
+    )
+    if results.checks:
+        introduction += f" “Over check” is the difference from {_checks(results)}."
+    plotted = {effect: rows.head(_MOST_PLOTTED) for effect, rows in lists.items()}
+    caption = "The best individuals, with 95% intervals."
     blocks: list[Block] = [
-        Text(
-            f"{'Lower' if results.lower_is_better else 'Higher'} values of {trait} count as better. "
-            f"{meanings} Values are deviations, in the units of {trait}. Reliability runs from 0, nothing "
-            "learnt, to 1, known exactly. Everyone is in values.csv."
-            + f" “Over check” is the difference from {_checks(results)}."
-            * bool(results.checks)
-        ),
-        Chart(
-            "shortlists",
-            "The best individuals, with 95% intervals.",
-            shortlist_plot(
-                {effect: rows.head(_MOST_PLOTTED) for effect, rows in lists.items()}, purposes, trait
-            ),
-        ),
+        Text(introduction),
+        Chart("shortlists", caption, shortlist_plot(plotted, purposes, trait)),
     ]
     for effect, rows in lists.items():
         headings = {
@@ -80,15 +77,14 @@ def shortlist_section(results: FitResults) -> Section:
             "records": "Records",
         }
         chosen = rows.filter(items=headings).dropna(axis="columns")
-        shown = chosen.round({f"{effect}_reliability": 2, f"{effect}_top_probability": 2})
-        shown = shown.round({"beats_check_probability": 2})
+        shown = chosen.round(dict.fromkeys(chosen.filter(regex="reliability|probability"), 2))
         name = purposes[effect]
         blocks.append(Table(name, f"The shortlist of {name}.", chosen, shown.rename(columns=headings)))
     return Section("Shortlists", blocks)
 
 
 def _checks(results: FitResults) -> str:
-    return "the mean of " * (len(results.checks) > 1) + in_prose(results.checks) if results.checks else ""
+    return f"the mean of {in_prose(results.checks)}" if len(results.checks) > 1 else results.checks[0]
 
 
 def sensitivity_answer(results: FitResults) -> list[Answer]:
@@ -96,7 +92,9 @@ def sensitivity_answer(results: FitResults) -> list[Answer]:
     if table is None:
         return []
     if (table["status"] != "ok").any():
-        return [Answer(question, "Not known", "A refit under another prior cannot be trusted.", False)]
+        return [
+            Answer(question, "Not known", "A refit under another prior cannot be trusted.", settled=False)
+        ]
     changes = table["listed"] - table["kept"]
     priors = " or the ".join(table["prior"].unique())
     if not changes.any():
@@ -113,22 +111,15 @@ def sensitivity_answer(results: FitResults) -> list[Answer]:
 def sensitivity_section(results: FitResults) -> Section:
     title, table = "Other priors", results.sensitivity
     if table is None:
-        return Section(
-            title,
-            [Text("The refits under other priors were switched off. The option sensitivity runs them.")]
-            if results.method.prior
-            else [],
-        )
+        skipped = Text("The refits under other priors were switched off. The option sensitivity runs them.")
+        return Section(title, [skipped] if results.method.prior else [])
+    priors = " ".join(_PRIORS[prior] for prior in table["prior"].unique())
     doubtful = table.loc[table["status"] != "ok", ["prior", "status"]].drop_duplicates()
     shown = table.drop(columns="status").round({"broad_heritability": 2, "correlation": 3})
     return Section(
         title,
         [
-            Text(
-                " ".join(
-                    ["The model was fitted twice more.", *map(_PRIORS.__getitem__, table["prior"].unique())]
-                )
-            ),
+            Text(f"The model was fitted twice more. {priors}"),
             *(
                 Text(f"The refit under the {prior} prior ended as '{status}'.", caution=True)
                 for prior, status in doubtful.itertuples(index=False)

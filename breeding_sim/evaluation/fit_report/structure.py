@@ -3,10 +3,10 @@
 import pandas as pd
 
 from breeding_sim.data.wording import counted
-from breeding_sim.evaluation.combining_abilities import MOST_CROSSES
 from breeding_sim.evaluation.fit_report.plots import correlation_plot, field_plot, profile_plot
 from breeding_sim.evaluation.fit_report.shortlists import shortlist
 from breeding_sim.evaluation.fit_results import FitResults
+from breeding_sim.evaluation.tables.combining_abilities import MOST_CROSSES
 from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import in_prose
 
@@ -52,7 +52,7 @@ def trait_section(results: FitResults) -> Section:
     if values is None:
         return Section(title, [])
     table = _by_level(results.variances[results.variances["trait"].isin(values["trait"])], "trait")
-    *_, (effect, selected) = results.data.purposes.items()
+    *_, (effect, selected) = results.data.purposes.items()  # the parents, where they have a shortlist
     chosen = values[values["id"].isin(shortlist(results, effect)["id"])]
     gains = chosen.groupby("trait")[effect].mean() - values.groupby("trait")[effect].mean()
     table = table.assign(**({"index_weight": index} if index else {})).join(gains.rename("gain"), on="trait")
@@ -125,11 +125,10 @@ def hybrid_section(results: FitResults) -> Section:
         Table("parents", "The best parents. All are in combining_abilities.csv.", best, _headed(best)),
     ]
     if not crosses.empty:
-        scored = counted(len(crosses), "pair") + " with the best parents" * (len(crosses) == MOST_CROSSES)
-        caption, first = (
-            f"The best crosses not yet made. crosses.csv has the {scored}.",
-            crosses[: results.top],
-        )
+        scored, first = counted(len(crosses), "pair"), crosses.head(results.top)
+        if len(crosses) == MOST_CROSSES:
+            scored += " with the best parents"
+        caption = f"The best crosses not yet made. crosses.csv has the {scored}."
         blocks.append(Table("crosses", caption, first, _headed(first)))
     return Section(title, blocks)
 

@@ -82,6 +82,14 @@ def best_first(table: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("genetic_rank").filter(regex="^(id|(genetic|additive)(_sd|_rank|_top_.*)?)$")
 
 
+def lower_is_better_by_trait(
+    traits: Sequence[str], index: Sequence[float] | None, lower_is_better: bool
+) -> dict[str, bool]:
+    """Each trait is ranked the way that the index wants it to go."""
+    weights = index or [1.0] * len(traits)
+    return {trait: lower_is_better != (weight < 0) for trait, weight in zip(traits, weights, strict=True)}
+
+
 def merit_of(values: Floats, lower_is_better: bool) -> Floats:
     """Values signed so that more is better."""
     return -values if lower_is_better else values

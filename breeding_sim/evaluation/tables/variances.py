@@ -1,4 +1,4 @@
-"""variances.csv and correlations.csv: the model's parameters, and what the individuals realise."""
+"""The model's variances and correlations, and what the individuals and their chromosomes realise."""
 
 import numpy as np
 import pandas as pd
@@ -7,23 +7,19 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.data.load import LoadedData
 from breeding_sim.data.phenotypes import typical_weight
-from breeding_sim.evaluation.value_table import summary
+from breeding_sim.evaluation.tables.values import summary
 from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.methods import MARKER_ENGINES, Method
+from breeding_sim.model.model import Model
+from breeding_sim.model.variances import PROPORTIONS
 
-PROPORTIONS = {
-    "broad_heritability": "genetic / phenotypic, for a single record of typical weight",
-    "narrow_heritability": "additive / phenotypic, for a single record of typical weight",
-    "additive_share": "additive / genetic",
-    "dominance_share": "dominance / (dominance + epistasis)",
-}
 FIELD_CORRELATIONS = {
     "row_correlation": "Of the field effects of neighbouring plots in adjacent rows",
     "column_correlation": "Of the field effects of neighbouring plots in adjacent columns",
 }
 _AT_LIMIT = 0.999  # a likelihood estimate of a correlation has no standard error there
-_NUMBERS = ["estimate", "sd", "lower", "upper"]
+_NUMBERS = dict.fromkeys(["estimate", "sd", "lower", "upper"], float)
 _DEFINITIONS = {
     "field": "Variance of the smooth trend over the plots",
     "maternal": "Genetic variance of a dam's effect on her offspring's records",
@@ -36,7 +32,10 @@ _DEFINITIONS = {
     "residual": "Residual variance of a record of typical weight",
     "genetic": "Sum of the genetic terms' variances",
     "phenotypic": "Sum of all terms' variances and the residual; fixed effects are not in it",
-    **PROPORTIONS,
+    "broad_heritability": "genetic / phenotypic, for a single record of typical weight",
+    "narrow_heritability": "additive / phenotypic, for a single record of typical weight",
+    "additive_share": "additive / genetic",
+    "dominance_share": "dominance / (dominance + epistasis)",
 }
 
 
@@ -75,15 +74,39 @@ def variance_table(fit: Fit, draws: Draws | None, method: Method, data: LoadedDa
             }
             for effect in ("additive", "genetic")
         ]
-    for trait, part in list(fit.by_trait.items())[0 if data.dataset.index else 1 :]:
-        rows += rows_of(part, trait=trait)
+    for trait, part in fit.by_trait.items():
+        if trait != overall["trait"]:
+            rows += rows_of(part, trait=trait)
     for environment, part in fit.by_environment.items():
         rows += rows_of(part, **overall, environment=environment)
-    keys = ["term", *overall, *["environment"] * bool(fit.by_environment)]
-    table = pd.DataFrame(rows, columns=[*keys, *_NUMBERS, "definition"]).astype(
-        dict.fromkeys(_NUMBERS, float)
-    )
+    keys = ["term", *overall, "environment"] if fit.by_environment else ["term", *overall]
+    table = pd.DataFrame(rows, columns=[*keys, *_NUMBERS, "definition"]).astype(_NUMBERS)
     return table[~table["term"].isin(unknown)].reset_index(drop=True)
+
+
+def chromosome_table(fit: Fit, draws: Draws | None, model: Model | None) -> pd.DataFrame | None:
+    """`share` is among the individuals at hand, which is how Aspheim et al. take the additive variance."""
+    if model is None or draws is None or fit.chromosome_shares is None:
+        return None
+    components, variances = model.terms[0].chromosomes, draws.chromosome_variances
+    assert components is not None and variances is not None
+    shares = variances / variances.sum(axis=1, keepdims=True)
+    expected = components.sums_of_squares / components.sums_of_squares.sum()
+    realised, parameter = summary(Sample.of_draws(shares)), summary(fit.chromosome_shares)
+    return pd.DataFrame(
+        {
+            "chromosome": components.chromosomes.names,
+            "markers": list(map(len, components.chromosomes.markers)),
+            "components": components.counts,
+            "marker_share": expected,
+            "share": realised.pop("estimate"),
+            **realised,
+            "probability_above": (shares > expected).mean(axis=0),
+            "variance": variances.mean(axis=0),
+            "parameter_share": parameter["estimate"],
+            **{f"parameter_{end}": parameter[end] for end in ("lower", "upper")},
+        }
+    )
 
 
 def correlation_table(fit: Fit) -> pd.DataFrame | None:
@@ -92,7 +115,7 @@ def correlation_table(fit: Fit) -> pd.DataFrame | None:
         for (term, first, second), own in fit.correlations.items()
     ]
     table = pd.DataFrame(rows, columns=["term", "first", "second", *_NUMBERS])
-    return table.astype(dict.fromkeys(_NUMBERS, float)) if rows else None
+    return table.astype(_NUMBERS) if rows else None
 
 
 def _correlation(correlation: Distribution) -> dict[str, Floats | float]:

@@ -10,7 +10,7 @@ from breeding_sim.data.load import LoadedData
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.relationships import MARKER_TERMS
 from breeding_sim.data.symmetric import PivotedRoot
-from breeding_sim.evaluation.value_table import stacked, summary
+from breeding_sim.evaluation.tables.values import stacked, summary
 from breeding_sim.model.additive_forms import component_marker_effects
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.methods import Method
@@ -49,9 +49,8 @@ def residual_table(fit: Fit, loaded: LoadedData) -> pd.DataFrame:
     weighted = np.sqrt(records.weights) * residuals
     # A method that reproduces every record leaves only rounding, which must not be blown up.
     squares = pd.DataFrame({"left": weighted**2, "rounding": 1e-18 * records.response.var()})
-    spread = (
-        squares.groupby([*places.values()] or np.zeros(len(records))).transform("mean").max(axis=1) ** 0.5
-    )
+    groups = [*places.values()] or np.zeros(len(records))
+    spread = squares.groupby(groups).transform("mean").max(axis=1) ** 0.5
     if records.position is not None and "field" in fit.values:
         row, column = (records.position + 1).T
         places |= {"row": row, "column": column, "field": fit.values["field"].mean}

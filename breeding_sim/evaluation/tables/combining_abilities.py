@@ -12,8 +12,8 @@ import pandas as pd
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.hybrids import Hybrids
-from breeding_sim.evaluation.effect_tables import any_solution
-from breeding_sim.evaluation.value_table import merit_of, ranks, summary, top_probabilities
+from breeding_sim.evaluation.tables.effects import any_solution
+from breeding_sim.evaluation.tables.values import merit_of, ranks, summary, top_probabilities
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Draws, Fit
 
@@ -39,52 +39,65 @@ def combining_abilities(
     """Each cross has a parent whose index is at least `crossing_from`."""
     regression = _Regression(hybrids, data, fit, draws, rng)
     lines = hybrids.possible_parents
-    general = regression.general()[:, lines]
-    merit, pools = merit_of(general, lower_is_better), hybrids.pools[lines]
+    general, pools = regression.general().of(lines), hybrids.pools[lines]
+    merit, drawn_merit = merit_of(general.mean, lower_is_better), merit_of(general.draws, lower_is_better)
     places, chances = np.zeros(len(lines), dtype=int), np.zeros(len(lines))
-    for own in np.equal.outer(np.unique(pools), pools):
-        places[own] = ranks(merit[:, own].mean(axis=0))
-        chances[own] = top_probabilities(merit[:, own], min(top, own.sum()))
+    for pool in np.unique(pools):
+        members = pools == pool
+        places[members] = ranks(merit[members])
+        chances[members] = top_probabilities(drawn_merit[:, members], min(top, members.sum()))
     parents = pd.DataFrame(
         {
             "parent": np.take(hybrids.parents, lines),
             "role": np.take(["female", "male"] if pools.any() else ["either"], pools),
-            **_described("gca", general),
+            **general.columns("gca"),
             "gca_rank": places,
             "gca_top_probability": chances,
             "hybrids": np.bincount(hybrids.crosses.ravel(), minlength=len(hybrids.parents))[lines],
         }
     )
 
-    pairs = _promising(hybrids, lines, merit.mean(axis=0), crossing_from)
+    pairs = _promising(hybrids, lines, merit, crossing_from)
     parts = {term: regression.of_crosses(term, pairs) for term in hybrids.terms if term in fit.values}
-    genetic = np.sum(list(parts.values()), axis=0)
+    genetic = _Values(*(np.sum(of_terms, axis=0) for of_terms in zip(*parts.values(), strict=True)))
     crosses = pd.DataFrame(
         {
             "female": np.take(hybrids.parents, pairs[:, 0]),
             "male": np.take(hybrids.parents, pairs[:, 1]),
-            **_described("genetic", genetic),
-            **{term: part.mean(axis=0) * fit.values[term].mean.any() for term, part in parts.items()},
-            "genetic_rank": ranks(merit_of(genetic.mean(axis=0), lower_is_better)) if pairs.size else 0,
+            **genetic.columns("genetic"),
+            **{term: part.mean for term, part in parts.items()},
+            "genetic_rank": ranks(merit_of(genetic.mean, lower_is_better)) if pairs.size else 0,
         }
     )
     return CombiningAbilities(parents, crosses.sort_values("genetic_rank", kind="stable", ignore_index=True))
 
 
+class _Values(NamedTuple):
+    """The draws' own mean would break ties by its rounding, as where a variance is estimated at zero."""
+
+    mean: Floats
+    draws: Floats  # draws × elements
+
+    def of(self, elements: Integers) -> "_Values":
+        return _Values(self.mean[elements], self.draws[:, elements])
+
+    def columns(self, name: str) -> dict[str, Floats]:
+        found = summary(Sample.of_draws(self.draws))
+        return {name: self.mean, **{f"{name}_{key}": found[key] for key in ("sd", "lower", "upper")}}
+
+
 @dataclass(frozen=True, eq=False)
 class _Regression:
-    """Each result is draws × elements, with the exact mean."""
-
     hybrids: Hybrids
     data: Dataset
     fit: Fit
     draws: Draws
     rng: np.random.Generator
 
-    def of_crosses(self, term: str, pairs: Integers) -> Floats:
+    def of_crosses(self, term: str, pairs: Integers) -> _Values:
         return self._extended(term, *self.hybrids.relatives(term, pairs))
 
-    def general(self) -> Floats:
+    def general(self) -> _Values:
         """Half the additive value of each parent, less the mean of its pool's tested parents."""
         hybrids = self.hybrids
         selfed = np.repeat(np.arange(len(hybrids.parents))[:, np.newaxis], 2, axis=1)
@@ -95,12 +108,13 @@ class _Regression:
         )
         return self._extended("additive", to_tested, own)
 
-    def _extended(self, term: str, to_tested: Floats, own: Floats) -> Floats:
+    def _extended(self, term: str, to_tested: Floats, own: Floats) -> _Values:
         slopes = any_solution(self.data.relationships[term], to_tested)
         unexplained = np.maximum(own - np.sum(slopes * to_tested, axis=0), 0)
         drawn = self.draws.values[term] @ slopes
         drawn += self.rng.normal(0, np.sqrt(np.outer(self.draws.variances[term], unexplained)))
-        return drawn - drawn.mean(axis=0) + self.fit.values[term].mean @ slopes
+        mean = self.fit.values[term].mean @ slopes
+        return _Values(mean, drawn - drawn.mean(axis=0) + mean)
 
 
 def _promising(hybrids: Hybrids, lines: Integers, merit: Floats, crossing_from: int) -> Integers:
@@ -111,8 +125,3 @@ def _promising(hybrids: Hybrids, lines: Integers, merit: Floats, crossing_from: 
     is_open[females, males] = is_open[males, females] = False
     pairs = np.argwhere(is_open & (np.maximum.outer(lines, lines) >= crossing_from))
     return lines[pairs[np.argsort(-merit[pairs].sum(axis=1), kind="stable")[:MOST_CROSSES]]]
-
-
-def _described(name: str, draws: Floats) -> dict[str, Floats]:
-    found = summary(Sample.of_draws(draws))
-    return {name: found.pop("estimate"), **{f"{name}_{key}": column for key, column in found.items()}}

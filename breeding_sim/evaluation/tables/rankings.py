@@ -13,7 +13,8 @@ from breeding_sim.data.load import LoadedData
 from breeding_sim.data.names import join_ids
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
-from breeding_sim.evaluation.value_table import (
+from breeding_sim.evaluation.tables.values import (
+    lower_is_better_by_trait,
     merit_of,
     stacked,
     value_table,
@@ -39,33 +40,28 @@ class Ranking:
     checks: Integers
 
     def tables(self, fit: Fit, joint: Draws | None, unrecorded: Mapping[str, Floats]) -> ValueTables:
-        records, identity = self.data.dataset.records, self._identity
-        overall, by_environment, by_trait = self._table(fit, joint, unrecorded, records.individual), {}, {}
+        dataset, identity = self.data.dataset, self._identity
+        records, by_environment, by_trait = dataset.records, {}, {}
+        overall = self._table(fit, joint, unrecorded, records.individual, self.lower_is_better)
+        lower = lower_is_better_by_trait(list(fit.by_trait), dataset.index, self.lower_is_better)
         for code, (name, part) in enumerate(fit.by_trait.items()):
             assert records.trait is not None
-            draws, recorded = joint and joint.by_trait[name], records.individual[records.trait.codes == code]
-            by_trait[name] = self._table(part, draws, part.unrecorded, recorded, self._lower_is(code)).join(
-                identity
-            )
+            draws = joint and joint.by_trait[name]
+            recorded = records.individual[records.trait.codes == code]
+            by_trait[name] = self._table(part, draws, part.unrecorded, recorded, lower[name]).join(identity)
         if fit.by_environment:
             identity = identity.assign(stability_sd=_stability(fit, joint)[self.data.ranked])
         for code, (name, part) in enumerate(fit.by_environment.items()):
             assert records.environment is not None
-            draws, recorded = (
-                joint and joint.by_environment[name],
-                records.individual[records.environment.codes == code],
-            )
-            by_environment[name] = self._table(part, draws, part.unrecorded, recorded).join(identity)
+            draws = joint and joint.by_environment[name]
+            recorded = records.individual[records.environment.codes == code]
+            table = self._table(part, draws, part.unrecorded, recorded, self.lower_is_better)
+            by_environment[name] = table.join(identity)
         return ValueTables(
             overall.join(identity),
             stacked(by_environment, "environment", at=1),
             stacked(by_trait, "trait", at=1),
         )
-
-    def _lower_is(self, trait: int) -> bool:
-        """Better. A trait is ranked the way that the index wants it to go."""
-        index = self.data.dataset.index
-        return self.lower_is_better != (index is not None and index[trait] < 0)
 
     @cached_property
     def _identity(self) -> pd.DataFrame:
@@ -83,15 +79,15 @@ class Ranking:
         draws: Draws | None,
         unrecorded: Mapping[str, Floats],
         recorded: Integers,
-        lower_is_better: bool | None = None,
+        lower_is_better: bool,
     ) -> pd.DataFrame:
         ids, ranked = self.data.dataset.ids, self.data.ranked
-        lower = self.lower_is_better if lower_is_better is None else lower_is_better
-        table = with_ranks(value_table(ids, fit.values, unrecorded)[ranked].reset_index(drop=True), lower)
+        table = value_table(ids, fit.values, unrecorded)[ranked].reset_index(drop=True)
+        table = with_ranks(table, lower_is_better)
         if draws is not None:
-            table = with_top_probabilities(table, draws.values, ranked, self.top, lower)
+            table = with_top_probabilities(table, draws.values, ranked, self.top, lower_is_better)
         if self.checks.size:
-            over = self._over_checks(fit.values["genetic"].mean, draws, lower)
+            over = self._over_checks(fit.values["genetic"].mean, draws, lower_is_better)
             table = table.assign(**{name: column[ranked] for name, column in over.items()})
         return table.assign(records=np.bincount(recorded, minlength=len(ids))[ranked])
 

@@ -1,0 +1,1 @@
+"""The tables of a fit. Predictions share those of values and of combining abilities."""
