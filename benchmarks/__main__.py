@@ -7,7 +7,6 @@ installed, and BGLR and rrBLUP if Rscript has them. The real data need BREEDING_
 """
 
 import argparse
-import os
 from functools import cache
 
 import accuracy
@@ -28,8 +27,8 @@ def main() -> None:
         "replicate": lambda: replicate.report(wheat()),
         "kernels": lambda: kernels.report(wheat()),
         "accuracy": lambda: accuracy.report(wheat()),
-        "short-cuts": lambda: short_cuts.report(os.environ.get("BREEDING_SIM_REFERENCE_DATA")),
-        "real-data": lambda: real_data.report(os.environ.get("BREEDING_SIM_REFERENCE_DATA")),
+        "short-cuts": short_cuts.report,
+        "real-data": real_data.report,
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART")

@@ -1,37 +1,36 @@
 """BayesR's cost and effective samples per iteration, beside hibayes' on the same model.
 
-python benchmarks/bayesr.py REFERENCE_DATA [mice | wheat599 | sorghum_hybrids]
+    python benchmarks/bayesr.py [mice | wheat599 | sorghum_hybrids]
+
+It needs BREEDING_SIM_REFERENCE_DATA.
 """
 
 import json
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import reference_data
 from machine import reference_scale
 from threadpoolctl import threadpool_limits
 
-from breeding_sim.data.load import load_data
 from breeding_sim.engines.bayesr.one_step import BayesR, prepare
 from breeding_sim.engines.bayesr.options import BayesROptions
 from breeding_sim.engines.convergence import convergence
 from breeding_sim.model.methods import resolve_method
 
-MICE = {"trait": "weight", "factors": ["sex"], "covariates": ["cage_density"], "random": ["cage", "month"]}
 # The reference fit, its iterations after burn-in, and its model.
 FITS = {
-    "mice": ("hibayes_weight", 3000, MICE),
+    "mice": ("hibayes_weight", 3000, reference_data.MOUSE_WEIGHT | {"random": ["cage", "month"]}),
     "wheat599": ("hibayes_env1", 15_000, {"trait": "yield_env1"}),
     "sorghum_hybrids": ("hibayes", 1500, {"trait": "biomass", "random": ["trial"]}),
 }
 
 
-def main(reference_data: str, name: str = "mice") -> None:
-    folder, (key, peer_iterations, model) = Path(reference_data, "data", name), FITS[name]
-    genotypes = folder / ("geno.csv.gz" if name == "wheat599" else "geno.bed")
-    data = load_data(genotypes=genotypes, phenotypes=folder / "pheno.csv", terms=(), **model).dataset
+def main(name: str = "mice") -> None:
+    folder, (key, peer_iterations, model) = reference_data.folder() / name, FITS[name]
+    data = reference_data.load(name, terms=(), **model)
     options = BayesROptions(**resolve_method("bayesr", as_published=True).options)
     prepare()
     start = time.process_time()

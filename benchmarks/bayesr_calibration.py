@@ -1,15 +1,17 @@
 """BayesR's intervals, reliabilities and heritabilities against the truth, in small simulated trials.
 
-python benchmarks/bayesr_calibration.py REFERENCE_DATA [TRIALS_PER_CELL] [DESIGN ...]
+    python benchmarks/bayesr_calibration.py [TRIALS_PER_CELL] [DESIGN ...]
+
+It needs BREEDING_SIM_REFERENCE_DATA.
 """
 
 import itertools
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import reference_data
 from threadpoolctl import threadpool_limits
 
 from breeding_sim.arrays import Floats
@@ -76,8 +78,8 @@ def trial(dosages: Floats, design: str, name: str, lines: int, heritability: flo
     }
 
 
-def main(reference_data: str, count: str = "8", *designs: str) -> None:
-    genotypes = read_genotypes(Path(reference_data, "data", "wheat599", "geno.csv.gz"))
+def main(count: str = "8", *designs: str) -> None:
+    genotypes = read_genotypes(reference_data.genotype_file("wheat599"))
     dosages = np.hstack([block for _, block in genotypes.blocks()]).astype(np.int8)
     # With nothing for a first step to fit, the two methods are one.
     cases = [

@@ -1,21 +1,22 @@
 """How often BayesR's default chains converge, and at what cost.
 
-python benchmarks/bayesr_mixing.py REFERENCE_DATA [FITS] [mixture | normal | wheat599 | flycatchers ...]
+    python benchmarks/bayesr_mixing.py [FITS] [mixture | normal | wheat599 | flycatchers ...]
+
+The last two cases need BREEDING_SIM_REFERENCE_DATA.
 """
 
 import sys
 import time
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import reference_data
 from threadpoolctl import threadpool_limits
 
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.data.genotypes import numbered_genotypes
-from breeding_sim.data.load import load_data
 from breeding_sim.data.markers import Markers, select_markers
 from breeding_sim.data.readers.genotypes import read_genotypes
 from breeding_sim.engines.bayesr.one_step import BayesR, prepare
@@ -42,15 +43,14 @@ def wild_markers() -> Markers:
     return select_markers(numbered_genotypes(sample.histories.index, sample.dosages))[0]
 
 
-def datasets(case: str, folder: Path, count: int) -> Iterator[Dataset]:
+def datasets(case: str, count: int) -> Iterator[Dataset]:
     """New effects and noise each time, or the wheat's four environments in turn."""
     if case == "wheat599":
-        files = {"genotypes": folder / case / "geno.csv.gz", "phenotypes": folder / case / "pheno.csv"}
-        traits = pd.read_csv(files["phenotypes"]).filter(like="yield").columns
-        yield from (load_data(**files, trait=trait, terms=()).dataset for trait in np.resize(traits, count))
+        traits = pd.read_csv(reference_data.folder() / case / "pheno.csv").filter(like="yield").columns
+        yield from (reference_data.load(case, trait=trait, terms=()) for trait in np.resize(traits, count))
         return
     if case == "flycatchers":
-        markers = select_markers(read_genotypes(folder / case / "geno.bed"))[0]
+        markers = select_markers(read_genotypes(reference_data.genotype_file(case)))[0]
     else:
         markers = wild_markers()
     trait = NORMAL if case == "normal" else MIXTURE
@@ -79,10 +79,10 @@ def measure(data: Dataset, seed: int) -> dict[str, float]:
     }
 
 
-def main(reference_data: str, count: str = "8", *cases: str) -> None:
+def main(count: str = "8", *cases: str) -> None:
     prepare()
     for case in cases or ("mixture", "normal", "wheat599", "flycatchers"):
-        fits = enumerate(datasets(case, Path(reference_data, "data"), int(count)))
+        fits = enumerate(datasets(case, int(count)))
         table = pd.DataFrame([measure(data, seed) for seed, data in fits]).astype(float)
         print(case, pd.concat([table, table.agg(["mean", "median"])]).round(2).to_string(), sep="\n")
 

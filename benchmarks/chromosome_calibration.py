@@ -1,13 +1,15 @@
 """The chromosomes' shares and the values of bpcrr-chromosomes against the truth, on the mice's genotypes.
 
-python benchmarks/chromosome_calibration.py REFERENCE_DATA INDIVIDUALS TRIALS
+    python benchmarks/chromosome_calibration.py INDIVIDUALS TRIALS
+
+It needs BREEDING_SIM_REFERENCE_DATA.
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import reference_data
 from threadpoolctl import threadpool_limits
 
 from breeding_sim.data.chromosomes import Chromosomes
@@ -65,8 +67,8 @@ def trial(genotypes: Genotypes, individuals: int, trait: str, number: int) -> di
     }
 
 
-def main(reference_data: str, individuals: str, trials: str) -> None:
-    genotypes = read_genotypes(Path(reference_data, "data", "mice", "geno.bed"))
+def main(individuals: str, trials: str) -> None:
+    genotypes = read_genotypes(reference_data.genotype_file("mice"))
     rows = [trial(genotypes, int(individuals), trait, one) for trait in TRAITS for one in range(int(trials))]
     print(pd.DataFrame(rows).groupby("trait", sort=False).agg(["mean", "sem"]).T.round(3).to_string())
 

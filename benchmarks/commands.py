@@ -18,15 +18,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from bed_reader import to_bed
+import reference_data
 from machine import COMMAND, eigh_seconds, usage_of
+from synthetic_populations import full_sibs
 from threadpoolctl import threadpool_limits
 
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
 HERE = Path(__file__).resolve().parents[1]
-MARKERS, CHROMOSOMES, FOUNDERS, FAMILY_SIZE = 2000, 10, 60, 10
 CANDIDATES = 10_000
 GROWTH = 50  # replicates of the wheat study
 # Quicker founders. In a real study they are a small share: see replicate.py.
@@ -42,7 +41,7 @@ class Command:
     first: tuple[str, ...] = ()
     most: float | None = None  # the CPU seconds that it should take at most
     per: int = 1  # what its time is divided by
-    comparable: bool = True
+    comparable: bool = True  # with release 0.2.0
 
     def seconds(self, folder: Path, environment: dict[str, str]) -> tuple[float, float]:
         """Of the wall, and of the CPU."""
@@ -80,6 +79,7 @@ class Call:
 _IMPORTS = """
 import time
 import numpy as np
+import reference_data
 from breeding_sim.data.load import load_data
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.evaluation.cross_validation import cross_validate
@@ -191,24 +191,7 @@ _WARM_UP = Command(
 
 
 def write_inputs(folder: Path) -> None:
-    """Full-sib families of the same founders, with additive and dominant genes and a heritability of 0.4."""
-    rng = np.random.default_rng(1)
-    founders = rng.random((FOUNDERS, 2, MARKERS)) < rng.uniform(0.1, 0.9, MARKERS)
-    additive, dominance = rng.normal(size=MARKERS), rng.normal(0, 0.5, MARKERS)
-    switches = np.where(np.arange(MARKERS) % (MARKERS // CHROMOSOMES), CHROMOSOMES / MARKERS, 0.5)
-    for count in (40, 100, 1000, 3000, CANDIDATES):
-        parents = rng.integers(FOUNDERS, size=(2, count // FAMILY_SIZE)).repeat(FAMILY_SIZE, axis=1)
-        strands = np.logical_xor.accumulate(rng.random((2, count, MARKERS)) < switches, axis=2)
-        dosages = np.where(strands, founders[parents, 0], founders[parents, 1]).sum(axis=0, dtype=np.int8)
-        ids, names = [f"n{count}-{k}" for k in range(count)], [f"m{k}" for k in range(MARKERS)]
-        alleles = {"allele_1": ["A"] * MARKERS, "allele_2": ["C"] * MARKERS}
-        to_bed(folder / f"{count}.bed", dosages, {"iid": ids, "sid": names, **alleles})
-        genetic = dosages @ additive + (dosages == 1) @ dominance
-        traits = {
-            name: 0.4**0.5 * genetic / genetic.std() + rng.normal(0, 0.6**0.5, count)
-            for name in ("y", *(f"y{run}" for run in range(10)))
-        }
-        pd.DataFrame({"id": ids, **traits}).to_csv(folder / f"{count}.csv", index=False)
+    full_sibs(folder, (40, 100, 1000, 3000, CANDIDATES))
     for number, root in enumerate(TREES.values()):
         (folder / f"tree{number}.yaml").write_text(f"root: {root.replace('D, X', 'dominance, epistasis')}")
 
@@ -254,8 +237,7 @@ def main() -> None:
     parser.add_argument("--before", type=lambda name: Path(name).resolve(), metavar="CHECKOUT")
     parser.add_argument("--threads", type=int, default=1, metavar="N", help="of the linear algebra")
     options = parser.parse_args()
-    has_data = "BREEDING_SIM_REFERENCE_DATA" in os.environ
-    rows = [row for row in ROWS if has_data or "REFERENCE_DATA" not in row.arguments]
+    rows = [row for row in ROWS if reference_data.is_there() or reference_data.VARIABLE not in row.arguments]
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
         write_inputs(inputs := Path(name))
         for checkout in filter(None, (HERE, options.before)):

@@ -1,14 +1,16 @@
 """How often the checks on a user's data stop ordinary data, and how often they catch the fault.
 
-BREEDING_SIM_REFERENCE_DATA=FOLDER python benchmarks/false_alarms.py
+    python benchmarks/false_alarms.py
+
+Real records and genotypes are tried too if BREEDING_SIM_REFERENCE_DATA is set.
 """
 
-import os
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import reference_data
 
 from breeding_sim.data.dataset import Grouping
 from breeding_sim.data.genotypes import numbered_genotypes
@@ -91,6 +93,6 @@ def counted_alleles(data: Path) -> pd.DataFrame:
 
 if __name__ == "__main__":
     print(simulated_traits().round(3).to_string())
-    if folder := os.environ.get("BREEDING_SIM_REFERENCE_DATA"):
-        print(real_columns(Path(folder, "data")))
-        print(counted_alleles(Path(folder, "data")).to_string())
+    if reference_data.is_there():
+        print(real_columns(reference_data.folder()))
+        print(counted_alleles(reference_data.folder()).to_string())

@@ -5,7 +5,6 @@
 It needs BREEDING_SIM_REFERENCE_DATA. The score is `cv`'s correlation within environments, over five folds.
 """
 
-import os
 import sys
 import time
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import reference_data
 from threadpoolctl import threadpool_limits
 
 import breeding_sim as bs
@@ -46,7 +46,7 @@ def trials(folder: Path) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
 
 def main(*names: str) -> None:
     folds = bs.FoldScheme(hold_out="cells")
-    for label, richer, samples in trials(Path(os.environ["BREEDING_SIM_REFERENCE_DATA"], "data")):
+    for label, richer, samples in trials(reference_data.folder()):
         for name in names or ("A-REML", "A-tree-broad"):
             for form in ("common", richer):
                 start, method = time.process_time(), bs.resolve_method(name).for_estimates_alone()

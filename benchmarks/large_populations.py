@@ -1,13 +1,12 @@
 """Fits of large synthetic populations: their cost, and their accuracy against the truth or the exact engine.
 
-python benchmarks/large_populations.py fit 100000 50000
-python benchmarks/large_populations.py fit 100000 50000 --method AD-tree-broad --dominance 0.05
-python benchmarks/large_populations.py agreement 8000 50000
-python benchmarks/large_populations.py linearity 50000 50000
-python benchmarks/large_populations.py kernel 100000 6400
-python benchmarks/large_populations.py components 3032 182848 --islands --records 4400
+    python benchmarks/large_populations.py fit 100000 50000
+    python benchmarks/large_populations.py fit 100000 50000 --method AD-tree-broad --dominance 0.05
+    python benchmarks/large_populations.py agreement 8000 50000
+    python benchmarks/large_populations.py kernel 100000 6400
+    python benchmarks/large_populations.py components 3032 182848 --islands --records 4400
 
-`fit` times the whole command, then any that --also names. `linearity` halves the individuals twice.
+`fit` times the whole command, then any that --also names.
 """
 
 import argparse
@@ -25,6 +24,7 @@ from synthetic_populations import Population, herds, islands
 from threadpoolctl import threadpool_limits
 
 from breeding_sim.data import limits
+from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.load import load_data
 from breeding_sim.data.packed import PackedCalls, _lines
 from breeding_sim.engines.estimators import estimator_for
@@ -33,7 +33,8 @@ from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.variances import DERIVED
 
 
-def simulate(folder: Path, asked: argparse.Namespace, individuals: int) -> Population:
+def simulate(folder: Path, asked: argparse.Namespace) -> Population:
+    individuals = asked.individuals
     if asked.islands:
         return islands(folder, individuals, asked.markers, records=asked.records or individuals)
     return herds(
@@ -41,26 +42,16 @@ def simulate(folder: Path, asked: argparse.Namespace, individuals: int) -> Popul
     )
 
 
-def fit(folder: Path, asked: argparse.Namespace, share: float = 1.0) -> None:
-    population = simulate(folder, asked, individuals := int(share * asked.individuals))
-    model = [
-        "--genotypes",
-        "geno.bed",
-        "--phenotypes",
-        "pheno.csv",
-        "--trait",
-        "trait",
-        "--method",
-        asked.method,
-    ]
-    model += [f"--factor={name}" for name in population.factors] + [
-        f"--random={name}" for name in population.random
-    ]
+def fit(folder: Path, asked: argparse.Namespace) -> None:
+    population = simulate(folder, asked)
+    model = ["--genotypes=geno.bed", "--phenotypes=pheno.csv", "--trait=trait", f"--method={asked.method}"]
+    model += [f"--factor={name}" for name in population.factors]
+    model += [f"--random={name}" for name in population.random]
     environment = os.environ | {"OPENBLAS_NUM_THREADS": str(asked.threads)}
 
     def run(*arguments: str) -> None:
         usage = usage_of([*COMMAND, *arguments, "--out", arguments[0]], folder, environment)
-        print(f"{arguments[0]}, {individuals:,} × {asked.markers:,}: {usage}", flush=True)
+        print(f"{arguments[0]}, {asked.individuals:,} × {asked.markers:,}: {usage}", flush=True)
 
     run("fit", *model)
     values = pd.read_csv(folder / "fit/values.csv", index_col="id").loc[population.truth.index]
@@ -82,12 +73,7 @@ def fit(folder: Path, asked: argparse.Namespace, share: float = 1.0) -> None:
         print(pd.read_csv(folder / "cv/folds.csv")[["status", "correlation", "slope", "coverage"]].round(3))
 
 
-def linearity(folder: Path, asked: argparse.Namespace) -> None:
-    for share in (0.25, 0.5, 1):
-        fit(folder, asked, share)
-
-
-def _load(folder: Path, population: Population, terms: tuple[str, ...]):
+def _load(folder: Path, population: Population, terms: tuple[str, ...]) -> Dataset:
     files = {"genotypes": folder / "geno.bed", "phenotypes": folder / "pheno.csv"}
     return load_data(
         **files, trait="trait", factors=population.factors, random=population.random, terms=terms
@@ -95,7 +81,7 @@ def _load(folder: Path, population: Population, terms: tuple[str, ...]):
 
 
 def agreement(folder: Path, asked: argparse.Namespace) -> None:
-    population, method, fits = simulate(folder, asked, asked.individuals), resolve_method(asked.method), []
+    population, method, fits = simulate(folder, asked), resolve_method(asked.method), []
     for label, most in {"Without matrices": 0, "Exact": limits.MAX_INDIVIDUALS}.items():
         start = time.process_time()
         with patch.object(limits, "MAX_INDIVIDUALS", most):
@@ -147,7 +133,7 @@ def kernel(_: Path, asked: argparse.Namespace) -> None:
 
 def components(folder: Path, asked: argparse.Namespace) -> None:
     """From the bed file to the BPCRR posterior."""
-    population, start = simulate(folder, asked, asked.individuals), time.process_time()
+    population, start = simulate(folder, asked), time.process_time()
     method = resolve_method({"like": "bpcrr", "components": {"count": asked.components}})
     data = _load(folder, population, ())
     share = data.components(asked.components).cumulative_share[-1]
@@ -162,7 +148,7 @@ def components(folder: Path, asked: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (fit, linearity, agreement, kernel, components)}
+    parts = {part.__name__: part for part in (fit, agreement, kernel, components)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("individuals", type=int)

@@ -2,26 +2,27 @@
 
     python benchmarks/layered_models.py PART [METHOD ...]
 
-The parts are `real` and `sparse-testing`, which need BREEDING_SIM_REFERENCE_DATA, and the simulated `trial`,
-`trial-factor`, `trial-fields` and `pedigree`. Times include the values' sds, but not reading files, making
-relationship matrices or importing.
+The parts are `real`, which needs BREEDING_SIM_REFERENCE_DATA, and the simulated `trial`, `trial-fields` and
+`pedigree`. Times include the values' sds, but not reading files, making relationship matrices or importing.
 """
 
-import os
 import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import reference_data
 from machine import print_peak_memory, reference_scale
 from threadpoolctl import threadpool_limits
 
 from breeding_sim.arrays import Floats
-from breeding_sim.data.dataset import Dataset, Grouping, GxE, Records
+from breeding_sim.data.dataset import Dataset, Grouping, Records
 from breeding_sim.data.load import load_data
+from breeding_sim.data.options import GxE
 from breeding_sim.data.pedigree import Pedigree
 from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.engines.estimators import estimator_for
@@ -56,52 +57,14 @@ def real_datasets(folder: Path) -> Iterator[tuple[str, Dataset]]:
         )
         for gxe in ("common", "factor", "unstructured"):
             yield f"wheat, {gxe}, {cells}", wheat(folder, kept, gxe)
-    maize, gryphon = folder / "maize_hybrids", folder / "gryphon"
-    choices = {
-        "genotypes": maize / "geno.bed",
-        "trait": ["grain_yield", "grain_moisture"],
-        "terms": ["additive"],
-    }
-    yield "maize, two traits", load_data(phenotypes=maize / "pheno.csv", **choices).dataset
+    traits, gryphon = ["grain_yield", "grain_moisture"], folder / "gryphon"
+    yield "maize, two traits", reference_data.load("maize_hybrids", trait=traits, terms=["additive"])
     for trait in (["bwt"], ["bwt", "tarsus"]):
         loaded = load_data(phenotypes=gryphon / "pheno.csv", pedigree=gryphon / "pedigree.csv", trait=trait)
         yield f"gryphons, {' and '.join(trait)}", loaded.dataset
 
 
-def sparse_testing(folder: Path, method: Method) -> None:
-    """Each line is predicted in the environments where it is held out, and scored within them."""
-    table, fold = (pd.read_csv(folder / f"wheat_gxe/{name}.csv") for name in ("pheno", "folds"))
-    forms = [("common", False, True), ("unstructured", False, False)] * (method.prior is None)
-    for gxe, non_marker, shared in [
-        *forms,
-        *((form, True, False) for form in ("common", "factor", "unstructured")),
-    ]:
-        scores = []
-        for _, held in table.groupby(fold["cv2_fold"]):
-            data = wheat(folder, table.drop(held.index), gxe, individual_effect=non_marker)
-            estimator = estimator_for(
-                method.model_copy(update={"shared_residual": shared}).for_estimates_alone()
-            )
-            fit = estimator.fit(data, rng=np.random.default_rng(0))
-            codes = pd.Index(data.records.environment.levels).get_indexer(held["env"])
-            records = replace(
-                Records.one_each(held["yield"].to_numpy()),
-                individual=pd.Index(data.ids).get_indexer(held["id"]),
-                fixed=np.zeros((len(held), data.records.fixed.shape[1])),
-                environment=replace(data.records.environment, codes=codes),
-            )
-            forecast = fit.forecast(records, 0, np.random.default_rng(0)).mean
-            scores += [
-                np.corrcoef(forecast[codes == code], records.response[codes == code])[0, 1]
-                for code in set(codes)
-            ]
-        print(
-            f"{method.name}, {gxe}, non-marker {non_marker}, one residual {shared}: {np.mean(scores):.4f}",
-            flush=True,
-        )
-
-
-def large_trial(gxe: GxE, fields: bool) -> tuple[Dataset, Floats]:
+def large_trial(*, fields: bool = False) -> tuple[Dataset, Floats]:
     """20,000 plots of 2,000 hybrids in 30 environments, and the hybrids' true main effects."""
     rng, hybrids, environments = np.random.default_rng(0), 2000, 30
     parents = rng.integers(2, size=(2, 150, 3000))
@@ -129,8 +92,7 @@ def large_trial(gxe: GxE, fields: bool) -> tuple[Dataset, Floats]:
     records = Records(hybrid, response, np.ones(len(place)), fixed, names, environment=Grouping(names, place))
     records = replace(records, position=position if fields else None)
     matrices = relationships_from_dosages(dosages, ["additive"])
-    overall = values[:, -1] + (gxe != "common") * 0.7 * values[:, :-1].mean(axis=1)
-    return Dataset(tuple(map(str, range(hybrids))), matrices, records, gxe=gxe), overall
+    return Dataset(tuple(map(str, range(hybrids))), matrices, records, gxe="common"), values[:, -1]
 
 
 def large_pedigree() -> tuple[Dataset, Floats]:
@@ -150,31 +112,29 @@ def large_pedigree() -> tuple[Dataset, Floats]:
     return Dataset(tuple(map(str, range(len(truth)))), {}, records, pedigree=Pedigree(sire, dam)), truth
 
 
+SIMULATED = {
+    "trial": large_trial,
+    "trial-fields": partial(large_trial, fields=True),
+    "pedigree": large_pedigree,
+}
+
+
 def main(part: str, *names: str) -> None:
     methods = [resolve_method(name) for name in names or ("A-REML", "A-tree-broad")]
-    folder = Path(os.environ.get("BREEDING_SIM_REFERENCE_DATA", ""), "data")
     reference_scale()
     if part == "real":
-        for count, (label, data) in enumerate(real_datasets(folder)):
+        for count, (label, data) in enumerate(real_datasets(reference_data.folder())):
             for method in methods * (1 if count else 2):  # the first round loads compiled code
                 timed(label, method, data)
-    elif part == "sparse-testing":
-        for method in methods:
-            sparse_testing(folder, method)
     else:
-        gxe = "factor" if part == "trial-factor" else "common"
-        data, truth = large_pedigree() if part == "pedigree" else large_trial(gxe, part == "trial-fields")
+        data, truth = SIMULATED[part]()
         for method in methods:
             fit = timed(part, method, data)
             values = fit.values["genetic"]
+            accuracy = np.corrcoef(values.mean, truth)[0, 1]
             covered = np.mean(np.abs(values.mean - truth) < 1.96 * values.sd)
-            print(
-                f"  accuracy {np.corrcoef(values.mean, truth)[0, 1]:.3f}, 95% intervals cover {covered:.3f}"
-            )
-            print(
-                "  "
-                + ", ".join(f"{name} {own.mean:.3f} ± {own.sd:.3f}" for name, own in fit.variances.items())
-            )
+            variances = (f"{name} {own.mean:.3f} ± {own.sd:.3f}" for name, own in fit.variances.items())
+            print(f"  accuracy {accuracy:.3f}, 95% intervals cover {covered:.3f}\n  {', '.join(variances)}")
     print_peak_memory()
 
 

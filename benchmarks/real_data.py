@@ -17,16 +17,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import reference_data
 from machine import reference_scale
+from reference_data import MOUSE_WEIGHT
 
 from breeding_sim.data.dataset import Dataset
-from breeding_sim.data.load import load_data
 from breeding_sim.engines.estimators import estimator_for, prepare
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import build_model
 
 BGLR_ITERATIONS = 300
-MICE = {"trait": "weight", "factors": ["sex"], "covariates": ["cage_density"]}
 SOMMER, BGLR, RRBLUP = "sommer 4.3.7, REML", "BGLR 1.1.4, per 1000 iterations", "rrBLUP 4.6.3, REML"
 
 
@@ -41,9 +41,9 @@ class Case:
 
 CASES = (
     Case("maize_hybrids", "ADX-tree-expert", {"trait": "grain_yield"}, {SOMMER: 8.5, BGLR: 12.2}),
-    Case("mice", "A-tree-expert", MICE | {"random": ["cage", "month"]}, {SOMMER: 20.9, BGLR: 12.7}),
+    Case("mice", "A-tree-expert", MOUSE_WEIGHT | {"random": ["cage", "month"]}, {SOMMER: 20.9, BGLR: 12.7}),
     Case("sorghum_hybrids", "ADX-tree-expert", {"trait": "biomass", "random": ["trial"]}, {SOMMER: 29.9}),
-    Case("mice", "A-tree-expert", MICE, {RRBLUP: 4.6}, ["rrBLUP", "BGLR"]),
+    Case("mice", "A-tree-expert", MOUSE_WEIGHT, {RRBLUP: 4.6}, ["rrBLUP", "BGLR"]),
 )
 
 
@@ -77,11 +77,9 @@ def time_peer(rscript: str | None, peer: str, folder: Path) -> str:
     return f"{peer} here, REML: {fit:.1f}"
 
 
-def run_case(case: Case, data_folder: Path, rscript: str | None) -> None:
-    folder, method = data_folder / case.folder, resolve_method(case.method)
-    data = load_data(
-        genotypes=folder / "geno.bed", phenotypes=folder / "pheno.csv", terms=method.terms, **case.columns
-    ).dataset
+def run_case(case: Case, rscript: str | None) -> None:
+    method = resolve_method(case.method)
+    data = reference_data.load(case.folder, terms=method.terms, **case.columns)
     estimator, scale = estimator_for(method), 1 / reference_scale()
     prepare([method])
     start = time.process_time()
@@ -99,9 +97,9 @@ def run_case(case: Case, data_folder: Path, rscript: str | None) -> None:
             print(f"  {time_peer(rscript, peer, Path(exchange))}", flush=True)
 
 
-def report(reference_data: str | None) -> None:
-    if not reference_data:
+def report() -> None:
+    if not reference_data.is_there():
         print("Not timed: BREEDING_SIM_REFERENCE_DATA must name the folder that holds data/.")
         return
     for case in CASES:
-        run_case(case, Path(reference_data, "data"), shutil.which("Rscript"))
+        run_case(case, shutil.which("Rscript"))

@@ -11,9 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import reference_data
+from accuracy import largest_gap
 from commands import TREES, write_inputs
 
-from breeding_sim.data.dataset import EFFECTS, Dataset
+from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.load import load_data
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.quadrature import engine, scattered
@@ -34,7 +36,7 @@ REAL = (
 )
 
 
-def report(reference_data: str | None) -> None:
+def report() -> None:
     with tempfile.TemporaryDirectory() as name:
         write_inputs(folder := Path(name))
         for number, tree in enumerate(TREES):
@@ -42,7 +44,7 @@ def report(reference_data: str | None) -> None:
             models = [build_model(method, _simulated(folder, 100, f"y{k}")) for k in range(SMALL_TRIALS)]
             errors = [_errors(model, _fit(model)) for model in models]
             print(f"{SMALL_TRIALS} trials of 100, {tree}: {_described(*np.max(errors, axis=0))}", flush=True)
-        for label, method_name, data in _large(folder, reference_data):
+        for label, method_name, data in _large(folder):
             fit = _fit(model := build_model(choose_method(method_name), data))
             of_others = max(
                 _error(fit.under_prior(belief, 0.03).values, _fit(replace(model, belief=belief)).values)
@@ -52,13 +54,11 @@ def report(reference_data: str | None) -> None:
             print(f"{label}, {method_name}: {errors}, other priors {of_others:.4f}", flush=True)
 
 
-def _large(folder: Path, reference_data: str | None) -> Iterator[tuple[str, str, Dataset]]:
+def _large(folder: Path) -> Iterator[tuple[str, str, Dataset]]:
     yield "1,000 simulated", "ADX-tree-broad", _simulated(folder, 1000, "y1")
     yield "1,000 simulated", "ADX-tree-opposite", _simulated(folder, 1000, "y2")
-    for name, method, columns in REAL if reference_data else ():
-        files = Path(reference_data, "data", name)
-        loaded = load_data(genotypes=files / "geno.bed", phenotypes=files / "pheno.csv", **columns)
-        yield f"{name}, {columns['trait']}", method, loaded.dataset
+    for name, method, columns in REAL if reference_data.is_there() else ():
+        yield f"{name}, {columns['trait']}", method, reference_data.load(name, **columns)
 
 
 def _simulated(folder: Path, count: int, trait: str) -> Dataset:
@@ -87,9 +87,4 @@ def _described(error: float, plain: float) -> str:
 
 
 def _error(values: Mapping[str, Distribution], reference: Mapping[str, Distribution]) -> float:
-    gaps = [
-        np.abs(getattr(values[name], moment) - getattr(reference[name], moment)).max()
-        for name in set(EFFECTS) & set(values)
-        for moment in ("mean", "sd")
-    ]
-    return max(gaps) / reference["genetic"].sd.mean()
+    return largest_gap(values, reference) / reference["genetic"].sd.mean()

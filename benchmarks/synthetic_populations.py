@@ -1,4 +1,4 @@
-"""Large synthetic populations as bed files with records, and their true values."""
+"""Synthetic populations as bed files with records. The large ones also return their true values."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from bed_reader import create_bed, to_bed
 
-BED_CODES = np.array([3, 2, 0, 1], dtype=np.uint8)  # of the dosages 0, 1 and 2, and of a missing call
+_NO_CALL = -127  # as bed-reader writes it
+_CHROMOSOMES = 30  # of the herds
 
 
 class Population(NamedTuple):
@@ -17,40 +19,57 @@ class Population(NamedTuple):
     random: list[str]
 
 
-def write_bed(folder: Path, individuals: int, blocks: Iterable[np.ndarray]) -> np.ndarray:
+def full_sibs(folder: Path, sizes: Iterable[int]) -> None:
+    """Full-sib families of the same founders, with additive and dominant genes and a heritability of 0.4.
+
+    Each size has the files SIZE.bed and SIZE.csv, with the traits y and y0 to y9.
+    """
+    rng, markers, chromosomes, founder_count, family_size = np.random.default_rng(1), 2000, 10, 60, 10
+    founders = rng.random((founder_count, 2, markers)) < rng.uniform(0.1, 0.9, markers)
+    additive, dominance = rng.normal(size=markers), rng.normal(0, 0.5, markers)
+    switches = np.where(np.arange(markers) % (markers // chromosomes), chromosomes / markers, 0.5)
+    for count in sizes:
+        parents = rng.integers(founder_count, size=(2, count // family_size)).repeat(family_size, axis=1)
+        strands = np.logical_xor.accumulate(rng.random((2, count, markers)) < switches, axis=2)
+        dosages = np.where(strands, founders[parents, 0], founders[parents, 1]).sum(axis=0, dtype=np.int8)
+        ids, names = [f"n{count}-{k}" for k in range(count)], [f"m{k}" for k in range(markers)]
+        alleles = {"allele_1": ["A"] * markers, "allele_2": ["C"] * markers}
+        to_bed(folder / f"{count}.bed", dosages, {"iid": ids, "sid": names, **alleles})
+        genetic = dosages @ additive + (dosages == 1) @ dominance
+        traits = {
+            name: 0.4**0.5 * genetic / genetic.std() + rng.normal(0, 0.6**0.5, count)
+            for name in ("y", *(f"y{run}" for run in range(10)))
+        }
+        pd.DataFrame({"id": ids, **traits}).to_csv(folder / f"{count}.csv", index=False)
+
+
+def write_bed(folder: Path, individuals: int, markers: int, blocks: Iterable[np.ndarray]) -> np.ndarray:
     """From blocks of markers × individuals, each a chromosome or part of one. Returns the ids."""
-    padded, markers = -(-individuals // 4) * 4, 0
-    with (folder / "geno.bed").open("wb") as bed:
-        bed.write(b"\x6c\x1b\x01")
-        for dosages in blocks:
-            codes = np.zeros((len(dosages), padded), dtype=np.uint8)
-            codes[:, :individuals] = BED_CODES[dosages]
-            bed.write((codes[:, ::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6).data)
-            markers += len(dosages)
     ids = np.array([f"b{number:07}" for number in range(individuals)])
-    (folder / "geno.fam").write_text("".join(f"0 {name} 0 0 0 -9\n" for name in ids))
-    (folder / "geno.bim").write_text(
-        "".join(f"1 m{number} 0 {number + 1} A C\n" for number in range(markers))
-    )
+    properties = {
+        "iid": ids,
+        "sid": [f"m{number}" for number in range(markers)],
+        "chromosome": ["1"] * markers,
+        "bp_position": np.arange(markers) + 1,
+        "allele_1": ["A"] * markers,
+        "allele_2": ["C"] * markers,
+    }
+    with create_bed(folder / "geno.bed", individuals, markers, properties, num_threads=1) as bed:
+        for dosages in blocks:
+            for of_marker in dosages.astype(np.int8):
+                bed.write(of_marker)
     return ids
 
 
 def herds(
-    folder: Path,
-    individuals: int,
-    markers: int,
-    *,
-    dominance: float = 0.0,
-    hidden_genes: bool = False,
-    chromosomes: int = 30,
-    seed: int = 1,
+    folder: Path, individuals: int, markers: int, *, dominance: float = 0.0, hidden_genes: bool = False
 ) -> Population:
     """Livestock: five generations of half and full sibs in herds, after 100 generations of 200 parents.
 
     Chromosomes are one Morgan long. Sires are a hundredth of a generation, and vary widely in use, as
     herds do in size. One animal in 20 has no record. The 3,000 genes are among the markers unless hidden.
     """
-    rng, generation = np.random.default_rng(seed), individuals // 5
+    rng, generation = np.random.default_rng(1), individuals // 5
     matings = [rng.integers(200, size=(2, 200)) for _ in range(100)]
     for size in np.diff([0, *range(generation, 5 * generation, generation), individuals]):
         before = matings[-1].shape[1]
@@ -60,7 +79,7 @@ def herds(
     values = np.zeros((2, individuals))
 
     def chromosome(count: int) -> np.ndarray:
-        genes = min(3000 // chromosomes, count)
+        genes = min(3000 // _CHROMOSOMES, count)
         loci = count + genes * hidden_genes
         alleles = rng.random((2 * loci, 2, 200)) < 0.5
         haplotypes = np.packbits(alleles, axis=0)
@@ -78,8 +97,8 @@ def herds(
         values[1] += rng.standard_normal(genes) @ (dosages[causal] == 1)
         return np.delete(dosages, causal, axis=0) if hidden_genes else dosages
 
-    counts = np.diff(np.linspace(0, markers, chromosomes + 1).astype(int))
-    ids = write_bed(folder, individuals, map(chromosome, counts))
+    counts = np.diff(np.linspace(0, markers, _CHROMOSOMES + 1).astype(int))
+    ids = write_bed(folder, individuals, markers, map(chromosome, counts))
     variances = {"additive": 0.3, "dominance": dominance, "herd": 0.15, "residual": 0.55 - dominance}
     values -= values.mean(axis=1, keepdims=True)
     values *= np.sqrt([[0.3], [dominance]]) / values.std(axis=1, keepdims=True)
@@ -110,12 +129,12 @@ def _standard(count: int, variance: float, rng: np.random.Generator) -> np.ndarr
     return (draws - draws.mean()) * np.sqrt(variance) / draws.std()
 
 
-def islands(folder: Path, individuals: int, markers: int, *, records: int, seed: int = 1) -> Population:
+def islands(folder: Path, individuals: int, markers: int, *, records: int) -> Population:
     """A wild population: small families on eight islands, with missing calls and repeated records.
 
     Segments of 200 markers recombine freely, and each has 24 ancestral haplotypes.
     """
-    rng, island_count, years, ancestral, segment = np.random.default_rng(seed), 8, 15, 24, 200
+    rng, island_count, years, ancestral, segment = np.random.default_rng(1), 8, 15, 24, 200
     family = np.arange(individuals) // 6
     families = family[-1] + 1
     parents = np.stack([family, families + family // 3])
@@ -128,16 +147,16 @@ def islands(folder: Path, individuals: int, markers: int, *, records: int, seed:
         for start in range(0, markers, segment):
             count = min(segment, markers - start)
             frequencies = rng.uniform(0.15, 0.85, (count, 1))
-            pool = (rng.random((count, ancestral)) < frequencies).astype(np.uint8)
+            pool = (rng.random((count, ancestral)) < frequencies).astype(np.int8)
             local = rng.integers(ancestral, size=(island_count, 2 * ancestral))
             carried = local[home, rng.integers(local.shape[1], size=(2, len(home)))]
             first, second = carried[rng.integers(2, size=parents.shape), parents]
             dosages = pool.take(first, axis=1) + pool.take(second, axis=1)
             genetic[:] += rng.standard_normal(5) @ dosages[rng.integers(count, size=5)]
-            dosages.flat[rng.integers(dosages.size, size=int(0.005 * dosages.size))] = 3
+            dosages.flat[rng.integers(dosages.size, size=int(0.005 * dosages.size))] = _NO_CALL
             yield dosages
 
-    ids = write_bed(folder, individuals, segments())
+    ids = write_bed(folder, individuals, markers, segments())
     genetic *= np.sqrt(0.33) / genetic.std()
     who = np.concatenate([np.arange(individuals), rng.integers(individuals, size=records - individuals)])
     year, sex = rng.integers(years, size=records), rng.integers(2, size=individuals)[who]
