@@ -5,8 +5,7 @@ from machine import cpu_seconds
 
 from breeding_sim.engines.estimators import prepare
 from breeding_sim.simulate.founders import Chromosome, simulate_chromosome
-from breeding_sim.simulate.warm_up import warm_up
-from breeding_sim.simulate.wheat import run_programme
+from breeding_sim.simulate.wheat import run_programme, warm_up
 from breeding_sim.study.study_files import load_study
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, singledispatch
+from itertools import compress
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -13,12 +14,12 @@ from breeding_sim.errors import InputError
 from breeding_sim.seeds import Streams
 from breeding_sim.simulate import designs, steps, verbs
 from breeding_sim.simulate.accounts import Accounts
+from breeding_sim.simulate.base_population import Founders
 from breeding_sim.simulate.contributions import cross_contributions, optimal_contributions
 from breeding_sim.simulate.correlations import correlation_matrix
 from breeding_sim.simulate.history import History
 from breeding_sim.simulate.islands import island_mating
 from breeding_sim.simulate.population import Population
-from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.settings import Programme
 
 # A selection this small is read again and again, so its alleles are worth writing out.
@@ -71,9 +72,8 @@ def _renew(step: steps.Renew, task: Task) -> Outcome:
     for sex in np.unique(newcomers.sexes):  # each pushes off its own sex
         places, count = np.count_nonzero(held.sexes == sex), np.count_nonzero(newcomers.sexes == sex)
         if count > places:
-            raise InputError(
-                f"{count} newcomers are too many for a list of {places}{sex and ' of sex ' + sex}. Give best."
-            )
+            of_sex = f" of sex {sex}" if sex else ""
+            raise InputError(f"{count} newcomers are too many for a list of {places}{of_sex}. Give best.")
         others = np.flatnonzero(stays & (held.sexes == sex))
         stays[others[: len(others) + count - places]] = False
     return Outcome(verbs.pool(held[stays], newcomers).stored(), added=len(newcomers))
@@ -199,7 +199,10 @@ def _trial(step: steps.YieldTrial, task: Task) -> Outcome:
 
 
 def _against_checks(trial: Population, founders: Founders, environment: float | None) -> Population:
-    """Less what this environment and these testers do to the founders' mean, so that trials can be pooled."""
+    """The phenotypes less what this environment and these testers do to the founders' mean.
+
+    The founders stand for a trial's check varieties, through which different trials can be pooled.
+    """
     assert trial.plots is not None
     if environment is None and trial.plots.testcross is None:
         return trial
@@ -213,14 +216,11 @@ def _against_checks(trial: Population, founders: Founders, environment: float | 
 
 
 def _residuals(settings: Programme, measured: tuple[str, ...] | None) -> dict[str, Any]:
-    variances = {name: trait.plot_variance for name, trait in settings.traits.items()}
-    if not settings.other_traits:
-        return {"residual_variance": variances}
-    kept = [name in (measured or variances) for name in variances]
-    correlations = correlation_matrix(settings.correlations.residual, len(kept), "correlations.residual")
+    """The keywords of `phenotype` for these traits, or for all."""
+    traits = settings.traits
+    kept = [measured is None or name in measured for name in traits]
+    correlations = correlation_matrix(settings.correlations.residual, len(traits), "correlations.residual")
     return {
-        "residual_variance": {
-            name: one for name, one in variances.items() if name in (measured or variances)
-        },
+        "residual_variance": {name: traits[name].plot_variance for name in compress(traits, kept)},
         "residual_correlation": correlations[np.ix_(kept, kept)],
     }

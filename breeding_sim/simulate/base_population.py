@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from types import MappingProxyType
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from breeding_sim.arrays import Integers
+from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import Streams, named_streams
 from breeding_sim.simulate.founder_panel import FounderPanel
@@ -21,10 +24,50 @@ from breeding_sim.simulate.population_settings import (
     GeneticSettings,
     GenomeSettings,
 )
+from breeding_sim.simulate.scheme import founder_groups
+from breeding_sim.simulate.season import Stages
+from breeding_sim.simulate.settings import Programme
 from breeding_sim.simulate.trait import draw_traits
+from breeding_sim.simulate.verbs import assign_sexes
 
 Bank = Sequence[Chromosome] | SimulatedBank | FounderPanel
-Drawn = tuple[Genome, NDArray[np.bool_], NDArray[np.bool_]]  # with the alleles at QTL, and at markers
+_Drawn = tuple[Genome, NDArray[np.bool_], NDArray[np.bool_]]  # with the alleles at QTL, and at markers
+
+
+class Founders(NamedTuple):
+    """As a scheme knows them: by name, sex and pool."""
+
+    population: Population
+    names: Sequence[str]  # as in a user's file, or else their numbers
+    pools: int = 1
+
+    @classmethod
+    def of(cls, settings: Programme, population: Population, names: Sequence[str] = ()) -> Self:
+        founders = cls(population, names or [str(number) for number in population.ids], settings.pools)
+        if settings.males is None:
+            return founders
+        males = settings.males if isinstance(settings.males, int) else founders.matching(settings.males)
+        return founders._replace(population=assign_sexes(population, males=males))
+
+    @property
+    def groups(self) -> Stages:
+        size = len(self.population) // self.pools
+        pools = [self.population[number * size : (number + 1) * size] for number in range(self.pools)]
+        return dict(zip(founder_groups(self.pools), [self.population, *pools], strict=False))
+
+    def ids_named(self, patterns: Sequence[str]) -> Integers:
+        return self.population.ids[self.matching(patterns)]
+
+    def matching(self, patterns: Sequence[str]) -> NDArray[np.bool_]:
+        """A pattern is a founder's name, or has * and ? for any letters."""
+        found = np.zeros(len(self.names), np.bool_)
+        for pattern in patterns:
+            own = [name == pattern for name in self.names]
+            own = own if any(own) else [fnmatchcase(name, pattern) for name in self.names]
+            if not any(own):
+                raise InputError(f"No founder is named {pattern}. The founders are {listed(self.names)}.")
+            found |= own
+        return found
 
 
 def draw_founders(
@@ -57,7 +100,7 @@ def draw_founders(
     return Population.from_alleles(layout, traits, qtl=qtl, markers=markers)
 
 
-def _from_panel(genome: GenomeSettings, panel: FounderPanel, stream: Streams) -> Drawn:
+def _from_panel(genome: GenomeSettings, panel: FounderPanel, stream: Streams) -> _Drawn:
     qtl_count, marker_count = panel.loci_needed(genome)
     sites, shuffled = panel.sites, stream("sites").permutation(len(panel.sites))
     qtl, markers = np.sort(shuffled[:qtl_count]), np.sort(shuffled[-marker_count:])
@@ -69,7 +112,7 @@ def _from_panel(genome: GenomeSettings, panel: FounderPanel, stream: Streams) ->
     return layout, panel.alleles.take(qtl, axis=2), panel.alleles.take(markers, axis=2)
 
 
-def _from_bank(genome: GenomeSettings, bank: Sequence[Chromosome] | SimulatedBank, stream: Streams) -> Drawn:
+def _from_bank(genome: GenomeSettings, bank: Sequence[Chromosome] | SimulatedBank, stream: Streams) -> _Drawn:
     if len(bank) < genome.chromosomes:
         raise InputError(f"genome.chromosomes is {genome.chromosomes}, but the bank holds only {len(bank)}.")
     drawn = [bank[int(index)] for index in stream("chromosomes").permutation(len(bank))[: genome.chromosomes]]
@@ -78,7 +121,7 @@ def _from_bank(genome: GenomeSettings, bank: Sequence[Chromosome] | SimulatedBan
     sites = [_shuffled_sites(genome, chromosome, site_rng) for chromosome in chromosomes]
     boundaries = genome.morgans_per_chromosome * np.arange(genome.chromosomes + 1.0)
 
-    def panel(columns: slice) -> tuple[Loci, NDArray[np.bool_]]:
+    def at_sites(columns: slice) -> tuple[Loci, NDArray[np.bool_]]:
         chosen = [(one, np.sort(own[columns])) for one, own in zip(chromosomes, sites, strict=True)]
         numbers = np.arange(genome.chromosomes).repeat(len(chosen[0][1]))
         fractions = np.concatenate([one.positions[own] for one, own in chosen])
@@ -88,8 +131,8 @@ def _from_bank(genome: GenomeSettings, bank: Sequence[Chromosome] | SimulatedBan
         paired = (alleles.repeat(2, axis=0) if drawn[0].inbred else alleles).reshape(-1, 2, len(morgans))
         return Loci(numbers, morgans, base_pairs.astype(np.int64) + 1), paired
 
-    qtl, qtl_alleles = panel(slice(genome.qtl_per_chromosome))
-    markers, marker_alleles = panel(slice(-genome.markers_per_chromosome, None))
+    qtl, qtl_alleles = at_sites(slice(genome.qtl_per_chromosome))
+    markers, marker_alleles = at_sites(slice(-genome.markers_per_chromosome, None))
     return Genome(boundaries, qtl, markers, genome.interference), qtl_alleles, marker_alleles
 
 

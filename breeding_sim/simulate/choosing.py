@@ -9,11 +9,12 @@ from breeding_sim.arrays import Floats
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import Streams
 from breeding_sim.simulate.accounts import Accounts
+from breeding_sim.simulate.base_population import Founders
 from breeding_sim.simulate.history import History
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.ranking import best_families, best_individuals, best_of_each_family
 from breeding_sim.simulate.scheme import Scheme
-from breeding_sim.simulate.season import Founders, Ranking
+from breeding_sim.simulate.season import Ranking
 from breeding_sim.simulate.selection import Selector, TrainedModel, shortlisted
 from breeding_sim.simulate.steps import PHENOTYPE, RANDOM, TRUTH, ModelOptions, ModelStep, PopulationStep
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.steps import Names
+from breeding_sim.simulate.key_types import Names
+from breeding_sim.simulate.scheme import Scheme
 
 if TYPE_CHECKING:  # reading settings needs no numpy
     from breeding_sim.seeds import Streams
@@ -73,3 +74,13 @@ class Budget(Settings):
     """The numbers to set, each as a step and its key, such as `dh.progeny`. All get the largest whole value
     that the limit allows.
     """
+
+    @property
+    def numbers(self) -> list[list[str]]:
+        """Each one's step and key."""
+        return [number.split(".") for number in self.adjust]
+
+    def value_in(self, scheme: Scheme) -> float:
+        """Of the first number."""
+        step, key = self.numbers[0]
+        return getattr(scheme[step], key)

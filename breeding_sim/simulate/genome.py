@@ -19,7 +19,7 @@ _CELLS_PER_LOCUS = 2
 
 @dataclass(frozen=True, eq=False)
 class Loci:
-    """The loci of one panel, in map order."""
+    """The QTL or the markers, in map order."""
 
     chromosomes: Integers  # numbered from 0
     morgans: Floats  # from the start of the first chromosome
@@ -59,16 +59,16 @@ class Genome(Displayed):
     ids: SerialNumbers = field(default_factory=SerialNumbers)
     record_numbers: SerialNumbers = field(default_factory=SerialNumbers)
 
-    def loci(self, panel: LocusKind) -> Loci:
-        return self.qtl if panel == "qtl" else self.markers
+    def loci(self, kind: LocusKind) -> Loci:
+        return self.qtl if kind == "qtl" else self.markers
 
     @property
-    def size(self) -> str:
+    def summary(self) -> str:
         chromosomes = counted(len(self.boundaries) - 1, "chromosome")
         return f"{chromosomes}, {len(self.qtl):,} QTL, {counted(len(self.markers), 'marker')}"
 
     def _headline(self) -> str:
-        return self.size
+        return self.summary
 
     def _table(self) -> dict[str, Any]:
         count = len(self.boundaries) - 1

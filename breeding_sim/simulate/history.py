@@ -18,7 +18,7 @@ from breeding_sim.simulate.recorded import Recorded
 from breeding_sim.simulate.steps import Input, Modelling
 from breeding_sim.simulate.verbs import pool
 
-_PLAIN = Modelling()
+_MEANS_ALONE = Modelling()
 _COLUMNS = ("id", "year", "location", "stage", "trait", "value", "replicates", "testers", "row", "column")
 
 
@@ -41,21 +41,17 @@ class _Entry:
 
     def environment(self, *, has_own_field: bool) -> tuple[int, str, str, str]:
         """Other testers give another mean, as another year does."""
-        return (
-            self.year,
-            self.location,
-            self.testers and f"testers {self.testers}",
-            self.stage * has_own_field,
-        )
+        testers = f"testers {self.testers}" if self.testcross else ""
+        return self.year, self.location, testers, self.stage if has_own_field else ""
 
     def of_traits(self, names: list[str]) -> Self:
         """With their records alone, and the traits numbered as they are there."""
-        codes = np.array([names.index(name) if name in names else -1 for name in self.traits])[
-            self.records["trait"]
-        ]
-        records = self.records.compress(codes >= 0)
-        records["trait"] = codes[codes >= 0]
-        return replace(self, traits=tuple(names), ids=self.ids[codes >= 0], records=records)
+        numbers = np.array([names.index(name) if name in names else -1 for name in self.traits])
+        codes = numbers[self.records["trait"]]
+        kept = codes >= 0
+        records = self.records.compress(kept)
+        records["trait"] = codes[kept]
+        return replace(self, traits=tuple(names), ids=self.ids[kept], records=records)
 
     def table(self) -> pd.DataFrame:
         columns = {name: getattr(self, name) for name in ("year", "location", "stage", "testers")}
@@ -87,9 +83,7 @@ class History(Displayed):
     def traits(self) -> set[str]:
         """Those that have records to train on."""
         entries = [one for one in self._entries if one.individuals]
-        return {
-            one.traits[code] for one in entries for code in np.flatnonzero(np.bincount(one.records["trait"]))
-        }
+        return {one.traits[code] for one in entries for code in np.unique(one.records["trait"])}
 
     @property
     def ids(self) -> Integers:
@@ -125,17 +119,7 @@ class History(Displayed):
             individuals=replace(trial.stored(), plots=None) if trains else None,
         )
         self._entries.append(entry)
-        if self.stages is None or self.years is None:
-            first = self._first_year(self.years)
-            too_old = {one for one in self._entries if one.year < first}
-        else:  # a named stage keeps the last years in which it was held, however long ago
-            recent = self.as_of(year, [Input(stage, 0)], self.years)._entries
-            too_old = {one for one in self._entries if one.stage == stage}.difference(recent)
-        self._entries = [
-            replace(one, individuals=None) if one in too_old and one.individuals else one
-            for one in self._entries
-            if self.whole or one not in too_old
-        ]
+        self._forget_old(stage, year)
 
     def window(self, years: int | None = None, *, stages: Collection[str] | None = None) -> Self:
         """The latest `years` that were added, counting by the calendar, and of those only `stages`."""
@@ -172,16 +156,9 @@ class History(Displayed):
         return latest.testcross if latest else None
 
     def recorded(
-        self,
-        traits: str | Mapping[str, float],
-        candidates: Population | None = None,
-        form: Modelling = _PLAIN,
+        self, index: Mapping[str, float], candidates: Population | None = None, form: Modelling = _MEANS_ALONE
     ) -> tuple[Population, Recorded]:
-        """Any candidates and then the others with recent records, and those records.
-
-        They are of one trait, or of those that an index weighs.
-        """
-        index = {traits: 1.0} if isinstance(traits, str) else traits
+        """Any candidates and then the others with recent records of the index's traits, and those records."""
         recent = self.window()
         parts = [one.of_traits(list(index)) for one in recent._entries if one.individuals]
         entries = [part for part in parts if len(part.ids)]
@@ -190,10 +167,11 @@ class History(Displayed):
                 f"The history has no records of {min(absent)} to train on. Add a trial to it first."
             )
         held = [one.individuals[np.isin(one.individuals.ids, one.ids)] for one in entries if one.individuals]
-        individuals = pool(*filter(None, [candidates]), *held).stored()
+        individuals = (pool(candidates, *held) if candidates else pool(*held)).stored()
         places = [one.environment(has_own_field=form.field) for one in entries]
         environments, sizes = sorted(set(places)), [len(one.ids) for one in entries]
         ids, records = np.concatenate([one.ids for one in entries]), stacked([one.records for one in entries])
+        gxe = form.gxe or ("common" if form.field else None)  # fields are fitted within environments
         recorded = Recorded(
             individual=individuals.positions_of(ids),
             response=records["value"],
@@ -203,7 +181,7 @@ class History(Displayed):
                 " ".join(filter(None, [f"year {year}", *rest])) for year, *rest in environments
             ],
             residual_variance=float(np.mean(records["residual_variance"] * records["replicates"])),
-            gxe=form.gxe or ("common" if form.field else None) if len(environments) > 1 else None,
+            gxe=gxe if len(environments) > 1 else None,
         )
         if form.field:
             if not records["row"].all():
@@ -218,6 +196,20 @@ class History(Displayed):
                 weights_of_traits=list(index.values()),
             )
         return individuals, recorded
+
+    def _forget_old(self, stage: str, year: int) -> None:
+        """Once a trial of this stage and year has been added."""
+        if self.stages is None or self.years is None:
+            first = self._first_year(self.years)
+            too_old = {one for one in self._entries if one.year < first}
+        else:  # a named stage keeps the last years in which it was held, however long ago
+            recent = self.as_of(year, [Input(stage, 0)], self.years)._entries
+            too_old = {one for one in self._entries if one.stage == stage}.difference(recent)
+        self._entries = [
+            replace(one, individuals=None) if one in too_old and one.individuals else one
+            for one in self._entries
+            if self.whole or one not in too_old
+        ]
 
     def _first_year(self, years: int | None) -> float:
         return -np.inf if years is None else max((one.year for one in self._entries), default=0) - years + 1

@@ -5,9 +5,9 @@ from typing import Annotated, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from breeding_sim.settings import Settings
+from breeding_sim.simulate.key_types import Count
 from breeding_sim.simulate.population_settings import FounderSettings, GenomeSettings, TraitSettings
 from breeding_sim.simulate.settings import Programme
-from breeding_sim.simulate.steps import Count
 
 
 class HybridTrial(Settings):

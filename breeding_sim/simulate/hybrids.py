@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.seeds import named_streams
-from breeding_sim.simulate.base_population import draw_founders
+from breeding_sim.simulate.base_population import Founders, draw_founders
 from breeding_sim.simulate.founders import Chromosome
 from breeding_sim.simulate.hybrid_settings import HybridDesign
-from breeding_sim.simulate.individuals import FEMALE, MALE
+from breeding_sim.simulate.individuals import FEMALE, MALE, numbered
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.runner import history_for, seasons
-from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.verbs import phenotype
 
 
@@ -46,14 +45,11 @@ def simulate_hybrids(
 
 def _named(entries: Population, parents: Population) -> pd.DataFrame:
     """Columns id, female and male, as F012xM03, F012 and M03."""
-    names = np.array(_numbered(FEMALE, len(parents.females)) + _numbered(MALE, len(parents.males)))
+    counts = {FEMALE: len(parents.females), MALE: len(parents.males)}
+    names = np.concatenate([numbered(sex, range(1, n + 1), highest=n) for sex, n in counts.items()])
     female, male = (
         names[parents.positions_of(np.where(ids > 0, ids, entries.ids))]
         for ids in (entries.mothers, entries.fathers)
     )
     ids = [one if one == other else f"{one}x{other}" for one, other in zip(female, male, strict=True)]
     return pd.DataFrame({"id": ids, "female": female, "male": male}, dtype=str)
-
-
-def _numbered(prefix: str, count: int) -> list[str]:
-    return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]

@@ -4,6 +4,7 @@ Progeny refer to their parents and never the other way, so an individual that ha
 with the last population that holds it.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
@@ -29,6 +30,12 @@ _ROW = np.dtype(
 def stacked(parts: list[Rows]) -> Rows:
     """Concatenated as plain bytes. numpy would copy each field in turn, which takes far longer."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+def numbered(prefix: str, numbers: Iterable[int], *, highest: int) -> list[str]:
+    """Names with leading zeros, so that a reader that sorts them as text keeps their order."""
+    digits = len(str(highest))
+    return [f"{prefix}{number:0{digits}}" for number in numbers]
 
 
 class Origin(IntEnum):
@@ -68,7 +75,7 @@ class Individuals:
         """
         each = len(ids) // len(matings)
         mothers, fathers = self.rows.take(matings[:, 0]), self.rows.take(matings[:, 1])
-        shared = self.rows.take(matings[:, 0])
+        shared = mothers.copy()  # by the progeny of a mating
         shared["mother"], shared["father"], shared["origin"] = mothers["id"], fathers["id"], origin
         shared["family"] = np.where(mothers["id"] == fathers["id"], mothers["family"], ids[::each])
         if origin != Origin.CLONED:

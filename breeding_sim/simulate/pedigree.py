@@ -1,23 +1,46 @@
 """Inbreeding and relationships by descent, with founders taken as unrelated.
 
 The relationship matrix is T D Tᵀ, where T passes half of each parent's value to its progeny and D holds the
-Mendelian sampling variances. One of its columns is a pass up the pedigree and a pass down, so the matrix of
-all the ancestors is never built.
+Mendelian sampling variances. The products with it are those of data/pedigree.py. D is worked out here,
+because parents alone do not show who is a doubled haploid, a clone or an inbred founder.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.compiled import kernel
+from breeding_sim.data import pedigree as of_datasets
 from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.simulate.individuals import Origin, Rows, parent_positions
 
 _ONE_GAMETE, _CLONED = int(Origin.ONE_GAMETE), int(Origin.CLONED)
+# Clones, and the F1 of inbred lines, have no Mendelian sampling, which would leave A without an inverse.
+_LEAST_SAMPLING = 1e-6
+
+
+class Variances(NamedTuple):
+    ids: Integers  # rising
+    own: Floats  # the diagonal of the relationship matrix
+    sampling: Floats  # that of D
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _WithKnownVariances(of_datasets.Pedigree):
+    own: Floats = field(repr=False)
+    sampling: Floats = field(repr=False)
+
+    @property
+    def inbreeding(self) -> Floats:
+        return self.own - 1
+
+    @property
+    def mendelian(self) -> Floats:
+        return self.sampling
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,31 +49,42 @@ class Pedigree(Displayed):
 
     rows: Rows  # oldest first
     members: Integers  # ids, in the population's order
-    known: tuple[Integers, Floats, Floats] | None = None  # the `findings` of an earlier one
+    known: Variances | None = None  # those of an earlier pedigree, which need not be worked out again
 
-    @property
-    def findings(self) -> tuple[Integers, Floats, Floats]:
-        """What a pedigree of later generations need not work out again."""
-        return self.rows["id"], *self._variances
+    @cached_property
+    def variances(self) -> Variances:
+        ids = self.rows["id"]
+        own, sampling = np.full((2, len(ids)), np.nan)
+        if known := self.known:
+            _, here, there = np.intersect1d(ids, known.ids, assume_unique=True, return_indices=True)
+            own[here], sampling[here] = known.own[there], known.sampling[there]
+        _fill_in_variances(self._parents, self.rows["origin"].astype(np.int64), own, sampling)
+        return Variances(ids, own, sampling)
 
     @property
     def inbreeding(self) -> Floats:
         """Of each member: the probability that its two alleles at a locus are identical by descent."""
-        return self._variances[0][self._positions] - 1
+        return self.variances.own[self._positions] - 1
 
     def relationships(self) -> Floats:
         """Members × members: twice the coancestry."""
-        return _relationships(self._parents, self._variances[1], self._positions)
+        return self._in_order(np.arange(len(self.rows)), self.variances.sampling).among(self._positions)
 
     def coancestry(self, shares: Floats) -> float:
         """cᵀAc/2 for these shares of the members, without the matrix."""
         weights = np.bincount(self._positions, shares, len(self.rows))
-        return float(_passed_up(self._parents, weights) ** 2 @ self._variances[1]) / 2
+        return float(_passed_up(self._parents, weights) ** 2 @ self.variances.sampling) / 2
+
+    def for_dataset(self) -> of_datasets.Pedigree:
+        """The members and then their other ancestors, with an invertible relationship matrix."""
+        others = np.setdiff1d(np.arange(len(self.rows)), self._positions)
+        order = np.append(self._positions, others)
+        return self._in_order(order, self.variances.sampling.clip(_LEAST_SAMPLING))
 
     def columns(self) -> dict[str, np.ndarray]:
         """Of members and ancestors, oldest first, to make a data frame of."""
         names = ("id", "mother", "father", "family", "sex", "generation")
-        return {name: self.rows[name].copy() for name in names} | {"inbreeding": self._variances[0] - 1}
+        return {name: self.rows[name].copy() for name in names} | {"inbreeding": self.variances.own - 1}
 
     @cached_property
     def _positions(self) -> Integers:
@@ -60,15 +94,11 @@ class Pedigree(Displayed):
     def _parents(self) -> Integers:
         return parent_positions(self.rows)
 
-    @cached_property
-    def _variances(self) -> tuple[Floats, Floats]:
-        own, sampling = np.full((2, len(self.rows)), np.nan)
-        if self.known:
-            ids, *variances = self.known
-            there = ids.searchsorted(self.rows["id"]).clip(max=len(ids) - 1)
-            own, sampling = (np.where(ids[there] == self.rows["id"], one[there], np.nan) for one in variances)
-        _fill_in_variances(self._parents, self.rows["origin"].astype(np.int64), own, sampling)
-        return own, sampling
+    def _in_order(self, order: Integers, sampling: Floats) -> of_datasets.Pedigree:
+        places = np.full(len(self.rows) + 1, of_datasets.UNKNOWN)  # the last is that of a founder's parents
+        places[order] = np.arange(len(order))
+        dam, sire = places[self._parents[order]].T.copy()
+        return _WithKnownVariances(sire, dam, own=self.variances.own[order], sampling=sampling[order])
 
     def _headline(self) -> str:
         members = len(np.unique(self.members))
@@ -89,26 +119,12 @@ def _passed_up(parents: Integers, weights: Floats) -> Floats:
 
 
 @kernel
-def _column(parents: Integers, sampling: Floats, individual: int, size: int) -> Floats:
-    """The relationships of `individual` to the oldest `size`, of which it is one."""
-    column = np.zeros(size)
-    column[individual] = 1
-    _passed_up(parents, column[: individual + 1])
-    for row in range(size):
-        column[row] *= sampling[row]
-        if parents[row, 0] >= 0:
-            column[row] += (column[parents[row, 0]] + column[parents[row, 1]]) / 2
-    return column
-
-
-@kernel
 def _relationship(parents: Integers, sampling: Floats, first: int, second: int) -> float:
     """From the shares of the two individuals' genes that each ancestor gave."""
     shares = np.zeros((2, max(first, second) + 1))
     shares[0, first] = shares[1, second] = 1
-    return (
-        _passed_up(parents, shares[0]) * _passed_up(parents, shares[1]) * sampling[: shares.shape[1]]
-    ).sum()
+    of_first, of_second = _passed_up(parents, shares[0]), _passed_up(parents, shares[1])
+    return (of_first * of_second * sampling[: len(of_first)]).sum()
 
 
 @kernel
@@ -129,13 +145,3 @@ def _fill_in_variances(parents: Integers, origins: Integers, own: Floats, sampli
         else:
             own[row] = 2.0 if origins[row] == _ONE_GAMETE else 1 + between / 2
         sampling[row] = own[row] - (own[mother] + own[father] + 2 * between) / 4
-
-
-@kernel
-def _relationships(parents: Integers, sampling: Floats, members: Integers) -> Floats:
-    matrix = np.empty((len(members), len(members)))
-    for row in range(len(members)):
-        column = _column(parents, sampling, members[row], len(parents))
-        for other in range(len(members)):
-            matrix[row, other] = column[members[other]]
-    return matrix

@@ -96,11 +96,9 @@ class Plots:
 
     def _widened(self, width: int) -> Rows:
         count, own = self.records.shape
-        return (
-            self.records
-            if own == width
-            else np.hstack([self.records, np.zeros((count, width - own), _RECORD)])
-        )
+        if own == width:
+            return self.records
+        return np.hstack([self.records, np.zeros((count, width - own), _RECORD)])
 
     def take(self, positions: Integers) -> Self:
         return type(self)(self.records.take(positions, axis=0), self.testcross)

@@ -27,10 +27,9 @@ from breeding_sim.simulate.trait import Trait
 
 _BATCH = 256  # individuals whose alleles are built at once: few enough to stay in the processor's cache
 _SIBS_WORTH_SHARING = 4  # smaller selfed families are quicker to build than to derive from their parent
-_MOST_KEPT_CALLS = 2_000_000
-_DEEPEST = (
-    4  # steps back to stored alleles; each keeps a whole cohort alive, and is retraced at every look-up
-)
+_MOST_KEPT_CALLS = 2_000_000  # individuals × QTL
+# Steps back to stored alleles. Each keeps a whole cohort alive, and is retraced at every look-up.
+_DEEPEST = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Cohort(ABC):
     """Individuals that were made together."""
 
     known_values: dict[Trait, Floats] = field(default_factory=dict, kw_only=True)
-    _qtl: list[PackedGenotypes] = field(default_factory=list, init=False)
+    _qtl: list[PackedGenotypes] = field(default_factory=list, init=False)  # at most one, once it is kept
 
     def values(self, trait: Trait) -> Floats:
         if trait not in self.known_values:
@@ -62,7 +61,7 @@ class Cohort(ABC):
         """How many steps lead back to stored alleles."""
 
     @abstractmethod
-    def haplotypes(self, panel: LocusKind, rows: Integers) -> Words: ...
+    def haplotypes(self, kind: LocusKind, rows: Integers) -> Words: ...
 
     @abstractmethod
     def _work_out(self, trait: Trait) -> Floats: ...
@@ -85,9 +84,9 @@ class Population(Displayed):
     ) -> Self:
         """Founders from phased 0/1 alleles, each individuals × 2 × loci, with one trait or several."""
         traits = (trait,) if isinstance(trait, Trait) else tuple(trait)
-        for panel, alleles in zip(LOCUS_KINDS, (qtl, markers), strict=True):
-            if alleles.shape != (expected := (len(qtl), 2, len(genome.loci(panel)))):
-                raise ValueError(f"{panel} has shape {alleles.shape}, not {expected}.")
+        for kind, alleles in zip(LOCUS_KINDS, (qtl, markers), strict=True):
+            if alleles.shape != (expected := (len(qtl), 2, len(genome.loci(kind)))):
+                raise ValueError(f"{kind} has shape {alleles.shape}, not {expected}.")
         if any(len(one.additive) != len(genome.qtl) for one in traits):
             raise ValueError("The trait and the genome have different numbers of QTL.")
         if not 0 < len(traits) == len({one.name for one in traits}):
@@ -181,9 +180,9 @@ class Population(Displayed):
 
     def has_phenotypes(self, trait: str) -> bool:
         """Whether every individual has one."""
-        return (
-            self.plots is not None and not np.isnan(self.plots.of_trait(self.trait_number(trait)).means).any()
-        )
+        if self.plots is None:
+            return False
+        return not np.isnan(self.plots.of_trait(self.trait_number(trait)).means).any()
 
     @property
     def genetic_values(self) -> Floats:
@@ -208,18 +207,18 @@ class Population(Displayed):
     def measured_values(self, trait: str) -> Floats:
         return self.values(self.measured_traits[self.trait_number(trait)])
 
-    def haplotypes(self, panel: LocusKind) -> Words:
-        return self.cohort.haplotypes(panel, self.rows)
+    def haplotypes(self, kind: LocusKind) -> Words:
+        return self.cohort.haplotypes(kind, self.rows)
 
-    def genotypes(self, panel: LocusKind) -> PackedGenotypes:
-        loci, count = len(self.genome.loci(panel)), len(self.cohort)
-        are_all = panel == "qtl" and len(self) == count and (self.rows == np.arange(count)).all()
+    def genotypes(self, kind: LocusKind) -> PackedGenotypes:
+        loci, count = len(self.genome.loci(kind)), len(self.cohort)
+        are_all = kind == "qtl" and len(self) == count and (self.rows == np.arange(count)).all()
         kept = self.cohort.kept_qtl(loci) if are_all else None
-        return kept or PackedGenotypes.from_haplotypes(self.haplotypes(panel), loci)
+        return kept or PackedGenotypes.from_haplotypes(self.haplotypes(kind), loci)
 
-    def dosages(self, panel: LocusKind) -> NDArray[np.int8]:
+    def dosages(self, kind: LocusKind) -> NDArray[np.int8]:
         """Copies of allele 1, individuals × loci."""
-        alleles = unpack(self.haplotypes(panel), len(self.genome.loci(panel)))
+        alleles = unpack(self.haplotypes(kind), len(self.genome.loci(kind)))
         return alleles[:, 0] + alleles[:, 1]
 
     def stored(self) -> Self:
@@ -228,7 +227,7 @@ class Population(Displayed):
             return self
         own = {*self.traits, *(trait.slope for trait in self.traits)}
         cohort = Stored(
-            {panel: self.haplotypes(panel) for panel in LOCUS_KINDS},
+            {kind: self.haplotypes(kind) for kind in LOCUS_KINDS},
             known_values={
                 one: values[self.rows] for one, values in self.cohort.known_values.items() if one in own
             },
@@ -244,7 +243,7 @@ class Population(Displayed):
 
     def _headline(self) -> str:
         state = "not phenotyped" if self.plots is None else "phenotyped"
-        return f"{counted(len(self), 'individual')}, {state}; {self.genome.size}"
+        return f"{counted(len(self), 'individual')}, {state}; {self.genome.summary}"
 
     def _table(self) -> dict[str, Any]:
         names = {"id": self.ids, "mother": self.mothers, "father": self.fathers, "family": self.families}
@@ -276,8 +275,8 @@ class Stored(Cohort):
     def depth(self) -> int:
         return 0
 
-    def haplotypes(self, panel: LocusKind, rows: Integers) -> Words:
-        return self.packed[panel][rows]
+    def haplotypes(self, kind: LocusKind, rows: Integers) -> Words:
+        return self.packed[kind][rows]
 
     def _work_out(self, trait: Trait) -> Floats:
         qtl = self.kept_qtl(len(trait.additive))
@@ -301,19 +300,17 @@ class Progeny(Cohort):
     def depth(self) -> int:
         return self.parents.cohort.depth + 1
 
-    def haplotypes(self, panel: LocusKind, rows: Integers) -> Words:
+    def haplotypes(self, kind: LocusKind, rows: Integers) -> Words:
         parents, donors = self.parents, self.donors[rows].ravel()
         needed = np.flatnonzero(np.bincount(donors))
-        parental = parents.cohort.haplotypes(panel, parents.rows[needed])
-        loci, donors = parents.genome.loci(panel), needed.searchsorted(donors)
+        parental = parents.cohort.haplotypes(kind, parents.rows[needed])
+        loci, donors = parents.genome.loci(kind), needed.searchsorted(donors)
         gametes = self.meioses.recombine(self.gametes[rows].ravel(), loci, parental, donors)
         return gametes.reshape(len(rows), 2, parental.shape[2])
 
     def _work_out(self, trait: Trait) -> Floats:
-        shares_work, are_doubled = (
-            self.selfed_sibs >= _SIBS_WORTH_SHARING,
-            self.gametes[0, 0] == self.gametes[0, 1],
-        )
+        shares_work = self.selfed_sibs >= _SIBS_WORTH_SHARING
+        are_doubled = self.gametes[0, 0] == self.gametes[0, 1]
         if (are_doubled or not shares_work) and (qtl := self.kept_qtl(len(trait.additive))):
             return trait.values(qtl)
         if shares_work:
@@ -344,13 +341,13 @@ class Pooled(Cohort):
     def depth(self) -> int:
         return max(part.cohort.depth for part in self.parts) + 1
 
-    def haplotypes(self, panel: LocusKind, rows: Integers) -> Words:
+    def haplotypes(self, kind: LocusKind, rows: Integers) -> Words:
         if len(rows) == len(self):  # then none is built in vain
-            return np.concatenate([part.haplotypes(panel) for part in self.parts])[rows]
+            return np.concatenate([part.haplotypes(kind) for part in self.parts])[rows]
         starts = np.cumsum([0, *map(len, self.parts)])
         part_of = np.searchsorted(starts, rows, side="right") - 1
         by_part = [
-            part.cohort.haplotypes(panel, part.rows[rows[part_of == index] - starts[index]])
+            part.cohort.haplotypes(kind, part.rows[rows[part_of == index] - starts[index]])
             for index, part in enumerate(self.parts)
         ]
         return np.concatenate(by_part)[np.argsort(np.argsort(part_of, kind="stable"))]

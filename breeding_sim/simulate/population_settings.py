@@ -4,20 +4,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from breeding_sim.data.options import DecimalMark, MapUnit, TableOptions, genotype_files
 from breeding_sim.settings import Name, Settings
+from breeding_sim.simulate.key_types import AtLeastTwo
 from breeding_sim.simulate.species import WHEAT_SIZE_HISTORY
-from breeding_sim.simulate.steps import (
-    AtLeastTwo,
-)
 
 StatedCorrelation = float | tuple[tuple[float, ...], ...]
 

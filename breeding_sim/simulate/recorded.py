@@ -29,14 +29,8 @@ class Recorded(NamedTuple):
     @classmethod
     def one_each(cls, response: Floats, weights: Floats, residual_variance: float = np.nan) -> Self:
         """In one environment."""
-        return cls(
-            np.arange(len(response)),
-            response,
-            weights,
-            np.zeros(len(response), np.int64),
-            [""],
-            residual_variance,
-        )
+        count = len(response)
+        return cls(np.arange(count), response, weights, np.zeros(count, np.int64), [""], residual_variance)
 
     def records(self) -> Records:
         """Each trait has a fixed effect of each environment. A model may be anybody's, so it gets copies."""
@@ -50,6 +44,7 @@ class Recorded(NamedTuple):
             names = [
                 f"{self.trait_names[one // count]}:{name}" for one, name in zip(cells, names, strict=True)
             ]
+        environment = Grouping(tuple(self.environment_names), self.environment.copy())
         return Records(
             self.individual.copy(),
             self.response.copy(),
@@ -58,9 +53,7 @@ class Recorded(NamedTuple):
             tuple(names),
             trait=Grouping(tuple(self.trait_names), trait.copy()) if self.trait_names else None,
             plot=None if self.plot is None else self.plot.copy(),
-            environment=Grouping(tuple(self.environment_names), self.environment.copy())
-            if self.gxe
-            else None,
+            environment=environment if self.gxe else None,
             position=None if self.rows is None or self.columns is None else np.c_[self.rows, self.columns],
         )
 

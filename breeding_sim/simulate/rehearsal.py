@@ -1,23 +1,23 @@
 """A scheme run once on a token genome, which shows its mistakes, sizes and costs before any real work."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
+from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import named_streams
-from breeding_sim.simulate.base_population import draw_founders
+from breeding_sim.simulate.base_population import Founders, draw_founders
 from breeding_sim.simulate.circumstances import Budget
 from breeding_sim.simulate.founders import Chromosome
+from breeding_sim.simulate.key_types import MOST_INDIVIDUALS
 from breeding_sim.simulate.population_settings import GeneticSettings, GenomeSettings
 from breeding_sim.simulate.runner import history_for, seasons
 from breeding_sim.simulate.scheme import Scheme, models_of
-from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.selection import Selector
 from breeding_sim.simulate.settings import Programme
-from breeding_sim.simulate.steps import MOST_INDIVIDUALS
 from breeding_sim.simulate.trials import trial_entries
 
 _LOCI = 32
@@ -67,16 +67,12 @@ def _rehearse(
     )
     selectors = {model.selector: _AT_RANDOM for model in models_of(*settings.schemes(selections))}
     history, years = history_for(settings, whole=False), []
-    for season in seasons(
-        settings, Founders.of(settings, population, names), named_streams(rng), selectors, history
-    ):
+    founders = Founders.of(settings, population, names)
+    for season in seasons(settings, founders, named_streams(rng), selectors, history):
         entries = trial_entries(settings.trials, season, history, rng)
         sizes = {name: len(stage) for name, stage in season.stages.items()}
-        years.append(
-            RehearsedYear(
-                sizes, dict(season.costs), [(one.candidates, len(one.individuals)) for one in entries]
-            )
-        )
+        trials = [(one.candidates, len(one.individuals)) for one in entries]
+        years.append(RehearsedYear(sizes, dict(season.costs), trials))
     return years
 
 
@@ -84,12 +80,11 @@ def within_budget(settings: AnyProgramme, names: Sequence[str]) -> AnyProgramme:
     """The same programme, with the number to adjust at the largest value that the budget pays for."""
     if (budget := settings.budget) is None:
         return settings
-    numbers, named = [number.split(".") for number in budget.adjust], " and ".join(budget.adjust)
-    stated = int(getattr(settings.schemes()[1][numbers[0][0]], numbers[0][1])) or 1
+    named = " and ".join(budget.adjust)
 
     def adjusted(value: int) -> AnyProgramme:
         changes = dict(settings.after_burn_in)
-        for step, key in numbers:
+        for step, key in budget.numbers:
             changes[step] = {**(changes.get(step) or {}), key: value}
         return settings.model_copy(update={"after_burn_in": changes, "budget": None})
 
@@ -99,23 +94,30 @@ def within_budget(settings: AnyProgramme, names: Sequence[str]) -> AnyProgramme:
             years = _rehearse(adjusted(value), names)[settings.burn_in :]
         except InputError as error:
             raise InputError(f"budget: with {named} at {value:,}: {error}") from None
-        return round(float(np.mean([sum(year.costs.values()) for year in years])), 9)
+        return round(mean_cost(years), 9)
 
-    # Costs rise about linearly with any one number, so the secant method needs only a few rehearsals.
-    before, value = (
-        (stated - 1, stated) if cost(stated) > budget.per_year and stated > 1 else (stated + 1, stated)
-    )
+    stated = max(int(budget.value_in(settings.schemes()[1])), 1)
+    return adjusted(_most_affordable(cost, budget.per_year, stated, named))
+
+
+def mean_cost(years: Iterable[RehearsedYear]) -> float:
+    return fmean(sum(year.costs.values()) for year in years)
+
+
+def _most_affordable(cost: Callable[[int], float], limit: float, value: int, named: str) -> int:
+    """From a first `value`. Costs rise about linearly with it, so the secant method needs few rehearsals."""
+    before = value - 1 if cost(value) > limit and value > 1 else value + 1
     cheap, dear = 0, MOST_INDIVIDUALS + 1
     while True:
         if (slope := (cost(value) - cost(before)) / (value - before)) <= 0:
             raise InputError(f"budget: the cost does not rise with {named}. Adjust another number.")
-        cheap, dear = (value, dear) if cost(value) <= budget.per_year else (cheap, value)
-        guess = value + int((budget.per_year - cost(value)) // slope)
-        if dear == 1 or (guess < 1 < value and cost(value) - slope * (value - 1) > budget.per_year):
+        cheap, dear = (value, dear) if cost(value) <= limit else (cheap, value)
+        guess, at_one = value + int((limit - cost(value)) // slope), cost(value) - slope * (value - 1)
+        if dear == 1 or (guess < 1 < value and at_one > limit):
             raise InputError(
-                f"budget: even with {named} at 1, a year costs about "
-                f"{cost(value) - slope * (value - 1):,.0f}, which is over {budget.per_year:,.0f}."
+                f"budget: even with {named} at 1, a year costs about {at_one:,.0f}, "
+                f"which is over {limit:,.0f}."
             )
         if dear - cheap == 1 or guess == cheap:
-            return adjusted(cheap)
+            return cheap
         before, value = value, min(max(guess, cheap + 1), dear - 1)

@@ -8,11 +8,12 @@ from breeding_sim.errors import InputError
 from breeding_sim.seeds import Streams
 from breeding_sim.simulate.accounts import Accounts
 from breeding_sim.simulate.actions import Task, act
+from breeding_sim.simulate.base_population import Founders
 from breeding_sim.simulate.choosing import Chooser
 from breeding_sim.simulate.history import History
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.scheme import Scheme, ages, in_order, models_of, start_of
-from breeding_sim.simulate.season import Founders, Season, Stages
+from breeding_sim.simulate.season import Season, Stages
 from breeding_sim.simulate.selection import Selector
 from breeding_sim.simulate.settings import Programme
 from breeding_sim.simulate.steps import Input, PopulationStep

@@ -23,7 +23,7 @@ def check_scheme(scheme: Scheme, earlier: Scheme, groups: Collection[str], trait
     at_the_start = [*groups, *_populations(earlier)]
     started = [name for name, step in scheme.items() if start_of(step)]
     for name, step in scheme.items():
-        if name in (FOUNDERS, "last") or criteria.count(name) > (name in models):
+        if name in (FOUNDERS, "last", PHENOTYPE, RANDOM, *traits):
             raise ValueError(f"step {name} needs another name, since this one means something else")
         start = start_of(step)
         faults = [
@@ -38,7 +38,7 @@ def check_scheme(scheme: Scheme, earlier: Scheme, groups: Collection[str], trait
         ]
         if faults:
             raise ValueError(f"step {name}: {faults[0]}")
-    in_order(scheme)
+    in_order(scheme)  # refuses a loop
     reached = ages(scheme, at_the_start)
     if stuck := [name for name in scheme if name not in reached]:
         raise ValueError(
@@ -67,8 +67,9 @@ def check_budget(adjusted: Collection[str], scheme: Scheme) -> None:
         for key, value in step
         if type(value) is int or key == "replicates"
     ]
-    for adjust in set(adjusted) - set(numbers):
-        raise ValueError(f"budget.adjust: the scheme states no number {adjust}. {advice(adjust, numbers)}")
+    for key in adjusted:
+        if key not in numbers:
+            raise ValueError(f"budget.adjust: the scheme states no number {key}. {advice(key, numbers)}")
 
 
 def _model_faults(model: ModelStep, scheme: Scheme, traits: Collection[str]) -> Iterator[str]:
@@ -85,8 +86,8 @@ def _training_faults(
     for name, own in measured.items():
         if not set(own) & set(wanted):
             yield f"the trial {name} does not measure {' or '.join(wanted)}"
-    for trait in set(wanted).difference(*measured.values()) if measured else ():
-        yield f"none of the trials measures {trait}"
+    if measured and (unmeasured := set(wanted).difference(*measured.values())):
+        yield f"none of the trials measures {min(unmeasured)}"
 
 
 def _populations(scheme: Scheme) -> list[str]:
@@ -96,7 +97,7 @@ def _populations(scheme: Scheme) -> list[str]:
 def _traits(step: Step) -> Collection[str]:
     if isinstance(step, ModelStep):
         return step.traits
-    return step.traits or [] if isinstance(step, YieldTrial) else []
+    return (step.traits or ()) if isinstance(step, YieldTrial) else ()
 
 
 def _unknown(names: Collection[str], known: Collection[str], kind: str) -> list[str]:

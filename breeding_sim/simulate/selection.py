@@ -13,10 +13,12 @@ from breeding_sim.data.genotypes import Genotypes, numbered_markers, on_chromoso
 from breeding_sim.data.marker_relationships import lazy_relationships
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.packed import PackedCalls
+from breeding_sim.data.pedigree import Pedigree
+from breeding_sim.data.symmetric import cross_product
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.genotypes import PackedGenotypes
 from breeding_sim.simulate.history import History
-from breeding_sim.simulate.model_pedigree import pedigree_for_models
+from breeding_sim.simulate.individuals import numbered
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.recorded import Recorded
 from breeding_sim.simulate.steps import ModelOptions
@@ -64,20 +66,17 @@ class TrainedModel:
         """One for each candidate, and higher is better."""
         index, options = self._index or {candidates.trait.name: 1.0}, self._options
         for trait in index:
-            candidates.trait_number(trait)
+            candidates.trait_number(trait)  # refuses an unknown name
         if self._history is None:
             [trait] = index
             return self._fitted(candidates, _own_records(candidates, trait), candidates, rng)
-        is_plain = (
-            options.relationships == "markers" and len(index) == 1 and not (options.gxe or options.field)
-        )
-        if not (is_plain and self._selector.marker_effects):
+        has_structure = options.relationships != "markers" or len(index) > 1 or options.gxe or options.field
+        if has_structure or not self._selector.marker_effects:
             individuals, recorded = self._history.recorded(index, candidates, options)
-            return self._fitted(individuals, recorded, candidates, rng)[
-                individuals.positions_of(candidates.ids)
-            ]
+            values = self._fitted(individuals, recorded, candidates, rng)
+            return values[individuals.positions_of(candidates.ids)]
         if self._predictor is None:
-            self._predictor = self._trained(*self._history.recorded(index), rng)
+            self._predictor = self._through_marker_effects(*self._history.recorded(index), rng)
         return self._predictor(candidates)
 
     def genotyped_ids(self, candidates: Population) -> Integers:
@@ -93,22 +92,21 @@ class TrainedModel:
         self, individuals: Population, recorded: Recorded, candidates: Population, rng: np.random.Generator
     ) -> Floats:
         if self._options.relationships == "markers":
-            dataset = self._dataset(individuals, recorded)
+            dataset = self._dataset_of_markers(individuals, recorded)
         else:
             genotyped = np.flatnonzero(np.isin(individuals.ids, self.genotyped_ids(candidates)))
-            pedigree = pedigree_for_models(individuals, genotyped, _markers(individuals[genotyped]))
-            dataset = replace(self._as_asked(recorded, len(pedigree), {}, None), pedigree=pedigree)
+            pedigree = _pedigree(individuals, genotyped)
+            dataset = replace(self._dataset(recorded, len(pedigree), {}, None), pedigree=pedigree)
         if dataset.markers is None and dataset.pedigree is None:
             return corrected_means(dataset)
-        return _checked(self._selector.values(dataset, rng), len(dataset.ids), "candidates")[
-            : len(individuals)
-        ]
+        values = _checked(self._selector.values(dataset, rng), len(dataset.ids), "candidates")
+        return values[: len(individuals)]  # a pedigree adds their ancestors
 
-    def _trained(
+    def _through_marker_effects(
         self, individuals: Population, recorded: Recorded, rng: np.random.Generator
     ) -> Callable[[Population], Floats]:
         assert self._selector.marker_effects is not None
-        dataset = self._dataset(individuals, recorded)
+        dataset = self._dataset_of_markers(individuals, recorded)
         effects = self._selector.marker_effects(dataset, rng) if dataset.markers else None
         if effects is None:
             means = dict(zip(individuals.ids, corrected_means(dataset), strict=True))
@@ -126,12 +124,12 @@ class TrainedModel:
 
         return predict
 
-    def _dataset(self, individuals: Population, recorded: Recorded) -> Dataset:
+    def _dataset_of_markers(self, individuals: Population, recorded: Recorded) -> Dataset:
         markers = _markers(individuals)
         matrices = lazy_relationships(markers, self._selector.matrices) if markers else {}
-        return self._as_asked(recorded, len(individuals), matrices, markers)
+        return self._dataset(recorded, len(individuals), matrices, markers)
 
-    def _as_asked(
+    def _dataset(
         self, recorded: Recorded, count: int, matrices: Mapping[str, Floats], markers: Markers | None
     ) -> Dataset:
         if not self._options.weighted:
@@ -155,9 +153,8 @@ def select_on_model(
     With a `shortlist`, only that many of the best phenotypes are genotyped and can be kept.
     """
     candidates = shortlisted(population, shortlist, trait)
-    return select(
-        candidates, count, on=model_values(candidates, selector, history=history, trait=trait, rng=rng)
-    )
+    values = model_values(candidates, selector, history=history, trait=trait, rng=rng)
+    return select(candidates, count, on=values)
 
 
 def shortlisted(population: Population, most: int | None, trait: str | None = None) -> Population:
@@ -188,6 +185,15 @@ def _own_records(candidates: Population, trait: str) -> Recorded:
     return Recorded.one_each(candidates.phenotypes_of(trait), candidates.plots.of_trait(number).replicates)
 
 
+def _pedigree(individuals: Population, genotyped: Integers) -> Pedigree:
+    """With the markers of those at the positions `genotyped`, it is that of a single step."""
+    pedigree, markers = individuals.pedigree().for_dataset(), _markers(individuals[genotyped])
+    if markers is None:
+        return pedigree
+    products = cross_product(codes for _, codes in markers.codes())
+    return pedigree.with_genotypes(genotyped, products / markers.vanraden_divisor)
+
+
 def _markers(individuals: Population) -> Markers | None:
     """Every marker that segregates. If none does, there is no model of them to fit."""
     count, loci = len(individuals), len(individuals.genome.markers)
@@ -210,8 +216,7 @@ def _markers(individuals: Population) -> Markers | None:
 
 @lru_cache(maxsize=8)
 def _line_names(count: int) -> tuple[str, ...]:
-    digits = len(str(count))
-    return tuple(f"line{row + 1:0{digits}}" for row in range(count))
+    return tuple(numbered("line", range(1, count + 1), highest=count))
 
 
 def _checked(values: Floats, count: int, what: str) -> Floats:

@@ -16,6 +16,7 @@ from pydantic import (
 
 from breeding_sim.settings import Name, Settings
 from breeding_sim.simulate.circumstances import Budget, Environments, UnitCosts
+from breeding_sim.simulate.key_types import AtLeastTwo, Names, at_most, one_of
 from breeding_sim.simulate.population_settings import (
     EffectCorrelations,
     FirstTraitSettings,
@@ -27,19 +28,8 @@ from breeding_sim.simulate.population_settings import (
 from breeding_sim.simulate.scheme import Changes, Scheme, changed, founder_groups, without_idle_models
 from breeding_sim.simulate.scheme_checks import check_analysed, check_budget, check_scheme
 from breeding_sim.simulate.species import SPECIES
-from breeding_sim.simulate.steps import (
-    AnyStep,
-    AtLeastTwo,
-    Input,
-    Modelling,
-    Names,
-    PopulationStep,
-    Step,
-    StepName,
-    YieldTrial,
-    one_of,
-)
-from breeding_sim.simulate.wheat_stages import YIELD_TRIALS, StageSettings, at_most
+from breeding_sim.simulate.steps import AnyStep, Input, Modelling, PopulationStep, Step, StepName, YieldTrial
+from breeding_sim.simulate.wheat_stages import YIELD_TRIALS, StageSettings
 
 _YEARS, _SHORTLIST = 30, 1110
 
@@ -92,16 +82,18 @@ class AnalysedTrials(Modelling):
 
     def name(self, year: int, lines: int | None, stage: str, trait: str) -> str:
         """It names the stage and the trait only where there are several."""
-        parts = [
-            stage * (len(self.stages) > 1),
-            trait * (len(self.traits or ()) > 1),
-            f"lines{lines}" * bool(lines),
-        ]
-        return "-".join(filter(None, [f"year{year}", *parts]))
+        parts = [f"year{year}"]
+        if len(self.stages) > 1:
+            parts.append(stage)
+        if len(self.traits or ()) > 1:
+            parts.append(trait)
+        if lines:
+            parts.append(f"lines{lines}")
+        return "-".join(parts)
 
 
 def _usual_trials(content: Mapping[str, Any]) -> dict[str, Any]:
-    """Of settings that are not checked yet: the first trial that lasts, or else the burn-in's last."""
+    """Of settings that are not checked yet: the first trial that lasts, or else the first in the burn-in."""
     later = content.get("after_burn_in")
     changes = later if isinstance(later, Mapping) else {}
 
@@ -116,11 +108,12 @@ def _usual_trials(content: Mapping[str, Any]) -> dict[str, Any]:
     }
     if not trials or "stage" in content.get("trials", {}):
         return {"min_maf": 0}
-    stage = min(trials, key=lambda name: changes.get(name, {}) is None)
+    lasting = [name for name in trials if changes.get(name, {}) is not None]
+    stage = (lasting or list(trials))[0]
     usual: dict[str, Any] = {"min_maf": 0, "stage": stage}
     if measured := trials[stage].get("traits"):
         usual["traits"] = measured
-    if changes.get(stage, {}) is None:
+    if not lasting:
         usual["years"] = [burn_in] if (burn_in := content.get("burn_in")) else []
     return usual
 
@@ -193,12 +186,14 @@ class Programme(Settings):
 
     @property
     def has_costs(self) -> bool:
-        own = [step.cost_each for step in self.scheme.values() if isinstance(step, PopulationStep)]
-        own += [1.0 for change in self.after_burn_in.values() if change and change.get("cost_each")]
-        return self.costs != UnitCosts() or any(own)
+        return (
+            self.costs != UnitCosts()
+            or any(step.cost_each for step in self.scheme.values() if isinstance(step, PopulationStep))
+            or any(change.get("cost_each") for change in self.after_burn_in.values() if change)
+        )
 
     def schemes(self, selections: Collection[str] = ()) -> tuple[Scheme, Scheme]:
-        """During the burn-in, and after it."""
+        """During the burn-in, and after it. Only the wheat programme has `selections`."""
         return without_idle_models(self.scheme), without_idle_models(changed(self.scheme, self.after_burn_in))
 
     @model_validator(mode="before")
@@ -207,14 +202,13 @@ class Programme(Settings):
         """A step set to null is gone. Unless stated, traits are additive, and the last year's first trial is
         analysed with every marker that varies.
         """
-        if not (
-            isinstance(content, Mapping) and isinstance(scheme := content.get("scheme"), Mapping) and scheme
-        ):
+        scheme = content.get("scheme") if isinstance(content, Mapping) else None
+        if not (isinstance(scheme, Mapping) and scheme):
             return content
         steps = {name: step for name, step in scheme.items() if step is not None}
         if isinstance(trials := content.get("trials", {}), Mapping):
             trials = {**_usual_trials({**content, "scheme": steps}), **trials}
-            trials.setdefault("years", [content.get("years", _YEARS)] * ("stage" in trials))
+            trials.setdefault("years", [content.get("years", _YEARS)] if "stage" in trials else [])
         defaults = {"trait": _additive(content.get("trait", {})), "trials": trials}
         if isinstance(others := content.get("other_traits"), Mapping):
             defaults["other_traits"] = {name: _additive(trait) for name, trait in others.items()}
@@ -291,9 +285,8 @@ class Programme(Settings):
         if not self.other_traits and self.correlations != EffectCorrelations():
             raise ValueError("correlations are between traits, and other_traits names none")
         if self.other_traits:
-            from breeding_sim.simulate.correlations import (
-                correlation_matrix,
-            )  # reading settings needs no numpy
+            # Here, because reading other settings needs no numpy.
+            from breeding_sim.simulate.correlations import correlation_matrix
 
             for kind, stated in self.correlations:
                 correlation_matrix(stated, 1 + len(self.other_traits), f"correlations.{kind}")
@@ -315,11 +308,8 @@ class Programme(Settings):
             if self.budget:
                 raise ValueError("budget adjusts a step of a scheme, and there is none")
             return self
-        first, later, groups = (
-            self.scheme,
-            changed(self.scheme, self.after_burn_in),
-            founder_groups(self.pools),
-        )
+        first, later = self.scheme, changed(self.scheme, self.after_burn_in)
+        groups = founder_groups(self.pools)
         check_scheme(first, {}, groups, self.traits)
         try:
             check_scheme(later, first, groups, self.traits)
@@ -371,7 +361,7 @@ class WheatProgramme(Programme):
         stages, trials = self.stages, self.trials
         if self.scheme and (stages != StageSettings() or self.shortlist != _SHORTLIST):
             raise ValueError("stages and shortlist are the wheat programme's, which scheme replaces")
-        if self.has_own_scheme and not self.scheme:
+        if self.has_own_scheme and not self.scheme:  # a generator's stages are known only once it runs
             return self
         first, later = self.schemes()
         check_analysed(

@@ -1,7 +1,8 @@
-"""The columns of years.csv. Variances divide by n."""
+"""The values in years.csv. Variances divide by n."""
 
 import math
 from collections.abc import Callable, Mapping
+from itertools import accumulate
 from numbers import Real
 
 import numpy as np
@@ -10,38 +11,35 @@ from breeding_sim.arrays import Floats
 from breeding_sim.compiled import kernel
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.individuals import Individuals
-from breeding_sim.simulate.pedigree import Pedigree
+from breeding_sim.simulate.pedigree import Pedigree, Variances
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.season import Season, Stages
 from breeding_sim.simulate.trait import Trait
 from breeding_sim.simulate.wheat_stages import YIELD_TRIALS
+from breeding_sim.simulate.year_columns import WHEAT_PREFIXES, Measure
 
 Statistic = Callable[[Stages], float | Mapping[str, float] | None]  # a user's
 
 _TOP = 10
 _COMMON_MAF = 0.05
-_PREFIXES = {"parents": "parents", "preliminary": "pyt", "advanced": "ayt", "elite": "eyt"}
 
 
 def wheat_statistics(season: Season) -> dict[str, float]:
     """One year of the built-in programme."""
     stages, parents = season.stages, season.stages["parents"]
     accuracy = {name: _correlation(*ranking) for name, ranking in season.rankings.items()}
-    origins = {
-        stage: float(np.isin(parents.ids, season.before[stage].ids).sum())
-        if "parents" in accuracy
-        else np.nan
-        for stage in YIELD_TRIALS
-    }
+    origins = dict.fromkeys(YIELD_TRIALS, np.nan)
+    if "parents" in season.rankings:  # the first year's are the founders
+        origins = {stage: float(np.isin(parents.ids, season.before[stage].ids).sum()) for stage in origins}
     return {
         **_value_statistics("parents", parents),
         **_diversity_statistics("parents", parents),
-        **{f"parents_from_{_PREFIXES[stage]}": count for stage, count in origins.items()},
+        **{f"parents_from_{WHEAT_PREFIXES[stage]}": count for stage, count in origins.items()},
         **_value_statistics("f3", stages["f3"]),
         **_value_statistics("pyt", stages["preliminary"]),
-        "eyt_mean_g": stages["elite"].genetic_values.mean(),
+        Measure.MEAN.of("eyt"): stages["elite"].genetic_values.mean(),
         **_advanced_trial_statistics(stages["advanced"]),
-        **{f"{prefix}_accuracy": accuracy.get(name, np.nan) for name, prefix in _PREFIXES.items()},
+        **{Measure.ACCURACY.of(short): accuracy.get(name, np.nan) for name, short in WHEAT_PREFIXES.items()},
     }
 
 
@@ -49,16 +47,16 @@ class SchemeStatistics:
     """Of any programme, one year after another."""
 
     def __init__(self) -> None:
-        self._pedigree: Pedigree | None = None  # the year before's
+        self._known: Variances | None = None  # of the year before's pedigree
 
     def __call__(self, season: Season) -> dict[str, float]:
         statistics, inbreeding = dict[str, float](), self._inbreeding(season.stages)
         for stage, population in season.stages.items():
             statistics |= _value_statistics(stage, population) | _diversity_statistics(stage, population)
-            statistics[f"{stage}_inbreeding"] = inbreeding[stage]
+            statistics[Measure.INBREEDING.of(stage)] = inbreeding[stage]
             statistics |= _heterosis(stage, population) | _trial_statistics(stage, population)
             if stage in season.rankings:
-                statistics[f"{stage}_accuracy"] = _correlation(*season.rankings[stage])
+                statistics[Measure.ACCURACY.of(stage)] = _correlation(*season.rankings[stage])
         return statistics
 
     def _inbreeding(self, stages: Stages) -> dict[str, float]:
@@ -69,11 +67,10 @@ class SchemeStatistics:
         }
         if outbred:
             everyone = Individuals.joined(list(outbred.values()))
-            known = self._pedigree.findings if self._pedigree else None
-            self._pedigree = Pedigree(everyone.with_ancestors(), everyone.rows["id"], known)
-            inbreeding, start = self._pedigree.inbreeding, 0
-            for name, individuals in outbred.items():
-                means[name] = _mean(inbreeding[start : (start := start + len(individuals.rows))])
+            pedigree = Pedigree(everyone.with_ancestors(), everyone.rows["id"], self._known)
+            self._known = pedigree.variances
+            ends = list(accumulate(len(individuals.rows) for individuals in outbred.values()))
+            means.update(zip(outbred, map(_mean, np.split(pedigree.inbreeding, ends[:-1])), strict=True))
         return means
 
 
@@ -95,47 +92,48 @@ def own_statistics(
     return statistics
 
 
-def _suffix(population: Population, trait: Trait) -> str:
-    return "" if trait.name == population.trait.name else f"_{trait.name}"
+def _unless_first(trait: Trait, population: Population) -> str | None:
+    return None if trait.name == population.trait.name else trait.name
 
 
 def _value_statistics(stage: str, population: Population) -> dict[str, float]:
     statistics: dict[str, float] = {}
     for trait in population.traits:
-        values, suffix = population.values(trait), _suffix(population, trait)
-        statistics |= {f"{stage}_mean_g{suffix}": _mean(values), f"{stage}_var_g{suffix}": _variance(values)}
+        values, name = population.values(trait), _unless_first(trait, population)
+        statistics[Measure.MEAN.of(stage, name)] = _mean(values)
+        statistics[Measure.VARIANCE.of(stage, name)] = _variance(values)
     return statistics
 
 
 def _diversity_statistics(stage: str, population: Population) -> dict[str, float]:
     qtl = population.genotypes("qtl")
     return {
-        f"{stage}_het": _mean(qtl.heterozygosity),
-        f"{stage}_exp_het": _mean(qtl.expected_heterozygosity),
-        f"{stage}_seg_qtl": int(np.count_nonzero(qtl.expected_heterozygosity)),
-        f"{stage}_genic_var": population.trait.genic_variance(qtl),
+        Measure.HETEROZYGOSITY.of(stage): _mean(qtl.heterozygosity),
+        Measure.EXPECTED_HETEROZYGOSITY.of(stage): _mean(qtl.expected_heterozygosity),
+        Measure.SEGREGATING_QTL.of(stage): int(np.count_nonzero(qtl.expected_heterozygosity)),
+        Measure.GENIC_VARIANCE.of(stage): population.trait.genic_variance(qtl),
     }
 
 
 def _heterosis(stage: str, population: Population) -> dict[str, float]:
     """Over the mean of the parents, for a trait that can have any."""
-    return {
-        f"{stage}_heterosis{_suffix(population, trait)}": _mean(population.values(trait) - midparents)
-        for trait in population.traits
-        if trait.has_dominance and (midparents := population.midparent_values(trait)) is not None
-    }
+    statistics = {}
+    for trait in population.traits:
+        if trait.has_dominance and (midparents := population.midparent_values(trait)) is not None:
+            column = Measure.HETEROSIS.of(stage, _unless_first(trait, population))
+            statistics[column] = _mean(population.values(trait) - midparents)
+    return statistics
 
 
 def _trial_statistics(stage: str, population: Population) -> dict[str, float]:
     statistics = {}
     for trait in population.measured_traits:
         if population.has_phenotypes(trait.name):
-            values, suffix = population.values(trait), _suffix(population, trait)
-            statistics[f"{stage}_cor_y_g{suffix}"] = _correlation(
-                population.phenotypes_of(trait.name), values
-            )
+            values, name = population.values(trait), _unless_first(trait, population)
+            phenotypes = population.phenotypes_of(trait.name)
+            statistics[Measure.PHENOTYPE_CORRELATION.of(stage, name)] = _correlation(phenotypes, values)
             if trait not in population.traits:
-                statistics[f"{stage}_mean_testcross{suffix}"] = _mean(values)
+                statistics[Measure.TESTCROSS_MEAN.of(stage, name)] = _mean(values)
     return statistics
 
 
@@ -160,9 +158,9 @@ def _advanced_trial_statistics(lines: Population) -> dict[str, float]:
     }
 
 
+# The next three are compiled, because NumPy spends longer on such a call than on its sum.
 @kernel
 def _mean(values: Floats) -> float:
-    """These three are compiled, because NumPy spends longer on such a call than on its sum."""
     return values.mean()
 
 

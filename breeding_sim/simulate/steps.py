@@ -13,40 +13,19 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     SerializeAsAny,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
     model_validator,
 )
 
 from breeding_sim.data.options import GxE
 from breeding_sim.errors import did_you_mean
 from breeding_sim.settings import Settings
+from breeding_sim.simulate.key_types import MOST_INDIVIDUALS, Count, Names, one_of
 
 FOUNDERS = "founders"
 PHENOTYPE, RANDOM, TRUTH = "phenotype", "random", "true"  # criteria, beside traits and models
-MOST_INDIVIDUALS = 1_000_000  # of one step in one year
 
-Count = Annotated[int, Field(ge=1, le=MOST_INDIVIDUALS, strict=True)]
-AtLeastTwo = Annotated[int, Field(ge=2)]
 Percentage = Annotated[str, Field(pattern=r"^(100|\d{1,2}(\.\d+)?) ?%$")]
 Sex = Literal["F", "M"]
-
-
-def one_of(forms: str) -> WrapValidator:
-    """For a key of several forms, of which pydantic would report each one's objection."""
-
-    def validated(stated: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return validate(stated)
-        except ValidationError:
-            raise ValueError(f"must be {forms}") from None
-
-    return WrapValidator(validated)
-
-
-def _listed(stated: Any) -> Any:
-    return [stated] if isinstance(stated, str) else stated
 
 
 def _checked_name(name: str) -> str:
@@ -56,9 +35,6 @@ def _checked_name(name: str) -> str:
     return name
 
 
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str]), Field(min_length=1)
-]
 StepName = Annotated[str, AfterValidator(_checked_name)]
 
 

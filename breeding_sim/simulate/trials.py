@@ -18,6 +18,7 @@ from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.history import History
+from breeding_sim.simulate.individuals import numbered
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.recorded import Recorded
 from breeding_sim.simulate.season import Season
@@ -129,19 +130,17 @@ def trial_entries(
         for trait, size in product(settings.traits or [whole.trait.name], settings.lines or (None,)):
             places = np.sort(order[:size])
             lines, number = whole[places], whole.trait_number(trait)
-            # Padded, so that a trial that is saved and loaded again keeps the order of its truth.
-            ids = [f"year{year}-line{place + 1:0{len(str(len(whole)))}}" for place in places]
+            ids = numbered(f"year{year}-line", places + 1, highest=len(whole))
             if settings.records:
                 training = history.as_of(year, settings.training, settings.record_years)
                 if not training.size:
                     raise InputError(f"trials.records: there are none by year {year}. Analyse a later year.")
-                index = {trait: 1.0} | {
-                    one: 0.0 for one in settings.traits or () if settings.together and one != trait
-                }
+                beside = (settings.traits or ()) if settings.together else ()
+                index = {trait: 1.0} | {other: 0.0 for other in beside if other != trait}
                 individuals, recorded = training.recorded(index, lines, settings)
                 measured = (training.testcross or lines).traits[number]
-                others = range(1, len(individuals) - len(lines) + 1)
-                ids += [f"year{year}-trained{place:0{len(str(len(others)))}}" for place in others]
+                others = len(individuals) - len(lines)
+                ids += numbered(f"year{year}-trained", range(1, others + 1), highest=others)
             else:
                 individuals, recorded = lines, _own_records(lines, trait, named)
                 measured = lines.measured_traits[number]

@@ -14,9 +14,9 @@ from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
 from breeding_sim.publishing import publishing
 from breeding_sim.seeds import Streams, named_streams, random_stream
-from breeding_sim.simulate.base_population import Bank, draw_founders
+from breeding_sim.simulate.base_population import Bank, Founders, draw_founders
 from breeding_sim.simulate.founder_panel import FounderPanel
-from breeding_sim.simulate.founders import SimulatedBank
+from breeding_sim.simulate.founders import Chromosome, SimulatedBank
 from breeding_sim.simulate.generators import Generator, generated_seasons
 from breeding_sim.simulate.individuals import Individuals
 from breeding_sim.simulate.pedigree import Pedigree
@@ -25,14 +25,28 @@ from breeding_sim.simulate.population_settings import FounderFiles
 from breeding_sim.simulate.rehearsal import within_budget
 from breeding_sim.simulate.runner import history_for, seasons
 from breeding_sim.simulate.scheme import models_of
-from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.selection import Selector
 from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.statistics import SchemeStatistics, Statistic, own_statistics, wheat_statistics
 from breeding_sim.simulate.trials import Trial, analysed_trials
 from breeding_sim.simulate.wheat_stages import SELECTIONS
+from breeding_sim.simulate.year_columns import COST
+from breeding_sim.spreadsheet import write_csv
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
+_WARM_UP = {
+    "founders": {"lines": 4},
+    "genome": {"chromosomes": 1, "qtl_per_chromosome": 2, "markers_per_chromosome": 2, "interference": 2},
+    "trait": {"dominance_variance": 1, "epistatic_variance": 1},
+    "years": 1,
+    "scheme": {
+        "f1": {"cross": "founders", "crosses": 2},
+        "f2": {"self_pollinate": "f1", "progeny": 10},
+        "field": {"trial": "f2"},
+        "next": {"cross": "field", "crosses": 1, "inbreeding_rate": 0.5},
+    },
+    "trials": {"years": []},
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +61,7 @@ class ProgrammeRun(Displayed):
         from breeding_sim.simulate.export import write_records, write_trial
 
         with publishing(Path(out), "programme") as staging:
-            self.years.to_csv(staging / "years.csv", index=False)
+            write_csv(self.years, staging / "years.csv")
             if self.records is not None and self.pedigree is not None:
                 write_records(self.records, self.pedigree, staging)
             for trial in self.trials:
@@ -100,18 +114,24 @@ def run_programme(
         if scheme
         else seasons(settings, founders, stream, selectors, history)
     )
-    describe = SchemeStatistics() if scheme or settings.scheme else wheat_statistics
+    statistics_of = SchemeStatistics() if scheme or settings.scheme else wheat_statistics
     rows, trials, members = [], list[Trial](), [founders.population.individuals]
     for season in course:
-        row = {"year": season.year, **describe(season)}
+        row = {"year": season.year, **statistics_of(season)}
         if settings.has_costs and not scheme:
-            row["cost"] = sum(season.costs.values())
+            row[COST] = sum(season.costs.values())
         rows.append(row | own_statistics(statistics, season.stages, row))
         if season.year in settings.trials.years:
             trials += analysed_trials(settings.trials, season, history, stream("sample", season.year))
-        members += [stage.individuals for stage in season.stages.values() if keep_records]
+        if keep_records:
+            members += [stage.individuals for stage in season.stages.values()]
     kept = (history.table, _pedigree(members, founders)) if keep_records else ()
     return ProgrammeRun(pd.DataFrame(rows), tuple(trials), *kept)
+
+
+def warm_up() -> None:
+    """Fill numba's cache by breeding a few tiny plants, which calls every kernel."""
+    run_programme(_WARM_UP, [Chromosome(np.eye(4, dtype=np.bool_), np.arange(4) / 4, base_pairs=100)])
 
 
 def programme_stream(seed: int, replicate: int) -> np.random.Generator:

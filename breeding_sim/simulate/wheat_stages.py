@@ -7,16 +7,11 @@ from typing import Any, Self
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from breeding_sim.settings import Settings
+from breeding_sim.simulate.key_types import AtLeastTwo, at_most
 from breeding_sim.simulate.scheme import Changes, Scheme, changed
-from breeding_sim.simulate.steps import AtLeastTwo
 
 YIELD_TRIALS = ("preliminary", "advanced", "elite")
 SELECTIONS = (*YIELD_TRIALS, "parents")  # who enters each trial, and who is crossed
-
-
-def at_most(key: str, wanted: int, available: int, what: str) -> None:
-    if wanted > available:
-        raise ValueError(f"{key} asks for {wanted}, but there are only {available} {what}")
 
 
 class PreliminaryTrial(Settings):
@@ -74,9 +69,8 @@ class StageSettings(Settings):
         at_most("preliminary.lines", self.preliminary.lines, sizes["f3"], "F3 lines")
         at_most("advanced.lines", self.advanced.lines, self.preliminary.lines, "preliminary.lines")
         at_most("elite.lines", self.elite.lines, self.advanced.lines, "advanced.lines")
-        at_most(
-            "parents", self.parents, sum(map(sizes.__getitem__, YIELD_TRIALS)), "lines in the three trials"
-        )
+        in_trials = sum(sizes[stage] for stage in YIELD_TRIALS)
+        at_most("parents", self.parents, in_trials, "lines in the three trials")
         at_most("crosses", self.crosses, comb(self.parents, 2), "pairs of parents")
         return self
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,13 @@ from numpy.typing import NDArray
 from breeding_sim.arrays import Integers
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import named_streams
+from breeding_sim.simulate.base_population import Founders
 from breeding_sim.simulate.founders import Chromosome
 from breeding_sim.simulate.genome import Genome, Loci
 from breeding_sim.simulate.genotypes import PackedGenotypes, unpack
+from breeding_sim.simulate.individuals import numbered
 from breeding_sim.simulate.population import Population
 from breeding_sim.simulate.runner import history_for, seasons
-from breeding_sim.simulate.season import Founders
 from breeding_sim.simulate.trait import Trait
 from breeding_sim.simulate.verbs import pool
 from breeding_sim.simulate.wild_settings import Metapopulation
@@ -41,11 +43,7 @@ def simulate_metapopulation(
     years = seasons(programme, founders, stream, {}, history_for(programme, whole=False))
     alive = pool(*deque((season.stages["adults"] for season in years), maxlen=settings.sampled_years))
     caught = alive[np.sort(stream("caught").choice(len(alive), settings.individuals, replace=False))]
-
-    def names(ids: Integers) -> list[str]:
-        """Padded, so that the order of hatching is also the order of the text."""
-        return [f"w{number:0{len(str(caught.genome.ids.last))}}" for number in ids]
-
+    names = partial(numbered, "w", highest=caught.genome.ids.last)
     histories = {
         "id": names(caught.ids),
         "sex": caught.sexes,

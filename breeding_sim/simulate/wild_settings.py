@@ -6,9 +6,9 @@ from typing import Annotated, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from breeding_sim.settings import Settings
+from breeding_sim.simulate.key_types import MOST_INDIVIDUALS, AtLeastTwo
 from breeding_sim.simulate.population_settings import FounderSettings
 from breeding_sim.simulate.settings import Programme
-from breeding_sim.simulate.steps import MOST_INDIVIDUALS, AtLeastTwo
 
 MAX_CALLS = 2 * 10**9  # individuals × markers, held at a byte each
 

@@ -8,15 +8,16 @@ import pandas as pd
 from breeding_sim.arrays import Floats
 from breeding_sim.data.markers import Markers
 from breeding_sim.errors import InputError
+from breeding_sim.simulate.individuals import FEMALE, MALE
 from breeding_sim.simulate.wild_settings import WildTrait
 
-CLASS_VARIANCES = np.array([0, 1e-4, 1e-3, 1e-2])
+_CLASS_VARIANCES = np.array([0, 1e-4, 1e-3, 1e-2])
 _YEARS_BETWEEN_RECORDS = 0.7  # on average; an individual can be caught twice in a year
 
 
 def draw_marker_effects(trait: WildTrait, count: int, rng: np.random.Generator) -> Floats:
     """Before they are scaled to the trait's additive variance."""
-    return rng.normal(0, np.sqrt(rng.choice(CLASS_VARIANCES, count, p=trait.marker_shares)))
+    return rng.normal(0, np.sqrt(rng.choice(_CLASS_VARIANCES, count, p=trait.marker_shares)))
 
 
 def draw_breeding_values(trait: WildTrait, markers: Markers, rng: np.random.Generator) -> Floats:
@@ -34,7 +35,7 @@ def draw_breeding_values(trait: WildTrait, markers: Markers, rng: np.random.Gene
 def random_histories(ids: Sequence[str], islands: int, years: int, rng: np.random.Generator) -> pd.DataFrame:
     """For individuals of whom only the genotypes are known. Nothing here depends on their genes."""
     columns = {
-        "sex": rng.choice(["F", "M"], len(ids)),
+        "sex": rng.choice([FEMALE, MALE], len(ids)),
         "island": rng.integers(1, islands + 1, len(ids)),
         "hatched": rng.integers(1, years + 1, len(ids)),
     }
@@ -60,7 +61,7 @@ def draw_records(
 
     return records.assign(
         value=records["breeding_value"]
-        + trait.sex_effect * (records["sex"] == "M")
+        + trait.sex_effect * (records["sex"] == MALE)
         + trait.age_effect * age
         + shared(individual, trait.individual_variance)
         + shared(records["island"], trait.island_variance)

@@ -58,18 +58,19 @@ print(twice(2), len(twice.stats.cache_hits))
 def test_a_programme_compiles_nothing_after_warming_up():
     code = """
 import numpy as np
-from simulate import plain
+from simulate import small
+from breeding_sim.data import pedigree as of_datasets
 from breeding_sim.simulate import genotypes, individuals, meiosis, pedigree, selfing, statistics
-from breeding_sim.simulate import warm_up, wheat
+from breeding_sim.simulate import wheat
 
 def signatures():
-    modules = (genotypes, individuals, meiosis, pedigree, selfing, statistics)
+    modules = (genotypes, individuals, meiosis, of_datasets, pedigree, selfing, statistics)
     return sum(len(getattr(value, "signatures", ())) for module in modules for value in vars(module).values())
 
-warm_up.warm_up()
+wheat.warm_up()
 before, rng = signatures(), np.random.default_rng(1)
-wheat.run_programme(plain.small_programme(), plain.random_bank(rng), rng)
-wheat.run_programme(plain.scheme_settings(plain.LINES), plain.random_bank(rng), rng)
+wheat.run_programme(small.programme(), small.random_bank(rng), rng)
+wheat.run_programme(small.scheme_settings(small.LINES), small.random_bank(rng), rng)
 print(before > 0, signatures() - before)
 """
     assert python(code, PYTHONPATH=str(Path(__file__).parents[1])) == "True 0\n"

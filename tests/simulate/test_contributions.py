@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
-from simulate import plain
+from simulate import small
 
 from breeding_sim import simulate as sim
 from breeding_sim.errors import InputError
@@ -12,7 +12,7 @@ from breeding_sim.errors import InputError
 
 def related(rng, sexes):
     """Two generations of sibs, and clones, which make the relationships singular."""
-    herd = plain.random_population(rng)[0]
+    herd = small.random_population(rng)[0]
     herd = sim.assign_sexes(herd, males=3) if sexes else herd
     for _ in range(2):
         herd = sim.cross(herd, crosses=5, progeny=3, rng=rng)
@@ -78,7 +78,7 @@ def test_matings_follow_the_contributions_without_selfing(seed, sexes, crosses):
 
 def test_inbreeding_rises_at_the_target_rate():
     rng = np.random.default_rng(1)
-    herd, remaining = sim.assign_sexes(plain.random_population(rng, individuals=60)[0], males=30), []
+    herd, remaining = sim.assign_sexes(small.random_population(rng, individuals=60)[0], males=30), []
     for _ in range(8):
         shares = sim.optimal_contributions(herd, inbreeding_rate=0.03, on=herd.genetic_values)
         herd = sim.cross_contributions(herd, shares, crosses=150, progeny=2, rng=rng)

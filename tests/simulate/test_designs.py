@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
+from simulate import plain, small
 
 from breeding_sim import simulate as sim
 from breeding_sim.errors import InputError
@@ -41,7 +41,7 @@ def test_every_design_passes_on_the_genes_of_the_parents_that_it_names(inbreds, 
 @given(st.sets(st.integers(0, 5), min_size=2), st.sets(st.integers(0, 5), min_size=1))
 def test_two_populations_allow_each_pair_of_different_parents_once(first, second):
     rng = np.random.default_rng(0)
-    parents = plain.random_population(rng)[0]
+    parents = small.random_population(rng)[0]
     mothers, fathers = parents[rng.permutation([*first])], parents[rng.permutation([*second])]
     pairs = sorted({tuple(sorted(pair)) for pair in product(mothers.ids, fathers.ids) if pair[0] != pair[1]})
     progeny = sim.cross(mothers, fathers, crosses=len(pairs), progeny=1, rng=rng)
@@ -62,6 +62,18 @@ def test_nested_and_factorial_designs(parents, rng):
     assert (nested.mothers.tolist(), sorted(nested.fathers)) == ([1, 2, 3, 4], [5, 5, 6, 6])
     factorial = sim.cross_factorial(parents[:2], parents[3:], progeny=1, rng=rng)
     assert matings(factorial) == list(product([1, 2], [4, 5, 6]))
+
+
+@given(st.integers(1, 6), st.integers(1, 6), st.sampled_from([1, 2, 3]))
+def test_every_parent_of_a_factorial_has_both_sexes_equally(dams, sires, progeny):
+    rng = np.random.default_rng(1)
+    herd = sim.assign_sexes(small.random_population(rng, dams + sires)[0], males=sires)
+    born = sim.cross_factorial(herd.females, herd.males, progeny=progeny, rng=rng)
+    excess = pd.Series(np.where(born.sexes == "F", 1, -1))
+    assert all(
+        excess.groupby(parent).sum().abs().max() <= 1
+        for parent in (born.mothers, born.fathers, born.generations)
+    )
 
 
 def test_clones_are_new_individuals_with_the_same_genes(parents, rng):
@@ -95,7 +107,7 @@ def test_a_testcross_gives_each_line_the_mean_of_its_hybrids(inbreds, rng):
 @given(st.integers(0, 10_000))
 def test_the_testcross_of_outbred_parents_is_the_mean_over_their_gametes(seed):
     rng = np.random.default_rng(seed)
-    parents, alleles = plain.random_population(rng, individuals=3, qtl=4)
+    parents, alleles = small.random_population(rng, individuals=3, qtl=4)
     gametes = [[own[list(strands), range(4)] for strands in np.ndindex(2, 2, 2, 2)] for own in alleles["qtl"]]
     seeds = np.array([one + other for one in gametes[0] for other in gametes[1] + gametes[2]])
     tested = sim.phenotype_testcrosses(parents[:1], parents[1:], residual_variance=0, rng=rng)
@@ -105,7 +117,7 @@ def test_the_testcross_of_outbred_parents_is_the_mean_over_their_gametes(seed):
 @given(st.integers(0, 10_000))
 def test_selection_by_family_and_sex_agrees_with_pandas(seed):
     rng = np.random.default_rng(seed)
-    parents = sim.assign_sexes(plain.random_population(rng)[0], males=3)
+    parents = sim.assign_sexes(small.random_population(rng)[0], males=3)
     herd = sim.cross(parents, crosses=5, progeny=6, rng=rng)[rng.permutation(30)[:27]]
     herd = sim.phenotype(herd, residual_variance=1, rng=rng)
     table = pd.DataFrame({"y": herd.phenotypes, "family": herd.families, "sex": herd.sexes}, index=herd.ids)

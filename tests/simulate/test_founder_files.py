@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from bed_reader import to_bed
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
+from simulate import small
 
 from breeding_sim.data.readers import genetic_map
 from breeding_sim.errors import InputError
@@ -240,7 +240,7 @@ def test_recombination_follows_the_map_to_the_ends_of_each_chromosome():
 
 
 def programme(**changes):
-    return plain.small_programme(
+    return small.programme(
         **{"founders": {"genotypes": "lines.csv", "map": "map.csv"}, "genome": GENOME} | changes
     )
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from simulate import plain
+from simulate import small
 
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.base_population import draw_founders
@@ -45,7 +45,7 @@ def test_founders_are_inbred_shuffles_of_only_the_chromosomes_drawn():
             read.append(index)
             return super().__getitem__(index)
 
-    bank = plain.random_bank(rng, chromosomes=20)
+    bank = small.random_bank(rng, chromosomes=20)
     founders = draw_founders(GENOME, TraitSettings(), WatchedBank(bank), rng)
     assert len(read) == len(set(read)) == 3
     assert not set(founders.genome.qtl.morgans) & set(founders.genome.markers.morgans)
@@ -69,4 +69,4 @@ def test_founders_are_inbred_shuffles_of_only_the_chromosomes_drawn():
 def test_too_small_a_bank_is_refused(bank, message):
     rng = np.random.default_rng(4)
     with pytest.raises(InputError, match=message):
-        draw_founders(GENOME, TraitSettings(), plain.random_bank(rng, **bank), rng)
+        draw_founders(GENOME, TraitSettings(), small.random_bank(rng, **bank), rng)

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
+from simulate import plain, small
 
 from breeding_sim.simulate.genotypes import PackedGenotypes, pack, unpack
 
@@ -13,7 +13,7 @@ around_a_word = st.sampled_from([1, 2, 7, 63, 64, 65, 128, 150])
 def test_packed_sums_and_counts_match_the_plain_ones(individuals, loci, seed):
     rng = np.random.default_rng(seed)
     alleles = rng.random((individuals, 2, loci)) < rng.beta(0.3, 0.3, loci)
-    dosages, trait = alleles.sum(axis=1), plain.random_trait(loci, rng)
+    dosages, trait = alleles.sum(axis=1), small.random_trait(loci, rng)
     genotypes = PackedGenotypes.from_haplotypes(pack(alleles), loci)
 
     assert_array_equal(unpack(pack(alleles), loci), alleles)

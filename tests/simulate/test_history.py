@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
+from simulate import small
 
 from breeding_sim import simulate as sim
 from breeding_sim.errors import InputError
@@ -79,6 +79,6 @@ def test_impossible_histories_are_refused(f1, rng):
     history = sim.History()
     history.add(grown(f1, rng), year=1, stage="f1")
     with pytest.raises(InputError, match="one set of founders"):
-        history.add(grown(plain.random_population(rng)[0], rng), year=1, stage="f1")
+        history.add(grown(small.random_population(rng)[0], rng), year=1, stage="f1")
     with pytest.raises(InputError, match="longer than the 2"):
         sim.History(years=2).window(3)

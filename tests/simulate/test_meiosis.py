@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from simulate import plain
+from simulate import small
 
 from breeding_sim.simulate.genome import Genome
 from breeding_sim.simulate.population import Population
@@ -13,9 +13,9 @@ DISTANCES = np.array([0.05, 0.2, 0.5, 1.0])
 
 def strands(morgans, boundaries, interference):
     rng = np.random.default_rng(1)
-    loci = plain.loci_at(morgans, boundaries)
+    loci = small.loci_at(morgans, boundaries)
     alleles = np.array([[[0] * len(loci), [1] * len(loci)]])
-    genome, trait = Genome(np.array(boundaries), loci, loci, interference), plain.random_trait(len(loci), rng)
+    genome, trait = Genome(np.array(boundaries), loci, loci, interference), small.random_trait(len(loci), rng)
     f1 = Population.from_alleles(genome, trait, qtl=alleles, markers=alleles)
     return doubled_haploids(f1, progeny=GAMETES, rng=rng).dosages("markers") // 2
 
@@ -29,10 +29,6 @@ def gamma_map_function(distance, shape):
     """Mather's formula, (1 − P(no chiasma))/2, which is Haldane's function at shape 1."""
     survival = [stats.gamma.sf(distance, k, scale=0.5 / shape) for k in (shape + 1, shape)]
     return (1 - survival[0] + 2 * distance * survival[1]) / 2
-
-
-def test_the_map_function_is_haldanes_without_interference():
-    assert gamma_map_function(DISTANCES, 1) == pytest.approx((1 - np.exp(-2 * DISTANCES)) / 2)
 
 
 @pytest.mark.parametrize("interference", [1.0, 2.6, 10.0])

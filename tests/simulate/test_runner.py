@@ -2,7 +2,7 @@
 
 import gc
 from functools import partial
-from itertools import pairwise
+from itertools import count, pairwise
 from statistics import NormalDist
 
 import numpy as np
@@ -11,30 +11,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
-from simulate.plain import LINES, scheme_seasons, scheme_settings
+from simulate import small
+from simulate.small import BANK, LINES, at_random, run_scheme, scheme_seasons
 
 from breeding_sim import simulate as sim
 from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.circumstances import Environments
 from breeding_sim.simulate.population import Cohort
-
-BANK = plain.random_bank(np.random.default_rng(0))
-
-
-def run(scheme=LINES, seed=1, keywords=None, **changes):
-    return sim.run_programme(
-        scheme_settings(scheme, **changes), BANK, np.random.default_rng(seed), **keywords or {}
-    )
-
-
-def watching(seen):
-    return sim.Selector(lambda data, rng: seen.append(data) or rng.random(len(data.ids)), ())
+from breeding_sim.simulate.year_columns import own_columns
 
 
 def test_a_pipeline_fills_year_by_year_and_the_list_of_parents_rolls():
     years = scheme_seasons(LINES)
-    assert [list(year.stages) for year in years[:4]] == [list(LINES)[:count] for count in (2, 3, 4, 5)]
+    assert [list(year.stages) for year in years[:4]] == [list(LINES)[:steps] for steps in (2, 3, 4, 5)]
     assert [len(stage) for stage in years[-1].stages.values()] == [12, 6, 30, 30, 4]
     assert years[3].stages["parents"].ids.tolist() == list(range(1, 13))
     for before, now in pairwise(years[3:]):
@@ -89,7 +78,7 @@ def test_a_model_keeps_the_last_years_of_a_trial_that_has_ended():
     seen, scheme = [], LINES | {"gs": {"model": "mine", "records": "pyt", "years": 2}}
     scheme["ayt"] = {"trial": "dh", "best": 4, "by": "gs"}
     scheme["pyt"] = LINES["pyt"] | {"start": {"trial": "founders"}}
-    scheme_seasons(scheme, {"mine": watching(seen)}, burn_in=4, after_burn_in={"pyt": None}, years=12)
+    scheme_seasons(scheme, {"mine": at_random(seen)}, burn_in=4, after_burn_in={"pyt": None}, years=12)
     assert [len(data.records) for data in seen] == [12, 42, *[60] * 9]
     assert seen[-1].records.fixed_names == ("intercept", "year 4 1")
 
@@ -115,7 +104,7 @@ def test_pooled_trials_are_compared_through_checks(testers):
         "both": {"select": ["one", "many"]},
     }
     trait = {"environment_variance": 100, "residual_variance": 1e-12}
-    years = run(scheme, trait=trait, founders={"lines": 12, "pools": 2, "split_generations": 1}).years
+    years = run_scheme(scheme, trait=trait, founders={"lines": 12, "pools": 2, "split_generations": 1}).years
     assert_allclose(years.both_cor_y_g, 1)
 
 
@@ -124,18 +113,6 @@ def test_a_trial_of_some_traits_leaves_the_others_phenotypes():
     first, second = scheme_seasons(scheme, other_traits={"fat": {}}, years=1)[0].stages.values()
     assert_allclose(second.phenotypes, first.phenotypes)
     assert second.plots.of_trait(1).replicates.tolist() == [2] * 12
-
-
-@given(st.integers(1, 6), st.integers(1, 6), st.sampled_from([1, 2, 3]))
-def test_every_parent_of_a_factorial_has_both_sexes_equally(dams, sires, progeny):
-    rng = np.random.default_rng(1)
-    herd = sim.assign_sexes(plain.random_population(rng, dams + sires)[0], males=sires)
-    born = sim.cross_factorial(herd.females, herd.males, progeny=progeny, rng=rng)
-    excess = pd.Series(np.where(born.sexes == "F", 1, -1))
-    assert all(
-        excess.groupby(parent).sum().abs().max() <= 1
-        for parent in (born.mothers, born.fathers, born.generations)
-    )
 
 
 def test_a_list_is_renewed_within_each_sex_and_pays_for_its_newcomers():
@@ -172,23 +149,23 @@ def test_a_filled_pipeline_has_every_stage_in_the_first_year():
 @given(st.permutations(list(LINES)))
 def test_the_order_of_writing_changes_nothing(order):
     usual, other = (
-        run(years=5).years,
-        run({name: LINES[name] for name in order}, years=5, trials={"stage": "pyt"}).years,
+        run_scheme(years=5).years,
+        run_scheme({name: LINES[name] for name in order}, years=5, trials={"stage": "pyt"}).years,
     )
     pd.testing.assert_frame_equal(usual, other[usual.columns], atol=1e-12)
 
 
 def test_the_wheat_programme_is_a_scheme_like_any_other():
-    wheat = plain.small_programme()
+    wheat = small.programme()
     written = {name: step.model_dump() for name, step in wheat.stages.scheme().items()}
     usual = sim.run_programme(wheat, BANK, np.random.default_rng(1)).years
-    years = run(written, fill_pipeline=True, trait=wheat.trait, years=8).years
+    years = run_scheme(written, fill_pipeline=True, trait=wheat.trait, years=8).years
     assert_allclose(years[["parents_mean_g", "advanced_var_g"]], usual[["parents_mean_g", "ayt_var_g"]])
 
 
 def test_scenarios_share_the_burn_in_and_then_steps_change_or_end():
     later = {"ayt": None, "pyt": {"replicates": 3}, "parents": {"renew": "last pyt", "best": 2}}
-    usual, other = run().years, run(burn_in=5, after_burn_in=later).years
+    usual, other = run_scheme().years, run_scheme(burn_in=5, after_burn_in=later).years
     pd.testing.assert_frame_equal(usual[:5], other[:5].dropna(axis="columns", how="all"), check_exact=True)
     assert other.ayt_mean_g[5:].isna().all()
     before, after = scheme_seasons(LINES, burn_in=5, after_burn_in=later)[4:6]
@@ -200,7 +177,7 @@ def test_a_model_is_trained_on_its_window_once_it_has_records():
     seen, model = [], {"model": "mine", "records": ["last pyt", "ayt"], "years": 2}
     scheme = LINES | {"gs": model, "parents": {"renew": "dh", "best": 3, "by": "gs", "start": "founders"}}
     scheme["f1"] = {"cross": "last parents", "crosses": 6}
-    years = scheme_seasons(scheme, {"mine": watching(seen)}, years=6)
+    years = scheme_seasons(scheme, {"mine": at_random(seen)}, years=6)
     assert len(seen) == 3  # the first records are those of year 3, which count from year 4
     trials = [
         years[year - 1].stages[stage] for year, stage in ((4, "pyt"), (5, "pyt"), (5, "ayt"), (6, "ayt"))
@@ -218,7 +195,7 @@ def test_two_steps_share_a_models_estimates():
         "ayt": {"trial": "last pyt", "best": 4, "by": "gs"},
         "parents": {"renew": "last pyt", "best": 4, "by": "gs", "start": "founders"},
     }
-    last = scheme_seasons(scheme, {"mine": watching(seen)}, years=4)[-1].stages
+    last = scheme_seasons(scheme, {"mine": at_random(seen)}, years=4)[-1].stages
     assert len(seen) == 1
     assert_array_equal(last["parents"].ids[-4:], last["ayt"].ids)
 
@@ -292,7 +269,7 @@ def test_residuals_have_each_traits_variance_and_their_correlation():
 
 def test_the_yearly_inbreeding_is_the_pedigrees_and_contributions_limit_it():
     seen = []
-    truncation = run(HERD, **TWO_TRAITS, years=12, keywords={"statistics": {"none": seen.append}}).years
+    truncation = run_scheme(HERD, **TWO_TRAITS, years=12, statistics={"none": seen.append}).years
     assert_allclose(
         truncation.young_inbreeding, [year["young"].pedigree().inbreeding.mean() for year in seen]
     )
@@ -301,7 +278,7 @@ def test_the_yearly_inbreeding_is_the_pedigrees_and_contributions_limit_it():
         "young": {"trial": "born", "start": {"trial": "founders"}},
     }
     assert (
-        run(limited, males=6, years=12).years.young_inbreeding.iloc[-1]
+        run_scheme(limited, males=6, years=12).years.young_inbreeding.iloc[-1]
         < 0.6 * truncation.young_inbreeding.iloc[-1]
     )
 
@@ -312,7 +289,7 @@ def test_heterosis_is_the_hybrids_lead_over_their_parents():
         "lines": {"select": "founders"},
     }
     founders = {"lines": 12, "pools": 2, "split_generations": 10}
-    [row] = run(scheme, founders=founders, trait={"dominance_mean": 1}, years=1).years.itertuples()
+    [row] = run_scheme(scheme, founders=founders, trait={"dominance_mean": 1}, years=1).years.itertuples()
     assert row.f1_heterosis == pytest.approx(row.f1_mean_g - row.lines_mean_g)
     assert row.f1_heterosis > 1
 
@@ -328,9 +305,7 @@ def test_testcrosses_are_judged_by_their_hybrids_and_their_testers_get_an_effect
         "best": {"select": "all", "best": 2, "by": "gs"},
     }
     trait = {"dominance_mean": 1, "residual_variance": 1e-12}
-    [row] = run(
-        scheme, trait=trait, years=1, keywords={"selectors": {"mine": watching(seen)}}
-    ).years.itertuples()
+    [row] = run_scheme(scheme, trait=trait, years=1, selectors={"mine": at_random(seen)}).years.itertuples()
     assert (row.all_cor_y_g, row.all_mean_testcross) == pytest.approx((1, row.hybrids_mean_g))
     assert seen[0].records.fixed.sum(axis=0).tolist() == [24, 12]
 
@@ -353,84 +328,38 @@ def test_environments_share_their_years_and_their_locations_parts(shares, same_y
 def test_all_trials_of_a_year_and_location_meet_one_environment():
     scheme = {"a": {"trial": "founders", "locations": 2}, "b": {"trial": "founders"}}
     trait = {"environment_variance": 9, "residual_variance": 1e-20}
-    records = run(scheme, trait=trait, years=2, keywords={"keep_records": True}).records
+    records = run_scheme(scheme, trait=trait, years=2, keep_records=True).records
     means = records.groupby(["year", "location", "stage"]).value.mean()
     assert_allclose(means.xs("b", level="stage"), means.xs("a", level="stage").iloc[::2], atol=1e-8)
     assert means.round(6).nunique() == 4
 
 
-PRICES = {"cross": 30, "individual": 1, "doubled_haploid": 7, "plot": 20, "testcross": 5, "genotype": 3}
-
-
-def test_costs_count_what_is_made_grown_and_genotyped():
-    scheme = LINES | {
-        "pyt": {"trial": "last dh", "cost_each": 2},
-        "gs": {"model": "mine", "records": "last pyt"},
-        "ayt": {
-            "trial": "last pyt",
-            "best": 4,
-            "by": "gs",
-            "replicates": 2,
-            "locations": 3,
-            "testers": "founders",
-        },
-    }
-    years = run(scheme, costs=PRICES, keywords={"selectors": {"mine": watching([])}}).years
-    parts = [6 * 31, 30 * 7, 30 * 2, 30 * 3 + 4 * 12 * (5 + 6 * 20)]
-    assert years.cost.tolist() == [*np.cumsum(parts), *[sum(parts)] * 4]
-
-
-def test_a_clone_needs_no_genotyping_of_its_own():
-    scheme = {
-        "copies": {"clone": "founders", "progeny": 2},
-        "field": {"trial": "copies"},
-        "gs": {"model": "mine", "records": "field"},
-        "best": {"select": "founders", "best": 2, "by": "gs"},
-    }
-    years = scheme_seasons(scheme, {"mine": watching([])}, costs={"genotype": 1}, years=2)
-    assert [year.costs["gs"] for year in years] == [12, 0]
-
-
-@settings(max_examples=10)
-@given(st.integers(1400, 20_000))
-def test_a_budget_buys_as_many_as_it_can(per_year):
-    budget = {"per_year": per_year, "adjust": "ayt.locations"}
-    years = run(costs=PRICES, budget=budget, burn_in=4, years=5).years
-    assert years.cost[3] == 6 * 31 + 30 * 27 + 320
-    assert per_year - 320 < years.cost[4] <= per_year
-
-
-def test_a_budget_moves_several_numbers_together():
-    budget = {"per_year": 1000, "adjust": ["pyt.locations", "ayt.locations"]}
-    assert run(costs={"plot": 1}, budget=budget, burn_in=4, years=5).years.cost[4] == 21 * (30 + 16)
-
-
 def test_a_schemes_traits_are_additive_unless_it_says_otherwise():
     seen, traits = [], {"trait": {"name": "milk"}, "other_traits": {"fat": {"dominance_mean": 1}}}
-    [trial] = run(**traits, keywords={"statistics": {"none": seen.append}}).trials
+    [trial] = run_scheme(**traits, statistics={"none": seen.append}).trials
     kinds = [(one.name, one.dominance.any(), one.epistatic.any()) for one in seen[0]["f1"].traits]
     assert (trial.trait, kinds) == ("milk", [("milk", False, False), ("fat", True, False)])
 
 
 def test_memory_does_not_grow_with_the_years():
-    counts = []
+    years = count(1)
 
     def cohorts(stages):
-        gc.collect(1)
-        counts.append(
-            len(stages) > 4
-            and len(counts) % 20 == 19
-            and sum(isinstance(one, Cohort) for one in gc.get_objects())
-        )
+        if next(years) % 20:
+            return None
+        gc.collect()
+        return sum(isinstance(one, Cohort) for one in gc.get_objects())
 
     scheme = LINES | {"gs": {"model": "mine", "records": "last pyt"}, "ayt": LINES["ayt"] | {"by": "gs"}}
-    run(
+    run = run_scheme(
         scheme,
         years=40,
         trials={"years": []},
-        keywords={"statistics": {"n": cohorts}, "selectors": {"mine": watching([])}},
+        statistics={"cohorts": cohorts},
+        selectors={"mine": at_random()},
     )
-    assert 0 < counts[39] <= counts[19]
+    halfway, at_the_end = run.years.cohorts.dropna()
+    assert 0 < at_the_end <= halfway
 
 
 def test_a_stage_is_predicted_from_other_trials_for_each_trait():
@@ -442,7 +371,7 @@ def test_a_stage_is_predicted_from_other_trials_for_each_trait():
         "years": [5],
     }
     seen = []
-    programme = run(HERD, **TWO_TRAITS, trials=trials, keywords={"statistics": {"none": seen.append}})
+    programme = run_scheme(HERD, **TWO_TRAITS, trials=trials, statistics={"none": seen.append})
     assert [(trial.name, trial.label) for trial in programme.trials] == [
         ("year5-yield", "born, yield"),
         ("year5-fat", "born, fat"),
@@ -463,7 +392,7 @@ def test_a_stage_is_predicted_from_other_trials_for_each_trait():
 
 def test_the_pedigree_and_all_records_are_saved(tmp_path):
     seen = []
-    run(years=5, keywords={"keep_records": True, "statistics": {"none": seen.append}}).save(tmp_path)
+    run_scheme(years=5, keep_records=True, statistics={"none": seen.append}).save(tmp_path)
     records, pedigree = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("records", "pedigree"))
     grown = [year[stage] for year in seen for stage in ("pyt", "ayt") if stage in year]
     assert_allclose(records.value, np.concatenate([trial.phenotypes for trial in grown]))
@@ -479,6 +408,15 @@ def test_own_statistics_become_columns():
         "best": lambda stages: stages["parents"].genetic_values.max(),
         "more": lambda stages: {"steps": len(stages)},
     }
-    years = run(keywords={"statistics": statistics}).years
+    years = run_scheme(statistics=statistics).years
     assert (years.best > years.parents_mean_g).all()
     assert years.steps.tolist() == [2, 3, 4, 5, 5, 5, 5, 5]
+
+
+def test_a_report_can_tell_own_statistics_from_every_built_in_column():
+    scheme = HERD | {"hybrids": {"trial": "young", "testers": "founders", "tester_count": 1}}
+    keys = TWO_TRAITS | {"other_traits": {"fat": {"dominance_mean": 1}}, "costs": {"plot": 1}, "years": 2}
+    statistics = {"young_count": lambda stages: 1}
+    wheat = sim.run_programme(small.programme(), BANK, np.random.default_rng(1), statistics=statistics)
+    for run in (wheat, run_scheme(scheme, statistics=statistics, **keys)):
+        assert own_columns(run.years.columns) == ["year", "young_count"]

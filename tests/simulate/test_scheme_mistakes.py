@@ -1,7 +1,7 @@
 """A mistake in a scheme is refused when the study is read, and the message names its step."""
 
 import pytest
-from simulate.plain import LINES, scheme_settings
+from simulate.small import LINES, scheme_settings
 
 from breeding_sim.errors import InputError
 from breeding_sim.study.spec.scenarios import scenarios_of

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
+from simulate import small
+from simulate.small import BANK
 
 from breeding_sim.data.genotypes import numbered_genotypes
 from breeding_sim.data.markers import select_markers
@@ -10,14 +11,11 @@ from breeding_sim.simulate.selection import Selector, select_on_model
 from breeding_sim.simulate.verbs import doubled_haploids, phenotype, pool, select, self_pollinate
 from breeding_sim.simulate.wheat import run_programme
 
-BANK = plain.random_bank(np.random.default_rng(0))
 SELECTIONS = ("parents", "preliminary", "advanced", "elite")
 
 
 def run(selectors, seed=1, **changes):
-    return run_programme(
-        plain.small_programme(**changes), BANK, np.random.default_rng(seed), selectors=selectors
-    )
+    return run_programme(small.programme(**changes), BANK, np.random.default_rng(seed), selectors=selectors)
 
 
 def watching(seen, matrices=()):
@@ -33,7 +31,7 @@ def gblup(dataset, rng):
 
 @pytest.fixture
 def lines(rng):
-    selfed = self_pollinate(plain.random_population(rng, individuals=2)[0], progeny=15, rng=rng)
+    selfed = self_pollinate(small.random_population(rng, individuals=2)[0], progeny=15, rng=rng)
     return pool(
         phenotype(selfed[:20], residual_variance=6, replicates=2, rng=rng),
         phenotype(selfed[20:], residual_variance=6, replicates=5, rng=rng),
@@ -120,4 +118,4 @@ def test_impossible_selectors_are_refused(request_, message):
 
 def test_a_model_needs_phenotypes(rng):
     with pytest.raises(InputError, match="no phenotypes"):
-        select_on_model(plain.random_population(rng)[0], 2, watching([]), rng=rng)
+        select_on_model(small.random_population(rng)[0], 2, watching([]), rng=rng)

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
-from simulate import plain
+from simulate import plain, small
+from simulate.small import BANK, GENOME
 
 from breeding_sim import simulate as sim
 from breeding_sim.errors import InputError
@@ -17,9 +18,6 @@ from breeding_sim.simulate.genotypes import PackedGenotypes, pack
 from breeding_sim.simulate.hybrid_settings import HybridDesign
 from breeding_sim.simulate.population_settings import EffectCorrelations, GeneticSettings, GenomeSettings
 from breeding_sim.simulate.trait import draw_traits
-
-BANK = plain.random_bank(np.random.default_rng(0))
-GENOME = {"chromosomes": 3, "qtl_per_chromosome": 40, "markers_per_chromosome": 50}
 
 
 @pytest.fixture
@@ -58,7 +56,7 @@ def test_two_traits_match_alphasimr_from_normal_draws_to_phenotypes(rng):
     draws = {kind: replaying(normals) for kind, normals in case["standard_normals"].items()}
     base = PackedGenotypes.from_haplotypes(pack(alleles[: case["founders"]]), 12)
     traits = draw_traits(settings, correlations, base, lambda kind: draws.get(kind, rng))
-    genome = plain.random_population(rng, qtl=12, markers=12)[0].genome
+    genome = small.random_population(rng, qtl=12, markers=12)[0].genome
     everyone = sim.Population.from_alleles(genome, traits, qtl=alleles, markers=alleles)
 
     def check(of_trait, expected):
@@ -135,7 +133,7 @@ def test_a_scheme_gets_the_other_traits_and_their_statistics(rng):
 
 
 def test_the_built_in_trials_of_a_year_share_its_environment(rng):
-    settings = plain.small_programme(trait={"environment_variance": 4, "residual_variance": 1e-20})
+    settings = small.programme(trait={"environment_variance": 4, "residual_variance": 1e-20})
     founders = sim.draw_founders(settings.genome, settings.trait, BANK, rng)
     values = {}
 
@@ -168,6 +166,6 @@ def test_impossible_traits_are_refused(settings, message):
 
 def test_settings_that_would_do_nothing_are_refused():
     with pytest.raises(InputError, match="programme of your own"):
-        plain.small_programme(other_traits={"protein": {}})
+        small.programme(other_traits={"protein": {}})
     with pytest.raises(InputError, match="no effect here"):
         HybridDesign.parse({"trait": {"gxe_variance": 1}}, origin="design")

@@ -4,26 +4,22 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
+from simulate import small
+from simulate.small import BANK, GENOME, at_random
 
 from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.base_population import draw_founders
-from breeding_sim.simulate.selection import Selector
 from breeding_sim.simulate.wheat import run_programme
-
-BANK = plain.random_bank(np.random.default_rng(0))
-GENOME = {"chromosomes": 3, "qtl_per_chromosome": 40, "markers_per_chromosome": 50}
-AT_RANDOM = Selector(lambda dataset, rng: rng.random(len(dataset.ids)), ())
 
 
 def founders(**changes):
-    settings = plain.small_programme(**changes)
+    settings = small.programme(**changes)
     return draw_founders(settings.genome, settings.trait, BANK, np.random.default_rng(1))
 
 
-def history(selectors=None, **changes):
+def seasons(selectors=None, **changes):
     streams = named_streams(np.random.default_rng(2))
-    return plain.seasons(plain.small_programme(**changes), founders(**changes), streams, selectors or {})
+    return small.seasons(small.programme(**changes), founders(**changes), streams, selectors or {})
 
 
 def residuals(season, stage):
@@ -33,8 +29,7 @@ def residuals(season, stage):
 def test_fewer_markers_are_a_subset_and_change_nothing_else():
     genomes = (GENOME, GENOME | {"markers_per_chromosome": 20})
     many, few = (
-        run_programme(plain.small_programme(genome=genome), BANK, np.random.default_rng(1))
-        for genome in genomes
+        run_programme(small.programme(genome=genome), BANK, np.random.default_rng(1)) for genome in genomes
     )
     of_markers = ["ayt_het", "ayt_exp_het", "ayt_snp_maf05"]
     pd.testing.assert_frame_equal(
@@ -66,7 +61,7 @@ def test_other_variances_scale_the_same_effects(dominance, epistasis):
 
 
 def test_another_residual_variance_scales_the_same_residuals():
-    for usual, noisy in zip(history(), history(trait={"residual_variance": 24}), strict=True):
+    for usual, noisy in zip(seasons(), seasons(trait={"residual_variance": 24}), strict=True):
         for stage in ("headrow", "preliminary", "advanced", "elite"):
             assert_allclose(residuals(noisy, stage), 2 * residuals(usual, stage), atol=1e-12)
 
@@ -74,14 +69,12 @@ def test_another_residual_variance_scales_the_same_residuals():
 @pytest.mark.parametrize("selection", ["parents", "preliminary", "advanced", "elite"])
 def test_selectors_leave_the_burn_in_alone_and_later_draws_aligned(selection):
     usual, other = (
-        run_programme(
-            plain.small_programme(burn_in=3), BANK, np.random.default_rng(1), selectors=selectors
-        ).years
-        for selectors in ({}, {selection: AT_RANDOM})
+        run_programme(small.programme(burn_in=3), BANK, np.random.default_rng(1), selectors=selectors).years
+        for selectors in ({}, {selection: at_random()})
     )
     pd.testing.assert_frame_equal(usual[:3], other[:3], check_exact=True)
     assert not usual[3:4].equals(other[3:4])
-    usual, other = history()[-1], history({selection: AT_RANDOM}, burn_in=3)[-1]
+    usual, other = seasons()[-1], seasons({selection: at_random()}, burn_in=3)[-1]
     assert_allclose(residuals(usual, "advanced"), residuals(other, "advanced"), atol=1e-12)
     assert_array_equal(*(season.stages["f3"].cohort.meioses.crossovers for season in (usual, other)))
 
@@ -89,7 +82,7 @@ def test_selectors_leave_the_burn_in_alone_and_later_draws_aligned(selection):
 def test_no_two_years_or_stages_share_their_draws():
     first = [
         residuals(season, stage)[0] / np.sqrt(season.stages[stage].plots.of_trait(0).residual_variances[0])
-        for season in history()
+        for season in seasons()
         for stage in ("headrow", "preliminary", "advanced", "elite")
     ]
     assert len(np.unique(np.round(first, 9))) == 32

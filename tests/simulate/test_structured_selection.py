@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
+from simulate import small
+from simulate.small import BANK
 from study_runs import run_jobs
 
 from breeding_sim import Dataset, simulate_programme
@@ -12,7 +13,6 @@ from breeding_sim import simulate as sim
 from breeding_sim.study.selectors import selector_for
 from breeding_sim.study.spec.study import Study
 
-BANK = plain.random_bank(np.random.default_rng(0))
 A_REML = {"A-REML": selector_for("A-REML", "additive")}
 
 
@@ -61,7 +61,7 @@ def test_pedigree_blup_is_the_dense_model_of_the_same_relationships(parents, rng
 
 
 def mean_accuracy(scheme, **settings):
-    years = plain.scheme_seasons(scheme, A_REML, years=6, **settings)
+    years = small.scheme_seasons(scheme, A_REML, years=6, **settings)
     return np.mean([np.corrcoef(*year.rankings["best"])[0, 1] for year in years])
 
 
@@ -106,7 +106,7 @@ def test_a_study_fits_traits_environments_and_fields_together(tmp_path):
     scheme = {"f1": {"cross": "founders", "crosses": 8}, "dh": {"doubled_haploids": "f1", "progeny": 4}}
     scheme["pyt"] = {"trial": "dh", "locations": 2, "field": {}}
     trials = {"records": "pyt", "traits": ["yield", "fat"], "together": True, "gxe": "common", "field": True}
-    source = plain.scheme_settings(
+    source = small.scheme_settings(
         scheme,
         years=1,
         trials=trials,

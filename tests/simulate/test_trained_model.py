@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize
-from simulate import plain
+from simulate import small
 
 from breeding_sim import simulate as sim
 from breeding_sim.data import limits
@@ -26,7 +26,7 @@ def history(f1, rng):
 
 def textbook_values(history, candidates, *, weighted, permanent):
     """Ridge regression on the markers, at the variances that a general optimiser finds for REML."""
-    individuals, recorded = history.recorded("yield")
+    individuals, recorded = history.recorded({"yield": 1})
     records = recorded.records()
     codes = individuals.dosages("markers")[records.individual] - 1.0
     fixed, response = records.fixed, records.response
@@ -89,11 +89,11 @@ def test_a_linear_selector_is_trained_once_on_the_recorded_lines_alone(f1, histo
         assert_allclose(values, candidates.dosages("markers")[:, column] - dataset.markers.mean_dosage[0])
     assert len(dataset.ids) == 60
     with pytest.raises(InputError, match="same founders"):
-        model.values(plain.random_population(rng)[0], rng=rng)
+        model.values(small.random_population(rng)[0], rng=rng)
 
 
 def test_past_the_limit_only_methods_without_matrices_select(f1, history, monkeypatch, rng):
-    lines, failures = sim.phenotype(history.recorded("yield")[0], residual_variance=1, rng=rng), []
+    lines, failures = sim.phenotype(history.recorded({"yield": 1})[0], residual_variance=1, rng=rng), []
     exact = sim.model_values(lines, selector_for("A-REML"), rng=rng)
     monkeypatch.setattr(limits, "MAX_INDIVIDUALS", 50)
     assert np.corrcoef(sim.model_values(lines, selector_for("A-REML"), rng=rng), exact)[0, 1] > 0.99

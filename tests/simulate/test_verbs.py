@@ -1,11 +1,9 @@
-from itertools import combinations
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
+from simulate import plain, small
 
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.genotypes import unpack
@@ -20,7 +18,7 @@ def assert_values_match_dosages(population):
 @given(st.integers(0, 10_000), st.sampled_from([1, 2, 63, 64, 65, 128]), st.sampled_from([1.0, 2.6]))
 def test_three_generations_inherit_what_the_plain_twin_inherits(seed, loci, interference):
     rng = np.random.default_rng(seed)
-    founders, alleles = plain.random_population(rng, qtl=loci, markers=66, interference=interference)
+    founders, alleles = small.random_population(rng, qtl=loci, markers=66, interference=interference)
     f1 = cross(founders, crosses=2, progeny=2, rng=rng)
     f2 = self_pollinate(f1, progeny=1, rng=rng)
     inbred = doubled_haploids(f2, progeny=2, rng=rng)
@@ -38,7 +36,7 @@ def test_three_generations_inherit_what_the_plain_twin_inherits(seed, loci, inte
 @given(seed=st.integers(0, 10_000), loci=st.sampled_from([1, 2, 5, 63, 64, 65, 128, 300]))
 def test_values_from_crossovers_equal_values_from_genotypes(verb, sibs, seed, loci):
     rng = np.random.default_rng(seed)
-    assert_values_match_dosages(verb(plain.random_population(rng, qtl=loci)[0], progeny=sibs, rng=rng))
+    assert_values_match_dosages(verb(small.random_population(rng, qtl=loci)[0], progeny=sibs, rng=rng))
 
 
 def test_values_hold_across_batches_and_for_inbred_and_fully_heterozygous_parents(parents, rng):
@@ -48,7 +46,7 @@ def test_values_hold_across_batches_and_for_inbred_and_fully_heterozygous_parent
     assert_values_match_dosages(
         self_pollinate(cross(parents, crosses=10, progeny=60, rng=rng), progeny=5, rng=rng)
     )
-    population, _ = plain.random_population(rng, qtl=128, markers=128)
+    population, _ = small.random_population(rng, qtl=128, markers=128)
     alleles = np.array([[[0] * 128, [1] * 128]])
     f1 = population.from_alleles(population.genome, population.trait, qtl=alleles, markers=alleles)
     assert_values_match_dosages(self_pollinate(f1, progeny=40, rng=rng))
@@ -62,14 +60,9 @@ def test_selfing_halves_heterozygosity(parents, rng):
 
 def test_crosses_are_distinct_pairs_of_different_parents(parents, rng):
     donors = cross(parents, crosses=15, progeny=2, rng=rng).cohort.donors
-    pairs, counts = np.unique(np.sort(donors, axis=1), axis=0, return_counts=True)
+    pairs, counts = np.unique(donors, axis=0, return_counts=True)
     assert pairs.tolist() == [[i, j] for i in range(6) for j in range(i + 1, 6)]
     assert set(counts) == {2}
-
-
-def test_every_pair_can_be_crossed(parents, rng):
-    pairs = [list(pair) for pair in combinations(range(len(parents)), 2)]
-    assert sorted(cross(parents, crosses=len(pairs), progeny=1, rng=rng).cohort.donors.tolist()) == pairs
 
 
 def test_replicates_divide_the_residual_variance(parents, rng):
@@ -108,7 +101,7 @@ def test_a_pool_keeps_each_individual_whole(parents, rng):
         (lambda parents, rng: cross(parents, crosses=16, progeny=1, rng=rng), "16 distinct"),
         (lambda parents, rng: self_pollinate(parents, progeny=0, rng=rng), "at least one"),
         (lambda parents, rng: phenotype(parents, residual_variance=1, replicates=0, rng=rng), "replicates"),
-        (lambda parents, rng: pool(parents, plain.random_population(rng)[0]), "same founders"),
+        (lambda parents, rng: pool(parents, small.random_population(rng)[0]), "same founders"),
     ],
 )
 def test_impossible_requests_are_refused(parents, rng, request_, message):

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from bed_reader import open_bed
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
+from simulate import small
+from simulate.small import BANK
 
 from breeding_sim.errors import InputError
 from breeding_sim.seeds import named_streams
@@ -14,12 +15,11 @@ from breeding_sim.simulate.export import TRIAL_FILES, write_trial
 from breeding_sim.simulate.statistics import wheat_statistics
 from breeding_sim.simulate.wheat import run_programme
 
-BANK = plain.random_bank(np.random.default_rng(0))
 SAMPLES = {"stage": "preliminary", "years": [7], "lines": [10, 30, 60]}
 
 
 def run(seed=1, **changes):
-    return run_programme(plain.small_programme(**changes), BANK, np.random.default_rng(seed))
+    return run_programme(small.programme(**changes), BANK, np.random.default_rng(seed))
 
 
 def test_years_have_the_columns_of_alphasimrs_table():
@@ -41,18 +41,16 @@ def test_the_course_depends_on_the_seed_but_not_on_what_is_analysed():
 
 
 def test_cohorts_advance_one_stage_a_year_and_the_best_become_parents():
-    settings, rng = plain.small_programme(), np.random.default_rng(1)
+    settings, rng = small.programme(), np.random.default_rng(1)
     founders = draw_founders(settings.genome, settings.trait, BANK, rng)
-    history = plain.seasons(settings, founders, named_streams(rng), {})
-    assert [len(stage) for stage in history[0].stages.values()] == [12, 24, 24, 240, 240, 60, 25, 4]
-    for stage, before, year in (("preliminary", "f2", 4), ("f2", "f1", 1)):
-        assert set(history[year].stages[stage].mothers) <= set(history[before == "f2"].stages[before].ids)
-    candidates = [history[2].stages[stage].phenotypes for stage in ("preliminary", "advanced", "elite")]
-    assert_array_equal(
-        history[3].stages["parents"].phenotypes, np.sort(np.concatenate(candidates))[::-1][:10]
-    )
-    from_advanced = np.isin(candidates[1], history[3].stages["parents"].phenotypes).sum()
-    assert wheat_statistics(history[3])["parents_from_ayt"] == from_advanced
+    years = small.seasons(settings, founders, named_streams(rng), {})
+    assert [len(stage) for stage in years[0].stages.values()] == [12, 24, 24, 240, 240, 60, 25, 4]
+    assert set(years[1].stages["f2"].mothers) <= set(years[0].stages["f1"].ids)
+    assert set(years[4].stages["preliminary"].mothers) <= set(years[1].stages["f2"].ids)
+    candidates = [years[2].stages[stage].phenotypes for stage in ("preliminary", "advanced", "elite")]
+    assert_array_equal(years[3].stages["parents"].phenotypes, np.sort(np.concatenate(candidates))[::-1][:10])
+    from_advanced = np.isin(candidates[1], years[3].stages["parents"].phenotypes).sum()
+    assert wheat_statistics(years[3])["parents_from_ayt"] == from_advanced
 
 
 def test_an_advanced_trial_agrees_with_its_years_statistics():
@@ -88,7 +86,7 @@ def test_samples_are_nested_and_refer_to_their_own_lines():
 
 
 def test_a_programme_that_runs_out_of_variation_says_so():
-    stages = plain.small_programme().stages.model_dump() | {"parents": 2, "crosses": 1, "f1_per_cross": 6}
+    stages = small.programme().stages.model_dump() | {"parents": 2, "crosses": 1, "f1_per_cross": 6}
     exhausted = {"stages": stages, "years": 500}
     last = run(**exhausted, trials={"years": []}).years.iloc[-1]
     assert last.ayt_seg_qtl == 0
@@ -137,4 +135,4 @@ def test_an_exported_trial_reads_back_and_is_never_replaced(tmp_path):
 )
 def test_impossible_settings_name_their_key(changes, key):
     with pytest.raises(InputError, match=key):
-        plain.small_programme(**changes)
+        small.programme(**changes)

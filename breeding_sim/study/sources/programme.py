@@ -217,7 +217,7 @@ class ProgrammeSource(WheatProgramme, Source):
         return cost_of_replicate(self)
 
     def get_ready(self) -> None:
-        from breeding_sim.simulate.warm_up import warm_up
+        from breeding_sim.simulate.wheat import warm_up
 
         if self._methods:
             from breeding_sim.engines.estimates_alone import prepare

@@ -1,18 +1,19 @@
+"""A programme written in Python, as a generator of years."""
+
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from simulate import plain
+from simulate import plain, small
+from simulate.small import BANK
 
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.selection import Selector
 from breeding_sim.simulate.settings import WheatProgramme
 from breeding_sim.simulate.verbs import phenotype, pool
 from breeding_sim.simulate.wheat import run_programme
-
-BANK = plain.random_bank(np.random.default_rng(0))
 
 
 class OwnProgramme(WheatProgramme):
@@ -23,7 +24,7 @@ class OwnProgramme(WheatProgramme):
 
 def run(scheme, selectors=None, **trials):
     """The default stages would need more founders than there are."""
-    content = plain.small_programme().model_dump(include={"founders", "genome"})
+    content = small.programme().model_dump(include={"founders", "genome"})
     settings = OwnProgramme(**content, years=3, trials={"stage": "field", "years": [2], **trials})
     return run_programme(settings, BANK, np.random.default_rng(1), scheme=scheme, selectors=selectors or {})
 
