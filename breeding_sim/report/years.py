@@ -5,14 +5,6 @@ import pandas as pd
 from breeding_sim.report.results import StudyResults
 from breeding_sim.scoring.summaries import column_means
 
-_STAGES = {
-    "parents": "Parents",
-    "f3": "F3",
-    "pyt": "Preliminary trial",
-    "ayt": "Advanced trial",
-    "eyt": "Elite trial",
-}
-
 
 def years_by_scenario(results: StudyResults) -> dict[str, pd.DataFrame]:
     """In the study's order: the statistics that each scenario has, indexed by replicate and year."""
@@ -27,14 +19,6 @@ def years_by_scenario(results: StudyResults) -> dict[str, pd.DataFrame]:
         for name in results.scenario_names
         if name in scenarios
     }
-
-
-def stage_columns(years: pd.DataFrame, statistic: str) -> dict[str, str]:
-    """The columns of a statistic such as `mean_g`, each with its stage's name, in the programme's order."""
-    stages = [name.removesuffix(f"_{statistic}") for name in years if name.endswith(f"_{statistic}")]
-    if set(stages) <= set(_STAGES):
-        return {f"{stage}_{statistic}": title for stage, title in _STAGES.items() if stage in stages}
-    return {f"{stage}_{statistic}": stage for stage in stages}
 
 
 def means_by_year(years: pd.DataFrame) -> pd.DataFrame:

@@ -91,6 +91,19 @@ def test_all_text_stays_in_its_box(study):
             {"cross": "herd", "crosses": 9, "inbreeding_rate": 0.005},
             "9 crosses among herd (by phenotype), by optimal contributions at 0.5% inbreeding.",
         ),
+        ({"select": "last pyt", "best": "2.5%"}, "The best 2.5% of last year's pyt (by phenotype)."),
+        ({"select": "last ayt"}, "Last year's ayt."),
+        ({"select": "founders", "named": "apache"}, "apache in founders."),
+        (
+            {
+                "model": "A-REML",
+                "records": "herd",
+                "index": {"milk": 1, "fat": 2},
+                "relationships": "pedigree",
+            },
+            "A-REML on the pedigree for milk + 2 × fat, trained on 3 years of herd. "
+            "It estimates additive values.",
+        ),
         ({"cross": "a", "fathers": "b", "design": "factorial"}, "Factorial crosses of a with b."),
         (
             {"backcross": "f1", "recurrent": "elite", "generations": 3},

@@ -15,6 +15,7 @@ from matplotlib.patches import FancyBboxPatch, Polygon
 from breeding_sim.report.programmes.diagram_layout import (
     LEFT,
     MIDDLE,
+    RIGHT,
     Flow,
     Role,
     Track,
@@ -57,12 +58,12 @@ def scheme_diagram(
     heights = [0.0] * (1 + max(place.row for place in places.values()))
     for name, place in places.items():
         heights[place.row] = max(heights[place.row], _LINE * sum(map(len, texts[name][:2])) + 2 * _PADDING)
-    total = f": {money(sum(costs.values()))} a year" * any(costs.values())
+    total = f": {money(sum(costs.values()))} a year" if any(costs.values()) else ""
     heading = textwrap.wrap(title + total, _BOLD_LETTERS * len({place.column for place in places.values()}))
     tops = list(accumulate((height + _ROW_GAP for height in heights), initial=_LINE * (len(heading) + 1.2)))
     left, middle, right = (
         _LANE * (2 + max((one.lane for one in tracks if one.gutter == gutter), default=-1))
-        for gutter in range(3)
+        for gutter in (LEFT, MIDDLE, RIGHT)
     )
     lefts = [left + _HEAD, left + _BOX_WIDTH + middle + 3 * _HEAD]
     boxes = {name: _Box(lefts[column], tops[row], heights[row]) for name, (column, row) in places.items()}
@@ -87,9 +88,8 @@ def _text(
     name: str, step: Step, sizes: Mapping[str, int], costs: Mapping[str, float], marks: Mapping[str, str]
 ) -> tuple[list[str], list[str], str]:
     """The lines of the heading and of the description, and the note in the corner."""
-    size = (
-        f": {sizes[name]:,}" if name in sizes else " (model)" if isinstance(step, ModelStep) else " (not yet)"
-    )
+    without_size = " (model)" if isinstance(step, ModelStep) else " (not yet)"
+    size = f": {sizes[name]:,}" if name in sizes else without_size
     cost = f"costs {money(costs[name])}" if costs.get(name) else ""
     note = " · ".join(filter(None, [marks.get(name), cost]))
     heading = textwrap.wrap(name + size, max(_BOLD_LETTERS - len(note), 12))
@@ -145,7 +145,8 @@ def _draw_tracks(axis: Axes, tracks: Sequence[Track], boxes: Mapping[str, _Box],
                 levels[number].append((box, box.top + box.height * place / (len(side) + 1), arrives))
     for number, track in enumerate(tracks):
         reach = _HEAD + _LANE * (track.lane + 1)
-        x = lefts[0] - reach if track.gutter == LEFT else lefts[track.gutter != MIDDLE] + _BOX_WIDTH + reach
+        column = 1 if track.gutter == RIGHT else 0
+        x = lefts[column] + (-reach if track.gutter == LEFT else _BOX_WIDTH + reach)
         heights = [y for _, y, _ in levels[number]]
         _draw_line(axis, track.flows[0], (x, min(heights)), (x, max(heights)))
         for box, y, arrives in levels[number]:

@@ -134,6 +134,7 @@ def routes_of(flows: list[Flow], places: Mapping[str, Place]) -> tuple[list[Flow
 def _bundles(flows: list[Flow]) -> Iterator[list[Flow]]:
     """A line with several sources and several targets would not say which feeds which."""
     while flows:
-        [((end, name), _)] = Counter((end, flow[end]) for flow in flows for end in (0, 1)).most_common(1)
-        yield [flow for flow in flows if flow[end] == name]
-        flows = [flow for flow in flows if flow[end] != name]
+        ends = Counter((end, getattr(flow, end)) for flow in flows for end in ("source", "target"))
+        [((end, name), _)] = ends.most_common(1)
+        yield [flow for flow in flows if getattr(flow, end) == name]
+        flows = [flow for flow in flows if getattr(flow, end) != name]

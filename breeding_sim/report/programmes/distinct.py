@@ -1,6 +1,5 @@
 """Which of a study's scenarios have programmes of their own, and which of those are compared."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import prod
@@ -15,9 +14,10 @@ from breeding_sim.simulate.rehearsal import Outline
 
 _MOST_COMBINED = 7  # programmes in one figure, if several axes make them
 # What a breeder cannot choose, or what leaves the programme alone.
-_CIRCUMSTANCE = re.compile(
-    r"methods\.|"
-    r"source\.(trait|other_traits|correlations|environments|species|founders|genome|trials|years)(\.|$)"
+_CIRCUMSTANCES = (
+    "methods.",
+    *(f"source.{key}." for key in ("trait", "other_traits", "correlations", "environments")),
+    *(f"source.{key}." for key in ("species", "founders", "genome", "trials", "years")),
 )
 
 
@@ -94,16 +94,11 @@ def _level_name(axis: str, level: str) -> str:
 
 
 def _circumstances(results: StudyResults) -> set[str]:
-    stated = results.provenance.config.get("scenarios") or {}
-    return {
-        axis
-        for axis, (key, levels) in zip(results.scenarios, stated.items(), strict=False)
-        if all(
-            map(
-                _CIRCUMSTANCE.match,
-                [path for level in levels.values() for path in level or ()]
-                if isinstance(levels, Mapping)
-                else [key],
-            )
-        )
-    }
+    """The axes that set nothing else."""
+    stated, axes = results.provenance.config.get("scenarios") or {}, set()
+    for axis, (key, levels) in zip(results.scenarios, stated.items(), strict=False):
+        are_named = isinstance(levels, Mapping)
+        paths = [path for changes in levels.values() for path in changes or ()] if are_named else [key]
+        if all(f"{path}.".startswith(_CIRCUMSTANCES) for path in paths):
+            axes.add(axis)
+    return axes

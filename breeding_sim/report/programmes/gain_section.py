@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import cycle, product
+from itertools import chain, cycle, product
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -21,6 +21,7 @@ from breeding_sim.report.sections import Answer, Block, Chart, Section, Table, T
 from breeding_sim.report.style import MUTED, PALETTE
 from breeding_sim.report.trends import trend_plot
 from breeding_sim.report.wording import in_prose, replicates_needed, with_error
+from breeding_sim.simulate.year_columns import Measure
 
 TITLE = "Which programme gains most?"
 _YEARS_TO_ELITE = 6  # from a cross, in the built-in programme
@@ -44,20 +45,19 @@ def gain_section(results: StudyResults, contests: Sequence[Contest]) -> Section:
     if not every:
         return Section(TITLE, [])
     drawn = every[:MOST_GROUPS_DRAWN]
-    means, pairs = (
-        pd.concat([getattr(one, rows) for one in every], ignore_index=True) for rows in ("means", "pairs")
-    )
+    means = pd.concat([one.means for one in every], ignore_index=True)
+    pairs = pd.concat([one.pairs for one in every], ignore_index=True)
     last = {one.setting: one.last for one in every}
     final, final_pairs = (rows[rows["year"] == rows["setting"].map(last)] for rows in (means, pairs))
     charts = [
         replace(chart, folded=chart.folded or len(every) > 2)
         for number, one in enumerate(drawn, start=1)
-        for chart in _charts(one, f"_{number}" * (len(every) > 1))
+        for chart in _charts(one, f"_{number}" if len(every) > 1 else "")
     ]
     rest = f"The first {len(drawn)} settings are shown, and the tables have all {len(every)}."
     blocks: list[Block] = [
         *(block for one in drawn for block in _answers(one)),
-        *[Text(rest)] * (len(every) > len(drawn)),
+        *([Text(rest)] if len(every) > len(drawn) else []),
         *(_short_span(every) if is_built_in(results) else []),
         error_note(results),
         *charts,
@@ -70,7 +70,8 @@ def gain_section(results: StudyResults, contests: Sequence[Contest]) -> Section:
             _shown_pairs(final_pairs),
             folded=len(final_pairs) > _MOST_ROWS_UNFOLDED,
         ),
-        *[planning_note(results.errors)] * (len(results.labels) == 1),
+        # With several methods, the section on their differences has this note.
+        *([planning_note(results.errors)] if len(results.labels) < 2 else []),
         Table("genetic_gain_by_year", "The means in every year.", means, folded=True),
         Table("genetic_gain_differences_by_year", "The differences in every year.", pairs, folded=True),
     ]
@@ -84,7 +85,7 @@ def _short_span(every: Sequence[Gains]) -> list[Text]:
         f"{_YEARS_TO_ELITE} more to reach the elite trial, so it cannot yet show how the parents were "
         "chosen. Raise source.years."
     )
-    has_elite = any(quantity.column == "eyt_mean_g" for quantity in every[0].quantities)
+    has_elite = any(quantity.column == Measure.MEAN.of("eyt") for quantity in every[0].quantities)
     return [Text(text, caution=True)] if has_elite and span <= _YEARS_TO_ELITE else []
 
 
@@ -107,14 +108,13 @@ def _answers(gains: Gains) -> list[Block]:
         blocks.append(
             _answer(gains, goal, f"{goal.title}: which is highest in year {gains.last}?", "is highest")
         )
-    for kept in [one for one in gains.quantities if one.kind == Kind.VARIATION][-1:]:
-        blocks.append(
-            _answer(gains, kept, f"Which has the most variation left in year {gains.last}?", "keeps most")
-        )
-    caution = (
-        f"{_opening(gains)}The programmes already differ during the burn-in, so they do not start level."
-    )
-    return [*blocks, *[Text(caution, caution=True)] * gains.differ_early]
+    if variation := [one for one in gains.quantities if one.kind == Kind.VARIATION]:
+        question = f"Which has the most variation left in year {gains.last}?"
+        blocks.append(_answer(gains, variation[-1], question, "keeps most"))
+    if gains.differ_early:
+        caution = "The programmes already differ during the burn-in, so they do not start level."
+        blocks.append(Text(_opening(gains) + caution, caution=True))
+    return blocks
 
 
 def _answer(gains: Gains, quantity: Quantity, question: str, verb: str) -> Answer:
@@ -132,19 +132,17 @@ def _answer(gains: Gains, quantity: Quantity, question: str, verb: str) -> Answe
         else f"“{leader}” {verb}, and the difference is resolved."
     )
     levels = [f"{with_error(row['mean'], row['se'])} with {row['level']}" for _, row in means.iterrows()]
-    leads = [
-        f"{with_error(abs(row['difference']), row['se'])} over {row['rival']}"
-        + (
-            f" ({needed} replicates needed)"
-            if (needed := replicates_needed(row["replicates_needed"]))
-            else ""
-        )
-        for _, row in own.iterrows()
-    ]
+    leads = [_lead(row) for _, row in own.iterrows()]
     detail = (
         f"{quantity.title}: {in_prose(levels, 8)}. Paired by replicate, its lead is {in_prose(leads, 8)}."
     )
     return Answer(_opening(gains) + question, headline, detail, settled=not close)
+
+
+def _lead(pair: pd.Series) -> str:
+    lead = f"{with_error(abs(pair['difference']), pair['se'])} over {pair['rival']}"
+    needed = replicates_needed(pair["replicates_needed"])
+    return f"{lead} ({needed} replicates needed)" if needed else lead
 
 
 def _charts(gains: Gains, suffix: str) -> list[Chart]:
@@ -199,12 +197,10 @@ def _by_cost(gains: Gains) -> Figure:
 
 
 def _plot(gains: Gains, rows: pd.DataFrame, x_label: str, reference: float | None, *, dots: int) -> Figure:
-    looks = cycle(product(["-", "--", ":"], PALETTE))
+    looks = chain([("-", MUTED)], cycle(product(["-", "--", ":"], PALETTE)))
     styles = {
         level: {"color": colour, "linestyle": line, "ms": dots}
-        for level, (line, colour) in zip(
-            gains.levels, [("-", MUTED), *(next(looks) for _ in gains.levels[1:])], strict=True
-        )
+        for level, (line, colour) in zip(gains.levels, looks, strict=False)
     }
     styles[gains.levels[0]]["zorder"] = 3  # so that the shared years have the baseline's colour
     points = rows.assign(

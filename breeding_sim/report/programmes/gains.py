@@ -5,9 +5,10 @@ from itertools import combinations
 import pandas as pd
 
 from breeding_sim.report.programmes.distinct import Contest
-from breeding_sim.report.programmes.quantities import COST, quantities_of, with_a_shared_stage
+from breeding_sim.report.programmes.quantities import quantities_of, with_a_shared_stage
 from breeding_sim.report.years import means_by_year
 from breeding_sim.scoring.summaries import paired_differences
+from breeding_sim.simulate.year_columns import COST
 
 
 class Gains:
@@ -46,7 +47,7 @@ class Gains:
             for other, level in combinations(values, 2)
         }
         self.pairs = self._titled(pd.concat(pairs, names=["level", "other"]).reset_index())
-        # By level and year.
+        # By level: the mean cost of each year after the burn-in.
         self.costs = {
             level: table.loc[_years(table) > self.burn_in, COST].groupby("year").mean()
             for level, table in zip(courses, tables, strict=True)

@@ -1,5 +1,6 @@
 """A step of a scheme in plain words."""
 
+from collections.abc import Mapping
 from functools import singledispatch
 
 from breeding_sim.data.wording import counted
@@ -8,6 +9,7 @@ from breeding_sim.simulate import steps
 from breeding_sim.simulate.scheme import start_of
 
 _SEXES = {"F": "female", "M": "male"}
+_RELATIONSHIPS = {"markers": "", "pedigree": " on the pedigree", "single-step": " in a single step"}
 
 
 def described(name: str, step: steps.Step) -> str:
@@ -18,21 +20,17 @@ def described(name: str, step: steps.Step) -> str:
     start = start_of(step)
     beginning = f" Starts as {_action(start)}." if start else ""
     action = _action(step)
-    return (
-        f"{action[0].upper()}{action[1:]}.{beginning}" if _opens_in_words(step) else f"{action}.{beginning}"
-    )
-
-
-def _opens_in_words(step: steps.Step) -> bool:
-    """And not with a user's name, which keeps its case."""
-    return not isinstance(step, steps.Select) or _chosen(step) != _sources(step.select)
+    # A selection may open with a user's name, which keeps its case.
+    if not isinstance(step, steps.Select) or action.startswith(("the ", "last year's ")):
+        action = action[0].upper() + action[1:]
+    return f"{action}.{beginning}"
 
 
 def _sources(names: tuple[str, ...]) -> str:
     inputs = steps.Input.all_of(names)
     if all(one.years_back for one in inputs):
         return "last year's " + in_prose([one.name for one in inputs], 6)
-    return in_prose(["last year's " * one.years_back + one.name for one in inputs], 6)
+    return in_prose([f"last year's {one.name}" if one.years_back else one.name for one in inputs], 6)
 
 
 def _chosen(step: steps.PopulationStep) -> str:
@@ -50,6 +48,8 @@ def _chosen(step: steps.PopulationStep) -> str:
         among = f"the best {step.families:,} families of {among}"
     if isinstance(step.best, dict):
         among = f"the best {in_prose([counted(n, _SEXES[sex]) for sex, n in step.best.items()])} of {among}"
+    elif isinstance(step.best, str):
+        among = f"the best {step.best} of {among}"
     elif step.best:
         among = f"the best {step.best:,} of {among}"
     elif step.per_family:
@@ -62,15 +62,17 @@ def _chosen(step: steps.PopulationStep) -> str:
 
 
 def _criterion(step: steps.PopulationStep) -> str:
-    if step.by == steps.RANDOM:
-        return "ranked at random"
-    terms = [name if weight == 1 else f"{weight:.3g} × {name}" for name, weight in step.criteria.items()]
-    return "by " + " + ".join(terms).replace("+ -", "− ")
+    return "ranked at random" if step.by == steps.RANDOM else f"by {_weighted_sum(step.criteria)}"
+
+
+def _weighted_sum(weights: Mapping[str, float]) -> str:
+    terms = [name if weight == 1 else f"{weight:.3g} × {name}" for name, weight in weights.items()]
+    return " + ".join(terms).replace("+ -", "− ")
 
 
 @singledispatch
 def _action(step: steps.PopulationStep) -> str:
-    return f"{step.verb.replace('_', ' ')}: {_chosen(step)}"
+    raise NotImplementedError(step.verb)
 
 
 @_action.register
@@ -86,20 +88,19 @@ def _renew(step: steps.Renew) -> str:
 @_action.register
 def _cross(step: steps.Cross) -> str:
     count = step.crosses or len(step.plan)
-    kind = "planned " if step.plan else "" if count else f"{step.design} "
-    crosses = f"{count:,} {kind}cross{'es' * (count > 1)}" if count else f"{kind}crosses"
+    kind = "planned cross" if step.plan else "cross"
+    crosses = f"{count:,} {kind}{'es' if count > 1 else ''}" if count else f"{step.design} crosses"
     parents = (
         f"of {_chosen(step)} with {_sources(step.fathers)}" if step.fathers else f"among {_chosen(step)}"
     )
-    parts = [
-        f"{crosses} {parents}",
-        f"by optimal contributions at {100 * step.inbreeding_rate:.3g}% inbreeding"
-        if step.inbreeding_rate
-        else "",
-        f"{step.progeny:,} progeny each" * (step.progeny > 1),
-        f"in {step.cycles} cycles a year" * (step.cycles > 1),
-    ]
-    return ", ".join(filter(None, parts))
+    parts = [f"{crosses} {parents}"]
+    if step.inbreeding_rate:
+        parts.append(f"by optimal contributions at {100 * step.inbreeding_rate:.3g}% inbreeding")
+    if step.progeny > 1:
+        parts.append(f"{step.progeny:,} progeny each")
+    if step.cycles > 1:
+        parts.append(f"in {step.cycles} cycles a year")
+    return ", ".join(parts)
 
 
 @_action.register
@@ -109,13 +110,13 @@ def _doubled_haploids(step: steps.DoubledHaploids) -> str:
 
 @_action.register
 def _self_pollinate(step: steps.SelfPollinate) -> str:
-    descent = f", by single-seed descent for {step.generations} generations" * (step.generations > 1)
+    descent = f", by single-seed descent for {step.generations} generations" if step.generations > 1 else ""
     return f"{step.progeny:,} selfed progeny from each of {_chosen(step)}{descent}"
 
 
 @_action.register
 def _backcross(step: steps.Backcross) -> str:
-    times = f" {step.generations} times" * (step.generations > 1)
+    times = f" {step.generations} times" if step.generations > 1 else ""
     parent = _sources(step.recurrent)
     return f"{step.progeny:,} progeny from each of {_chosen(step)}, backcrossed{times} to {parent}"
 
@@ -133,18 +134,16 @@ def _island_mating(step: steps.IslandMating) -> str:
 
 @_action.register
 def _trial(step: steps.YieldTrial) -> str:
-    testers = ""
+    parts = [f"a trial of {_chosen(step)}"]
     if step.testers:
-        testers = f"with {step.tester_count or 'each'} of {_sources(step.testers)}"
-    parts = [
-        f"a trial of {_chosen(step)}",
-        testers,
-        f"{step.replicates:.3g}\N{NO-BREAK SPACE}replicate{'s' * (step.replicates != 1)}"
-        + f" at each of {step.locations:,} locations" * (step.locations > 1),
-        f"for {in_prose(step.traits)}" if step.traits else "",
-        "in a field with a trend" if step.field else "",
-    ]
-    return ", ".join(filter(None, parts))
+        parts.append(f"with {step.tester_count or 'each'} of {_sources(step.testers)}")
+    plots = f"{step.replicates:.3g}\N{NO-BREAK SPACE}replicate{'' if step.replicates == 1 else 's'}"
+    parts.append(f"{plots} at each of {step.locations:,} locations" if step.locations > 1 else plots)
+    if step.traits:
+        parts.append(f"for {in_prose(step.traits)}")
+    if step.field:
+        parts.append("in a field with a trend")
+    return ", ".join(parts)
 
 
 def _model(name: str, step: steps.ModelStep) -> str:
@@ -154,7 +153,8 @@ def _model(name: str, step: steps.ModelStep) -> str:
     records = "the candidates' phenotypes"
     if step.records:
         trials = in_prose([one.name for one in step.training], 6)
-        until = ", up to last year" * all(one.years_back for one in step.training)
+        until = ", up to last year" if all(one.years_back for one in step.training) else ""
         records = f"{counted(step.years, 'year')} of {trials}{until}"
-    trait = f" for {step.trait}" if step.trait else ""
-    return f"{method}{trait}, trained on {records}. It estimates {step.effect} values."
+    target = step.trait or (step.index and _weighted_sum(step.index))
+    subject = f"{method}{_RELATIONSHIPS[step.relationships]}" + (f" for {target}" if target else "")
+    return f"{subject}, trained on {records}. It estimates {step.effect} values."
