@@ -1,4 +1,4 @@
-# The study that chose the default prior, ADX-tree-broad. docs/methods.md has its results.
+# The study that chose the default prior, ADX-tree-broad. docs/results/default-prior.md has its results.
 
 title: Which prior suits most trials?
 description: >-

@@ -1,6 +1,6 @@
 # The real case study of Hem et al. (2021), Figures 6 and 7: five times fivefold cross-validation per trial.
 # Their hybrid wheat is not distributed with breeding-sim, so this simulates its design. For real data,
-# theirs or yours, replace `source` with the commented one. docs/cross-validation.md explains the keys.
+# theirs or yours, replace `source` with the commented one. docs/sources.md explains the keys.
 
 title: Cross-validation within trials
 description: >-

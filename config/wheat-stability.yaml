@@ -22,7 +22,7 @@ methods:
     name: A-tree
     engine: stan-latent
     check_against: quadrature
-    # The paper does not give its sampler's settings. docs/stan.md says where each of these comes from.
+    # The paper does not give its sampler's settings. docs/results/stability.md gives the source of each.
     options:
       chains: 1
       warmup: 1000

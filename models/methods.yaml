@@ -1,4 +1,4 @@
-# The built-in methods. docs/methods.md explains the keys.
+# The built-in methods. docs/reference/study-file.md explains the keys.
 #
 # Hem et al. (2021), doi:10.1093/genetics/iyab002, set some priors and ML's starting point on the raw
 # scale of their trait. `as_published` holds those settings; without them no fit depends on the units.

@@ -27,14 +27,18 @@ RELEASED = ROOT / "tests/released"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUN = {
     "bayesr.md",
+    "chromosomes.md",
     "cross-validation.md",
     "input-files.md",
+    "large-populations.md",
     "methods.md",
     "own-data.md",
     "own-parts.md",
+    "pedigrees.md",
     "python.md",
     "schemes.md",
     "simulator.md",
+    "trials.md",
 }
 QUICK_COMMANDS = {"fit", "cv", "predict"}
 COMMANDS = typer.main.get_command(app).commands

@@ -78,7 +78,7 @@ def trial_dataset(
 
 
 def default_gxe(records: Records, *, unrelated: bool) -> GxE | None:
-    """docs/trials.md has the cross-validations behind this."""
+    """docs/results/gxe.md has the cross-validations behind this."""
     if records.environment is None:
         return None
     traits = records.trait or Grouping(("",), np.zeros(len(records), dtype=int))

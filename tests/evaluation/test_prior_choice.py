@@ -26,7 +26,7 @@ def tree_file(folder, text):
 
 
 def test_the_manuals_tree_is_the_default_prior_and_extends_to_random_effects(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/own-data.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/methods.md").read_text(encoding="utf-8")
     method = choose_method(tree=tree_file(tmp_path, re.search("```yaml\n(.*?)```", manual, re.S)[1]))
     data = load_base(phenotypes=base_phenotypes().assign(pen=np.arange(40) % 4), random=["pen"])
     own, default = evaluate(data, method, **QUICK), evaluate(data, **QUICK)

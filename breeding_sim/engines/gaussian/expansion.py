@@ -3,7 +3,7 @@
 Among them are the solved response and the solved working variates, so y′V⁻¹y is right to the third order.
 The whitened response serves as a probe of the log determinant, which gives it the curvature of the average
 information. What that leaves of its true slopes is added, each as the logarithm that a term would give if
-all its eigenvalues were equal. docs/mathematics.md has the formulas.
+all its eigenvalues were equal. docs/algorithms.md has the formulas.
 """
 
 from functools import cached_property

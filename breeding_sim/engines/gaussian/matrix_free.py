@@ -1,4 +1,4 @@
-"""A `System` for models that are too large for matrices. docs/mathematics.md describes it.
+"""A `System` for models that are too large for matrices. docs/algorithms.md describes it.
 
 Their variances are so well known that the equations are solved at one set of them, the centre, and all else
 is an expansion about it.

@@ -1,1 +1,1 @@
-"""The posterior by numerical integration over the variances; docs/mathematics.md gives the method."""
+"""The posterior by numerical integration over the variances; docs/algorithms.md gives the method."""

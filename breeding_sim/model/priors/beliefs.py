@@ -292,7 +292,7 @@ def stated_for(
 
 
 def read_tree(file: Path) -> Tree:
-    """As docs/own-data.md describes it."""
+    """As docs/methods.md describes it."""
     if not file.is_file():
         raise InputError(f"There is no tree file {file}.")
     if file.stat().st_size > _MOST_BYTES:
