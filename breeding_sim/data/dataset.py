@@ -40,16 +40,25 @@ class Grouping:
 class Records(Displayed):
     """Phenotypic records, one per row of each array. With several traits, a record is one value of one."""
 
-    individual: Integers  # index into Dataset.ids
+    individual: Integers
+    """Each record's index into `Dataset.ids`."""
     response: Floats
-    weights: Floats  # a record's residual variance is the model's divided by its weight
-    fixed: Floats  # design matrix of full column rank, the intercept first
+    """The measured values."""
+    weights: Floats
+    """A record's residual variance is the model's divided by its weight."""
+    fixed: Floats
+    """The design matrix of the fixed effects, of full column rank and with the intercept first."""
     fixed_names: tuple[str, ...]
+    """The names of its columns."""
     groupings: Mapping[str, Grouping] = field(default_factory=dict)
-    trait: Grouping | None = None  # None with one trait; otherwise each has fixed columns of its own
+    """The independent random effects by name. Each has its `levels`, and `codes` that index them."""
+    trait: Grouping | None = None
+    """Each record's trait, or `None` with one. Each trait has fixed columns of its own."""
     plot: Integers | None = None  # with `trait`: shared by the records of one row, whose residuals correlate
-    environment: Grouping | None = None  # their means are among the fixed columns
-    position: Integers | None = None  # records × (row, column) in the field of the record's environment
+    environment: Grouping | None = None
+    """Each record's environment, if there are any. Their means are among the fixed columns."""
+    position: Integers | None = None
+    """Records × (row, column), in the field of the record's environment."""
     permanent: bool = True  # repeated records of an individual share more than its genes
     of_crosses: bool = False  # but for hybrids of named parents that is their dominance term, if it is fitted
 
@@ -89,9 +98,13 @@ class Dataset(Displayed):
     """Individuals, their relationships and their records. An individual may have any number of records."""
 
     ids: tuple[str, ...]
-    relationships: Mapping[str, Floats]  # by genetic term, in the order of ids
+    """The individuals."""
+    relationships: Mapping[str, Floats]
+    """A matrix for each genetic term, in the order of `ids`."""
     records: Records
-    markers: Markers | None = None  # in the order of ids; None where only relationships are known
+    """The phenotypes, with the designs of their other effects."""
+    markers: Markers | None = None
+    """The genotypes, in the order of `ids`. `None` where only relationships are known."""
     component_cache: ComponentCache = field(default_factory=ComponentCache, repr=False)
     pedigree: Pedigree | None = None  # gives the additive relationships, in place of matrices and markers
     maternal: bool = False  # whether the genes of an individual's dam also act on its records
@@ -110,7 +123,9 @@ class Dataset(Displayed):
     def one_record_each(
         cls, response: Floats, relationships: Mapping[str, Floats], ids: Sequence[str] | None = None
     ) -> Self:
-        """A trial with one phenotype per line. Lines are numbered from 1 unless `ids` names them."""
+        """A trial with one `response` for each line, and these `relationships`. The lines are numbered from 1
+        unless `ids` names them.
+        """
         names = ids if ids is not None else [str(line + 1) for line in range(len(response))]
         return cls(tuple(names), relationships, Records.one_each(response))
 
@@ -145,9 +160,12 @@ class Dataset(Displayed):
 class Truth(Displayed):
     """Simulated values of a dataset's individuals."""
 
-    values: Mapping[str, Floats]  # by effect, each centred on the dataset's mean
+    values: Mapping[str, Floats]
+    """By effect, each centred on the dataset's mean."""
     residual_variance: float
-    candidates: Integers | None = None  # the individuals whose values are scored; None is all
+    """The true residual variance."""
+    candidates: Integers | None = None
+    """The indices of the individuals whose values are scored. `None` is all."""
 
     def _headline(self) -> str:
         return f"{', '.join(self.values)}; residual variance {self.residual_variance:.3g}"

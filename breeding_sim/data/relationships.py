@@ -18,7 +18,7 @@ _MOST_RELATIVE_DOMINANCE = 100  # of any individual's variance to the unit
 def relationships_from_dosages(
     dosages: Integers, terms: Collection[str] = GENETIC_TERMS
 ) -> dict[str, Floats]:
-    """A, D and X, or those in `terms`, from complete 0/1/2 dosages, individuals × markers.
+    """A, D and X, or those in `terms`, from complete 0/1/2 `dosages`, individuals × markers.
 
     Inbred lines get no D.
     """

@@ -46,7 +46,12 @@ class DirectEstimator:
 
 
 def estimator_for(method: Method | str, *, progress: Progress = no_progress) -> Estimator:
-    """Of the built-in methods, BayesR and quadrature report to `progress`."""
+    """What fits a bare `Dataset`, as in `estimator_for("A-REML").fit(dataset, rng=rng)`.
+
+    Args:
+        method: A method, or a built-in one's name.
+        progress: BayesR and quadrature call it with how much is done, and of how much.
+    """
     method = method if isinstance(method, Method) else resolve_method(method)
     engine = ENGINES[method.engine]
     fit = engine.fit.load()

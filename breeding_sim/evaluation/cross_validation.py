@@ -40,16 +40,24 @@ _EFFECTIVE_DRAWS = 200
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation(Displayed):
-    """docs/cross-validation.md lists the columns of the tables."""
+    """What `cross_validate` found. docs/cross-validation.md lists the columns of the tables."""
 
     data: LoadedData
-    methods: tuple[Method, ...]  # without the caller's own estimators
+    """What was cut into folds."""
+    methods: tuple[Method, ...]
+    """The methods, without any estimators of your own."""
     scheme: FoldScheme
-    assignments: tuple[Grouping, ...]  # each record's fold, by repeat
+    """How the folds were made."""
+    assignments: tuple[Grouping, ...]
+    """Each record's fold, by repeat."""
     seed: int
-    folds: pd.DataFrame  # a row for each method, repeat and fold
-    predictions: pd.DataFrame  # a row for each method, repeat and record
-    environments: pd.DataFrame | None  # a row for each method, repeat, fold and environment
+    """The seed of the folds and fits."""
+    folds: pd.DataFrame
+    """The scores, with a row for each method, repeat and fold."""
+    predictions: pd.DataFrame
+    """A row for each method, repeat and record."""
+    environments: pd.DataFrame | None
+    """A row for each method, repeat, fold and environment. `None` without environments."""
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -68,11 +76,13 @@ class CrossValidation(Displayed):
 
     @cached_property
     def summary(self) -> pd.DataFrame:
+        """Each method's mean scores over its stable fits, as from `summarise`."""
         means = summarise(self.scores, FOLD_METRICS, rules=[Rule.STABLE])
         return self._by_trait(means.drop(columns=["scenario", "rule"]))
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
+        """The differences between methods, as from `compare_pairs`."""
         pairs = compare_pairs(self.scores, [metric for metric in FOLD_METRICS if metric in RANKING_FAMILIES])
         return self._by_trait(pairs.drop(columns="scenario"))
 
@@ -121,8 +131,15 @@ def cross_validate(
 ) -> CrossValidation:
     """Hold out each fold in turn, fit every method to the rest, and score its predictions.
 
-    `estimators` adds the caller's own, by name. A number of `folds` means random folds of individuals.
-    `progress` is told how many fits are done, and of how many. No result depends on `cores`.
+    Args:
+        data: What `load_data` returned.
+        methods: One or several methods, or their names. Without any, the default for such data.
+        estimators: Estimators of your own to add, by name.
+        folds: A `FoldScheme`, or a number of random folds of individuals.
+        repeats: How often the folds are drawn. By default once, or once for each column of folds.
+        seed: Decides the folds, and whatever the fits draw.
+        cores: The fits to run at once. No result depends on it.
+        progress: Called with how many fits are done, and of how many.
     """
     check_loaded(data)
     if cores < 1:

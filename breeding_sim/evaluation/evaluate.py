@@ -67,14 +67,21 @@ def evaluate(
     seed: int = 1,
     progress: Progress = no_progress,
 ) -> FitResults:
-    """Fit `method`, or the default for such data, and shortlist the `top` best individuals and parents.
+    """Fit a method to a trial, and shortlist the best individuals and parents.
 
-    Values are also given relative to the mean of any `checks`.
-    `sensitivity` refits under two other priors, as is done by default unless a structured model is large.
-    `draws` joint draws give the chances of being in the top, and the spread of the realised variances.
-    Nothing else depends on `seed` unless the engine samples, as it does for a model with environments,
-    several traits, a field or a pedigree.
-    `progress` is told how many steps of the fit are done, and of about how many.
+    Args:
+        data: What `load_data` returned.
+        method: A method or its name. Without one, the default for such data.
+        top: The length of the shortlists.
+        lower_is_better: Rank the lowest values first.
+        checks: Ids. Values are also given relative to their mean.
+        sensitivity: Whether to refit under two other priors. That is done by default, unless a structured
+            model is large.
+        draws: The joint draws that give the chances of being in the top, and the spread of the realised
+            variances. By default 1000, or fewer for large data.
+        seed: Decides those draws. Nothing else depends on it unless the engine samples, as it does for the
+            sds of a model with environments, several traits, a field or a pedigree.
+        progress: Called with how many steps of the fit are done, and of about how many.
     """
     check_loaded(data)
     method = method if isinstance(method, Method) else choose_method(method, default=default_for(data))

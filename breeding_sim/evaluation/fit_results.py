@@ -25,32 +25,56 @@ class StatedPrior:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FitResults(Displayed):
-    """docs/own-data.md defines the tables' columns."""
+    """What `evaluate` found. docs/own-data.md defines the tables' columns."""
 
     data: LoadedData
+    """What was fitted."""
     method: Method
+    """The method that fitted it."""
     top: int
+    """The length of the shortlists."""
     lower_is_better: bool
+    """Whether the lowest values rank first."""
     checks: tuple[str, ...]
+    """The ids that values are also given relative to."""
     seed: int
+    """The seed of the draws."""
     fit: Fit
+    """The estimator's own result."""
     draws: Draws | None
+    """Its joint draws, if it has any."""
     prior: StatedPrior | None
+    """The prior as it was spelt out for these data, if the method has one."""
     values: pd.DataFrame
-    environment_values: pd.DataFrame | None  # this and the next four are None where the data have none
+    """A row for each individual."""
+    environment_values: pd.DataFrame | None
+    """A row for each individual and environment. `None` without environments."""
     trait_values: pd.DataFrame | None
+    """A row for each individual and trait. `None` with one trait."""
     combining_abilities: pd.DataFrame | None
+    """A row for each parent. `None` unless the records name the hybrids' parents."""
     crosses: pd.DataFrame | None
+    """The most promising crosses that were not made. `None` likewise."""
     correlations: pd.DataFrame | None
+    """Between traits, environments, or direct and maternal effects. `None` if the model has none."""
     variances: pd.DataFrame
-    chromosomes: pd.DataFrame | None  # None unless the method is by chromosome
+    """The variances and their proportions, such as the heritabilities."""
+    chromosomes: pd.DataFrame | None
+    """Each chromosome's share of the additive variance. `None` unless the method is by chromosome."""
     fixed_effects: pd.DataFrame
-    random_effects: pd.DataFrame | None  # None: the model has none but the genetic ones
-    marker_effects: pd.DataFrame | None  # None unless the markers alone relate the individuals
+    """A row for each fixed effect."""
+    random_effects: pd.DataFrame | None
+    """A row for each level of the non-genetic random effects. `None` if the model has none."""
+    marker_effects: pd.DataFrame | None
+    """A row for each kept marker. `None` unless the markers alone relate the individuals."""
     residuals: pd.DataFrame
-    sensitivity: pd.DataFrame | None  # None without a prior, or if switched off
-    notes: tuple[str, ...]  # on the model; `data.notes` are on the files
-    warnings: tuple[str, ...]  # reasons to distrust the results
+    """A row for each record."""
+    sensitivity: pd.DataFrame | None
+    """The results under other priors. `None` without a prior, or if they were not fitted."""
+    notes: tuple[str, ...]
+    """Sentences on the model. `data.notes` are on the files."""
+    warnings: tuple[str, ...]
+    """Reasons to distrust the results."""
 
     @property
     def merit(self) -> str:

@@ -39,11 +39,17 @@ def choose_method(
     components: int | None = None,
     default: str = DEFAULT_METHOD,
 ) -> Method:
-    """A built-in method, by default ADX-tree-broad, or else the model of a whole `tree`.
+    """A built-in method with your guesses, or the model of a whole tree.
 
-    `guesses` may hold `heritability`, `additive_share`, `dominance_share`, `interaction_share`,
-    `maternal_share` and `field_share`; None means "no guess". With `shared_residual`, all environments have
-    one residual variance. `components` is the most that a BPCRR method takes for its additive term.
+    Args:
+        name: The built-in method's name.
+        guesses: Any of `heritability`, `additive_share`, `dominance_share`, `interaction_share`,
+            `maternal_share` and `field_share`. `None` means "no guess".
+        tree: A whole tree or its file, in place of `name`.
+        engine: Another engine for a posterior: `quadrature`, `stan` or `stan-latent`.
+        shared_residual: Give all environments one residual variance.
+        components: The most components that a BPCRR method takes for its additive term.
+        default: The method without a `name` or a `tree`.
     """
     if name is not None and tree is not None:
         raise InputError("A tree states the whole model, so give either a tree or a method.")

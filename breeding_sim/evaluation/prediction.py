@@ -40,13 +40,22 @@ PAIRS_PER_PASS = 20_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction(Displayed):
+    """What `predict` found. docs/own-data.md defines the tables' columns."""
+
     values: pd.DataFrame
-    match: MarkerMatch | None  # None without genotypes
+    """A row for each candidate."""
+    match: MarkerMatch | None
+    """How the markers were matched. `None` without genotypes."""
     notes: tuple[str, ...]
-    warnings: tuple[str, ...]  # reasons to distrust the results
+    """What was matched and left out, in plain sentences."""
+    warnings: tuple[str, ...]
+    """Reasons to distrust the results."""
     environment_values: pd.DataFrame | None = None
+    """A row for each candidate and environment, if the fit has environments."""
     trait_values: pd.DataFrame | None = None
-    combining_abilities: pd.DataFrame | None = None  # of a fit's parents and the new ones
+    """A row for each candidate and trait, if the fit has several."""
+    combining_abilities: pd.DataFrame | None = None
+    """Those of a fit's parents and of new ones."""
 
     @property
     def unmatched_markers(self) -> pd.DataFrame | None:
@@ -82,12 +91,20 @@ def predict(
     min_matched: float = MIN_MATCHED_SHARE,
     counted_allele: CountedAllele | None = None,
 ) -> Prediction:
-    """Values of the individuals in `genotypes`, a path or a data frame, on the scale of the saved fit.
+    """The values of new individuals, on the scale of a saved fit.
 
-    A fit with a pedigree also takes the `pedigree` of new offspring. For a fit of hybrids from their parents,
-    `genotypes` are new parents, and `pedigree` names the crosses to score.
-    At least the share `min_matched` of the fit's markers must be found, by name and alleles. Where a file
-    names no alleles, `counted_allele` says whether the new one counts the `same` as the fit or the `other`.
+    Args:
+        fit_folder: Where the fit was saved.
+        genotypes: The candidates' genotypes, as a path or a data frame. For a fit of hybrids from their
+            parents, they are new parents.
+        pedigree: For a fit with a pedigree, that of new offspring. For a fit of hybrids, the crosses to
+            score.
+        coding: How a table codes the genotypes, if that is not evident.
+        markers_in: Whether a table has its markers in `rows` or `columns`, if that is not evident.
+        missing_calls: A table's further codes for no call.
+        min_matched: The share of the fit's markers that must be found, by name and alleles.
+        counted_allele: Where a file names no alleles, whether the new one counts the `same` as the fit or the
+            `other`.
     """
     if not isinstance(fit_folder, str | PathLike):
         raise InputError("predict takes the folder of a saved fit. Call results.save(folder) first.")

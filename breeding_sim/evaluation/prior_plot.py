@@ -20,9 +20,12 @@ from breeding_sim.report.style import figure_style
 
 
 def plot_prior(method: Method | str | None = None, data: LoadedData | Dataset | None = None) -> Figure:
-    """The density of each proportion of variance, or the bound on each standard deviation.
+    """Draw a method's prior: the density of each proportion of variance, or the bound on each sd.
 
-    PC splits and bounds depend on the `data`. Other priors need them only to show the data's own terms.
+    Args:
+        method: A method or its name. Without one, ADX-tree-broad.
+        data: PC splits and bounds depend on the data. Other priors need them only to show the data's own
+            terms.
     """
     default = default_for(data) if isinstance(data, LoadedData) else DEFAULT_METHOD
     method = method if isinstance(method, Method) else choose_method(method, default=default)

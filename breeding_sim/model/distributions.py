@@ -36,32 +36,40 @@ class Sample(_Marginals):
     """Weighted points: MCMC draws, quadrature nodes, or a single point estimate."""
 
     points: Floats
-    weights: Floats  # sum to one
+    """Points × elements."""
+    weights: Floats
+    """One for each point. They sum to one."""
 
     @classmethod
     def of_draws(cls, draws: Floats) -> Self:
+        """Equally weighted `draws`, which lie along the first axis."""
         return cls(draws, np.full(len(draws), 1 / len(draws)))
 
     @classmethod
     def at_point(cls, estimate: Floats | float) -> Self:
+        """An `estimate` without uncertainty."""
         return cls.of_draws(np.asarray(estimate, dtype=float)[np.newaxis])
 
     @cached_property
     def mean(self) -> Floats:
+        """Each element's mean."""
         return self.weights @ self.points
 
     @cached_property
     def sd(self) -> Floats:
+        """Each element's standard deviation."""
         return np.sqrt(self.weights @ (self.points - self.mean) ** 2)
 
     def cdf(self, value: Floats) -> Floats:
+        """Each element's probability of being at most `value`."""
         return self.weights @ (self.points <= value)
 
     def quantile(self, probability: float) -> Floats:
+        """Each element's quantile at this `probability`."""
         return np.quantile(self.points, probability, axis=0, weights=self.weights, method="inverted_cdf")
 
     def crps(self, truth: Floats) -> Floats:
-        """E|X − truth| − E|X − X′| / 2; for a point estimate, the absolute error."""
+        """E|X − `truth`| − E|X − X′| / 2; for a point estimate, the absolute error."""
         order = np.argsort(self.points, axis=0)
         weights = self.weights[order]
         below = np.cumsum(weights, axis=0) - weights / 2
@@ -98,26 +106,34 @@ class NormalMixture(_Marginals):
     """For each element, a mixture of normal distributions with shared weights."""
 
     means: Floats
+    """Components × elements."""
     sds: Floats
-    weights: Floats  # sum to one
+    """The components' standard deviations, in the same shape."""
+    weights: Floats
+    """One for each component. They sum to one."""
 
     @classmethod
     def normal(cls, mean: Floats, sd: Floats) -> Self:
+        """One normal distribution for each element, with this `mean` and `sd`."""
         means = np.asarray(mean)[np.newaxis]
         return cls(means, np.asarray(sd)[np.newaxis] if np.ndim(sd) else np.full(means.shape, sd), np.ones(1))
 
     @cached_property
     def mean(self) -> Floats:
+        """Each element's mean."""
         return self.weights @ self.means
 
     @cached_property
     def sd(self) -> Floats:
+        """Each element's standard deviation."""
         return np.sqrt(self.weights @ (self.sds**2 + (self.means - self.mean) ** 2))
 
     def cdf(self, value: Floats) -> Floats:
+        """Each element's probability of being at most `value`."""
         return self.weights @ ndtr(_standardised(value - self.means, self.sds))
 
     def quantile(self, probability: float) -> Floats:
+        """Each element's quantile at this `probability`."""
         # Cantelli's inequality brackets the quantile of any distribution.
         lower = self.mean - self.sd * np.sqrt((1 - probability) / probability)
         upper = self.mean + self.sd * np.sqrt(probability / (1 - probability))
@@ -136,6 +152,7 @@ class NormalMixture(_Marginals):
         return value
 
     def crps(self, truth: Floats) -> Floats:
+        """Each element's continuous ranked probability score against its `truth`."""
         from breeding_sim.model.mixture_crps import mixture_crps  # numba is slow to import
 
         return mixture_crps(self.means, self.sds, self.weights, truth)

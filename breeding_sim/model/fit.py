@@ -25,10 +25,15 @@ class Status(StrEnum):
     """How a fit ended. Only `OK` counts as stable; all but `FAILED` still carry estimates."""
 
     OK = "ok"
-    DIVERGENT = "divergent"  # 1% or more of the sampler's transitions diverged
-    NOT_CONVERGED = "not_converged"  # the optimiser or the chains
-    INACCURATE = "inaccurate"  # quadrature could not reach its tolerance
+    """The fit is stable."""
+    DIVERGENT = "divergent"
+    """1% or more of the sampler's transitions diverged."""
+    NOT_CONVERGED = "not_converged"
+    """The optimiser or the chains did not converge."""
+    INACCURATE = "inaccurate"
+    """Quadrature could not reach its tolerance."""
     FAILED = "failed"
+    """There are no estimates."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,12 +41,17 @@ class Draws(Displayed):
     """Joint posterior draws. The first axis of every array is the draw; chains follow one another."""
 
     variances: Mapping[str, Floats]
+    """The draws of each of `Fit.variances`."""
     values: Mapping[str, Floats]
+    """The draws of each of `Fit.values`."""
     chains: int = 1
+    """How many chains they come from."""
     divergent: np.ndarray | None = None
     unmarked: Mapping[str, Floats] = field(default_factory=dict)  # the part of `values` that markers miss
-    by_environment: Mapping[str, "Draws"] = field(default_factory=dict)  # the same draws, as in `Fit`
+    by_environment: Mapping[str, "Draws"] = field(default_factory=dict)
+    """The same draws in each environment."""
     by_trait: Mapping[str, "Draws"] = field(default_factory=dict)
+    """The same draws of each trait."""
     # Draws × chromosomes: the sample variance of the part of the additive values that each gives.
     chromosome_variances: Floats | None = None
 
@@ -69,22 +79,28 @@ class Forecast:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Displayed):
-    """Estimates with their uncertainty.
+    """Estimates with their uncertainty. Each is a `Sample` or a `NormalMixture`.
 
-    `values` holds vectors: `genetic` and each genetic term of the model per individual, other random
-    effects per level, and `fixed` per column of the design. `variances` holds scalars: each term,
-    `residual`, `genetic`, `phenotypic`, and the proportions of `breeding_sim.model.variances`.
-
-    With environments, values are those over all of them. With several traits, values and variances are
-    those of the index. `by_environment` and `by_trait` then hold the same for each.
+    With environments, values are those over all of them. With several traits, values and variances are those
+    of the index.
     """
 
     status: Status
+    """How the fit ended."""
     values: Mapping[str, Distribution] = field(default_factory=dict)
+    """Vectors: `genetic` and each genetic term of the model per individual, other random effects per level,
+    and `fixed` per column of the design.
+    """
     variances: Mapping[str, Distribution] = field(default_factory=dict)
+    """Scalars: each term, `residual`, `genetic` and `phenotypic`, and whichever of `broad_heritability`,
+    `narrow_heritability`, `additive_share` and `dominance_share` the model defines.
+    """
     diagnostics: Mapping[str, float] = field(default_factory=dict)
+    """Numbers on how the fit went. In a study they become scores."""
     message: str = ""
-    draw: Callable[[int, np.random.Generator], Draws] | None = None  # at most that many joint draws
+    """The reason for the status, if there is one."""
+    draw: Callable[[int, np.random.Generator], Draws] | None = None
+    """`draw(count, rng)` gives at most that many joint `Draws`."""
     traces: Mapping[str, Floats] = field(default_factory=dict)  # chains × draws of what a sampler watched
     marker_effects: MarkerEffects | None = None  # from a method that samples them
     # Those of a fit without matrices, by genetic term. They serve predictions, as no matrix can.
@@ -97,9 +113,11 @@ class Fit(Displayed):
     # What a likelihood fit averaged its errors over; None if that is just `variances`.
     plausible_variances: Mapping[str, Distribution] | None = None
     by_environment: Mapping[str, "Fit"] = field(default_factory=dict)
+    """The same estimates in each environment."""
     by_trait: Mapping[str, "Fit"] = field(default_factory=dict)
-    # By term, and by a pair of traits, of environments, or of `direct` and `maternal`.
+    """The same estimates of each trait."""
     correlations: Mapping[tuple[str, str, str], Distribution] = field(default_factory=dict)
+    """By term, and by a pair of traits, of environments, or of `direct` and `maternal`."""
     # The variance of each genetic term's values before any records, where `variances` does not imply it.
     unrecorded: Mapping[str, Floats] = field(default_factory=dict)
     # From records on the dataset's levels, and a number of draws. Only where `values` do not add up to them.
@@ -118,7 +136,7 @@ class Fit(Displayed):
 
     @classmethod
     def of_estimates(cls, **values: Floats) -> Self:
-        """A stable fit without uncertainty, such as `Fit.of_estimates(genetic=predictions)`."""
+        """A stable fit of these `values` without uncertainty: `Fit.of_estimates(genetic=predictions)`."""
         return cls(Status.OK, {name: Sample.at_point(estimates) for name, estimates in values.items()})
 
     def _headline(self) -> str:
@@ -143,6 +161,9 @@ class Loadings(NamedTuple):
 
 
 class Estimator(Protocol):
-    """Anything that turns a dataset into a fit. Failure to converge is a status, not an exception."""
+    """Anything whose `fit(data, *, rng)` turns a `Dataset` into a `Fit`.
+
+    Failure to converge is a status, not an exception.
+    """
 
     def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit: ...

@@ -59,7 +59,7 @@ class ComponentChoice(Settings):
 
 
 class Method(Displayed, Settings):
-    """Everything that decides a fit. `label` is what tables and figures print."""
+    """Everything that decides a fit. `choose_method` and `resolve_method` make one."""
 
     name: Name
     """Its name in the scores and in scenarios' paths. Default: `like`, or the estimator's name."""
@@ -181,10 +181,13 @@ def catalogue() -> Mapping[str, Mapping[str, Any]]:
 
 
 def resolve_method(entry: str | Mapping[str, Any], *, as_published: bool = False) -> Method:
-    """A built-in method by name, or a mapping that changes one (`like:` names it) or spells out its own.
+    """A method as a study's `methods` would state it.
 
-    `as_published` selects the papers' own variants, which depend on the trait's units and take the
-    markers for the whole genome.
+    Args:
+        entry: A built-in method's name, or a mapping that changes one (`like` names it) or spells out its
+            own.
+        as_published: Take the papers' own variants, which depend on the trait's units and take the markers
+            for the whole genome.
     """
     changes = {"name": entry} if isinstance(entry, str) else dict(entry)
     if changes.get("estimator"):

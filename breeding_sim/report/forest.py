@@ -21,11 +21,16 @@ def forest_plot(
     reference: float | Mapping[str, float] | None = None,
     columns: int = 4,
 ) -> Figure:
-    """Plot the columns `estimate`, `lower` and `upper` for each `row`, in one panel per `panel`.
+    """Points with their intervals, in rows and panels.
 
-    An optional column `series` gives a row several markers. All appear in the order of the frame, except
-    that categorical panels follow their categories. `colours` is by row. `reference`, which can be by panel,
-    gets a dashed line.
+    Args:
+        estimates: The columns `estimate`, `lower` and `upper` for each `row` and `panel`. An optional column
+            `series` gives a row several markers. All appear in the order of the frame, except that
+            categorical panels follow their categories.
+        axis_label: What the estimates are of.
+        colours: A colour for each row.
+        reference: Where to draw a dashed line, in all panels or by panel.
+        columns: The most panels side by side.
     """
     estimates = estimates if "series" in estimates else estimates.assign(series="")
     position = {row: index for index, row in enumerate(estimates["row"].unique())}

@@ -10,10 +10,10 @@ from breeding_sim.report.style import INK, panels
 
 
 def heat_maps(cells: pd.DataFrame, *, centre: float | None = None) -> Figure:
-    """Colour the `value` of each `row` and `column`, in a panel with its own scale for each `panel`.
+    """Colour the `value` of each `row` and `column` of `cells`, with a scale for each `panel`.
 
-    Rows and columns are in the order of the frame, or of their categories. Values above `centre` are blue
-    and those below it red. An optional column `resolved` puts dots on cells. Cells without a value are grey.
+    Rows and columns are in the order of the frame, or of their categories. Values above `centre` are blue and
+    those below it red. An optional column `resolved` puts dots on cells. Cells without a value are grey.
     """
     rows, columns = (_in_order(cells[name]) for name in ("row", "column"))
     titles = _in_order(cells["panel"])

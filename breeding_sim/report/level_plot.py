@@ -22,10 +22,14 @@ def level_plot(
     y_label: str = "",
     styles: Mapping[str, Mapping[str, Any]],
 ) -> Figure:
-    """Plot the columns `estimate`, `lower` and `upper` at each `level`: a line per `series`, in each `panel`.
+    """Lines with their intervals at evenly spaced levels, in panels.
 
-    Levels are evenly spaced. `styles` has each series' line options, and gives their order. With a
-    `y_label` the panels are of one quantity, and share its scale.
+    Args:
+        estimates: The columns `estimate`, `lower` and `upper` at each `level`, for each `series` and `panel`.
+        levels: The levels, from left to right.
+        x_label: The label of the horizontal axis.
+        y_label: With one, the panels are of one quantity, and share its scale.
+        styles: matplotlib's line options, with `color`, by series. It also gives their order.
     """
     series = [name for name in styles if name in set(estimates["series"])]
     offsets = (np.arange(len(series)) - (len(series) - 1) / 2) * min(0.5 / len(series), 0.016 * len(levels))

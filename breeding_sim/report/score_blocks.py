@@ -53,7 +53,14 @@ def panel_titles(results: Comparison, family: str) -> dict[str, str]:
 
 
 def mean_blocks(results: Comparison, family: str, caption: str) -> list[Block]:
-    """A forest plot of the methods' means for each group, and their table. Empty if nothing was scored."""
+    """A forest plot of the methods' means for each group, and their table. Empty if nothing was scored.
+
+    Args:
+        results: What an analysis is given.
+        family: Metrics that differ only in their effect, such as `crps` for `crps_genetic` and
+            `crps_additive`.
+        caption: The figure's caption.
+    """
     return metric_blocks(results, panel_titles(results, family), family, caption, FAMILIES[family])
 
 

@@ -23,7 +23,10 @@ def branch_name(terms: Collection[str], whole: Collection[str]) -> str:
 
 
 def tree_plot(root: Node) -> Figure:
-    """The root is on the left. Each term is marked with its share when all splits are at their guesses."""
+    """Draw a variance tree, with its `root` on the left.
+
+    Each term is marked with its share when all splits are at their guesses.
+    """
     depth, count = _depth(root), len(leaves(root))
     figure = Figure(figsize=(min(2.3 * (depth + 1), PAGE_WIDTH), 0.75 * count + 0.2), layout="constrained")
     axis = figure.subplots()

@@ -22,9 +22,14 @@ def trend_plot(
     styles: Mapping[str, Mapping[str, Any]] | None = None,
     reference: float | None = None,
 ) -> Figure:
-    """Plot the columns `estimate`, `lower` and `upper` against `x`: a line per `series`, in each `panel`.
+    """Lines with their bands, in panels.
 
-    `styles` gives matplotlib's line options, with `color`, by series. `reference` gets a dashed line.
+    Args:
+        estimates: The columns `estimate`, `lower` and `upper` at each `x`, for each `series` and `panel`.
+        x_label: The label of the horizontal axis.
+        y_label: The label of the vertical axis.
+        styles: matplotlib's line options, with `color`, by series.
+        reference: Where to draw a dashed line.
     """
     series = estimates["series"].unique()
     styles = styles or {name: {"color": PALETTE[index % len(PALETTE)]} for index, name in enumerate(series)}

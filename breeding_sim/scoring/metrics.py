@@ -24,7 +24,7 @@ _LEAST_SPREAD = 0.01
 
 
 def score_fit(fit: Fit, truth: Truth, *, top: int) -> dict[str, float]:
-    """Every metric that is defined for this fit, and the fit's own diagnostics.
+    """Every metric that is defined for `fit` against `truth`, and the fit's own diagnostics.
 
     `top` is the number of lines selected. docs/scores.md defines the metrics.
     """

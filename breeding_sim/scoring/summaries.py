@@ -42,9 +42,12 @@ _CELLS_AT_ONCE = 2_000_000  # of datasets × pairs of methods
 class Rule(StrEnum):
     """Which fits a mean is taken over."""
 
-    STABLE = "stable"  # each method's own stable fits, as in Hem et al.
-    COMMON = "common"  # the datasets on which all methods above MINIMUM_STABILITY are stable
-    ALL = "all"  # unstable fits too
+    STABLE = "stable"
+    """Each method's own stable fits, as in Hem et al."""
+    COMMON = "common"
+    """The datasets on which all methods are stable, leaving out those that are stable on 80% or fewer."""
+    ALL = "all"
+    """Unstable fits too."""
 
 
 class Exclusion(StrEnum):
@@ -100,9 +103,16 @@ def summarise(
     rules: Sequence[Rule] = (Rule.STABLE, Rule.COMMON),
     by: By = None,
 ) -> pd.DataFrame:
-    """Columns: `by`, metric, rule, method, and those of `column_means`. A method without scores has no row.
+    """Each method's mean score, with its standard error and 95% interval.
 
-    The limits are cut to the range that the metric can have.
+    Columns: `by`, metric, rule, method, and those of `column_means`. A method without scores has no row. The
+    limits are cut to the range that the metric can have.
+
+    Args:
+        scores: A row for each metric of each fit, as from `load_scores`.
+        metrics: The metrics to summarise. By default, all.
+        rules: Which fits are averaged. Each `Rule` gives its own rows.
+        by: The columns that are kept apart. By default, scenarios, trials and sizes of trial.
     """
     by, parts = by or kept_apart(scores), []
     for grid in _grids(scores, metrics, by):
@@ -121,8 +131,9 @@ def compare_pairs(
     """`method` minus `other`, in both orders, on the datasets where both are stable.
 
     Columns: `by`, metric, method, other, and those of `paired_differences`. All other methods count as
-    rivals, so that a method is wrongly shown to be beaten at most `ERROR_RATE` of the time. The CRPS of a
-    distribution is not set against that of a point estimate, which is higher for the very same estimate.
+    rivals, so that a method is wrongly shown to be beaten at most 5% of the time. The CRPS of a distribution
+    is not set against that of a point estimate, which is higher for the very same estimate. `scores`,
+    `metrics` and `by` are as for `summarise`.
     """
     by, parts = by or kept_apart(scores), []
     for grid in _grids(scores, metrics, by):
@@ -136,7 +147,8 @@ def compare_scenarios(
     """Each method's score in a scenario minus that in its baseline, as `baselines` names it.
 
     Columns: `by`, baseline, metric, method, and those of `paired_differences`. Scenarios need not have the
-    same datasets, so a unit's mean is paired. Scenarios with one baseline are each other's rivals.
+    same datasets, so a unit's mean is paired. Scenarios with one baseline are each other's rivals. `scores`,
+    `metrics` and `by` are as for `summarise`.
     """
     by, errors = by or kept_apart(scores), error_rule(scores)
     means = {
@@ -154,7 +166,10 @@ def compare_scenarios(
 
 
 def exclusions(scores: pd.DataFrame, metrics: Sequence[str], *, by: By = None) -> pd.DataFrame:
-    """The methods that cannot be ranked. Columns: `by`, metric, method, and `reason`, an `Exclusion`."""
+    """The methods in `scores` that cannot be ranked on these `metrics`.
+
+    Columns: `by`, metric, method, and `reason`, an `Exclusion`.
+    """
     by, rows = by or kept_apart(scores), []
     for grid in _grids(scores, metrics, by):
         unscored = ~_has_values(grid.kept()) & grid.counted.any(axis=0)
@@ -179,7 +194,7 @@ def column_means(values: pd.DataFrame) -> pd.DataFrame:
 
 
 def paired_differences(differences: pd.DataFrame, *, rivals: int = 1) -> pd.DataFrame:
-    """As `column_means`, with `difference` for the mean, and a test of each against zero.
+    """As `column_means` of `differences`, with `difference` for the mean, and a test of each against zero.
 
     Further columns: p_value, which is for one comparison; then resolved, detectable and replicates_needed (or
     repeats_needed), which allow for `rivals` of them (Bonferroni). The last is missing once a difference is
@@ -189,12 +204,18 @@ def paired_differences(differences: pd.DataFrame, *, rivals: int = 1) -> pd.Data
 
 
 def stable_scores(scores: pd.DataFrame, metric: str, *, by: By = None) -> pd.DataFrame:
-    """One metric as datasets × methods, missing unless the fit is stable. Index: `by`, replicate, dataset."""
+    """One `metric` of `scores` as datasets × methods, missing unless the fit is stable.
+
+    Index: `by`, replicate, dataset.
+    """
     return pd.concat(grid.frame() for grid in _grids(scores, [metric], by or kept_apart(scores)))
 
 
 def spread_over_datasets(scores: pd.DataFrame, metrics: Sequence[str], *, by: By = None) -> pd.DataFrame:
-    """Columns: `by`, metric, method, and the median, lower (10%) and upper (90%) quantile of stable fits."""
+    """How the stable fits' `scores` on these `metrics` vary.
+
+    Columns: `by`, metric, method, and the median, lower (10%) and upper (90%) quantile.
+    """
     by, parts = by or kept_apart(scores), []
     for grid in _grids(scores, metrics, by):
         quantiles = grid.frame().quantile([0.5, 0.1, 0.9]).set_axis(["median", "lower", "upper"])
@@ -203,7 +224,7 @@ def spread_over_datasets(scores: pd.DataFrame, metrics: Sequence[str], *, by: By
 
 
 def count_statuses(scores: pd.DataFrame, *, by: By = None) -> pd.DataFrame:
-    """Columns: `by`, method, fits, and the number of fits that ended with each `Status`."""
+    """Count the fits in `scores`. Columns: `by`, method, fits, and the number with each `Status`."""
     keys = [*(by or kept_apart(scores)), "method", "status"]
     fits = scores.loc[scores["metric"] == "stable", keys]
     counts = fits.groupby(keys, observed=True).size().unstack("status", fill_value=0)

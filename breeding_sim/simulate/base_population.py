@@ -80,10 +80,19 @@ def draw_founders(
     other_traits: Mapping[str, GeneticSettings] = MappingProxyType({}),
     correlations: EffectCorrelations | None = None,
 ) -> Population:
-    """Of a bank, only the chromosomes that are drawn are read.
+    """Draw founders and their traits outside a programme.
 
     QTL come from the front of the shuffled sites and markers from the back, so that the number of either
     leaves the other alone.
+
+    Args:
+        genome: The settings' `genome`.
+        trait: The settings of the first trait.
+        bank: Chromosomes from `simulate_chromosome`, of which only those that are drawn are read, or what
+            `read_founders` returns.
+        name: The first trait's name.
+        other_traits: The settings of more traits, by name.
+        correlations: The correlations between the traits' effects.
     """
     stream = named_streams(rng)
     layout, qtl, markers = (

@@ -22,11 +22,11 @@ def optimal_contributions(
     on: Criterion = None,
     chosen_from: Population | None = None,
 ) -> Floats:
-    """Each candidate's share of the next generation's genes. With sexes, each sex gives half.
+    """Each of the `candidates`' shares of the next generation's genes. With sexes, each sex gives half.
 
-    The shares c maximise the mean criterion, while the pedigree coancestry cᵀAc/2 is at most
-    C + rate × (1 − C). C is the coancestry if all of a sex contribute equally: all candidates, or all that
-    they were `chosen_from`.
+    The shares c maximise the mean criterion `on`, which is as for `select`, while the pedigree coancestry
+    cᵀAc/2 is at most C + `inbreeding_rate` × (1 − C). C is the coancestry if all of a sex contribute equally:
+    all candidates, or all that they were `chosen_from`.
     """
     if not 0 < inbreeding_rate <= 1:
         raise InputError(f"inbreeding_rate must be above 0 and at most 1, not {inbreeding_rate}.")
@@ -48,9 +48,10 @@ def optimal_contributions(
 def cross_contributions(
     parents: Population, contributions: ArrayLike, *, crosses: int, progeny: int, rng: np.random.Generator
 ) -> Population:
-    """Random matings, in which each parent's number is within one of its share.
+    """Make `crosses` random matings among `parents`, with `progeny` from each.
 
-    A pair may be mated twice. A parent is selfed only if it has more than half of all the places.
+    Each parent's number of matings is within one of its share of the `contributions`. A pair may be mated
+    twice. A parent is selfed only if it has more than half of all the places.
     """
     shares, groups = np.asarray(contributions, dtype=float), _parent_groups(parents)
     if shares.shape != (len(parents),) or not (np.isfinite(shares).all() and (shares >= 0).all()):

@@ -13,7 +13,7 @@ from breeding_sim.simulate.verbs import check_size, mate, mate_between, phenotyp
 
 
 def cross_plan(parents: Population, plan: ArrayLike, *, progeny: int, rng: np.random.Generator) -> Population:
-    """Make the crosses of `plan`, each the ids of a mother and a father."""
+    """Make the crosses of `plan`, each a mother's and a father's id among `parents`, with `progeny` each."""
     ids = np.asarray(plan)
     if ids.ndim != 2 or ids.shape[1] != 2:
         raise InputError("A crossing plan lists pairs of ids, as in [(mother, father), ...].")
@@ -23,7 +23,10 @@ def cross_plan(parents: Population, plan: ArrayLike, *, progeny: int, rng: np.ra
 def cross_factorial(
     mothers: Population, fathers: Population, *, progeny: int, rng: np.random.Generator
 ) -> Population:
-    """Mate every mother with every father, mother by mother. One that is on both sides is also selfed."""
+    """Mate all `mothers` with all `fathers`, mother by mother, with `progeny` from each cross.
+
+    An individual that is on both sides is also selfed.
+    """
     check_size(len(mothers) * len(fathers), "crosses")
     matings = np.indices((len(mothers), len(fathers))).reshape(2, -1).T
     return mate_between(mothers, fathers, matings, progeny, rng)
@@ -32,7 +35,10 @@ def cross_factorial(
 def cross_nested(
     mothers: Population, fathers: Population, *, progeny: int, rng: np.random.Generator
 ) -> Population:
-    """Mate every mother with one random father. The fathers are used as equally as their number allows."""
+    """Mate each of the `mothers` with one of the `fathers` at random, with `progeny` from each cross.
+
+    The fathers are used as equally as their number allows.
+    """
     if not 1 <= len(fathers) <= len(mothers):
         raise InputError(f"Cannot share {len(mothers)} mothers among {len(fathers)} fathers.")
     mates = rng.permutation(np.resize(rng.permutation(len(fathers)), len(mothers)))
@@ -42,7 +48,7 @@ def cross_nested(
 def single_seed_descent(
     parents: Population, *, generations: int, progeny: int = 1, rng: np.random.Generator
 ) -> Population:
-    """Self for `generations`: `progeny` seeds of each parent, and then one seed of each plant."""
+    """Self for some `generations`: `progeny` seeds of each of the `parents`, then one seed of each plant."""
     for seeds in _seeds_by_generation(generations, progeny):
         parents = self_pollinate(parents, progeny=seeds, rng=rng)
     return parents
@@ -56,7 +62,10 @@ def backcross(
     progeny: int = 1,
     rng: np.random.Generator,
 ) -> Population:
-    """Cross to one recurrent father for `generations`, with seeds as in single-seed descent."""
+    """Cross `parents` to one `recurrent` father for some `generations`.
+
+    Each parent has `progeny` seeds, and in later generations each plant has one.
+    """
     if len(recurrent) != 1:
         raise InputError(f"A backcross has one recurrent parent, not {len(recurrent)}.")
     for seeds in _seeds_by_generation(generations, progeny):
@@ -67,9 +76,9 @@ def backcross(
 def phenotype_testcrosses(
     lines: Population, testers: Population, *, replicates: float = 1, **trial: Any
 ) -> Population:
-    """The lines, each with the mean phenotype of its hybrids. Every hybrid has `replicates` plots.
+    """The `lines`, each with the mean phenotype of its hybrids with the `testers`.
 
-    The other keywords are those of `phenotype`.
+    Every hybrid has `replicates` plots. The keywords in `trial` are those of `phenotype`.
     """
     return grow_testcrosses(lines, testcross_with(testers, lines), replicates=replicates, **trial)
 

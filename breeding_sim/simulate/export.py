@@ -21,7 +21,10 @@ TRIAL_FILES = (
 
 
 def write_trial(trial: Trial, folder: Path) -> None:
-    """Write `TRIAL_FILES` into `folder`, which is made if need be. No file is ever replaced."""
+    """Write the genotypes, phenotypes, truth and individuals of `trial` into `folder`.
+
+    The folder is made if need be. No file is ever replaced.
+    """
     folder = Path(folder)
     for name in TRIAL_FILES:
         if (folder / name).exists():

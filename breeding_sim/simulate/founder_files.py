@@ -30,7 +30,11 @@ _GAP = 1e-6  # Morgans after a chromosome's last site, which must lie before the
 
 
 def read_founders(files: FounderFiles) -> FounderPanel:
-    """Neither the order of the files' rows nor that of their founders matters."""
+    """Read your own founders once, to pass as the bank. `files` are the settings' `founders`.
+
+    The result's `notes` say what was left out or filled in. Neither the order of the files' rows nor that of
+    their founders matters.
+    """
     genetic_map = read_genetic_map(
         files.map,
         unit=files.map_unit,

@@ -53,7 +53,10 @@ class SimulatedBank:
 
 
 def simulate_chromosome(settings: FounderSettings, rng: np.random.Generator) -> Chromosome:
-    """Sample the founders' haplotypes under SMC' with infinite sites."""
+    """One chromosome for a bank: the founders' haplotypes under SMC' with infinite sites.
+
+    `settings` are a programme's `founders`.
+    """
     import msprime  # slow to import, and jobs that only read the bank do not need it
 
     ancestry_seed, mutation_seed = rng.integers(1, 2**32, size=2)

@@ -91,7 +91,9 @@ class History(Displayed):
         return np.concatenate([np.zeros(0, np.int64), *(entry.ids for entry in self._entries)])
 
     def add(self, trial: Population, *, year: int, stage: str, location: str | int = "") -> None:
-        """Append the records behind the phenotypes of `trial`. A record that is here already is ignored."""
+        """Append the records behind the phenotypes of `trial`, under this `year`, `stage` and `location`. A
+        record that is here already is ignored.
+        """
         trains = self.stages is None or stage in self.stages
         if not (trains or self.whole):
             return

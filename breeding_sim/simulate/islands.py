@@ -14,10 +14,11 @@ from breeding_sim.simulate.verbs import mate
 def island_mating(
     adults: Population, *, islands: int, pairs_per_island: int, migration: float, rng: np.random.Generator
 ) -> Population:
-    """The next generation: on each island, numbered from 1, `pairs_per_island` females and as many males.
+    """The young of `adults`: on each of `islands`, `pairs_per_island` females and as many males.
 
-    Each is the young of a random pair of its own island, or with the chance `migration` of another. An
-    island without a pair is settled from the others. Adults that have no island yet are dealt out at random.
+    Each is the young of a random pair of its own island, or with the chance `migration` of another. An island
+    without a pair is settled from the others. Adults that have no island yet are dealt out at random. Islands
+    are numbered from 1.
     """
     if islands < 1 or pairs_per_island < 1 or not 0 <= migration <= 1:
         raise InputError("Island mating needs an island, a pair on each, and a migration between 0 and 1.")

@@ -48,7 +48,8 @@ class Pedigree(Displayed):
     """A population's members and their ancestors."""
 
     rows: Rows  # oldest first
-    members: Integers  # ids, in the population's order
+    members: Integers
+    """The members' ids, in the population's order."""
     known: Variances | None = None  # those of an earlier pedigree, which need not be worked out again
 
     @cached_property

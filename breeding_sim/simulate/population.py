@@ -69,7 +69,10 @@ class Cohort(ABC):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Population(Displayed):
-    """Some individuals of a cohort, with their latest phenotypes if they have any."""
+    """Some individuals of a cohort, with their latest phenotypes if they have any.
+
+    Index it like an array for a subset.
+    """
 
     genome: Genome
     traits: tuple[Trait, ...]
@@ -82,7 +85,9 @@ class Population(Displayed):
     def from_alleles(
         cls, genome: Genome, trait: Trait | Sequence[Trait], *, qtl: np.ndarray, markers: np.ndarray
     ) -> Self:
-        """Founders from phased 0/1 alleles, each individuals × 2 × loci, with one trait or several."""
+        """Founders from phased 0/1 alleles at the `qtl` and `markers` of `genome`, each individuals × 2 ×
+        loci. `trait` is one trait or several.
+        """
         traits = (trait,) if isinstance(trait, Trait) else tuple(trait)
         for kind, alleles in zip(LOCUS_KINDS, (qtl, markers), strict=True):
             if alleles.shape != (expected := (len(qtl), 2, len(genome.loci(kind)))):
@@ -107,26 +112,34 @@ class Population(Displayed):
 
     @property
     def ids(self) -> Integers:
+        """Numbers from 1, in order of birth."""
         return self._column("id")
 
     @property
     def mothers(self) -> Integers:
+        """Their mothers' ids, or 0 for founders. The one parent of a selfed plant, doubled haploid or clone
+        is both mother and father.
+        """
         return self._column("mother")
 
     @property
     def fathers(self) -> Integers:
+        """Their fathers' ids, likewise."""
         return self._column("father")
 
     @property
     def families(self) -> Integers:
+        """A cross starts a family, and the progeny of one parent stay in that parent's."""
         return self._column("family")
 
     @property
     def generations(self) -> Integers:
+        """0 for founders, and otherwise one more than the later parent's. A clone keeps its parent's."""
         return self._column("generation")
 
     @property
     def sexes(self) -> NDArray[np.str_]:
+        """`F`, `M` or empty."""
         return self._column("sex")
 
     @property
@@ -136,10 +149,12 @@ class Population(Displayed):
 
     @property
     def females(self) -> Self:
+        """The subset of females."""
         return self[self.sexes == FEMALE]
 
     @property
     def males(self) -> Self:
+        """The subset of males."""
         return self[self.sexes == MALE]
 
     def positions_of(self, ids: np.ndarray) -> Integers:
@@ -149,6 +164,7 @@ class Population(Displayed):
         return firsts[known.searchsorted(ids)]
 
     def pedigree(self) -> Pedigree:
+        """These individuals and their ancestors."""
         return Pedigree(self.individuals.with_ancestors(), self.ids)
 
     @property
@@ -164,10 +180,11 @@ class Population(Displayed):
 
     @property
     def phenotypes(self) -> Floats | None:
+        """The latest phenotypes of the first trait, if there are any."""
         return None if self.plots is None else self.plots.of_trait(0).means
 
     def phenotypes_of(self, trait: str) -> Floats:
-        """Refused unless every individual has one."""
+        """The latest phenotypes of `trait`. Refused unless every individual has one."""
         number = self.trait_number(trait)
         if self.plots is None:
             raise InputError(
@@ -186,10 +203,11 @@ class Population(Displayed):
 
     @property
     def genetic_values(self) -> Floats:
+        """The true genetic values of the first trait."""
         return self.values(self.trait)
 
     def values(self, trait: Trait | str) -> Floats:
-        """Genetic values of the trait with this name, or of any effects at the QTL."""
+        """The true genetic values of the `trait` with this name, or of any effects at the QTL."""
         effects = self.traits[self.trait_number(trait)] if isinstance(trait, str) else trait
         return self.cohort.values(effects)[self.rows]
 
@@ -217,7 +235,7 @@ class Population(Displayed):
         return kept or PackedGenotypes.from_haplotypes(self.haplotypes(kind), loci)
 
     def dosages(self, kind: LocusKind) -> NDArray[np.int8]:
-        """Copies of allele 1, individuals × loci."""
+        """Copies of allele 1, individuals × loci. `panel` is `markers` or `qtl`."""
         alleles = unpack(self.haplotypes(kind), len(self.genome.loci(kind)))
         return alleles[:, 0] + alleles[:, 1]
 

@@ -27,15 +27,16 @@ from breeding_sim.simulate.verbs import select
 
 @dataclass(frozen=True)
 class Selector:
-    """`values` gives one number for each of a dataset's ids, and higher is better.
-
-    Values that are linear in the dosages can also come as `marker_effects`, one for each of its markers.
-    A history then trains the selector only once. If that gives None, the records alone decide.
-    """
+    """What ranks candidates from a `Dataset`. `selector_for` makes one of any method."""
 
     values: Callable[[Dataset, np.random.Generator], Floats]
-    matrices: tuple[str, ...] = GENETIC_TERMS  # the relationship matrices that it may read
+    """Gives one number for each of a dataset's ids. Higher is better."""
+    matrices: tuple[str, ...] = GENETIC_TERMS
+    """The relationship matrices that it may read."""
     marker_effects: Callable[[Dataset, np.random.Generator], Floats | None] | None = None
+    """Where the values are linear in the dosages, gives one effect for each of the dataset's markers. A
+    history then trains the selector only once. If it gives `None`, the records alone decide.
+    """
 
     def __post_init__(self) -> None:
         if not set(self.matrices) <= set(GENETIC_TERMS):
@@ -43,7 +44,7 @@ class Selector:
 
 
 class TrainedModel:
-    """A selector with the records that train it: those that `history` has now, or else the candidates' own.
+    """A `selector` with the records that train it: those that `history` has now, or else the candidates' own.
 
     It estimates one `trait`, or fits several together for an index. The `options` are those of a model step.
     """
@@ -63,7 +64,7 @@ class TrainedModel:
             raise InputError("A model of environments, fields or several traits needs a history.")
 
     def values(self, candidates: Population, *, rng: np.random.Generator) -> Floats:
-        """One for each candidate, and higher is better."""
+        """One value for each of the `candidates`. Higher is better."""
         index, options = self._index or {candidates.trait.name: 1.0}, self._options
         for trait in index:
             candidates.trait_number(trait)  # refuses an unknown name
@@ -148,9 +149,10 @@ def select_on_model(
     trait: str | None = None,
     rng: np.random.Generator,
 ) -> Population:
-    """Keep the `count` that `selector` values most, best first.
+    """Keep the `count` of `population` that `selector` values most, best first.
 
-    With a `shortlist`, only that many of the best phenotypes are genotyped and can be kept.
+    With a `shortlist`, only that many of the best phenotypes are genotyped and can be kept. `history` and
+    `trait` are as for `model_values`.
     """
     candidates = shortlisted(population, shortlist, trait)
     values = model_values(candidates, selector, history=history, trait=trait, rng=rng)
@@ -169,7 +171,7 @@ def model_values(
     trait: str | None = None,
     rng: np.random.Generator,
 ) -> Floats:
-    """What `selector` makes of each candidate, for one trait.
+    """What `selector` makes of each of the `candidates`, for one `trait`: by default, the first.
 
     It is trained on the candidates' phenotypes, or else on the records of `history` alone.
     """

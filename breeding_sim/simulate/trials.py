@@ -49,21 +49,28 @@ class TrialMarkers(Displayed):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trial(Displayed):
-    """The stage's individuals, and after them any others whose records serve to predict them."""
+    """An analysed trial: the stage's individuals, and after them any others whose records predict them."""
 
     name: str
+    """Such as `year21`."""
     year: int
+    """The programme's year."""
     label: str  # its stage, and its trait if the settings name any
     trait: str
+    """The name of the trait."""
     ids: tuple[str, ...]
-    individuals: Integers  # their ids in the programme's pedigree
+    """The individuals' names in the dataset."""
+    individuals: Integers
+    """Their ids in the programme's pedigree."""
     recorded: Recorded
     truth: Truth
+    """Their true values."""
     markers: TrialMarkers
+    """Their `dosages`, with the markers' names and places."""
 
     @property
     def lines(self) -> int:
-        """Those that are scored."""
+        """How many are scored."""
         return len(self.ids if self.truth.candidates is None else self.truth.candidates)
 
     @property

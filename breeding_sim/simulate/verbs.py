@@ -33,7 +33,7 @@ def cross(
     progeny: int,
     rng: np.random.Generator,
 ) -> Population:
-    """Mate distinct random pairs of different parents, with `progeny` from each cross.
+    """Make `crosses` distinct random pairs of different `parents`, with `progeny` from each.
 
     With `fathers`, `parents` are the mothers. Parents with sexes are paired female with male.
     """
@@ -49,17 +49,19 @@ def cross(
 
 
 def self_pollinate(parents: Population, *, progeny: int, rng: np.random.Generator) -> Population:
-    """Self every individual, with `progeny` from each."""
+    """Self each of the `parents`, with `progeny` from each."""
     return _offspring(parents.shallow(), _twice(len(parents)), progeny, rng, selfed=True)
 
 
 def doubled_haploids(parents: Population, *, progeny: int, rng: np.random.Generator) -> Population:
-    """Double `progeny` gametes of every individual into fully inbred lines."""
+    """Double `progeny` gametes of each of the `parents` into fully inbred lines."""
     return _offspring(parents.shallow(), _twice(len(parents)), progeny, rng, Origin.ONE_GAMETE, selfed=True)
 
 
 def clone(parents: Population, *, copies: int) -> Population:
-    """New individuals with the genotype, family and sex of each parent, and no phenotypes."""
+    """`copies` of each of the `parents`: new individuals with its genotype, family and sex, but no
+    phenotypes.
+    """
     matings = _twice(len(parents))
     rows = parents.rows[_each(matings, copies)[:, 0]]
     individuals = parents.individuals.progeny(parents.genome.ids.take(len(rows)), matings, Origin.CLONED)
@@ -67,7 +69,7 @@ def clone(parents: Population, *, copies: int) -> Population:
 
 
 def assign_sexes(population: Population, *, males: int | NDArray[np.bool_]) -> Population:
-    """Make so many of the last male, or those that are marked, and the others female.
+    """Make the last `males` of `population` male, or those that a mask marks, and the others female.
 
     Their descendants are female and male in turn.
     """
@@ -90,11 +92,16 @@ def phenotype(
     field: FieldTrend | None = None,
     rng: np.random.Generator,
 ) -> Population:
-    """Give every individual a fresh phenotype: the mean of `replicates` plots in one environment.
+    """Give every individual of `population` a fresh phenotype: its mean over plots in one environment.
 
-    One residual variance measures the first trait, and a mapping the traits that it names. `environment` is a
-    quantile of the environments, between 0 and 1, and is drawn at random unless given. In a `field`, each
-    plot is a record of its own.
+    Args:
+        residual_variance: That of one plot. A number measures the first trait, and a mapping the traits that
+            it names.
+        replicates: The plots of each individual.
+        residual_correlation: Between the traits within a plot: one number, or a matrix in the order of their
+            names.
+        environment: A quantile of the environments, between 0 and 1. It is drawn at random unless given.
+        field: A spatial trend. Each plot is then a record of its own.
     """
     stated = residual_variance
     by_trait = stated if isinstance(stated, Mapping) else {population.trait.name: stated}
@@ -134,12 +141,19 @@ def select(
     on: Criterion = None,
     most_per_family: int | None = None,
 ) -> Population:
-    """Keep the `count` highest, best first; or so many of each sex, as in {"F": 50, "M": 10}."""
+    """Keep the highest of `population`, best first.
+
+    Args:
+        count: How many to keep, or so many of each sex, as in `{"F": 50, "M": 10}`.
+        on: What ranks them: by default the first trait's phenotype. Or another trait's name, weights by
+            trait, or any value for each individual.
+        most_per_family: The most to keep of any one family.
+    """
     return population[best_individuals(population, count, criterion_values(population, on), most_per_family)]
 
 
 def select_within_families(population: Population, count: int, *, on: Criterion = None) -> Population:
-    """Keep the `count` highest of every family, best first."""
+    """Keep the `count` highest of every family of `population`, best first. `on` is as for `select`."""
     smallest = min(np.unique(population.families, return_counts=True)[1], default=0)
     if not 1 <= count <= smallest:
         raise InputError(f"Cannot select {count} of every family: the smallest has {smallest}.")
@@ -147,12 +161,15 @@ def select_within_families(population: Population, count: int, *, on: Criterion 
 
 
 def select_families(population: Population, count: int, *, on: Criterion = None) -> Population:
-    """Keep the whole of the `count` families with the highest means, best family first."""
+    """Keep the whole of the `count` families of `population` with the highest means, best family first.
+
+    `on` is as for `select`.
+    """
     return population[best_families(population, count, criterion_values(population, on))]
 
 
 def pool(first: Population, *others: Population) -> Population:
-    """Join populations in order. The phenotypes are kept if every population has them.
+    """Join the population `first` and the `others`, in order. Phenotypes are kept if all of them have some.
 
     An individual that is in several keeps its first place, with the mean of all its plots as its phenotype.
     """

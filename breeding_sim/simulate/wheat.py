@@ -51,10 +51,16 @@ _WARM_UP = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ProgrammeRun(Displayed):
-    years: pd.DataFrame  # one row of statistics per year
+    """One simulated programme."""
+
+    years: pd.DataFrame
+    """A row of statistics for each year."""
     trials: tuple[Trial, ...]
-    records: pd.DataFrame | None = None  # these two only if they were asked for
+    """The trials that the settings ask to analyse."""
+    records: pd.DataFrame | None = None
+    """All the records as in `records.csv`, if they were kept."""
     pedigree: pd.DataFrame | None = None
+    """The pedigree as in `pedigree.csv`, if the records were kept."""
 
     def save(self, out: Path | str) -> Path:
         """Write `years.csv` and the other files in the folder `out`, and return the path of the first."""
@@ -95,8 +101,17 @@ def run_programme(
     """Simulate one replicate: its yearly statistics, and the trials that `settings.trials` asks for.
 
     Without a `bank` and a `rng`, it is the first replicate of a study with these settings and this `seed`.
-    The generator `scheme` replaces the built-in stages. `selectors` are the methods that model steps name,
-    or else make the built-in selections that they name, once `settings.burn_in` years have passed.
+
+    Args:
+        settings: A `WheatProgramme`, or a mapping of its keys. By default, the programme of Hem et al.
+        bank: Chromosomes from `simulate_chromosome`, what `read_founders` returns, or the founders
+            themselves.
+        scheme: A generator that replaces the built-in stages. It takes the founders and `rng`, and yields
+            each year's populations by stage.
+        selectors: The methods that model steps name, by those names. Or else they make the built-in
+            selections that they name, once `settings.burn_in` years have passed.
+        statistics: By column, functions of each year's populations that add to the yearly statistics.
+        keep_records: Also keep all the records and the pedigree.
     """
     if not isinstance(settings, WheatProgramme):
         kind = _GeneratorSettings if scheme else WheatProgramme

@@ -15,7 +15,7 @@ from breeding_sim.study.store.layout import PARTIAL, REPORT, SCORES, STORE
 
 
 def report_so_far(out: Path | str) -> Path:
-    """Write `report.html` and `scores.parquet` in `out/partial`, and return the path of the report.
+    """Write the report and scores of the study in `out` so far, in `out/partial`. Return the report's path.
 
     A replicate counts once every method has been scored on it in every scenario, so comparisons stay paired.
     """

@@ -22,7 +22,10 @@ class StaleEntry:
 
 
 def stale_entries(studies: Iterable[Study], out: Path | str) -> list[StaleEntry]:
-    """Those of the store in `out` that none of these studies would use, with today's code."""
+    """The entries of the store in `out` that none of these `studies` would use, with today's code.
+
+    Each has its `folder`, its `files` and their `size` in bytes.
+    """
     store = Path(out) / STORE
     _check_run(Path(out))
     used = {store / folder for study in studies for folder in _folders_of(study)}
@@ -31,7 +34,7 @@ def stale_entries(studies: Iterable[Study], out: Path | str) -> list[StaleEntry]
 
 
 def prune(studies: Iterable[Study], out: Path | str) -> list[StaleEntry]:
-    """Delete the stale entries, and return them."""
+    """Delete the `stale_entries` of these `studies` in the folder `out`, and return them."""
     _check_run(Path(out))
     with holding_store(Path(out)):
         entries = stale_entries(studies, out)

@@ -23,10 +23,15 @@ def simulate_programme(
     bank: Bank | Population | None = None,
     keep_records: bool = False,
 ) -> ProgrammeRun:
-    """The replicate that the study itself would simulate, unless a `bank` gives other founders.
+    """Simulate one replicate of a study's programme in this process. A model that fails to fit stops it.
 
-    `study` may also be what `load_study` takes, or a mapping with the keys of its `source`.
-    A model that fails to fit stops it.
+    Args:
+        study: A study, a bundled one's name, a YAML file, or a mapping with the keys of a `source`.
+        scenario: The scenario's name, if there are several.
+        replicate: Which of the study's replicates to simulate, from 1.
+        seed: Replaces the study's seed.
+        bank: Chromosomes or a `Population`, in place of the founders that the study would simulate.
+        keep_records: Also keep all the records and the pedigree.
     """
     if isinstance(study, Mapping):
         content = {"replicates": 1, "methods": ["phenotype"], "top": 1, "source": dict(study)}

@@ -20,7 +20,7 @@ def default_out(study: str) -> Path:
 
 
 def load_study(study: str | Path, *, replicates: int | None = None, seed: int | None = None) -> Study:
-    """Read a bundled study by its name, or a YAML file. `replicates` and `seed` replace the file's."""
+    """Read `study`, a bundled one's name or a YAML file. `replicates` and `seed` replace the file's."""
     file = _find_study(study)
     content = read_mapping(
         file, otherwise="does not describe a study. `breeding-sim init quick FILE` writes one."
@@ -33,7 +33,7 @@ def load_study(study: str | Path, *, replicates: int | None = None, seed: int | 
 
 
 def copy_study(study: str | Path, file: Path) -> list[Path]:
-    """Write an editable copy of a study, and beside it the Python and R files that it names.
+    """Write an editable copy of `study` to `file`, and beside it the Python and R files that it names.
 
     Return the files written. An existing file is never replaced.
     """

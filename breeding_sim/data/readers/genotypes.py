@@ -33,8 +33,14 @@ def read_genotypes(
 ) -> Genotypes:
     """Genotypes in any supported format, in the file's order.
 
-    Some `known_ids` or `known_markers` tell which way round a table is. So do the training genotypes that
-    candidates should be `like`, which also give the coding of a table that has only 0 and 1.
+    Args:
+        source: A path or a data frame.
+        options: What a table does not say about itself: `coding`, `markers_in` and `missing_calls`.
+        known_ids: Some of the individuals, which tell which way round a table is.
+        known_markers: Some of the markers, which do the same.
+        like: The training genotypes, if these are candidates. They do the same, and give the coding of a
+            table that has only 0 and 1.
+        max_individuals: Refuse a file with more.
     """
     if is_packed(source):
         raise InputError(

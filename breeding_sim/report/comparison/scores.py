@@ -28,11 +28,13 @@ class Comparison:
     """`scores` has the columns that docs/scores.md lists. `methods` are those of the first scenario."""
 
     scores: pd.DataFrame
+    """A row for each metric of each fit, in all scenarios."""
     methods: Sequence[Method] = ()
-    # By scenario name, in the study's order: a column of levels, as text, for each axis of the grid.
+    """The first scenario's methods."""
     scenarios: pd.DataFrame = field(default_factory=pd.DataFrame)
-    # The user's metrics, and which way is better.
+    """A row for each scenario, in the study's order, and a column of levels, as text, for each axis."""
     own_metrics: Mapping[str, Literal["higher", "lower"] | None] = field(default_factory=dict)
+    """The study's own metrics, and which way is better."""
 
     @property
     def errors(self) -> type[ErrorRule]:
