@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from breeding_sim.data.corrected_means import corrected_means, fixed_effects_of
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Fit, Progress, Status
-from breeding_sim.model.least_squares import fixed_effects_of
 from breeding_sim.settings import Settings
 
 
@@ -19,10 +19,6 @@ class PhenotypeSelection:
     progress: Progress
 
     def fit(self, data: Dataset, *, rng: np.random.Generator) -> Fit:
-        records, count = data.records, len(data.ids)
-        effects = fixed_effects_of(records.response, records)
-        corrected = records.response - records.fixed @ effects
-        totals = np.bincount(records.individual, records.weights * corrected, count)
-        weights = np.bincount(records.individual, records.weights, count)
-        means = Sample.at_point(np.divide(totals, weights, out=np.zeros(count), where=weights > 0))
+        effects = fixed_effects_of(data.records.response, data.records)
+        means = Sample.at_point(corrected_means(data, effects))
         return Fit(Status.OK, {"genetic": means, "additive": means, "fixed": Sample.at_point(effects)})

@@ -42,9 +42,3 @@ class LeastSquares:
     @property
     def trait_variance(self) -> float:
         return float(self.unexplained @ self.unexplained) / self.degrees_of_freedom
-
-
-def fixed_effects_of(response: Floats, records: Records) -> Floats:
-    """For any response of these records. Unlike `LeastSquares`, it needs nothing left over for variances."""
-    roots = np.sqrt(records.weights)
-    return np.linalg.lstsq(roots[:, np.newaxis] * records.fixed, roots * response)[0]

@@ -13,10 +13,10 @@ from scipy import sparse
 from scipy.linalg import orth
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.corrected_means import fixed_effects_of
 from breeding_sim.data.dataset import Grouping, Records
 from breeding_sim.model.distributions import Distribution, NormalMixture
 from breeding_sim.model.fit import Draws, Fit
-from breeding_sim.model.least_squares import fixed_effects_of
 from breeding_sim.scoring.metrics import (
     COVERAGE_LEVEL,
     ROUNDING,

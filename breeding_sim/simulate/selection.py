@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.corrected_means import corrected_means
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.genotypes import Genotypes, numbered_markers, on_chromosomes
 from breeding_sim.data.marker_relationships import lazy_relationships
@@ -226,15 +227,3 @@ def _checked(values: Floats, count: int, what: str) -> Floats:
     if values.shape != (count,) or not np.isfinite(values).all():
         raise InputError(f"A selector must return one finite value for each of the {count} {what}.")
     return values
-
-
-def corrected_means(dataset: Dataset) -> Floats:
-    """Each individual's mean departure from its environments' means, on any index; 0 without records."""
-    records, index = dataset.records, dataset.index or (1.0,)
-    departures = records.response - records.fixed @ np.linalg.lstsq(records.fixed, records.response)[0]
-    cells = records.individual * len(index) + (records.trait.codes if records.trait else 0)
-    totals, sums = (
-        np.bincount(cells, one, len(dataset.ids) * len(index))
-        for one in (records.weights, records.weights * departures)
-    )
-    return (sums / np.where(totals, totals, 1)).reshape(-1, len(index)) @ index

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from breeding_sim.arrays import Floats
+from breeding_sim.data.corrected_means import corrected_means
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimates_alone import (
@@ -18,7 +19,7 @@ from breeding_sim.engines.estimates_alone import (
 from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method, resolve_method
-from breeding_sim.simulate.selection import Selector, corrected_means
+from breeding_sim.simulate.selection import Selector
 from breeding_sim.study.jobs.guards import check_room_after_failure, within_limit
 
 Result = TypeVar("Result")

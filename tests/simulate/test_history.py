@@ -7,6 +7,7 @@ from simulate import small
 
 from breeding_sim import simulate as sim
 from breeding_sim.errors import InputError
+from breeding_sim.simulate.population_settings import GeneticSettings, GenomeSettings
 from breeding_sim.study.selectors import selector_for
 
 
@@ -69,6 +70,22 @@ def test_without_a_segregating_marker_corrected_records_decide(f1, rng):
         history.add(trial, year=year, stage="pyt")
     expected = [*np.concatenate([one.phenotypes - one.phenotypes.mean() for one in trials]), 0]
     assert_allclose(sim.model_values(copies, sim.Selector(None), history=history, rng=rng), expected)
+
+
+def test_corrected_records_are_weighted_by_their_plots_and_make_an_index(rng):
+    others = {"fat": GeneticSettings()}
+    founders = sim.draw_founders(
+        GenomeSettings(**small.GENOME), GeneticSettings(), small.BANK, rng, other_traits=others
+    )
+    copies, history, variances = sim.clone(founders[:1], copies=4), sim.History(), {"yield": 1, "fat": 1}
+    trial = sim.pool(
+        sim.phenotype(copies[:2], residual_variance=variances, rng=rng),
+        sim.phenotype(copies[2:], residual_variance=variances, replicates=9, rng=rng),
+    )
+    history.add(trial, year=1, stage="pyt")
+    index = trial.phenotypes - 2 * trial.phenotypes_of("fat")
+    model = sim.TrainedModel(sim.Selector(None), history, {"yield": 1, "fat": -2})
+    assert_allclose(model.values(copies, rng=rng), index - np.average(index, weights=[1, 1, 9, 9]))
 
 
 def test_impossible_histories_are_refused(f1, rng):
