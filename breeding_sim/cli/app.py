@@ -1,4 +1,4 @@
-"""The `breeding-sim` command."""
+"""The `breeding-sim` command, and its list of subcommands."""
 
 import sys
 
@@ -6,15 +6,28 @@ import typer
 
 from breeding_sim.cli.cv import cv
 from breeding_sim.cli.fit import fit
-from breeding_sim.cli.init import init
-from breeding_sim.cli.install_stan import install_stan
+from breeding_sim.cli.messages import NamingFlags
 from breeding_sim.cli.predict import predict
-from breeding_sim.cli.prune import prune
-from breeding_sim.cli.run import run
-from breeding_sim.cli.simulate import simulate
-from breeding_sim.cli.status import status
+from breeding_sim.cli.studies import init, prune, run, simulate, status
 from breeding_sim.errors import InputError
 from breeding_sim.process import tune_process
+
+
+def install_stan() -> None:
+    """Install CmdStan and its compiler into your cache, and compile the Stan programs.
+
+    If CMDSTAN names a CmdStan, that one is used and nothing is downloaded.
+    """
+    from breeding_sim.engines.stan.compilation import PROGRAMS, compiled
+    from breeding_sim.engines.stan.installation import install_cmdstan
+
+    typer.echo("Looking for CmdStan, and fetching it from conda-forge if there is none.", err=True)
+    cmdstan = install_cmdstan()
+    for program in PROGRAMS:
+        typer.echo(f"Preparing {program}.stan; the first time takes about a minute.", err=True)
+        compiled(program)
+    print(cmdstan)
+
 
 app = typer.Typer(
     help="Simulate breeding programmes, fit genomic models under many priors, and learn which method wins.",
@@ -25,9 +38,9 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command()(simulate)
-app.command()(cv)
-app.command()(fit)
-app.command()(predict)
+app.command(cls=NamingFlags)(cv)
+app.command(cls=NamingFlags)(fit)
+app.command(cls=NamingFlags)(predict)
 app.command()(init)
 app.command()(status)
 app.command()(prune)

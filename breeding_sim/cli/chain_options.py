@@ -4,39 +4,41 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from breeding_sim.cli.option_groups import option
+import typer
+
 from breeding_sim.errors import InputError
 
 if TYPE_CHECKING:
     from breeding_sim.model.methods import Method
 
+# The engines that take an option, where those are not BayesR's two.
 _ENGINES = {"response": ("bayesr-two-step",), "effective_draws": ("quadrature", "chromosomes")}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ChainOptions:
-    chains: Annotated[int | None, option(metavar="N", help="BayesR's chains; 4 unless given.")] = None
+    chains: Annotated[int | None, typer.Option(metavar="N", help="BayesR's chains; 4 unless given.")] = None
     warmup: Annotated[
-        int | None, option(metavar="N", help="Iterations that each BayesR chain discards; 500 unless given.")
+        int | None,
+        typer.Option(metavar="N", help="Iterations that each BayesR chain discards; 500 unless given."),
     ] = None
     iterations: Annotated[
         int | None,
-        option(
+        typer.Option(
             metavar="N", help="Further iterations of each BayesR chain; unless given, until they converge."
         ),
     ] = None
     max_iterations: Annotated[
         int | None,
-        option(metavar="N", help="The cap on chains that run until they converge; 20000 unless given."),
+        typer.Option(metavar="N", help="The cap on chains that run until they converge; 20000 unless given."),
     ] = None
     response: Annotated[
         Literal["ID+res", "ID"] | None,
-        option(help="Run bayesr-two-step as published, on this one value for each individual."),
+        typer.Option(help="Run bayesr-two-step as published, on this one value for each individual."),
     ] = None
-
     effective_draws: Annotated[
         int | None,
-        option(
+        typer.Option(
             metavar="N", help="Of each variance, with environments, fields, pedigrees, traits or chromosomes."
         ),
     ] = None

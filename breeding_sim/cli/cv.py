@@ -7,10 +7,9 @@ import typer
 
 from breeding_sim.cli.chain_options import ChainOptions
 from breeding_sim.cli.data_options import DataOptions, Out, Seed
-from breeding_sim.cli.messages import naming_flags, tell
-from breeding_sim.cli.option_groups import option, with_option_groups
+from breeding_sim.cli.messages import progress_bar, tell
+from breeding_sim.cli.option_groups import with_option_groups
 from breeding_sim.cli.prior_options import METHODS_HELP, PriorOptions
-from breeding_sim.cli.progress_bar import progress_bar
 
 
 @with_option_groups
@@ -19,7 +18,7 @@ def cv(
     data: DataOptions,
     out: Out,
     methods: Annotated[
-        list[str] | None, option("--method", metavar="NAME", help=f"{METHODS_HELP}\nRepeatable.")
+        list[str] | None, typer.Option("--method", metavar="NAME", help=f"{METHODS_HELP}\nRepeatable.")
     ] = None,
     folds: Annotated[
         int | None, typer.Option(min=2, metavar="N", help="Random folds; 5 unless given.")
@@ -65,6 +64,7 @@ def cv(
     from breeding_sim.evaluation.method_choice import choose_methods, default_for
     from breeding_sim.evaluation.result_files import check_folder
 
+    # Chosen twice, as in `fit`.
     chosen = chains.applied_to(choose_methods(methods or (), **prior.keywords))
     scheme = FoldScheme.parse(
         {"count": folds, "columns": fold_columns or (), "file": fold_file, "hold_out": hold_out},
@@ -72,9 +72,9 @@ def cv(
     )
     repeats = scheme.repeats(repeats)
     check_folder(out, "cross-validation")
-    loaded = data.load(chosen if methods or prior.tree else None)
+    loaded = data.load(chosen if methods or prior.tree else ())
     chosen = chains.applied_to(choose_methods(methods or (), **prior.keywords, default=default_for(loaded)))
-    with naming_flags(), progress_bar("Fits") as progress:
+    with progress_bar("Fits") as progress:
         result = cross_validate(
             loaded, chosen, folds=scheme, repeats=repeats, seed=seed, cores=cores, progress=progress
         )

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from breeding_sim.cli.messages import naming_flags, tell
-from breeding_sim.cli.option_groups import option
-from breeding_sim.cli.progress_bar import progress_bar
+from breeding_sim.cli.messages import progress_bar, tell
 from breeding_sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,19 +16,21 @@ if TYPE_CHECKING:
 
 Out = Annotated[
     Path,
-    option(metavar="DIR", help="The folder for the results. Files of your own in it are never replaced."),
+    typer.Option(
+        metavar="DIR", help="The folder for the results. Files of your own in it are never replaced."
+    ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seeds whatever is drawn at random.")]
 Coding = Annotated[
     Literal["0/1/2", "-1/0/1", "0/1", "dart"] | None,
-    option(help="How a table codes genotypes, if not evident."),
+    typer.Option(help="How a table codes genotypes, if not evident."),
 ]
 MarkersIn = Annotated[
-    Literal["rows", "columns"] | None, option(help="Which way round a table is, if not evident.")
+    Literal["rows", "columns"] | None, typer.Option(help="Which way round a table is, if not evident.")
 ]
 MissingCalls = Annotated[
     list[str] | None,
-    option("--missing-call", metavar="CODE", help="A table's code for no call. Repeatable."),
+    typer.Option("--missing-call", metavar="CODE", help="A table's code for no call. Repeatable."),
 ]
 
 
@@ -40,11 +40,13 @@ class DataOptions:
 
     genotypes: Annotated[
         Path | None,
-        option(metavar="FILE", help="PLINK, VCF, HapMap, DArT, an array's report, or a table of calls."),
+        typer.Option(
+            metavar="FILE", help="PLINK, VCF, HapMap, DArT, an array's report, or a table of calls."
+        ),
     ] = None
     relationships: Annotated[
         list[str] | None,
-        option(
+        typer.Option(
             "--relationship",
             metavar="TERM=FILE",
             help="Ready matrices in place of genotypes, such as additive=A.csv. Repeatable.",
@@ -52,116 +54,148 @@ class DataOptions:
     ] = None
     pedigree: Annotated[
         Path | None,
-        option(metavar="FILE", help="A table of id, sire and dam. With genotypes, the fit is a single step."),
+        typer.Option(
+            metavar="FILE", help="A table of id, sire and dam. With genotypes, the fit is a single step."
+        ),
     ] = None
-    phenotypes: Annotated[Path, option(metavar="FILE", help="CSV, TSV or xlsx, with one record a row.")]
+    phenotypes: Annotated[Path, typer.Option(metavar="FILE", help="CSV, TSV or xlsx, with one record a row.")]
     trait: Annotated[
-        list[str], option(metavar="COL", help="The column to analyse. Repeatable, to fit traits jointly.")
+        list[str],
+        typer.Option(metavar="COL", help="The column to analyse. Repeatable, to fit traits jointly."),
     ]
     index: Annotated[
         list[str] | None,
-        option(metavar="TRAIT=WEIGHT", help="Rank on the sum of these traits, so weighted. Repeatable."),
+        typer.Option(
+            metavar="TRAIT=WEIGHT", help="Rank on the sum of these traits, so weighted. Repeatable."
+        ),
     ] = None
     id_column: Annotated[
-        str | None, option("--id", metavar="COL", help="The column of individuals, if not evident.")
+        str | None, typer.Option("--id", metavar="COL", help="The column of individuals, if not evident.")
     ] = None
     factors: Annotated[
         list[str] | None,
-        option("--factor", metavar="COL", help="A fixed factor, such as site or site:year. Repeatable."),
+        typer.Option(
+            "--factor", metavar="COL", help="A fixed factor, such as site or site:year. Repeatable."
+        ),
     ] = None
     covariates: Annotated[
-        list[str] | None, option("--covariate", metavar="COL", help="A numeric fixed effect. Repeatable.")
+        list[str] | None,
+        typer.Option("--covariate", metavar="COL", help="A numeric fixed effect. Repeatable."),
     ] = None
     random: Annotated[
         list[str] | None,
-        option("--random", metavar="COL", help="A random effect, such as site:block. Repeatable."),
+        typer.Option("--random", metavar="COL", help="A random effect, such as site:block. Repeatable."),
     ] = None
     weights: Annotated[
-        str | None, option(metavar="COL", help="Weights that divide each record's residual variance.")
+        str | None, typer.Option(metavar="COL", help="Weights that divide each record's residual variance.")
     ] = None
     environment: Annotated[
         str | None,
-        option(metavar="COL", help="Sites or trials, such as site:year: a mean for each, and interaction."),
+        typer.Option(
+            metavar="COL", help="Sites or trials, such as site:year: a mean for each, and interaction."
+        ),
     ] = None
     gxe: Annotated[
         Literal["common", "factor", "unstructured"] | None,
-        option(help="The form of that interaction. By default, the richest that suits the trial's size."),
+        typer.Option(
+            help="The form of that interaction. By default, the richest that suits the trial's size."
+        ),
     ] = None
     field: Annotated[
         tuple[str, str] | None,
-        option(metavar="ROW_COL COLUMN_COL", help="Each plot's place, for a smooth trend over each field."),
+        typer.Option(
+            metavar="ROW_COL COLUMN_COL", help="Each plot's place, for a smooth trend over each field."
+        ),
     ] = None
     parents: Annotated[
         tuple[str, str] | None,
-        option(metavar="FEMALE_COL MALE_COL", help="The records are of hybrids of these inbred parents."),
+        typer.Option(
+            metavar="FEMALE_COL MALE_COL", help="The records are of hybrids of these inbred parents."
+        ),
     ] = None
-    maternal: Annotated[bool, option("--maternal", help="Add the genetic effect of each one's dam.")] = False
+    maternal: Annotated[
+        bool, typer.Option("--maternal", help="Add the genetic effect of each one's dam.")
+    ] = False
     individual_effect: Annotated[
         bool,
-        option(
+        typer.Option(
             " /--no-individual-effect",
             help="Let an individual's records share nothing beyond what markers or pedigree explain.",
+            show_default=False,
         ),
     ] = True
     missing_codes: Annotated[
         list[str] | None,
-        option(
+        typer.Option(
             "--missing-code", metavar="CODE", help="A code for no value, such as -9 or yield=0. Repeatable."
         ),
     ] = None
     real_values: Annotated[
         list[float] | None,
-        option("--real-value", metavar="X", help="A measurement that looks like such a code. Repeatable."),
+        typer.Option(
+            "--real-value", metavar="X", help="A measurement that looks like such a code. Repeatable."
+        ),
     ] = None
-    decimal: Annotated[Literal[".", ","] | None, option(help="The decimal mark, if not evident.")] = None
-    sheet: Annotated[str | None, option(metavar="NAME", help="The workbook's sheet of records.")] = None
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, if not evident.")] = (
+        None
+    )
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet of records.")] = None
     where: Annotated[
         list[str] | None,
-        option(
+        typer.Option(
             metavar="COL=VALUE",
             help="Keep only these records. Repeatable; several values of one column mean any of them.",
         ),
     ] = None
     id_map: Annotated[
-        Path | None, option(metavar="FILE", help="A table that pairs genotyped ids with the records' ids.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A table that pairs genotyped ids with the records' ids."),
     ] = None
     marker_map: Annotated[
         Path | None,
-        option(metavar="FILE", help="A table of marker and chromosome, if the genotypes name none."),
+        typer.Option(metavar="FILE", help="A table of marker and chromosome, if the genotypes name none."),
     ] = None
     drop_ungenotyped: Annotated[
-        bool, option("--drop-ungenotyped", help="Leave out records without a genotype, even if most are.")
+        bool,
+        typer.Option("--drop-ungenotyped", help="Leave out records without a genotype, even if most are."),
     ] = False
     min_marker_call_rate: Annotated[
         float,
-        option(metavar="X", help="Drop markers that are called in less than this share of individuals."),
+        typer.Option(
+            metavar="X", help="Drop markers that are called in less than this share of individuals."
+        ),
     ] = 0.0
     min_individual_call_rate: Annotated[
         float,
-        option(metavar="X", help="Drop individuals that are called at less than this share of markers."),
+        typer.Option(
+            metavar="X", help="Drop individuals that are called at less than this share of markers."
+        ),
     ] = 0.0
     min_maf: Annotated[
-        float, option(metavar="X", help="Drop markers whose minor allele frequency is below X.")
+        float, typer.Option(metavar="X", help="Drop markers whose minor allele frequency is below X.")
     ] = 0.0
     coding: Coding = None
     markers_in: MarkersIn = None
     missing_calls: MissingCalls = None
     inbred: Annotated[
-        bool | None, option("--inbred/--not-inbred", help="Whether to leave dominance out, if not evident.")
+        bool | None,
+        typer.Option("--inbred/--not-inbred", help="Whether to leave dominance out, if not evident."),
     ] = None
 
-    def load(self, methods: Collection["Method"] | None) -> "LoadedData":
+    def load(self, methods: Collection["Method"]) -> "LoadedData":
         """Read the files, as the methods or else the default method need them, and show the notes."""
         from breeding_sim.data.load import load_data
 
         given = {name: value for name, value in vars(self).items() if value is not None}
-        given.update(relationships=self._matrix_files(), where=self._kept_values(), index=self._weights())
-        given["terms"] = (
-            {term for one in methods for term in one.matrices} if methods else self._default_terms
+        given.update(
+            relationships=self._matrix_files(), where=self._kept_values(), index=self._index_weights()
         )
         if methods:
+            given["terms"] = {term for one in methods for term in one.matrices}
             given["matrices"] = "always" if any(one.needs_matrices for one in methods) else "if quicker"
-        with naming_flags(), progress_bar("Reading"):
+        else:
+            given["terms"] = self._default_terms
+        with progress_bar("Reading"):
             loaded = load_data(**given)
         tell(loaded.notes)
         return loaded
@@ -170,9 +204,9 @@ class DataOptions:
     def _default_terms(self) -> tuple[str, ...]:
         """The matrices that the default method for such data may need."""
         is_plain = not (self.environment or self.field or self.trait[1:])
-        return ("additive", "dominance", *["epistasis"] * is_plain)
+        return ("additive", "dominance", "epistasis") if is_plain else ("additive", "dominance")
 
-    def _weights(self) -> dict[str, float]:
+    def _index_weights(self) -> dict[str, float]:
         weights: dict[str, float] = {}
         for entry in self.index or ():
             trait, _, weight = entry.rpartition("=")

@@ -6,10 +6,9 @@ import typer
 
 from breeding_sim.cli.chain_options import ChainOptions
 from breeding_sim.cli.data_options import DataOptions, Out, Seed
-from breeding_sim.cli.messages import naming_flags, tell, warn
-from breeding_sim.cli.option_groups import option, with_option_groups
+from breeding_sim.cli.messages import progress_bar, tell, warn
+from breeding_sim.cli.option_groups import with_option_groups
 from breeding_sim.cli.prior_options import METHODS_HELP, PriorOptions
-from breeding_sim.cli.progress_bar import progress_bar
 
 
 @with_option_groups
@@ -17,7 +16,7 @@ def fit(
     *,
     data: DataOptions,
     out: Out,
-    method: Annotated[str | None, option(metavar="NAME", help=METHODS_HELP)] = None,
+    method: Annotated[str | None, typer.Option(metavar="NAME", help=METHODS_HELP)] = None,
     prior: PriorOptions,
     chains: ChainOptions,
     top: Annotated[int, typer.Option(min=1, metavar="K", help="The length of the shortlists.")] = 10,
@@ -26,13 +25,13 @@ def fit(
     ] = False,
     checks: Annotated[
         list[str] | None,
-        option(
+        typer.Option(
             "--check", metavar="ID", help="Also give values relative to this one. Repeatable: their mean."
         ),
     ] = None,
     sensitivity: Annotated[
         bool | None,
-        option(
+        typer.Option(
             "--sensitivity/--no-sensitivity",
             help="Refit under two other priors; by default, unless that is slow.",
         ),
@@ -57,12 +56,12 @@ def fit(
     from breeding_sim.evaluation.method_choice import choose_method, default_for
     from breeding_sim.evaluation.result_files import check_folder, save_results
 
+    # Chosen twice: mistakes should show before the slow reading, but the default depends on the data.
     [chosen] = chains.applied_to([choose_method(method, **prior.keywords)])
     check_folder(out, "fit")
-    loaded = data.load([chosen] if method or prior.tree else None)
-    # Only now, with mistakes in the options out of the way, are the data there to say which default.
+    loaded = data.load([chosen] if method or prior.tree else ())
     [chosen] = chains.applied_to([choose_method(method, **prior.keywords, default=default_for(loaded))])
-    with naming_flags(), progress_bar("Fitting") as progress:
+    with progress_bar("Fitting") as progress:
         results = evaluate(
             loaded,
             chosen,

@@ -1,38 +1,27 @@
 """What the commands on a user's own data say on standard error."""
 
 import re
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from breeding_sim.errors import InputError
 
-_FLAGS = {
-    "id_column": "id",
-    "factors": "factor",
-    "covariates": "covariate",
-    "missing_codes": "missing-code",
-    "missing_calls": "missing-call",
-    "real_values": "real-value",
-}
-_OTHER_KEYWORDS = ("pedigree", "min_matched", "counted_allele")
 
+class NamingFlags(TyperCommand):
+    """A command whose errors say `option --missing-code` where the library says `option missing_codes`."""
 
-@contextmanager
-def naming_flags() -> Iterator[None]:
-    """The readers' errors name Python's keywords."""
-
-    def flag(keyword: re.Match[str]) -> str:
-        return f"option --{_FLAGS.get(keyword[1], keyword[1].replace('_', '-'))}"
-
-    try:
-        yield
-    except InputError as error:
-        from breeding_sim.data.options import GenotypeOptions, RecordOptions
-
-        keywords = "|".join([*GenotypeOptions.model_fields, *RecordOptions.model_fields, *_OTHER_KEYWORDS])
-        raise InputError(re.sub(rf"option ({keywords})\b", flag, str(error))) from None
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            flags = {option.name: [*option.opts, *option.secondary_opts][0] for option in self.params}
+            message = re.sub(r"(?<=\boption )\w+", lambda word: flags.get(word[0], word[0]), str(error))
+            raise InputError(message) from None
 
 
 def tell(notes: Iterable[str]) -> None:
@@ -44,3 +33,18 @@ def tell(notes: Iterable[str]) -> None:
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         typer.secho(f"WARNING: {warning}", err=True, fg="red", bold=True)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Only a terminal shows it. Yields a function of how much is done, and of how much in all."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    columns = *Progress.get_default_columns(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        bar = progress.add_task(label, total=None)
+        yield lambda done, total: progress.update(bar, completed=done, total=total)

@@ -6,13 +6,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import typer
-
-
-def option(*flags: str, metavar: str | None = None, help: str) -> Any:
-    """An option whose help states its default, if it has one."""
-    return typer.Option(*flags, metavar=metavar, help=help, show_default=False)
-
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter as options, and hand the command the dataclass.

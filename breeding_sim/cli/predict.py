@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from breeding_sim.cli.data_options import Coding, MarkersIn, MissingCalls, Out
-from breeding_sim.cli.messages import naming_flags, tell, warn
+from breeding_sim.cli.messages import tell, warn
 
 
 def predict(
@@ -44,17 +44,16 @@ def predict(
     from breeding_sim.evaluation.result_files import check_folder, save_prediction
 
     check_folder(out, "predict")
-    with naming_flags():
-        predicted = prediction.predict(
-            fit_dir,
-            genotypes,
-            pedigree=pedigree,
-            coding=coding,
-            markers_in=markers_in,
-            missing_calls=missing_calls or (),
-            min_matched=min_matched,
-            counted_allele=counted_allele,
-        )
+    predicted = prediction.predict(
+        fit_dir,
+        genotypes,
+        pedigree=pedigree,
+        coding=coding,
+        markers_in=markers_in,
+        missing_calls=missing_calls or (),
+        min_matched=min_matched,
+        counted_allele=counted_allele,
+    )
     values = save_prediction(predicted, out)
     tell(predicted.notes)
     warn(predicted.warnings)

@@ -1,10 +1,12 @@
 """The options that choose a method and its prior, for the commands on a user's own data."""
 
 import dataclasses
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from breeding_sim.cli.option_groups import option
+import typer
+
 from breeding_sim.errors import InputError
 
 # \b keeps the lines as they are.
@@ -32,7 +34,7 @@ dominance, or ADX- for epistasis too.
 
 
 def _guess(about: str, default: float) -> Any:
-    return option(
+    return typer.Option(
         metavar="X|none",
         help=f"Your guess of {about} variance, from 0 to 1; the default method has {default}.",
     )
@@ -49,16 +51,17 @@ class PriorOptions:
     maternal_share: Annotated[str | None, _guess("maternal / (direct + maternal)", 0.25)] = None
     field_share: Annotated[str | None, _guess("field / (field + residual)", 0.4)] = None
     shared_residual: Annotated[
-        bool, option("--shared-residual", help="One residual variance for all environments.")
+        bool, typer.Option("--shared-residual", help="One residual variance for all environments.")
     ] = False
     components: Annotated[
-        int | None, option(metavar="N", help="The most additive components of a bpcrr method.")
+        int | None, typer.Option(metavar="N", help="The most additive components of a bpcrr method.")
     ] = None
     tree: Annotated[
-        Path | None, option(metavar="FILE", help="A whole variance tree in YAML, for a model of your own.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A whole variance tree in YAML, for a model of your own."),
     ] = None
     engine: Annotated[
-        str | None, option(metavar="NAME", help="quadrature (the default), stan or stan-latent.")
+        str | None, typer.Option(metavar="NAME", help="quadrature (the default), stan or stan-latent.")
     ] = None
 
     @property
@@ -77,9 +80,7 @@ class PriorOptions:
 def _share(name: str, text: str) -> float | None:
     if text.lower() == "none":
         return None
-    try:
+    with suppress(ValueError):
         if 0 < float(text) < 1:
             return float(text)
-    except ValueError:
-        pass
     raise InputError(f"--{name.replace('_', '-')} takes a number above 0 and below 1, or none, not {text!r}.")

@@ -26,6 +26,11 @@ def test_it_writes_the_folds_the_predictions_and_the_report(tmp_path):
     assert "ADX-tree-expert − A-REML" in page
 
 
+def test_an_error_of_the_folds_names_their_flag(tmp_path):
+    records = ["--phenotypes", CASES / "several_records/phenotypes.csv", "--trait", "yield"]
+    assert "(option --hold-out)" in run_command("cv", *records, "--out", tmp_path).messages
+
+
 @pytest.mark.parametrize(
     ("options", "named"),
     [

@@ -2,9 +2,10 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
-BASE = Path(__file__).parents[1] / "cases" / "base"
+from data.input_files import CASES
+
+BASE = CASES / "base"
 SLOW = {"seaborn", "xarray"}
 SCRIPT = """
 import atexit, sys
@@ -19,6 +20,11 @@ def imported_by(*arguments):
         [sys.executable, "-c", SCRIPT, *arguments], capture_output=True, text=True, check=True
     )
     return set(done.stdout.split())
+
+
+def test_help_needs_no_numerical_library():
+    imported = imported_by("--help")
+    assert "typer" in imported and not {"numpy", "pydantic", "snakemake"} & imported
 
 
 def test_the_default_fit_and_its_prediction_import_nothing_slow(tmp_path):

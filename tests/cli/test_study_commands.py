@@ -1,55 +1,37 @@
 import re
-import subprocess
-import sys
 
 import pytest
+from command_line import run_command
 
-from breeding_sim.cli.app import main
 
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    """Run the command line in an empty folder, and return what it exits with and what it prints."""
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["breeding-sim", *arguments])
-        monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # typer replaces it
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, capsys.readouterr().out
 
-    return run
-
-
-def test_help_needs_no_numerical_library():
-    program = "import sys, breeding_sim.cli.app; print({'numpy', 'pydantic', 'snakemake'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
-
-
-def test_a_dry_run_says_what_would_run_and_writes_nothing(command, tmp_path):
-    code, printed = command("run", "wheat", "--replicates", "12", "--cores", "2", "--dry-run")
-    assert code == 0
-    assert "Founder chromosomes: 2 jobs (" in printed
-    assert "Simulations: 2 jobs (" in printed
-    assert re.search(r"In all: about [\d.]+ CPU-hours, [\d.]+ MB of disk", printed)
-    assert "guesses" not in printed
-    assert "  ADX-tree-expert: 12 replicates\n" in printed
+def test_a_dry_run_says_what_would_run_and_writes_nothing(tmp_path):
+    ending = run_command("run", "wheat", "--replicates", "12", "--cores", "2", "--dry-run")
+    assert ending.succeeded, ending.messages
+    assert "Founder chromosomes: 2 jobs (" in ending.printed
+    assert "Simulations: 2 jobs (" in ending.printed
+    assert re.search(r"In all: about [\d.]+ CPU-hours, [\d.]+ MB of disk", ending.printed)
+    assert "guesses" not in ending.printed
+    assert "  ADX-tree-expert: 12 replicates\n" in ending.printed
     assert not list(tmp_path.iterdir())
 
 
-def test_init_writes_a_commented_study_and_never_replaces_a_file(command, tmp_path):
-    assert command("init", "quick", "mine.yaml")[0] == 0
+def test_init_writes_a_commented_study_and_never_replaces_a_file(tmp_path):
+    assert run_command("init", "quick", "mine.yaml").succeeded
     assert (tmp_path / "mine.yaml").read_text().startswith("# ")
-    assert command("run", "mine.yaml", "--dry-run")[0] == 0
+    assert run_command("run", "mine.yaml", "--dry-run").succeeded
 
     (tmp_path / "mine.yaml").write_text("edited")
-    assert "already exists" in command("init", "wheat", "mine.yaml")[0]
+    assert "already exists" in run_command("init", "wheat", "mine.yaml").messages
     assert (tmp_path / "mine.yaml").read_text() == "edited"
 
 
-def test_init_writes_the_code_that_a_study_names_or_nothing_at_all(command, tmp_path):
-    assert command("init", "examples", "a/mine.yaml")[0] == 0
+def test_init_writes_the_code_that_a_study_names_or_nothing_at_all(tmp_path):
+    assert run_command("init", "examples", "a/mine.yaml").succeeded
     assert {file.name for file in (tmp_path / "a").rglob("*.*")} == {
         "mine.yaml",
         "forest.py",
@@ -58,7 +40,7 @@ def test_init_writes_the_code_that_a_study_names_or_nothing_at_all(command, tmp_
     }
 
     (tmp_path / "my_parts.py").write_text("mine")
-    assert "my_parts.py already exists" in command("init", "own", "mine.yaml")[0]
+    assert "my_parts.py already exists" in run_command("init", "own", "mine.yaml").messages
     assert (tmp_path / "my_parts.py").read_text() == "mine"
     assert not (tmp_path / "mine.yaml").exists()
 
@@ -74,9 +56,9 @@ def test_init_writes_the_code_that_a_study_names_or_nothing_at_all(command, tmp_
         (["run", "quick", "--out", "file/below"], "Not a directory"),
     ],
 )
-def test_a_mistake_ends_in_a_message_and_writes_nothing(command, tmp_path, arguments, said):
+def test_a_mistake_ends_in_a_message_and_writes_nothing(tmp_path, arguments, said):
     (tmp_path / "file").write_text("mine")
-    message, _ = command(*arguments)
-    assert message.startswith("Error: ")
-    assert said in message
+    ending = run_command(*arguments)
+    assert not ending.succeeded and ending.messages.startswith("Error: ")
+    assert said in ending.messages
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
