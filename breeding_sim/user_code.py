@@ -66,7 +66,7 @@ class Reference(Settings):
                 yield
         except (Exception, SystemExit) as error:
             if isinstance(error, OSError) and error.errno in NO_SPACE:
-                raise  # the machine's fault
+                raise  # not the fault of the user's code
             line = self.file and failing_line(error, self.file)
             where = f"{self}, line {line}" if line else self
             advice = ". Install it beside breeding-sim" * isinstance(error, ModuleNotFoundError)
@@ -81,10 +81,12 @@ def failing_line(error: BaseException, file: Path) -> int | None:
 
 def check_signature(function: Any, complaint: str, arguments: list[str], keywords: Mapping[str, Any]) -> None:
     """So that a slip shows before the study starts, and not at each of its fits."""
+    if not callable(function):
+        raise InputError(f"{complaint}.")
     try:
         inspect.signature(function).bind(*arguments, **keywords)
     except TypeError as error:
-        raise InputError(f"{complaint}: {error}." if function else f"{complaint}.") from None
+        raise InputError(f"{complaint}: {error}.") from None
 
 
 def seed_global_generators(rng: np.random.Generator) -> None:

@@ -1,4 +1,4 @@
-"""Reading the NumPy archives that this package writes. None holds a pickle."""
+"""The NumPy archives that this package writes. None holds a pickle."""
 
 import zlib
 from collections.abc import Iterator
@@ -10,6 +10,13 @@ from zipfile import BadZipFile
 import numpy as np
 
 from breeding_sim.errors import InputError
+from breeding_sim.files import atomic_path
+
+
+def write_archive(path: Path, **arrays: Any) -> None:
+    # Given a path, NumPy would add .npz to any other ending.
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        np.savez(file, **arrays)
 
 
 @contextmanager

@@ -19,13 +19,18 @@ _FEWEST_MARKERS, _LEAST_SHARE = 10, 0.001
 _MOST_CHROMOSOMES = 50
 
 
+def chromosome_name(label: str) -> str:
+    """pandas writes 1 as 1.0 in a column with a blank."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", label)
+
+
 def chromosome_key(label: str) -> str | None:
-    """The same for `chr01A` and `1a`, and None for a label that means no chromosome."""
-    key = re.sub(r"^(chromosome|chrom|chr)?[\W_]*0*(?=.)", "", caseless(label))
+    """The same for `chr01A` and `1a`, or `1` and `1.0`; and None for a label that means no chromosome."""
+    key = re.sub(r"^(chromosome|chrom|chr)?[\W_]*0*(?=.)", "", caseless(chromosome_name(label)))
     return None if key in _UNPLACED else key
 
 
-def natural(key: str) -> list[str | int]:
+def natural_order(key: str) -> list[str | int]:
     """Puts 2 before 10."""
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", key))]
 
@@ -50,15 +55,18 @@ class Chromosomes:
                 "chromosome (option marker_map), or genotypes as PLINK, VCF or HapMap files that name them."
             )
         least = max(_FEWEST_MARKERS, _LEAST_SHARE * len(table))
-        by_size = sorted(placed, key=lambda key: (-len(placed[key]), natural(key)))
-        own = sorted((key for key in by_size[:_MOST_CHROMOSOMES] if len(placed[key]) >= least), key=natural)
+        by_size = sorted(placed, key=lambda key: (-len(placed[key]), natural_order(key)))
+        own = sorted(
+            (key for key in by_size[:_MOST_CHROMOSOMES] if len(placed[key]) >= least), key=natural_order
+        )
         if len(own) < 2:
             raise InputError(
                 f"Shares by chromosome need two chromosomes with at least {np.ceil(least):,.0f} markers. The "
                 f"markers are on {counted(len(placed), 'chromosome')}, of which {len(own)} "
                 f"{'has' if own else 'have'} as many. A map can group scaffolds (option marker_map)."
             )
-        names, markers = [labels[placed[key][0]] for key in own], [np.asarray(placed[key]) for key in own]
+        names = [chromosome_name(labels[placed[key][0]]) for key in own]
+        markers = [np.asarray(placed[key]) for key in own]
         if (rest := np.flatnonzero(~keys.isin(own))).size:
             names, markers = [*names, POOLED], [*markers, rest]
         return cls(tuple(names), tuple(markers), scaffolds=len(placed) - len(own))

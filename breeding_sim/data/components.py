@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.data.archives import check_format, reading_archive
-from breeding_sim.files import atomic_path
+from breeding_sim.data.archives import check_format, reading_archive, write_archive
 
 if TYPE_CHECKING:  # planning a study must not import pandas
     from breeding_sim.data.genotypes import Genotypes
@@ -118,10 +117,8 @@ class PrincipalComponents(Components):
 
 
 def save_components(components: PrincipalComponents, path: Path) -> None:
-    """As one NumPy archive, without pickles."""
     fields = {name: value for name, value in vars(components).items() if value is not None}
-    with atomic_path(path) as partial, partial.open("wb") as file:
-        np.savez(file, format_version=FORMAT_VERSION, **fields)
+    write_archive(path, format_version=FORMAT_VERSION, **fields)
 
 
 def load_components(path: Path) -> PrincipalComponents:

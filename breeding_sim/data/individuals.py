@@ -1,4 +1,4 @@
-"""Who the individuals are, and what relates them: markers, matrices, a pedigree, their parents or nothing."""
+"""Who the individuals are, and what relates them: markers, matrices, a pedigree or nothing."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,14 +9,12 @@ import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data import limits
-from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.data.hybrids import Hybrids
 from breeding_sim.data.markers import Markers, MarkerSummary
 from breeding_sim.data.names import join_ids
 from breeding_sim.data.options import GenotypeOptions, Matrices, TableOptions
 from breeding_sim.data.panel import Panel, build_panel
 from breeding_sim.data.pedigree import Pedigree
-from breeding_sim.data.readers.crosses import Cross
 from breeding_sim.data.readers.genotypes import read_markers
 from breeding_sim.data.readers.matrices import read_relationships
 from breeding_sim.data.readers.pedigrees import read_pedigree
@@ -28,6 +26,9 @@ from breeding_sim.errors import InputError
 
 if TYPE_CHECKING:  # numba is slow to import
     from breeding_sim.data.marker_relationships import MarkerRelationship
+
+
+Recorded = Callable[[Sequence[str]], Sequence[str]]  # the known individuals -> the id of each record
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +47,10 @@ class Sources:
             raise InputError("A pedigree goes alone or with genotypes, and not with relationship matrices.")
         if self.genotypes is not None:
             return
-        options, unstated = self.options, GenotypeOptions()
-        if options.min_maf or options.min_marker_call_rate or options.min_individual_call_rate:
-            raise InputError("min_maf and the call rates filter genotypes, not ready relationship matrices.")
-        of_either = () if self.relationships else (*TableOptions.model_fields, "id_map", "inbred")
-        for name in (*of_either, "marker_map"):
-            if getattr(options, name) != getattr(unstated, name):
+        unstated = GenotypeOptions()
+        also_of_matrices = (*TableOptions.model_fields, "id_map", "inbred") if self.relationships else ()
+        for name in GenotypeOptions.model_fields:
+            if name not in also_of_matrices and getattr(self.options, name) != getattr(unstated, name):
                 raise InputError(f"The option {name} describes genotypes, and none are given.")
 
 
@@ -78,33 +77,6 @@ class Individuals:
     genotyped: bool = False  # each has a genotype or a row of a matrix, whether or not it has records
 
 
-def read_individuals(
-    sources: Sources, terms: Collection[str], tables: Sequence[TraitRows], matrices: Matrices = "if possible"
-) -> Individuals:
-    """Those that the records are to be joined to. Only the matrices of `terms` are built."""
-    if unknown := [term for term in [*terms, *sources.relationships] if term not in GENETIC_TERMS]:
-        raise InputError(f"{listed(unknown)} is not a genetic term; they are {listed(GENETIC_TERMS)}.")
-    columns = tables[0].columns
-    if columns.maternal and (sources.pedigree is None or columns.parents):
-        raise InputError(
-            "A maternal genetic effect needs the individuals' pedigree (option pedigree). For the mother's "
-            "whole effect without one, make her column a random effect."
-        )
-    if columns.parents:
-        return _hybrids(sources, terms, tables)
-
-    def recorded(ids: Sequence[str]) -> list[str]:
-        return [name for rows in tables for name in rows.recorded_ids(ids)]
-
-    known_ids = {name for rows in tables for name in rows.columns.possible_ids(rows.table)}
-    if sources.pedigree is not None:
-        return _of_pedigree(sources, tables[0], known_ids, recorded)
-    if sources.genotypes is not None or sources.relationships:
-        has_layers = columns.environment or columns.field
-        return _genotyped(sources, terms, known_ids, "always" if has_layers else matrices, recorded)
-    return _unrelated(recorded(()))
-
-
 def load_markers(
     source: FileOrFrame,
     options: GenotypeOptions,
@@ -117,12 +89,12 @@ def load_markers(
     return read_markers(source, options, known_ids=known_ids, max_individuals=most if terms else None)
 
 
-def _genotyped(
+def genotyped_individuals(
     sources: Sources,
     terms: Collection[str],
     known_ids: Collection[str],
     matrices: Matrices = "always",
-    recorded: Callable[[Sequence[str]], Sequence[str]] = tuple,
+    recorded: Recorded = tuple,
 ) -> Individuals:
     options = sources.options
     if sources.genotypes is not None:
@@ -169,12 +141,14 @@ def _with_clones(ids: Sequence[str], relations: Relations) -> Relations:
         groups = relations.products["additive"].identical()
     else:
         groups = _identical(relations.matrices["additive"]) if relations.matrices else []
+    if not groups:
+        return relations
     clones = [tuple(ids[member] for member in same.tolist()) for same in groups]
     note = (
         f"Found {counted(len(clones), 'group')} with identical genotypes, either clones or a sample "
         f"mix-up: {listed((' = '.join(group) for group in clones), 20)}. A group shares one genetic value."
     )
-    return replace(relations, clones=tuple(clones), notes=(*relations.notes, *[note] * bool(clones)))
+    return replace(relations, clones=tuple(clones), notes=(*relations.notes, note))
 
 
 def _identical(additive: Floats) -> list[Integers]:
@@ -187,7 +161,7 @@ def _identical(additive: Floats) -> list[Integers]:
     return groups
 
 
-def _unrelated(recorded: Sequence[str]) -> Individuals:
+def unrelated_individuals(recorded: Sequence[str]) -> Individuals:
     note = (
         "Without genotypes or a pedigree the individuals count as unrelated, and their additive values "
         "cannot be told from their genetic ones."
@@ -195,11 +169,11 @@ def _unrelated(recorded: Sequence[str]) -> Individuals:
     return Individuals(tuple(sorted(set(recorded))), partial(Relations, unrelated=True, notes=(note,)))
 
 
-def _of_pedigree(
+def pedigree_individuals(
     sources: Sources,
     rows: TraitRows,
     known_ids: Collection[str],
-    recorded: Callable[[Sequence[str]], Sequence[str]],
+    recorded: Recorded,
 ) -> Individuals:
     assert sources.pedigree is not None
     parentage = read_pedigree(sources.pedigree, rows.columns.missing_codes, known_ids)
@@ -263,90 +237,3 @@ def _described(pedigree: Pedigree) -> str:
         f"{counted(pedigree.generation.max() + 1, 'generation')}, with {counted(founders, 'founder')} and "
         + (f"{len(inbred):,} inbred, by at most {inbred.max():.3g}." if inbred.size else "no inbreeding.")
     )
-
-
-def _hybrids(sources: Sources, terms: Collection[str], tables: Sequence[TraitRows]) -> Individuals:
-    counts = [rows.recorded_ids(()) for rows in tables]
-    stated: dict[str, Cross] = {
-        name: rows.crosses[name] for rows, names in zip(tables, counts, strict=True) for name in names
-    }
-    crosses = {name: cross if any(cross) else (name, name) for name, cross in stated.items()}
-    named = sorted({parent for cross in crosses.values() for parent in cross})
-    lines, relationship, notes, summary, panel = _parent_lines(sources, tables[0], named, crosses.keys())
-    dropping = tables[0].columns.drop_ungenotyped
-    index, joining = join_ids(named, lines, drop_lookalikes=dropping, sides="the parents and their genotypes")
-    ids = tuple(sorted(name for name, cross in crosses.items() if set(cross) <= index.keys()))
-    if absent := sorted(set(named) - index.keys()):
-        if not ids or (len(ids) < (1 - MOST_LOST) * len(crosses) and not dropping):
-            raise InputError(
-                f"Most hybrids have a parent without a genotype, such as {listed(absent, 4)}; the genotypes "
-                f"are of {listed(lines, 4)}. If those are the hybrids' own, do not name the parents. If "
-                "not, pair the names (option id_map), or let those records go (option drop_ungenotyped)."
-            )
-        joining.append(f"Parents or checks without a genotype: {listed(absent)}.")
-    limits.check_individuals(len(ids), limits.MAX_INDIVIDUALS, "The trial of hybrids")
-    pairs = np.array([[index[parent] for parent in crosses[name]] for name in ids])
-    selfed = pairs[:, 0] == pairs[:, 1]
-    if selfed.all():
-        raise InputError("No record is of a cross between two different parents.")
-    is_line = selfed & (np.array([any(stated[name]) for name in ids]) | np.isin(pairs[:, 0], pairs[~selfed]))
-    if relationship is None and is_line.any() and all(map(str.isdecimal, named)):
-        line = lines[pairs[is_line][0, 0]]
-        raise InputError(
-            f"{line} × {line} may be a line grown as itself, or a cross of a female and a male that are "
-            "numbered separately. Put letters before the numbers: F and M for two pools, or one for a "
-            "diallel."
-        )
-    notes += [*joining, _described_crosses(pairs[~selfed], lines)]
-    wanted = ["additive", *{"dominance"}.intersection(terms)]
-    if relationship is None and "dominance" in terms and all(len(set(one)) == len(one) for one in counts):
-        wanted.remove("dominance")
-        notes.append(
-            "With one record a hybrid and no markers, specific combining ability is part of the residual. "
-            "The hybrids' values and intervals leave it out."
-        )
-    hybrids = Hybrids(lines, pairs, is_line, relationship, tuple(wanted), panel)
-
-    def relate() -> Relations:
-        return Relations(matrices={term: hybrids.matrix(term) for term in wanted}, notes=tuple(notes))
-
-    return Individuals(ids, relate, summary, hybrids)
-
-
-def _described_crosses(pairs: Integers, lines: Sequence[str]) -> str:
-    females, males = (np.unique(side) for side in pairs.T)
-    made = f"There are {counted(len(pairs), 'hybrid')}"
-    if both := np.take(lines, np.intersect1d(females, males)).tolist():
-        return (
-            f"{made} of {len(np.unique(pairs)):,} parents, which are one pool since some are both female and "
-            f"male: {listed(both, 4)}."
-        )
-    return f"{made} of {len(females):,} female and {len(males):,} male parents."
-
-
-def _parent_lines(
-    sources: Sources, rows: TraitRows, named: Sequence[str], hybrids: Collection[str]
-) -> tuple[tuple[str, ...], Floats | None, list[str], MarkerSummary | None, Panel | None]:
-    """The lines that may be parents, their relationships, the account of reading those, and their panel."""
-    limits.check_individuals(len(named), limits.MAX_INDIVIDUALS, "The list of parents")
-    if sources.pedigree is not None:
-        family = _of_pedigree(sources, rows, named, lambda _: named)
-        relations = family.relate()
-        assert relations.pedigree is not None
-        members = np.unique(list(join_ids(named, family.ids, drop_lookalikes=True)[0].values()))
-        matrix = relations.pedigree.among(members)
-    elif sources.genotypes is not None or sources.relationships:
-        family = _genotyped(sources, ["additive"], named)
-        relations, not_parents = family.relate(), set(hybrids).difference(named)
-        members = np.flatnonzero([name not in not_parents for name in family.ids])
-        if not members.size:
-            raise InputError("The genotypes are of the hybrids themselves, so do not name their parents.")
-        matrix = relations.matrices["additive"][np.ix_(members, members)]
-    else:
-        note = "Without genotypes or a pedigree, the parents count as unrelated."
-        return tuple(named), None, [note], None, None
-    lines, panel = (
-        tuple(family.ids[member] for member in members),
-        None if relations.pedigree else relations.panel,
-    )
-    return lines, matrix, list(relations.notes), family.markers, panel

@@ -9,7 +9,7 @@ import numpy as np
 
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.hybrids import Hybrids
-from breeding_sim.data.individuals import Sources, read_individuals
+from breeding_sim.data.individuals import Sources
 from breeding_sim.data.markers import MarkerSummary
 from breeding_sim.data.options import (
     Coding,
@@ -22,9 +22,10 @@ from breeding_sim.data.options import (
 )
 from breeding_sim.data.panel import Panel
 from breeding_sim.data.phenotypes import Phenotypes
-from breeding_sim.data.readers.records import RecordSummary, TraitRows
+from breeding_sim.data.readers.joining import RecordSummary
+from breeding_sim.data.readers.records import TraitRows
 from breeding_sim.data.readers.rows import FileOrFrame
-from breeding_sim.data.trials import read_trial, trial_dataset
+from breeding_sim.data.trials import read_individuals, read_trial, trial_dataset
 from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.errors import InputError
@@ -55,7 +56,7 @@ class LoadedData(Displayed):
 
     @property
     def purposes(self) -> dict[str, str]:
-        """What each kind of value selects, where it means something of its own. Animals are no varieties."""
+        """What is selected on each kind of value that these data tell apart: parents on additive values."""
         markers, records = self.summary.markers, self.dataset.records
         if self.hybrids:
             return {"genetic": "hybrids"}
@@ -135,6 +136,7 @@ def load_data(
     """
     if matrices not in get_args(Matrices):
         raise InputError(f"matrices is one of {', '.join(map(repr, get_args(Matrices)))}, not {matrices!r}.")
+    # Most arguments are the fields of two sets of options, which studies share.
     stated = {**locals(), "where": where or {}, "index": index or {}}
     columns = RecordOptions.parse(
         {key: stated[key] for key in RecordOptions.model_fields}, origin="The choice of phenotype columns"

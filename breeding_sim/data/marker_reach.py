@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
+from breeding_sim.data.genotypes import Genotypes
 
 if TYPE_CHECKING:
-    from breeding_sim.data.genotypes import Genotypes
     from breeding_sim.data.markers import Markers
 
 _SAMPLED_MARKERS = 4000
 _SAMPLED_INDIVIDUALS = 400
 _FEWEST_SEGMENTS = 30  # about the length of a genome in Morgans, which even one family has
-_UNLINKED = 130  # less the markers: many unlinked ones may be the genes themselves, but a few are not
+# Unlinked markers imply this many segments less their own number: many may be the genes themselves.
+_UNLINKED = 130
 _NEGLIGIBLE = 0.15  # segments per marker: at that density markers interpolate the genes between them
 _NOT_ABSORBED = 0.5  # in simulations, the fitted variances take up the other half of what lies between
 

@@ -201,9 +201,8 @@ def select_markers(
         poorly_called_ids=tuple(ids[called & (own_calls < count / 2)].tolist()),
     )
     selected = genotypes.of_markers(np.flatnonzero(kept)).of_individuals(np.flatnonzero(called))
-    return Markers(
-        selected, mean[kept], mean_heterozygosity[kept], whole, imputed == 0, summary.inbred
-    ), summary
+    markers = Markers(selected, mean[kept], mean_heterozygosity[kept], whole, imputed == 0, summary.inbred)
+    return markers, summary
 
 
 def _well_called(genotypes: Genotypes, least_rate: float) -> tuple[Genotypes, tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""Comparing names as people type them, and joining ids."""
+"""The names of individuals, and joining two files by them although people spell them differently."""
 
 import re
 import unicodedata
@@ -8,20 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
-# Headings, as `heading_key` spells them, that say what a column of labels holds.
-INDIVIDUAL_HEADINGS = frozenset(
-    {"id", "iid", "gid", "individual", "line", "genotype", "taxa", "sample", "sampleid", "animal"}
-    | {"accession", "variety", "hybrid", "name", "samplename", "germplasmname", "accessionname"}
-    | {"subjectid", "dnaassay", "cultivar"}
-)
-MARKER_HEADINGS = frozenset(
-    {"marker", "markers", "markerid", "markername", "snp", "snpid", "snpname", "rs", "locus"}
-    | {"alleleid", "cloneid", "probesetid"}
-)
-FAMILY_HEADINGS = frozenset({"fid", "family", "familyid", "fam"})
-
-_PUNCTUATION = re.compile(r"[\W_]+")
-
 ID_REMEDY = (
     "Write the ids alike in both files, or give a table that pairs them (option id_map). "
     "If those individuals were not genotyped, say that their records may go (option drop_ungenotyped)."
@@ -30,16 +16,6 @@ ID_REMEDY = (
 
 def caseless(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
-
-
-def heading_key(heading: str) -> str:
-    """The same for `Grain Yield` and `grain_yield`."""
-    return _PUNCTUATION.sub("", caseless(heading))
-
-
-def heading_keys(heading: str) -> set[str]:
-    """Those under which a column is found. Breedbase heads one `name|ontology id`, and either will do."""
-    return set(map(heading_key, [heading, *heading.rsplit("|", 1)])) - {""}
 
 
 def repeated(names: Iterable[str]) -> list[str]:
@@ -79,7 +55,7 @@ def join_ids(
     index = {name: position for position, name in enumerate(genotyped)}
     wanted = set(recorded)
     joined = {name: index[name] for name in wanted if name in index}
-    respelt = _lookalikes(wanted - joined.keys(), genotyped, caseless)
+    respelt = _in_other_case(wanted - joined.keys(), genotyped)
     joined |= {name: index[other] for name, other in respelt.items()}
     if (strangers := wanted - joined.keys()) and not drop_lookalikes:
         _check_spellings(strangers, index.keys() - {genotyped[at] for at in joined.values()}, sides)
@@ -129,9 +105,9 @@ def _check_spellings(strangers: set[str], unrecorded: set[str], sides: str) -> N
             )
 
 
-def _lookalikes(names: Iterable[str], others: Iterable[str], key: Callable[[str], str]) -> dict[str, str]:
-    """For each name, the only one of `others` with the same key."""
-    by_key = defaultdict(list)
+def _in_other_case(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
+    """For each name, the only one of `others` that differs from it in letter case alone."""
+    spellings = defaultdict(list)
     for other in others:
-        by_key[key(other)].append(other)
-    return {name: by_key[key(name)][0] for name in sorted(names) if len(by_key[key(name)]) == 1}
+        spellings[caseless(other)].append(other)
+    return {name: found[0] for name in sorted(names) if len(found := spellings[caseless(name)]) == 1}

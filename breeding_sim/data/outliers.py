@@ -32,7 +32,7 @@ def unequal_environments(phenotypes: Phenotypes, ratio: float) -> list[str]:
     if phenotypes.environment is None:
         return []
     places, found = phenotypes.factors[phenotypes.environment], []
-    traits = phenotypes.traits or Grouping((phenotypes.trait,), np.zeros(len(phenotypes), int))
+    traits = phenotypes.by_trait
     for _, rows in pd.DataFrame({"y": phenotypes.response, "place": places.codes}).groupby(traits.codes):
         spreads = rows.groupby("place")["y"].agg(["std", "size"])
         sds = spreads["std"][spreads["size"] >= _FEWEST_IN_ENVIRONMENT]
@@ -45,17 +45,17 @@ def unequal_environments(phenotypes: Phenotypes, ratio: float) -> list[str]:
 
 
 def check_environments(phenotypes: Phenotypes) -> None:
-    """One in other units would decide the overall value. One without variation would hide all genetics."""
-    for sentence in unequal_environments(phenotypes, _MOST_UNEQUAL):
+    """An environment in other units would decide the overall value; one without variation, hide genetics."""
+    if sentences := unequal_environments(phenotypes, _MOST_UNEQUAL):
         raise InputError(
-            f"{sentence} Give all environments the same units, and leave out any in which the trait did "
+            f"{sentences[0]} Give all environments the same units, and leave out any in which the trait did "
             "not show."
         )
 
 
 def dominating_records(phenotypes: Phenotypes) -> Integers:
     """Rows that make two fifths of the variance within the factors' levels. They may be real."""
-    traits, found = phenotypes.traits.codes if phenotypes.traits else np.zeros(len(phenotypes)), []
+    traits, found = phenotypes.by_trait.codes, []
     for rows in (np.flatnonzero(traits == trait) for trait in np.unique(traits)):
         centred = phenotypes.response[rows] - np.median(phenotypes.response[rows])
         residuals = _within_levels(centred, (factor.codes[rows] for factor in phenotypes.factors.values()))
@@ -71,6 +71,7 @@ def check_outliers(phenotypes: Phenotypes, real_values: Sequence[float]) -> None
         covariates = list(phenotypes.covariates.values()) if name == phenotypes.trait else []
         rows = slips(values, groupings, covariates)
         owners = phenotypes.individual[rows]
+        # Several records of one individual confirm each other if all of them stand apart.
         rows = rows[np.bincount(owners, minlength=len(counts))[owners] < np.maximum(counts[owners], 2)]
         if not (unconfirmed := rows[~np.isin(values[rows], real_values)]).size:
             continue
@@ -128,9 +129,8 @@ def _tenfold(values: Floats, groupings: Sequence[Grouping]) -> Integers:
 def _within_levels(values: Floats, codes_of_each: Iterable[Integers]) -> Floats:
     """Less the medians of each grouping's levels in turn."""
     for codes in codes_of_each:
-        counts, order = np.bincount(codes)[codes], np.lexsort([values, codes])
-        medians = values[order][np.searchsorted(codes[order], codes) + (counts - 1) // 2]
-        values = values - np.where(counts >= _FEWEST_IN_LEVEL, medians, np.median(values))
+        medians = pd.Series(values).groupby(codes).transform("quantile", 0.5, interpolation="lower")
+        values = values - np.where(np.bincount(codes)[codes] >= _FEWEST_IN_LEVEL, medians, np.median(values))
     return values
 
 

@@ -73,26 +73,7 @@ class Panel(Displayed):
 
     def relate_matched(self, aligned: Genotypes, match: MarkerMatch) -> NewRelationships:
         """The same for any of the individuals that `match_markers` has aligned."""
-        terms = [term for term in MARKER_TERMS if term in self.divisors]
-        products = {term: _CentredProducts(len(aligned.ids), len(self.ids)) for term in terms}
-        calls = np.zeros(len(aligned.ids))
-        for block, scored, training in aligned.blocks_beside(self.markers.genotypes):
-            calls += np.count_nonzero(~np.isnan(scored), axis=1)
-            whole = self.markers.whole and self.markers.complete and np.array_equal(scored, np.rint(scored))
-            for term in terms:
-                if whole:
-                    means = (
-                        self.markers.mean_dosage - 1
-                        if term == "additive"
-                        else self.markers.mean_heterozygosity
-                    )
-                    products[term].add_whole(
-                        _whole_codes(scored, term), _whole_codes(training, term), means[block]
-                    )
-                else:
-                    products[term].add(*(self.markers.centre(one, block, term) for one in (scored, training)))
-        rows: dict[str, Floats] = {term: products[term].between(self.divisors[term]) for term in terms}
-        own: dict[str, Floats] = {term: products[term].own / self.divisors[term] for term in terms}
+        rows, own, calls = self._marker_rows(aligned)
         if "epistasis" in self.divisors:
             squares, means = rows["additive"] ** 2, self.mean_squared_additive
             new_means, divisor = squares.mean(axis=1), self.divisors["epistasis"]
@@ -118,6 +99,26 @@ class Panel(Displayed):
             aligned.of_individuals(np.flatnonzero(called)),
             match,
             tuple(notes),
+        )
+
+    def _marker_rows(self, aligned: Genotypes) -> tuple[dict[str, Floats], dict[str, Floats], Floats]:
+        """By term, the relationships to the panel and to themselves; and each one's number of calls."""
+        markers, calls = self.markers, np.zeros(len(aligned.ids))
+        means = {"additive": markers.mean_dosage - 1, "dominance": markers.mean_heterozygosity}
+        terms = [term for term in MARKER_TERMS if term in self.divisors]
+        products = {term: _CentredProducts(len(aligned.ids), len(self.ids)) for term in terms}
+        for block, new, training in aligned.blocks_beside(markers.genotypes):
+            calls += np.count_nonzero(~np.isnan(new), axis=1)
+            whole = markers.whole and markers.complete and np.array_equal(new, np.rint(new))
+            for term, sums in products.items():
+                if whole:
+                    sums.add_whole(_whole_codes(new, term), _whole_codes(training, term), means[term][block])
+                else:
+                    sums.add(markers.centre(new, block, term), markers.centre(training, block, term))
+        return (
+            {term: sums.between(self.divisors[term]) for term, sums in products.items()},
+            {term: sums.own / self.divisors[term] for term, sums in products.items()},
+            calls,
         )
 
     def _headline(self) -> str:

@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.data.archives import check_format, reading_archive
+from breeding_sim.data.archives import check_format, reading_archive, write_archive
 from breeding_sim.data.genotypes import Genotypes, marker_table
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.panel import Panel
-from breeding_sim.files import atomic_path
 
 FORMAT_VERSION = 1
 _DOSAGE_OF_CODE = np.array([0, 1, 2, np.nan], dtype=np.float32)
@@ -33,15 +32,14 @@ def save_panel(panel: Panel, path: Path) -> None:
     calls = np.empty(shape, dtype=np.uint8 if markers.whole else np.float32)
     for block, dosages in genotypes.thin_blocks():
         calls[block] = _pack(dosages.T) if markers.whole else dosages.T
-    with atomic_path(path) as partial, partial.open("wb") as file:
-        np.savez(
-            file,
-            description=np.frombuffer(json.dumps(description).encode(), dtype=np.uint8),
-            calls=calls,
-            mean_dosage=markers.mean_dosage,
-            mean_heterozygosity=markers.mean_heterozygosity,
-            mean_squared_additive=panel.mean_squared_additive,
-        )
+    write_archive(
+        path,
+        description=np.frombuffer(json.dumps(description).encode(), dtype=np.uint8),
+        calls=calls,
+        mean_dosage=markers.mean_dosage,
+        mean_heterozygosity=markers.mean_heterozygosity,
+        mean_squared_additive=panel.mean_squared_additive,
+    )
 
 
 def load_panel(path: Path) -> Panel:

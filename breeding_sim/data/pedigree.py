@@ -15,7 +15,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.compiled import kernel
 
 UNKNOWN = -1
-GENOMIC_WEIGHT = 0.95  # the rest is the pedigree's, which makes the matrix invertible
+_GENOMIC_WEIGHT = 0.95  # the rest is the pedigree's, which makes the matrix invertible
 _BLOCK_CELLS = 4_000_000
 
 
@@ -117,7 +117,7 @@ class Pedigree:
         Those means are among the first `tuned_on` members, or all.
         """
         by_descent = self.among(members)
-        blended = GENOMIC_WEIGHT * vanraden + (1 - GENOMIC_WEIGHT) * by_descent
+        blended = _GENOMIC_WEIGHT * vanraden + (1 - _GENOMIC_WEIGHT) * by_descent
         target, found = by_descent[:tuned_on, :tuned_on], blended[:tuned_on, :tuned_on]
         slope = (target.diagonal().mean() - target.mean()) / (found.diagonal().mean() - found.mean())
         tuned = target.mean() + slope * (blended - found.mean())

@@ -1,21 +1,32 @@
-"""A trial's records with their structure: environments, places in a field, hybrids and several traits."""
+"""From the rows of a trial's traits to its `Dataset`: the individuals, their records, and the structure."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from breeding_sim.arrays import Integers
 from breeding_sim.data import limits
-from breeding_sim.data.dataset import Dataset, Grouping, Records
+from breeding_sim.data.dataset import GENETIC_TERMS, Dataset, Grouping, Records
 from breeding_sim.data.design import fixed_design, is_nested
+from breeding_sim.data.effect_checks import check_effects
+from breeding_sim.data.hybrid_parents import hybrid_individuals
 from breeding_sim.data.hybrids import HETEROSIS, Hybrids
-from breeding_sim.data.individuals import Individuals, Relations
-from breeding_sim.data.names import heading_key, repeated
-from breeding_sim.data.options import GxE, RecordOptions
+from breeding_sim.data.individuals import (
+    Individuals,
+    Relations,
+    Sources,
+    genotyped_individuals,
+    pedigree_individuals,
+    unrelated_individuals,
+)
+from breeding_sim.data.names import repeated
+from breeding_sim.data.options import GxE, Matrices, RecordOptions
 from breeding_sim.data.outliers import check_environments
-from breeding_sim.data.phenotypes import Phenotypes, check_effects
-from breeding_sim.data.readers.records import RecordSummary, TraitRows, read_records
+from breeding_sim.data.phenotypes import Phenotypes
+from breeding_sim.data.readers.headings import heading_key
+from breeding_sim.data.readers.joining import RecordSummary, read_records
+from breeding_sim.data.readers.records import TraitRows
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
@@ -26,6 +37,35 @@ _FEWEST_FOR_FACTORS = 50  # and for loadings of its own
 _MOST_DENSE_RECORDS = 3000
 _MOST_FACTOR_RECORDS = 4000
 _MOST_FACTOR_INDIVIDUALS = 1000
+
+
+def read_individuals(
+    sources: Sources, terms: Collection[str], tables: Sequence[TraitRows], matrices: Matrices = "if possible"
+) -> Individuals:
+    """Those that the records are to be joined to. Only the matrices of `terms` are built."""
+    if unknown := [term for term in [*terms, *sources.relationships] if term not in GENETIC_TERMS]:
+        raise InputError(f"{listed(unknown)} is not a genetic term; they are {listed(GENETIC_TERMS)}.")
+    columns = tables[0].columns
+    if columns.maternal and (sources.pedigree is None or columns.parents):
+        raise InputError(
+            "A maternal genetic effect needs the individuals' pedigree (option pedigree). For the mother's "
+            "whole effect without one, make her column a random effect."
+        )
+    if columns.parents:
+        return hybrid_individuals(sources, terms, tables)
+
+    def recorded(ids: Sequence[str]) -> list[str]:
+        return [name for rows in tables for name in rows.recorded_ids(ids)]
+
+    known_ids = {name for rows in tables for name in rows.columns.possible_ids(rows.table)}
+    if sources.pedigree is not None:
+        return pedigree_individuals(sources, tables[0], known_ids, recorded)
+    if sources.genotypes is not None or sources.relationships:
+        has_layers = columns.environment or columns.field
+        return genotyped_individuals(
+            sources, terms, known_ids, "always" if has_layers else matrices, recorded
+        )
+    return unrelated_individuals(recorded(()))
 
 
 def read_trial(
@@ -71,13 +111,13 @@ def trial_dataset(
         pedigree=relations.pedigree,
         maternal=options.maternal,
         unrelated=relations.unrelated,
-        gxe=options.gxe or default_gxe(records, unrelated=relations.unrelated),
-        index=index_weights(phenotypes, options),
+        gxe=options.gxe or _default_gxe(records, unrelated=relations.unrelated),
+        index=_index_weights(phenotypes, options),
         products=relations.products,
     )
 
 
-def default_gxe(records: Records, *, unrelated: bool) -> GxE | None:
+def _default_gxe(records: Records, *, unrelated: bool) -> GxE | None:
     """docs/results/gxe.md has the cross-validations behind this."""
     if records.environment is None:
         return None
@@ -101,7 +141,7 @@ def default_gxe(records: Records, *, unrelated: bool) -> GxE | None:
     )
 
 
-def index_weights(phenotypes: Phenotypes, options: RecordOptions) -> tuple[float, ...] | None:
+def _index_weights(phenotypes: Phenotypes, options: RecordOptions) -> tuple[float, ...] | None:
     """In the order of the traits. One that the index does not name only helps to predict the others."""
     if not options.index:
         return None

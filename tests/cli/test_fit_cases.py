@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from command_line import read_result, run_fit
-from data.input_files import CASES
+from data.input_files import CASES, EXPORTS
 
 ROWS = pd.read_csv(CASES / "cases.csv", keep_default_na=False, index_col="case")
-EXPORTS = CASES / "exports"
 EXPORTED = pd.read_csv(EXPORTS / "cases.csv", keep_default_na=False, index_col="case")
 DRAWN = ["genetic_top_probability", "additive_top_probability"]
 
@@ -82,7 +81,7 @@ def test_an_export_behaves_as_listed(case, fitted):
     ],
 )
 def test_the_remedy_of_a_refused_export_gives_the_base(case, remedy, fitted):
-    assert remedy[0].strip("-") in fitted(case)[1].messages
+    assert f"option {remedy[0]}" in fitted(case)[1].messages
     assert_same_results(fitted(case, *remedy)[0], fitted("base")[0])
 
 

@@ -6,7 +6,7 @@ from command_line import read_result, run_command, run_fit
 from data.input_files import CASES, base_genotypes, load_base
 from numpy.testing import assert_allclose
 
-from breeding_sim.data import limits
+from breeding_sim.data import decompositions, limits
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation import saved_fit
 from breeding_sim.evaluation.evaluate import evaluate
@@ -78,6 +78,12 @@ def test_what_needs_matrices_is_refused_with_what_does_not(options, too_many, tm
     assert (
         not ending.succeeded and "39" in ending.messages and "A-REML and AD-REML need no" in ending.messages
     )
+
+
+def test_components_that_need_a_matrix_are_refused_before_they_are_found(too_many, monkeypatch, tmp_path):
+    monkeypatch.setattr(decompositions, "randomised_components", lambda *_: pytest.fail("It decomposed."))
+    ending = run_fit(tmp_path, "--method", "bpcrr", "--environment", "site")
+    assert not ending.succeeded and "more than 39 individuals" in ending.messages
 
 
 @pytest.mark.parametrize(("limit", "most"), [("MAX_MATRIX_FREE", 38), ("MAX_PACKED_CALLS", 2000)])

@@ -8,6 +8,7 @@ import pandas as pd
 from breeding_sim.data.load import load_data
 
 CASES = Path(__file__).parents[1] / "cases"
+EXPORTS, FAULTS = CASES / "exports", CASES / "faults"
 
 
 def load_base(**changes):
@@ -28,6 +29,10 @@ def base_genotypes():
 
 def base_phenotypes():
     return pd.read_csv(CASES / "base/phenotypes.csv")
+
+
+def dosages(genotypes):
+    return genotypes.read(np.arange(len(genotypes.markers)))
 
 
 def written(folder, name, content, encoding="utf-8"):

@@ -32,6 +32,12 @@ def test_scaffolds_and_unplaced_markers_are_pooled():
     assert "640 markers" in found.notes()[0] and "200 small scaffolds" in found.notes()[0]
 
 
+def test_chromosomes_that_pandas_wrote_as_decimals_are_whole_numbers():
+    found = Chromosomes.of(table_of({"10.0": 20, "2.0": 20, "2": 10, "0.0": 15}))
+    assert found.names == ("2", "10", POOLED)
+    assert list(map(len, found.markers)) == [30, 20, 15]
+
+
 def test_only_the_fifty_largest_stand_alone():
     found = Chromosomes.of(table_of({f"c{number}": 20 + number for number in range(60)}))
     assert found.names == (*(f"c{number}" for number in range(10, 60)), POOLED)

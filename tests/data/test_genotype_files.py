@@ -4,7 +4,15 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from data.input_files import CASES, assert_same_dataset, base_genotypes, base_phenotypes, load_base, written
+from data.input_files import (
+    CASES,
+    assert_same_dataset,
+    base_genotypes,
+    base_phenotypes,
+    dosages,
+    load_base,
+    written,
+)
 
 from breeding_sim.data import limits
 from breeding_sim.data.readers.genotypes import read_genotypes
@@ -19,10 +27,6 @@ TEXT_FILES = [
     "hapmap/genotypes.hmp.txt",
     "plink_raw/genotypes.raw",
 ]
-
-
-def dosages(genotypes):
-    return genotypes.read(np.arange(len(genotypes.markers)))
 
 
 def vcf(folder, *sites):

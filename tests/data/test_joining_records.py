@@ -7,11 +7,18 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from data.input_files import CASES, assert_same_dataset, base_genotypes, base_phenotypes, load_base, written
+from data.input_files import (
+    EXPORTS,
+    FAULTS,
+    assert_same_dataset,
+    base_genotypes,
+    base_phenotypes,
+    load_base,
+    written,
+)
 
 from breeding_sim.errors import InputError
 
-EXPORTS, FAULTS = CASES / "exports", CASES / "faults"
 BARCODES = {name: f"P1-{141 - int(name[1:])}" for name in base_genotypes().index}
 
 

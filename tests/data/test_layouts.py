@@ -3,7 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-from data.input_files import CASES, assert_same_dataset, base_genotypes, base_phenotypes, load_base, written
+from data.input_files import (
+    CASES,
+    EXPORTS,
+    FAULTS,
+    assert_same_dataset,
+    base_genotypes,
+    base_phenotypes,
+    dosages,
+    load_base,
+    written,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +23,6 @@ from breeding_sim.data.options import TableOptions
 from breeding_sim.data.readers.genotypes import read_genotypes
 from breeding_sim.errors import InputError
 
-EXPORTS, FAULTS = CASES / "exports", CASES / "faults"
 BASE = base_genotypes().astype(float)
 BASE.iloc[3, 5] = BASE.iloc[30, 0] = np.nan
 ROWS = BASE.T.rename_axis(index="marker", columns=None)
@@ -144,10 +153,6 @@ LAYOUTS = {
     ).to_csv(),
     "plates above": lambda: f"Plate{',1' * 40}\n{ROWS.to_csv()}",
 }
-
-
-def dosages(genotypes):
-    return genotypes.read(np.arange(len(genotypes.markers)))
 
 
 @pytest.mark.parametrize("name", LAYOUTS)

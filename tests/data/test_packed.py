@@ -2,20 +2,17 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from marker_data import markers_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 from breeding_sim.data import limits
-from breeding_sim.data.genotypes import numbered_genotypes
 from breeding_sim.data.marker_relationships import MarkerRelationship, lazy_relationships
-from breeding_sim.data.markers import select_markers
 from breeding_sim.data.packed import PackedCalls
 from breeding_sim.data.relationships import LazyRelationships, relationships_from_dosages
 from breeding_sim.errors import InputError
 from breeding_sim.simulate.genotypes import pack
-
-seeded = settings(max_examples=20, deadline=None, derandomize=True)
 
 
 @pytest.fixture
@@ -23,11 +20,6 @@ def rng():
     return np.random.default_rng(1)
 
 
-def markers_of(dosages):
-    return select_markers(numbered_genotypes(map(str, range(len(dosages))), dosages))[0]
-
-
-@seeded
 @given(st.integers(1, 70), st.integers(1, 1200), st.integers(1, 20), st.sampled_from([np.float32, float]))
 def test_products_with_some_of_the_packed_markers_are_those_with_their_dosages(count, loci, width, precision):
     rng = np.random.default_rng([count, loci])

@@ -83,7 +83,7 @@ def test_where_strands_differ_markers_that_hide_theirs_are_not_used(tmp_path):
     match = relate(panel, written(tmp_path, "new.vcf", text), min_matched=0).match
     markers = panel.markers.genotypes.markers
     hidden = markers["name"][(markers["counted"] + markers["other"]).isin(["AT", "TA", "CG", "GC"])]
-    assert len(match.mismatched) > 2 and match.ambiguous == tuple(hidden)
+    assert len(match.mismatched) > 2 and len(hidden) > 0 and match.ambiguous == tuple(hidden)
 
 
 def test_files_that_each_count_their_own_minor_allele_are_refused():

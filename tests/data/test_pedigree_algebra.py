@@ -27,7 +27,7 @@ def assert_is_matrix(pedigree, matrix):
     assert_allclose(pedigree.log_determinant, np.linalg.slogdet(matrix)[1], atol=1e-8)
 
 
-@settings(deadline=None, derandomize=True, max_examples=40)
+@settings(max_examples=40)
 @given(st.integers(1, 30), st.integers(0, 999))
 def test_any_order_gives_the_tabular_matrix(count, seed):
     assert_is_matrix(*shuffled_pedigree(count, np.random.default_rng(seed)))

@@ -88,15 +88,18 @@ def test_what_cannot_be_told_is_refused(tmp_path, monkeypatch):
     (file := tmp_path / "herd.fam").write_text("f a s d 1 -9\nf b s 0 2 -9\n")
     with pytest.raises(InputError, match="Head the columns id, sire and dam"):
         load(file)
-    with pytest.raises(InputError, match="headed dam"):
-        load(frame(headings=["id", "parent1", "parent2"]), maternal=True)
+    for parent in ("parent{}", "Parent {} name"):
+        with pytest.raises(InputError, match="headed dam"):
+            load(frame(headings=["id", parent.format(1), parent.format(2)]), maternal=True)
     with pytest.raises(InputError, match="needs the individuals' pedigree"):
         load(None, maternal=True)
     with pytest.raises(InputError, match="coding describes genotypes"):
         load(frame(), coding="0/1")
     monkeypatch.setattr(limits, "MAX_PEDIGREE", 5)
-    with pytest.raises(InputError, match="more than 5 rows"):
-        load(frame())
+    file.write_text("# without a header\n" + frame().to_csv(index=False, header=False))
+    for pedigree in (frame(), file):
+        with pytest.raises(InputError, match="more than 5 rows"):
+            load(pedigree)
 
 
 def test_a_recorded_stranger_is_a_founder_unless_dropped():

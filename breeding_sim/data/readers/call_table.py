@@ -9,11 +9,16 @@ import numpy as np
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.genotypes import Genotypes, MarkerRow, marker_table
 from breeding_sim.data.limits import check_individuals
-from breeding_sim.data.names import INDIVIDUAL_HEADINGS, MARKER_HEADINGS, heading_key
 from breeding_sim.data.options import Coding, MarkersIn, TableOptions
 from breeding_sim.data.readers import dart
 from breeding_sim.data.readers.calls import CallRows, ParsedCells, dosage_number
-from breeding_sim.data.readers.codings import MEANINGS, Extremes, as_dosages, check_homozygotes
+from breeding_sim.data.readers.codings import (
+    DECLARE_NO_CALL,
+    MEANINGS,
+    Extremes,
+    as_dosages,
+    check_homozygotes,
+)
 from breeding_sim.data.readers.columns import (
     ANNOTATION,
     annotation_columns,
@@ -22,6 +27,7 @@ from breeding_sim.data.readers.columns import (
     naming_column,
     quality_scores,
 )
+from breeding_sim.data.readers.headings import INDIVIDUAL_HEADINGS, MARKER_HEADINGS, heading_key
 from breeding_sim.data.readers.layouts import Expectations, Labels, Layout, stated_alleles
 from breeding_sim.data.readers.letters import INVALID, LetterCodes
 from breeding_sim.data.readers.numbers import MissingCodes
@@ -31,7 +37,6 @@ from breeding_sim.errors import InputError
 
 _SAMPLED_MARKERS = 1000
 _MOST_ONES_BY_CHANCE = 100  # in a few candidates that happen to lack one homozygote
-_DECLARE = "If this means no call, declare it (option missing_calls)."
 
 
 def read_call_table(layout: Layout, options: TableOptions, expected: Expectations) -> Genotypes:
@@ -80,7 +85,8 @@ class _CallTable:
         grid, most = self.layout.grid, self.expected.max_individuals
         # The first rows nearly always settle the orientation, so that too many individuals are refused early.
         likely = self._markers_in([text(cells[self.labels[0]]) for _, cells in grid.first])
-        check_individuals(len(self.across) if likely == "rows" else 0, most, self.origin)
+        if likely == "rows":
+            check_individuals(len(self.across), most, self.origin)
         for line, cells in grid.rows():
             labels = tuple(map(text, map(cells.__getitem__, self.labels)))
             if not (name := labels[0]):
@@ -120,7 +126,9 @@ class _CallTable:
         codes = letters.of(cells)
         if INVALID in codes.tobytes():
             where = self._where(name, cells, codes == INVALID)
-            raise InputError(f"{where}, which is not a diploid call such as AG, A/G, R or H. {_DECLARE}")
+            raise InputError(
+                f"{where}, which is not a diploid call such as AG, A/G, R or H. {DECLARE_NO_CALL}"
+            )
         self.calls.keep(codes)
 
     def _add_numbers(self, name: str, cells: list[Any]) -> None:
@@ -133,7 +141,7 @@ class _CallTable:
         if low < -1 or high > 2:
             raise InputError(
                 f"{(extremes.lowest if low < -1 else extremes.highest)[1]}. Genotypes must be diploid "
-                f"dosages, from 0 to 2 or from -1 to 1. {_DECLARE}"
+                f"dosages, from 0 to 2 or from -1 to 1. {DECLARE_NO_CALL}"
             )
         self.calls.append(numbers)
 
@@ -200,7 +208,7 @@ class _CallTable:
         read: Callable[[Integers], Floats],
         markers_in: MarkersIn,
     ) -> Genotypes:
-        if self.layout.coding:  # the alleles that its numbers would count
+        if self.layout.coding:  # such a layout names the alleles of its numbers, not of these letters
             markers = [(name, position, "", "") for name, position, *_ in markers]
         named = letters.to_dosages(self.calls, markers, markers_in)
         kept = np.flatnonzero([marker is not None for marker in named])
@@ -255,7 +263,7 @@ class _CallTable:
             )
         if coding == "-1/0/1" and training == "0/1":
             raise InputError(
-                f"{self.extremes.lowest[1]}, but the training genotypes were coded 0/1. {_DECLARE} "
+                f"{self.extremes.lowest[1]}, but the training genotypes were coded 0/1. {DECLARE_NO_CALL} "
                 "If the coding here is -1/0/1, say that (option coding)."
             )
         if not coding and training in ("0/1/2", "-1/0/1") and np.sum(sample == 1) > _MOST_ONES_BY_CHANCE:
@@ -273,7 +281,7 @@ def _marker(labels: Labels) -> MarkerRow:
 
 
 def _are_calls(names: list[str]) -> bool:
-    """Rather than names, which may be numbers too, but are not negative and seldom repeat."""
+    """Whether the names are in fact calls. Numbers that are names are not negative and seldom repeat."""
     sample, missing = names[:100], MissingCodes()
     numbers = np.array([dosage_number(name, missing) for name in sample])
     if len(sample) > 3 and not (np.abs(numbers) >= 4).any():

@@ -1,6 +1,6 @@
 """What the numbers in a table of genotypes stand for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data.options import Coding
 from breeding_sim.errors import InputError
 
+DECLARE_NO_CALL = "If this means no call, declare it (option missing_calls)."
 _RANGES: dict[Coding, tuple[int, int]] = {"0/1/2": (0, 2), "-1/0/1": (-1, 1), "0/1": (0, 1), "dart": (0, 2)}
 MEANINGS: dict[Coding, str] = {
     "0/1/2": "copies of one allele",
@@ -22,16 +23,13 @@ MEANINGS: dict[Coding, str] = {
 class Extremes:
     """A table's lowest and highest number, each with a sentence that says where it is."""
 
-    lowest: tuple[float, str] = field(default=(np.inf, ""))
-    highest: tuple[float, str] = field(default=(-np.inf, ""))
+    lowest: tuple[float, str] = (np.inf, "")
+    highest: tuple[float, str] = (-np.inf, "")
 
     def check(self, declared: Coding) -> None:
         for value, where in (self.lowest, self.highest):
             if where and not _RANGES[declared][0] <= value <= _RANGES[declared][1]:
-                raise InputError(
-                    f"{where}, which is outside the coding {declared}. If this means no call, declare it "
-                    "(option missing_calls)."
-                )
+                raise InputError(f"{where}, which is outside the coding {declared}. {DECLARE_NO_CALL}")
 
     def coding(self) -> Coding | None:
         """None if no value is outside 0 to 1."""
@@ -86,5 +84,5 @@ def check_homozygotes(sample: Floats, coding: Coding, origin: str) -> None:
 def _follows_allele(homozygotes: np.ndarray, middles: np.ndarray, opposite: np.ndarray) -> bool:
     """By the rank correlation of their share with the middle class's share of the other calls."""
     others = pd.Series(middles + opposite).replace(0, np.nan)
-    ranks = pd.DataFrame({"own": homozygotes / (homozygotes + others), "middle": middles / others}).rank()
-    return bool(ranks.corr().iloc[0, 1] > 0.3)
+    shares = pd.DataFrame({"own": homozygotes / (homozygotes + others), "middle": middles / others})
+    return bool(shares.corr("spearman").iloc[0, 1] > 0.3)

@@ -8,31 +8,21 @@ from typing import Literal
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.data.names import INDIVIDUAL_HEADINGS, MARKER_HEADINGS
 from breeding_sim.data.readers.calls import dosage_number
 from breeding_sim.data.readers.grid import Grid
+from breeding_sim.data.readers.headings import INDIVIDUAL_HEADINGS, MARKER_HEADINGS
 from breeding_sim.data.readers.letters import letter_call
 from breeding_sim.data.readers.numbers import MissingCodes
 
 # 0 fits any table: among letters it is no call, or an indel's heterozygote.
 Kind = Literal["zero", "homozygote", "number", "letters", "other"]
 
-# Of `heading_key`.
+# Headings, as `heading_key` spells them, of columns that hold no calls.
 ANNOTATION = re.compile(
     "fid|pat|mat|sex|phenotype|family|population|group|remarks|notes|comments?|index"
     "|chr|chrom|chromosome|lg|linkagegroup|(chrom|genetic|physical|map|snp)?pos(ition)?(cm|bp|mb)?|bp|cm|mb"
     "|alleles|allele[12ab]|ref|alt|strand|(major|minor)allele|(allele|trimmed)sequence(ref|snp)?|cloneid"
     "|maf|callrate|callfreq|cr|missing(rate|ness)?|het|hets|heterozygosity|h[oe]|hwe|gentrainscore|gcscore"
-    ""
-    ""
-    ""
-    ""
-    ""
-    ""
-    ""
-    ""
-    ""
-    ""
     "|freq(homref|homsnp|hets)|oneratio(ref|snp)?|(avg)?pic(ref|snp)?|avgcount(ref|snp)|repavg|reproducibility"
 )
 _NAMING = INDIVIDUAL_HEADINGS | MARKER_HEADINGS
@@ -67,15 +57,15 @@ def annotation_columns(grid: Grid, known: Container[str]) -> set[int]:
 def foreign_columns(
     grid: Grid, skipped: Container[int], known: Container[str], missing: MissingCodes, *, letters: bool
 ) -> set[int]:
-    """Those at either end of the rest whose first cells are mostly no calls."""
+    """Those at either end of the rest whose first cells are mostly something other than calls."""
     columns = [at for at in range(len(grid.headings)) if at not in skipped]
     foreign = set()
     for side in (columns, columns[::-1]):
         for column in side[:_SAMPLED_COLUMNS]:
-            kinds = _kinds(grid, [column], missing)
-            strays = kinds["other"] + (kinds["number"] + kinds["homozygote"] if letters else kinds["letters"])
             if grid.headings[column] in known:
                 break
+            kinds = _kinds(grid, [column], missing)
+            strays = kinds["other"] + (kinds["number"] + kinds["homozygote"] if letters else kinds["letters"])
             if strays > kinds.total() / 2:
                 foreign.add(column)
             elif kinds["letters"] or kinds["homozygote"]:  # flags and shares may lie between foreign columns
@@ -90,9 +80,8 @@ def _kinds(grid: Grid, columns: Iterable[int], missing: MissingCodes) -> Counter
         value = dosage_number(cell, missing)
         if not np.isnan(value) and (call := letter_call(cell)) != ():
             is_number = -1 <= value <= 2 or value in _NO_CALL_NUMBERS
-            kinds[_NUMBER_KINDS.get(value, "number") if is_number else "letters" if call else "other"] += (
-                count
-            )
+            kind = _NUMBER_KINDS.get(value, "number") if is_number else "letters" if call else "other"
+            kinds[kind] += count
     return kinds
 
 

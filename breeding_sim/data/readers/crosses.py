@@ -1,9 +1,8 @@
 """Records of hybrids, which two columns of parents identify."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
-from breeding_sim.data.names import INDIVIDUAL_HEADINGS, heading_key
+from breeding_sim.data.readers.headings import INDIVIDUAL_HEADINGS, heading_key
 from breeding_sim.data.readers.rows import text
 from breeding_sim.data.readers.table import RecordTable
 from breeding_sim.errors import InputError
@@ -38,8 +37,7 @@ def with_hybrid_ids(
                 f"{table.where(parents[0], row)} makes {name} a cross of {' and '.join(pair)}, but another "
                 f"record makes it one of {' and '.join(earlier)}. Give each hybrid an id of its own."
             )
-    rows = [(line, [*cells, name]) for (line, cells), name in zip(table.rows, names, strict=True)]
-    return replace(table, headings=[*table.headings, HYBRID_COLUMN], rows=rows), crosses
+    return table.with_column(HYBRID_COLUMN, names), crosses
 
 
 def _id_columns(table: RecordTable, parents: tuple[str, str]) -> list[int]:

@@ -30,11 +30,11 @@ def marker_column(grid: Grid) -> int | None:
         for at, cell in enumerate(grid.first[0][1][:3] if grid.first else ())
         if ALLELE_ID.fullmatch(text(cell))
     ]
-    headings = _HEADINGS if starred_columns(grid) or "snpposition" in grid.keys else _HEADINGS[:1]
+    headings = _HEADINGS if _starred_columns(grid) or "snpposition" in grid.keys else _HEADINGS[:1]
     return next(iter(named + [grid.keys.index(key) for key in headings if key in grid.keys]), None)
 
 
-def starred_columns(grid: Grid) -> int | None:
+def _starred_columns(grid: Grid) -> int | None:
     """The rows of plates and wells have a star over each column that is no sample."""
     stars = [[text(cell) == "*" for cell in cells] for _, cells in grid.above]
     return next((row.index(False) for row in stars if row[0] and not all(row)), None)
@@ -43,7 +43,7 @@ def starred_columns(grid: Grid) -> int | None:
 def leading_columns(grid: Grid) -> int | None:
     """Without stars, those up to the last of the metrics, which follow any alignments."""
     metrics = [at + 1 for at, key in enumerate(grid.keys[:100]) if key in ("repavg", "reproducibility")]
-    return starred_columns(grid) or next(
+    return _starred_columns(grid) or next(
         (end for end in metrics if not any(map(ANNOTATION.fullmatch, grid.keys[end:]))), None
     )
 
@@ -51,7 +51,7 @@ def leading_columns(grid: Grid) -> int | None:
 def is_whole(grid: Grid, label: int) -> bool:
     """Whether more than its marker names shows that nobody has recoded the report."""
     is_named = all(ALLELE_ID.fullmatch(text(cells[label])) for _, cells in grid.first)
-    return not _OWN_METRICS.isdisjoint(grid.keys) or (is_named and starred_columns(grid) is not None)
+    return not _OWN_METRICS.isdisjoint(grid.keys) or (is_named and _starred_columns(grid) is not None)
 
 
 def has_two_rows(grid: Grid, label: int) -> bool:

@@ -1,21 +1,22 @@
 """Genetic maps: a table of marker, chromosome and position, or PLINK's .map or .bim."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from breeding_sim.arrays import Integers
-from breeding_sim.data.chromosomes import chromosome_key, natural
+from breeding_sim.data.chromosomes import chromosome_key, chromosome_name, natural_order
 from breeding_sim.data.genotypes import Genotypes, position_name
-from breeding_sim.data.names import MARKER_HEADINGS, heading_key
+from breeding_sim.data.names import repeated
 from breeding_sim.data.options import DecimalMark, MapUnit
+from breeding_sim.data.readers.headings import MARKER_HEADINGS, heading_key
 from breeding_sim.data.readers.numbers import MissingCodes
-from breeding_sim.data.readers.rows import Row, Sheet, open_sheets, text, under_header
+from breeding_sim.data.readers.rows import Row, Sheet, at_most, open_sheets, text, under_header
 from breeding_sim.data.readers.table import RecordTable
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
@@ -23,23 +24,24 @@ from breeding_sim.errors import InputError
 MAX_MARKERS = 1_000_000
 _LONGEST_CM = 1000  # a chromosome that spans more is in base pairs
 _SHORTEST_CM = 10  # a map none of whose chromosomes spans this may be in Morgans
-_UNITS: tuple[MapUnit | None, ...] = ("cM", "M", None, "Mb")  # that each pattern of the position states
-# Patterns of `heading_key`. A later one counts only if no column has an earlier one.
+# All are patterns of `heading_key`.
+_UNIT_OF_POSITION: dict[str, MapUnit | None] = {
+    ".*(cm|centimorgans?)|cmpos(ition)?|genetic(pos(ition)?|map)": "cM",
+    "(map)?(pos(ition)?)?(m|morgans?)": "M",
+    "(map)?pos(ition)?|location": None,
+    "(physical)?(pos(ition)?)?(mbp?|megabases?)": "Mb",
+}
+# A later pattern counts only if no column has an earlier one.
 _HEADINGS = {
     "marker": (f"({'|'.join(MARKER_HEADINGS)})(name|id)?", "name|id", ""),
     "chromosome": ("(chr|chrom|chromosome|lg|linkagegroup)(name|id|no|number)?", "group"),
-    "position": (
-        ".*(cm|centimorgans?)|cmpos(ition)?|genetic(pos(ition)?|map)",
-        "(map)?(pos(ition)?)?(m|morgans?)",
-        "(map)?pos(ition)?|location",
-        "(physical)?(pos(ition)?)?(mbp?|megabases?)",
-    ),
+    "position": tuple(_UNIT_OF_POSITION),
 }
 
 
 @dataclass(frozen=True, eq=False)
 class GeneticMap:
-    """`markers` is indexed by name, in map order. Its columns are chromosome and morgans, both from 0."""
+    """`markers` is indexed by name, in map order. Its columns chromosome and morgans count from 0."""
 
     markers: pd.DataFrame
     notes: tuple[str, ...]
@@ -55,27 +57,18 @@ def read_genetic_map(
 ) -> GeneticMap:
     """The markers that have one place on the map. The order of the rows does not matter."""
     table, columns = _read_table(path, _HEADINGS, missing or MissingCodes(), decimal)
-    total = len(table.rows)
-    table = table.take((~table.is_missing(columns["position"])).nonzero()[0])
-    names, labels = (
-        list(map(text, table.cells(table.column(columns[role])))) for role in ("marker", "chromosome")
-    )
-    for role, cells in (("marker", names), ("chromosome", labels)):
-        if "" in cells:
+    total, table = len(table.rows), table.having(columns["position"])
+    for role in ("marker", "chromosome"):
+        if "" in (cells := table.texts(table.column(columns[role]))):
             where = table.where(columns[role], cells.index(""))
             raise InputError(f"{where} is empty, but the row has a position. Fill it in, or delete the row.")
-    keys = _keys(labels, table.missing)
-    markers = pd.DataFrame({"name": names, "label": labels, "position": table.numbers(columns["position"])})
-    markers = markers.assign(chromosome=markers["label"].map(keys)).dropna()
-    unplaced = total - len(markers)
-    markers = markers.drop_duplicates(["name", "chromosome", "position"])
-    twice = markers["name"].duplicated(keep=False)
-    notes = [*table.notes, *_left_out(unplaced, sorted(set(markers["name"][twice])))]
-    markers = markers[~twice]
-    if markers.empty:
-        raise InputError(f"{table.origin} places no marker on a chromosome.")
+    markers = _chromosomes(table, columns).assign(position=table.numbers(columns["position"])).dropna()
+    notes = list(table.notes)
+    if unplaced := total - len(markers):
+        notes.append(f"Left out {counted(unplaced, 'row')} of the map without a chromosome or position.")
+    markers, left_out = _in_one_place(markers, table.origin)
 
-    order = {key: number for number, key in enumerate(sorted(set(markers["chromosome"]), key=natural))}
+    order = {key: number for number, key in enumerate(sorted(set(markers["chromosome"]), key=natural_order))}
     markers["position"] -= markers.groupby("chromosome")["position"].transform("min")
     farthest = markers.loc[markers["position"].idxmax()]
     per_morgan = _per_morgan(
@@ -84,30 +77,24 @@ def read_genetic_map(
     markers["chromosome"] = markers["chromosome"].map(order)
     markers["morgans"] = markers["position"] / per_morgan
     markers = markers.sort_values(["chromosome", "morgans", "name"]).set_index("name")
-    return GeneticMap(markers[["chromosome", "morgans"]], tuple(notes))
+    return GeneticMap(markers[["chromosome", "morgans"]], (*notes, *left_out))
 
 
 def on_map(genotypes: Genotypes, path: Path) -> Genotypes:
     """With the chromosomes of a map, which needs no positions. The markers that it lacks have none."""
     table, columns = _read_table(path, ("marker", "chromosome"), MissingCodes(), None)
-    names, labels = (
-        list(map(text, table.cells(table.column(columns[role])))) for role in ("marker", "chromosome")
-    )
-    known = pd.DataFrame({"label": labels, "name": names})
-    known = known.assign(key=known["label"].map(_keys(labels, table.missing))).dropna()
-    known = known[known["name"] != ""].drop_duplicates(["name", "key"])
-    twice = known["name"].duplicated(keep=False)
-    notes = [*table.notes, *_left_out(0, sorted(set(known["name"][twice])))]
-    if (known := known[~twice]).empty:
-        raise InputError(f"{table.origin} places no marker on a chromosome.")
+    known = _chromosomes(table, columns).dropna()
+    known, notes = _in_one_place(known[known["name"] != ""], table.origin)
     markers = genotypes.markers
     rows = map_rows(markers, pd.Index(known["name"]), "the genotypes", path)
     positions = [
-        position_name(_whole(label), stated.rpartition(":")[2]) if row >= 0 else ""
+        position_name(label, stated.rpartition(":")[2]) if row >= 0 else ""
         for row, label, stated in zip(rows, known["label"].to_numpy()[rows], markers["position"], strict=True)
     ]
     notes.append(f"The map gives the chromosomes of {np.sum(rows >= 0):,} of {counted(len(rows), 'marker')}.")
-    return replace(genotypes, markers=markers.assign(position=positions), notes=(*genotypes.notes, *notes))
+    return replace(
+        genotypes, markers=markers.assign(position=positions), notes=(*genotypes.notes, *table.notes, *notes)
+    )
 
 
 def map_rows(markers: pd.DataFrame, mapped: pd.Index, origin: Path | str, map_file: Path) -> Integers:
@@ -122,15 +109,23 @@ def map_rows(markers: pd.DataFrame, mapped: pd.Index, origin: Path | str, map_fi
     return rows
 
 
-def _whole(label: str) -> str:
-    """pandas writes 1 as 1.0 in a column with a blank."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", label)
+def _chromosomes(table: RecordTable, columns: Mapping[str, str]) -> pd.DataFrame:
+    """Each row's marker `name`, the `label` of its chromosome, and that `chromosome`'s key or NaN."""
+    names, labels = (table.texts(table.column(columns[role])) for role in ("marker", "chromosome"))
+    keys = {label: chromosome_key(label) for label in set(labels) if label not in table.missing}
+    shown = {label: chromosome_name(label) for label in keys}
+    rows = pd.DataFrame({"name": names, "label": labels})
+    return rows.assign(chromosome=rows["label"].map(keys), label=rows["label"].map(shown))
 
 
-def _keys(labels: list[str], missing: MissingCodes) -> dict[str, str]:
-    return {
-        label: key for label in set(labels) if label not in missing and (key := chromosome_key(_whole(label)))
-    }
+def _in_one_place(markers: pd.DataFrame, origin: str) -> tuple[pd.DataFrame, list[str]]:
+    """One row for each marker whose rows agree, and a note on the others."""
+    markers = markers.drop_duplicates(markers.columns.drop("label"))
+    twice = markers["name"].duplicated(keep=False)
+    if twice.all():
+        raise InputError(f"{origin} places no marker on a chromosome.")
+    note = f"Left out markers that the map has in several places: {listed(repeated(markers['name']))}."
+    return markers[~twice], [note] if twice.any() else []
 
 
 def _read_table(
@@ -161,11 +156,7 @@ def _read_table(
                 f"{path} has no header that names {named}. Call the columns {columns_called}. Only PLINK's "
                 ".map and .bim files need no header."
             )
-        rows = list(islice(below, MAX_MARKERS + 1))
-    if len(rows) > MAX_MARKERS:
-        raise InputError(
-            f"{sheet.origin} has more than {MAX_MARKERS:,} markers, which is the limit. Thin them."
-        )
+        rows = at_most(MAX_MARKERS, below, sheet.origin, "markers")
     columns = {}
     for role, (heading, *rivals) in _roles(headings, roles).items():
         if rivals:
@@ -214,8 +205,8 @@ def _per_morgan(
         raise InputError(
             f"{heading} in {origin} does not differ within any chromosome, so it is no genetic map."
         )
-    headed = zip(_UNITS, _HEADINGS["position"], strict=True)
-    stated = unit or next(each for each, pattern in headed if re.fullmatch(pattern, heading_key(heading)))
+    key = heading_key(heading)
+    stated = unit or next(each for pattern, each in _UNIT_OF_POSITION.items() if re.fullmatch(pattern, key))
     if stated is None and span <= _LONGEST_CM:
         raise InputError(
             f"{start}, but nothing says in which unit. Say whether it is cM, M or Mb (option map_unit), or "
@@ -238,10 +229,3 @@ def _per_morgan(
             f"{start}, which looks like Morgans. Say whether it is in M or cM (option map_unit)."
         )
     return per_morgan
-
-
-def _left_out(unplaced: int, twice: list[str]) -> list[str]:
-    notes = [f"Left out {counted(unplaced, 'row')} of the map without a chromosome or position."] * bool(
-        unplaced
-    )
-    return notes + [f"Left out markers that the map has in several places: {listed(twice)}."] * bool(twice)

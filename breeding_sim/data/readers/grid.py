@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain, dropwhile, islice
 from typing import Any, Self
 
-from breeding_sim.data.names import INDIVIDUAL_HEADINGS, MARKER_HEADINGS, heading_key
+from breeding_sim.data.readers.headings import INDIVIDUAL_HEADINGS, MARKER_HEADINGS, heading_key
 from breeding_sim.data.readers.rows import (
     FileOrFrame,
     Row,

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import islice, permutations
+from itertools import chain, permutations
 from pathlib import Path
 
 from breeding_sim.data import limits
-from breeding_sim.data.names import caseless, heading_key, repeated
-from breeding_sim.data.readers.rows import open_sheets, text
+from breeding_sim.data.names import caseless, repeated
+from breeding_sim.data.readers.headings import heading_key
+from breeding_sim.data.readers.rows import at_most, open_sheets, text
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
@@ -45,14 +46,9 @@ def as_recorded(
 
 def read_id_map(path: Path) -> list[list[str]]:
     with open_sheets(path, "id map") as sheets:
-        rows = [
-            [text(cell) for cell in cells[:_MOST_COLUMNS]]
-            for sheet in sheets
-            for _, cells in islice(sheet.rows, limits.MAX_RECORDS + 1)
-        ]
-    if len(rows) > limits.MAX_RECORDS:
-        raise InputError(f"{path} has more than {limits.MAX_RECORDS:,} rows, which is the limit.")
-    return rows
+        rows = chain.from_iterable(sheet.rows for sheet in sheets)
+        cut = ((line, list(map(text, cells[:_MOST_COLUMNS]))) for line, cells in rows)
+        return [cells for _, cells in at_most(limits.MAX_RECORDS, cut, str(path))]
 
 
 def _names(path: Path, ids: Sequence[str], recorded: Collection[str]) -> dict[str, str]:
@@ -62,16 +58,16 @@ def _names(path: Path, ids: Sequence[str], recorded: Collection[str]) -> dict[st
     columns = list(zip(*(row + [""] * (width - len(row)) for row in rows), strict=True))
     samples, wanted = set(map(caseless, ids)), set(map(caseless, recorded)) - {""}
     keys = [list(map(caseless, column)) for column in columns]
+
+    def renamed(left: int, right: int) -> int:
+        """How many samples of one column the other gives a new name that the records use."""
+        pairs = zip(keys[left], keys[right], strict=True)
+        return len(samples & {old for old, new in pairs if old != new and (new in wanted or not recorded)})
+
     links = {
-        (left, right): len(
-            {
-                sample
-                for sample, name in zip(keys[left], keys[right], strict=True)
-                if sample in samples and sample != name and (name in wanted or not recorded)
-            }
-        )
-        for left, right in permutations(range(width), 2)
-        if not samples.isdisjoint(keys[left])
+        pair: renamed(*pair)
+        for pair in permutations(range(width), 2)
+        if not samples.isdisjoint(keys[pair[0]])
     }
     if not (most := max(links.values(), default=0)):
         raise InputError(

@@ -7,10 +7,11 @@ from itertools import chain, groupby
 from typing import Any
 
 from breeding_sim.data.genotypes import MarkerRow, position_name
-from breeding_sim.data.names import INDIVIDUAL_HEADINGS, plink_ids
+from breeding_sim.data.names import plink_ids
 from breeding_sim.data.options import Coding, MarkersIn
 from breeding_sim.data.readers import dart
 from breeding_sim.data.readers.grid import Grid
+from breeding_sim.data.readers.headings import INDIVIDUAL_HEADINGS
 from breeding_sim.data.readers.long_calls import allele_columns, widened
 from breeding_sim.data.readers.rows import text
 from breeding_sim.errors import InputError
@@ -84,11 +85,8 @@ def _plink_raw(grid: Grid, _: Expectations) -> Layout | None:
     def marker(labels: Labels) -> MarkerRow:
         if (name := labels[0]).endswith("_HET"):
             raise InputError(f"{grid.origin} has dominance columns such as {name}. Export it with A, not AD.")
-        return (
-            (found[1], "", found[2], found[3] or "")
-            if (found := pattern.fullmatch(name))
-            else (name, "", "", "")
-        )
+        found = pattern.fullmatch(name)
+        return (found[1], "", found[2], found[3] or "") if found else (name, "", "", "")
 
     def ids(rows: list[Labels]) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return plink_ids([family for _, family in rows], [name for name, _ in rows])
@@ -137,7 +135,12 @@ def _axiom(grid: Grid, _: Expectations) -> Layout | None:
     grid = _only_columns(grid, 0, r"(.+\.CEL.*)")
     # -2 is an off-target variant.
     return Layout(
-        "Axiom calls", grid, "rows", "0/1/2", ("-1", "-2"), marker=lambda labels: (labels[0], "", "B", "A")
+        "Axiom calls",
+        grid,
+        "rows",
+        "0/1/2",
+        no_calls=("-1", "-2"),
+        marker=lambda labels: (labels[0], "", "B", "A"),
     )
 
 
@@ -179,7 +182,13 @@ def _digit_strings(grid: Grid, _: Expectations) -> Layout | None:
     names = [f"snp{number + 1}_of_{length // width}" for number in range(length // width)]
     rows = ((line, cells(line, row[0], text(row[-1]))) for line, row in chain(headless, grid.rows()))
     return Layout(
-        "BLUPF90's SNP file", grid.reshaped(["id", *names], rows), "columns", "0/1/2", ("5", "9"), (0,), 1
+        "BLUPF90's SNP file",
+        grid.reshaped(["id", *names], rows),
+        "columns",
+        "0/1/2",
+        no_calls=("5", "9"),
+        labels=(0,),
+        leading=1,
     )
 
 

@@ -21,24 +21,10 @@ _BATCH_CALLS = 100_000
 _IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
 _ALLELE = re.compile(r"[ACGT]+|[BDIXY+-]|INS|DEL")
 _UNKNOWN_ALLELES = frozenset("N?.0U")
-# Words of LGC's KASP reports, Axiom and GenomeStudio.
 _NO_CALLS = frozenset(
-    {
-        "",
-        "NA",
-        "N/A",
-        "#N/A",
-        "<NA>",
-        "NAN",
-        "NULL",
-        "---",
-        "NC",
-        "NOCALL",
-        "NO CALL",
-        "OTV",
-        "FAIL",
-        "FAILED",
-    }
+    {"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL"}
+    # The words of Axiom, GenomeStudio and LGC's KASP reports.
+    | {"---", "NC", "NOCALL", "NO CALL", "OTV", "FAIL", "FAILED"}
     | {"UNCALLABLE", "UNUSED", "MISSING", "BAD", "EMPTY", "NTC", "DUPE", "OVER", "SHORT", "INVALID"}
 )
 
@@ -134,10 +120,7 @@ def _dosages(calls: list[Call], stated: list[str]) -> tuple[tuple[str, str] | No
     observed = {allele for call in calls if len(call) == 2 for allele in call}
     if len(observed) > 2 or len(stated) > 2:
         return None, [NO_CALL] * len(calls)
-    *_, other, counted = (
-        "",
-        "",
-        *(stated if len(stated) == 2 and observed <= set(stated) else sorted(observed)),
-    )
+    alleles = stated if len(stated) == 2 and observed <= set(stated) else sorted(observed)
+    other, counted = ["", "", *alleles][-2:]
     dosages = [call.count(counted) if len(call) == 2 else 1 if call else NO_CALL for call in calls]
     return (counted.replace("DEL", "-"), other.replace("DEL", "-")), dosages

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from operator import itemgetter
 
 from breeding_sim.data import limits
-from breeding_sim.data.names import MARKER_HEADINGS
 from breeding_sim.data.readers.calls import ParsedCells, check_size
 from breeding_sim.data.readers.grid import Grid
+from breeding_sim.data.readers.headings import MARKER_HEADINGS
 from breeding_sim.data.readers.letters import letter_call
 from breeding_sim.data.readers.rows import Row, text
 from breeding_sim.data.wording import counted

@@ -34,7 +34,7 @@ def read_relationships(
     """Sorted ids, the scaled matrices of `terms` and additive, their divisors, and notes."""
     if "additive" not in sources:
         raise InputError("Ready relationship matrices must include the additive one.")
-    ids, additive, notes = read_matrix(sources["additive"], "additive")
+    ids, additive, notes = _read_matrix(sources["additive"], "additive")
     names, renaming = as_recorded(ids, known_ids, id_map)
     matrices, divisors, order = {}, {}, np.argsort(names)
     for term in GENETIC_TERMS:
@@ -43,7 +43,7 @@ def read_relationships(
         elif term not in terms:
             continue
         elif term in sources:
-            others, matrix, remarks = read_matrix(sources[term], term)
+            others, matrix, remarks = _read_matrix(sources[term], term)
             notes += remarks
             if others != ids:
                 raise InputError(
@@ -69,7 +69,7 @@ def read_relationships(
     return tuple(sorted(names)), matrices, divisors, notes + renaming
 
 
-def read_matrix(source: FileOrFrame, term: str) -> tuple[tuple[str, ...], Floats, list[str]]:
+def _read_matrix(source: FileOrFrame, term: str) -> tuple[tuple[str, ...], Floats, list[str]]:
     """Sorted ids, their symmetric positive semi-definite matrix on the file's scale, and notes."""
     if packed := is_packed(source):
         origin = str(source)

@@ -3,18 +3,20 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, filterfalse
 
 import numpy as np
 
 from breeding_sim.data import limits
-from breeding_sim.data.names import INDIVIDUAL_HEADINGS, caseless, heading_key, join_ids
+from breeding_sim.data.names import caseless, join_ids
 from breeding_sim.data.pedigree import UNKNOWN, Pedigree
+from breeding_sim.data.readers.headings import INDIVIDUAL_HEADINGS, heading_key
 from breeding_sim.data.readers.numbers import MissingCodes
 from breeding_sim.data.readers.rows import (
     FileOrFrame,
     Row,
     Sheet,
+    at_most,
     is_comment,
     open_sheets,
     text,
@@ -76,8 +78,6 @@ def read_pedigree(
         else:
             headings, rows = _headed(sheet, head, at)
     origin, notes = sheet.origin, list(sheet.notes)
-    if len(rows) > limits.MAX_PEDIGREE:
-        raise InputError(f"{origin} has more than {limits.MAX_PEDIGREE:,} rows, which is the limit.")
     if not headings:
         notes.append("The pedigree's columns have no known headings, and were read as id, sire and dam.")
     parents = _parents_by_id(origin, rows, MissingCodes(missing_codes))
@@ -96,7 +96,7 @@ def read_pedigree(
         )
     if both:
         notes.append(f"Both a female and a male parent, as plants can be: {listed(both)}.")
-    names_dams = bool(headings) and not heading_key(headings[2]).removesuffix("id").endswith("1")
+    names_dams = bool(headings) and "1" not in headings[2]  # parent 1 may be of either sex
     return Parentage(origin, parents, names_dams, of_plants, rowless, (*notes, *joining))
 
 
@@ -127,14 +127,13 @@ def _headed(sheet: Sheet, head: list[Row], at: int) -> tuple[list[str], list[Row
                 f"{sheet.origin} needs one column for the {role}, and has {found}. Head it {role}."
             )
     chosen = [column for [column] in roles.values()]
-    rows = [(line, [cells[at] for at in chosen]) for line, cells in islice(below, limits.MAX_PEDIGREE + 1)]
-    return [headings[column] for column in chosen], rows
+    rows = ((line, [cells[column] for column in chosen]) for line, cells in below)
+    return [headings[column] for column in chosen], at_most(limits.MAX_PEDIGREE, rows, sheet.origin)
 
 
 def _unheaded(sheet: Sheet, head: list[Row], known_ids: Collection[str]) -> list[Row]:
     """Three columns, as BLUPF90 takes them."""
-    every = islice(chain(head, sheet.rows), limits.MAX_PEDIGREE + 1)
-    rows = [row for row in every if not is_comment(row)]
+    rows = at_most(limits.MAX_PEDIGREE, filterfalse(is_comment, chain(head, sheet.rows)), sheet.origin)
     for line, cells in rows:
         if any(map(text, cells[3:])) or (sheet.separator and len(cells) < 3):
             raise InputError(

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.data.names import ID_REMEDY, heading_key
+from breeding_sim.data.names import ID_REMEDY
+from breeding_sim.data.readers.headings import heading_key
 from breeding_sim.data.readers.numbers import readings
 from breeding_sim.data.readers.rows import text
 from breeding_sim.data.readers.table import RecordTable
@@ -36,11 +37,8 @@ def check_sentinels(table: RecordTable, name: str, values: Floats, real_values: 
         if code in real_values or not others.size or not (found := values == code).any():
             continue
         low, high = others.min(), others.max()
-        if (
-            _is_zero_apart(others)
-            if code == 0
-            else code < 0 <= low or max(low - code, code - high) > high - low
-        ):
+        is_far = code < 0 <= low or max(low - code, code - high) > high - low
+        if _is_zero_apart(others) if code == 0 else is_far:
             raise InputError(
                 f"{table.where(name, int(found.argmax()))} is {code:g}, far from the other values "
                 f"({low:g} to {high:g}). If {code:g} means no value, "
@@ -52,9 +50,9 @@ def check_sentinels(table: RecordTable, name: str, values: Floats, real_values: 
 def _is_zero_apart(others: Floats) -> bool:
     """Counts and skewed traits run down to zero. BLUPF90's code for no value leaves a gap below the rest."""
     distinct = np.unique(others)
-    return len(distinct) >= _FEWEST_MEASUREMENTS and distinct[0] > max(
-        others.std(), distinct[4] - distinct[0]
-    )
+    if len(distinct) < _FEWEST_MEASUREMENTS:
+        return False
+    return bool(distinct[0] > max(others.std(), distinct[4] - distinct[0]))
 
 
 def check_one_trait(table: RecordTable, trait: str, *, chosen: Sequence[str], effects: Sequence[str]) -> None:
@@ -66,7 +64,7 @@ def check_one_trait(table: RecordTable, trait: str, *, chosen: Sequence[str], ef
         # pivot_longer heads the traits `name`, which elsewhere holds the ids.
         if column in exempt or not (is_named or (is_generic and heading_key(heading) in ("name", "key"))):
             continue
-        named = table.take(np.flatnonzero(~table.is_missing(heading)).tolist())
+        named = table.having(heading)
         traits = named.grouping(heading)
         if len(traits.levels) > 1 and (
             (is_generic and is_named) or _differ_in_scale(named, trait, traits.codes)
@@ -102,14 +100,12 @@ def check_losses(column: str, names: Sequence[str], index: Mapping[str, int], id
         return
     unrecorded = sorted(known - {ids[position] for position in index.values()})
     if not index:
-        shared = any(name.partition("_")[2] in strangers for name in unrecorded[:20])
+        with_family = any(name.partition("_")[2] in strangers for name in unrecorded[:20])
+        advice = "If those are FID_IID, add each record's family as a column FID. " if with_family else ""
         raise InputError(
             f"No id in {column} ({listed(strangers, 3)}) is among the genotyped individuals "
-            f"({listed(unrecorded, 3)}). "
-            + "If those are FID_IID, add each record's family as a column FID. "
-            * shared
-            + "If the ids are in another column, name it. If the files use different names, give "
-            "a table that pairs them (option id_map)."
+            f"({listed(unrecorded, 3)}). {advice}If the ids are in another column, name it. If the files use "
+            "different names, give a table that pairs them (option id_map)."
         )
     raise InputError(
         f"By {column}, only {len(names) - len(lost):,} of {counted(len(names), 'record')} have a genotype. "

@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 
-from breeding_sim.data.readers.text_files import check_format, open_text
+from breeding_sim.data.readers.text_files import open_text, refuse_other_formats
 from breeding_sim.data.readers.workbooks import open_workbook
 from breeding_sim.data.wording import counted
 from breeding_sim.errors import InputError
@@ -26,7 +26,7 @@ _Line = TypeVar("_Line")
 
 _HEAD_ROWS = 30  # the header is among this many rows that are no comments
 _MOST_COMMENTS = 1000
-_LONG_ROW = 20  # cells; such a row would have more than one decimal comma
+_LONG_ROW = 20  # cells; decimal commas would add more than one to such a row
 _METADATA = ("##", "#%")  # lines of VCF, TASSEL and Axiom that are never a header
 _SEPARATORS = ("\t", ";", ",", " ")  # on a tie the first wins, as decimal commas need
 
@@ -69,7 +69,7 @@ def open_sheets(source: FileOrFrame, role: str) -> Iterator[list[Sheet]]:
         yield [Sheet(f"The {role} data frame", _filled(_frame_rows(source)))]
         return
     path = Path(source)
-    check_format(path)
+    refuse_other_formats(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         with open_workbook(path) as pages:
             yield [
@@ -79,7 +79,7 @@ def open_sheets(source: FileOrFrame, role: str) -> Iterator[list[Sheet]]:
         return
     with open_text(path) as file:
         head = _head(file, lambda line: line.startswith("#") or not line.strip())
-        if any("\0" in line for line in head):
+        if any("\0" in line for line in head):  # binary, or UTF-16 or UTF-32 that was taken for bytes
             raise UnicodeError
         separator = _separator(head)
         notes = [
@@ -118,6 +118,13 @@ def under_header(sheet: Sheet, head: list[Row], at: int) -> tuple[list[str], Ite
             yield line, cells
 
     return headings[:width], rows()
+
+
+def at_most(limit: int, rows: Iterable[Row], origin: str, noun: str = "rows") -> list[Row]:
+    """All of `rows`, which are refused as soon as they pass the limit."""
+    if len(taken := list(islice(rows, limit + 1))) > limit:
+        raise InputError(f"{origin} has more than {limit:,} {noun}, which is the limit.")
+    return taken
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -163,6 +170,7 @@ def _split(lines: Iterator[str], separator: str) -> Iterator[Row]:
         if line.startswith(_METADATA):
             continue
         if '"' in line:
+            # A quoted cell may span lines. One that is never closed swallows the added last line.
             first = line.strip() if separator == " " else line
             reader = csv.reader(chain([first], lines, ["\0"]), delimiter=separator, skipinitialspace=True)
             cells = next(reader)

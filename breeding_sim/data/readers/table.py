@@ -10,8 +10,9 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Grouping
-from breeding_sim.data.names import caseless, heading_key, heading_keys
+from breeding_sim.data.names import caseless
 from breeding_sim.data.options import DecimalMark
+from breeding_sim.data.readers.headings import heading_key, heading_keys
 from breeding_sim.data.readers.numbers import MissingCodes, readings
 from breeding_sim.data.readers.rows import Row, text
 from breeding_sim.data.readers.workbooks import UNCOMPUTED
@@ -36,8 +37,21 @@ class RecordTable:
     def take(self, rows: Iterable[int]) -> Self:
         return replace(self, rows=[self.rows[row] for row in rows])
 
+    def having(self, name: str) -> Self:
+        """The rows in which this column is not missing."""
+        return self.take(np.flatnonzero(~self.is_missing(name)).tolist())
+
+    def with_column(self, heading: str, cells: Iterable[Any]) -> Self:
+        rows = [(line, [*row, cell]) for (line, row), cell in zip(self.rows, cells, strict=True)]
+        return replace(self, headings=[*self.headings, heading], rows=rows)
+
+    def columns(self, name: str) -> list[int]:
+        """Those of exactly this name or, failing that, of this name in another case or punctuation."""
+        exact = [index for index, heading in enumerate(self.headings) if heading == text(name)]
+        key = heading_key(name)
+        return exact or [index for index, heading in enumerate(self.headings) if key in heading_keys(heading)]
+
     def column(self, name: str) -> int:
-        """The column of exactly this name or, failing that, of this name in another case or punctuation."""
         found = self.columns(name)
         if len(found) > 1:
             raise InputError(f"{self.origin} has {len(found)} columns called {name}. Rename all but one.")
@@ -52,8 +66,15 @@ class RecordTable:
         """The columns of `a:b`, unless one column has that very name."""
         return [term] if term in self.headings else [part.strip() for part in term.split(":")]
 
+    def columns_of(self, term: str) -> frozenset[int]:
+        """The same for `a:b` and `B:A`."""
+        return frozenset(map(self.column, self.parts(term)))
+
     def cells(self, column: int) -> list[Any]:
         return [cells[column] for _, cells in self.rows]
+
+    def texts(self, column: int) -> list[str]:
+        return list(map(text, self.cells(column)))
 
     def is_missing(self, name: str) -> np.ndarray:
         return np.array([cell in self.missing for cell in self.stored_cells(self.column(name))], dtype=bool)
@@ -61,8 +82,8 @@ class RecordTable:
     def stored_cells(self, column: int) -> list[Any]:
         """The cells of a column that is used, which must not wait for Excel to calculate them."""
         cells = self.cells(column)
-        if any(cell is UNCOMPUTED for cell in cells):
-            row = [cell is UNCOMPUTED for cell in cells].index(True)
+        if any(waiting := [cell is UNCOMPUTED for cell in cells]):
+            row = waiting.index(True)
             raise InputError(
                 f"{self.where(self.headings[column], row)} is {UNCOMPUTED}. Open the workbook in Excel or "
                 "LibreOffice, recalculate and save it."
@@ -96,7 +117,7 @@ class RecordTable:
 
         `East`, `east` and `east.` are one level. Short codes such as `Aa` and `aa` stay apart.
         """
-        counts = Counter(map(text, self.cells(self.column(name))))
+        counts = Counter(self.texts(self.column(name)))
         usual: dict[str, str] = {}
         levels = {}
         for label in sorted(counts, key=lambda label: (-counts[label], label)):
@@ -147,11 +168,6 @@ class RecordTable:
 
     def where(self, name: str, row: int) -> str:
         return f"In {self.origin}, {name} on {'line' if self.separator else 'row'} {self.rows[row][0]}"
-
-    def columns(self, name: str) -> list[int]:
-        exact = [index for index, heading in enumerate(self.headings) if heading == text(name)]
-        key = heading_key(name)
-        return exact or [index for index, heading in enumerate(self.headings) if key in heading_keys(heading)]
 
     def _decimal_mark(self, column: list[Any]) -> str | None:
         """As the column's other cells show, else the table's, else the separator."""

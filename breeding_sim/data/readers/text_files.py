@@ -75,7 +75,7 @@ def _format_suffix(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
-def check_format(path: Path) -> None:
+def refuse_other_formats(path: Path) -> None:
     for endings, kind, remedy in _UNREAD:
         if _format_suffix(path) in endings.split():
             names = {

@@ -13,9 +13,10 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.data.genotypes import Genotypes, marker_table, position_name
 from breeding_sim.data.limits import check_individuals
-from breeding_sim.data.names import check_ids, heading_key
+from breeding_sim.data.names import check_ids
 from breeding_sim.data.readers.calls import CallRows, ParsedCells, gt_dosage
 from breeding_sim.data.readers.grid import Grid
+from breeding_sim.data.readers.headings import heading_key
 from breeding_sim.data.readers.rows import text
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError

@@ -68,8 +68,8 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
                 raise ValueError(f"{method.name} needs genotypes, without a pedigree or parents")
 
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
-        from breeding_sim.data.individuals import Sources, read_individuals
-        from breeding_sim.data.trials import read_trial, trial_dataset
+        from breeding_sim.data.individuals import Sources
+        from breeding_sim.data.trials import read_individuals, read_trial, trial_dataset
         from breeding_sim.evaluation.weights import check_weights
         from breeding_sim.study.store.folds import FoldedTrial, Material, naming_trial
 

@@ -18,10 +18,11 @@ from breeding_sim.data import limits
 from breeding_sim.data.component_cache import ComponentCache
 from breeding_sim.data.components import PrincipalComponents, load_components, save_components
 from breeding_sim.data.dataset import Dataset, Grouping, Records, Truth
+from breeding_sim.data.effect_checks import check_effects
 from breeding_sim.data.markers import Markers
 from breeding_sim.data.panel import build_panel
 from breeding_sim.data.panel_file import load_panel, save_panel
-from breeding_sim.data.phenotypes import Phenotypes, check_effects
+from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_scheme import FoldScheme
