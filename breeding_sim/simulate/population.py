@@ -235,7 +235,7 @@ class Population(Displayed):
         return kept or PackedGenotypes.from_haplotypes(self.haplotypes(kind), loci)
 
     def dosages(self, kind: LocusKind) -> NDArray[np.int8]:
-        """Copies of allele 1, individuals × loci. `panel` is `markers` or `qtl`."""
+        """Copies of allele 1, individuals × loci. `kind` is `markers` or `qtl`."""
         alleles = unpack(self.haplotypes(kind), len(self.genome.loci(kind)))
         return alleles[:, 0] + alleles[:, 1]
 
