@@ -17,10 +17,10 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.methods import Method
 from breeding_sim.scoring.metrics import score_fit
 from breeding_sim.simulate.wheat import run_programme
-from breeding_sim.study.score_files import ScoredFit, write_score_shard
 from breeding_sim.study.sources.base import Needs
 from breeding_sim.study.store.estimates import estimates_of, write_estimates
 from breeding_sim.study.store.programmes import Notes, read_trials, writing_programmes
+from breeding_sim.study.store.scores import ScoredFit, write_score_shard
 from breeding_sim.study.study_files import load_study
 
 REPLICATES = 4

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from breeding_sim.study.jobs.__main__ import runner_of
 from breeding_sim.study.jobs.summarise import write_scores
-from breeding_sim.study.launcher import get_ready
 from breeding_sim.study.planning.plan import Stage
 from breeding_sim.study.planning.planner import plan_study
 from breeding_sim.study.planning.recipes import StudyRecipes
+from breeding_sim.study.running.before_jobs import get_ready
 from breeding_sim.study.score_files import load_scores
 from breeding_sim.study.sources.base import Needs
 from breeding_sim.study.store.holding import holding_store
+from breeding_sim.study.store.layout import name_of
 
 
 def run_stages(study, out, stages=tuple(Stage)):
@@ -48,9 +49,7 @@ def cases_of(study, out, replicates=range(1, 2), needs=None):
 def work_left(study, out):
     """The stage and the name of each folder that still needs a job, without the summary."""
     jobs = plan_study(study, out, cores=1).plan.jobs[:-1]
-    return sorted(
-        {(str(job.stage), folder.name.rpartition("-")[0]) for job in jobs for folder in job.folders}
-    )
+    return sorted({(str(job.stage), name_of(folder)) for job in jobs for folder in job.folders})
 
 
 def repeatable(scores):

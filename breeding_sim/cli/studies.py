@@ -54,7 +54,7 @@ def run(
     a new method run only what is new.
     """
     from breeding_sim.study.launcher import run_study
-    from breeding_sim.study.planning.plan import describe
+    from breeding_sim.study.planning.dry_run import describe
     from breeding_sim.study.planning.planner import job_seconds, plan_study
     from breeding_sim.study.running.profiles import choose_profile
     from breeding_sim.study.study_files import default_out, load_study

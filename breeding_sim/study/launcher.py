@@ -19,17 +19,17 @@ from breeding_sim.errors import NO_SPACE
 from breeding_sim.files import write_text
 from breeding_sim.study.planning.plan import Plan, Stage
 from breeding_sim.study.planning.planner import Work, job_seconds, plan_simulation, plan_study
-from breeding_sim.study.planning.recipes import FitRecipe, MetricRecipe, SourceRecipe
+from breeding_sim.study.running.before_jobs import get_ready, writable_caches
+from breeding_sim.study.running.failures import RESUMES, disk_full, failure
 from breeding_sim.study.running.profiles import Profile, check_quotable, choose_profile
+from breeding_sim.study.running.progress import watch
 from breeding_sim.study.running.slurm.submission import cancel_jobs, check_cluster, for_snakemake, unused_keys
 from breeding_sim.study.running.supervisor import kill_session
-from breeding_sim.study.running.watching import RESUMES, disk_full, failure, watch
 from breeding_sim.study.sources.base import Exports
 from breeding_sim.study.spec.study import Study
-from breeding_sim.study.store.holding import clear_partial_files, holding_store, writable_caches
+from breeding_sim.study.store.holding import clear_partial_files, holding_store
 from breeding_sim.study.store.layout import LOGS, REPORT, RUN_NAME, STORE, YEARS_TABLE
 from breeding_sim.study.study_files import load_study
-from breeding_sim.user_code import check_signature
 from breeding_sim.yaml_files import as_yaml
 
 _LATENCY_SECONDS = 120  # before a shared file system shows what another machine wrote
@@ -52,7 +52,7 @@ def run_study(
     chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
     report = _launch(partial(plan_study, _loaded(study)), Path(out) / REPORT, chosen, progress)
     if progress:
-        from breeding_sim.study.score_files import failed_fits
+        from breeding_sim.study.score_files import failed_fits  # it brings pandas
 
         for line in failed_fits(Path(out)):
             print(line, file=sys.stderr)
@@ -76,27 +76,6 @@ def simulate_study(
     exports = Exports(trials=with_trials, records=with_records)
     make_work = partial(plan_simulation, _loaded(study), exports=exports)
     return _launch(make_work, Path(out) / YEARS_TABLE, chosen, progress)
-
-
-def get_ready(work: Work) -> None:
-    """Compile once what parallel jobs would each compile, and freeze the settings that they read."""
-    recipes = [
-        work.recipes[folder] for folder in dict.fromkeys(one for job in work.plan.jobs for one in job.folders)
-    ]
-    if methods := [
-        method for recipe in recipes if isinstance(recipe, FitRecipe) for method in recipe.methods
-    ]:
-        from breeding_sim.engines.estimators import prepare  # only here, as planning alone must stay quick
-
-        prepare(methods)
-    # A misspelt name should show now, and not after hours of other work.
-    for metric in {recipe.name: recipe for recipe in recipes if isinstance(recipe, MetricRecipe)}.values():
-        complaint = f"{metric.function} must take (fit, truth, data) and its options"
-        check_signature(metric.function.load(), complaint, ["fit", "truth", "data"], metric.options)
-    for recipe in recipes:
-        if isinstance(recipe, SourceRecipe):
-            recipe.source.get_ready()
-    work.save()
 
 
 def _loaded(study: Study | Path | str) -> Study:

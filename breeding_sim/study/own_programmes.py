@@ -21,6 +21,7 @@ def own_generator(reference: Reference, options: dict[str, Any]) -> Generator:
         seed_global_generators(rng)
         with reference.running():
             yearly = iter(function(founders, rng, **copy.deepcopy(options)))
+        # One year at a time, so that no error of the caller's is taken for the user's.
         while True:
             with reference.running():
                 year = list(islice(yearly, 1))

@@ -1,7 +1,7 @@
-"""Scores on disk: one row per metric of each fit, in the shards of the store and in `scores.parquet`."""
+"""`scores.parquet`, which joins a study's shards of scores: writing it, and reading each of its formats."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,23 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from breeding_sim.errors import InputError
-from breeding_sim.files import atomic_path
 from breeding_sim.study.store.layout import SCORES, ShardSlice
 
 _FORMAT_KEY, _FORMAT = b"breeding_sim_format", b"2"
-_LABEL = pa.dictionary(pa.int32(), pa.string())
 _FIT = ["scenario", "replicate", "dataset", "method"]
-_COLUMNS = (*_FIT, "status", "metric", "value", "message")  # then the source's keys, and the axes
-
-
-class ScoredFit(NamedTuple):
-    replicate: int
-    dataset: str
-    method: str
-    status: str
-    message: str
-    keys: Mapping[str, int | str]  # of the dataset
-    metrics: Mapping[str, float]
 
 
 class ScenarioScores(NamedTuple):
@@ -72,41 +59,12 @@ def failed_fits(out: Path) -> list[str]:
     ]
 
 
-def write_score_shard(fits: Sequence[ScoredFit], path: Path) -> None:
-    """A shard names no scenario, since those that come to the same settings share it."""
-    of_each_row = np.repeat(np.arange(len(fits)), [len(fit.metrics) for fit in fits])
-
-    def spread(values: list) -> pa.Array:
-        return pa.array(values, _LABEL if isinstance(values[0], str) else pa.int32()).take(of_each_row)
-
-    by_metric = {
-        "metric": pa.array([metric for fit in fits for metric in fit.metrics], _LABEL),
-        "value": pa.array([value for fit in fits for value in fit.metrics.values()], pa.float64()),
-    }
-    columns = {
-        name: by_metric[name] if name in by_metric else spread([getattr(fit, name) for fit in fits])
-        for name in _COLUMNS[1:]
-    }
-    keys = {key: spread([fit.keys[key] for fit in fits]) for key in fits[0].keys}
-    with atomic_path(path) as partial:
-        pq.write_table(pa.table(columns | keys), partial, compression="zstd")
-
-
-def metric_names(shards: Iterable[ShardSlice]) -> set[str]:
-    return {
-        name
-        for shard in shards
-        for name in pq.ParquetFile(shard.path).read(["metric"])[0].unique().to_pylist()
-    }
-
-
 def gather_scores(scenarios: Iterable[ScenarioScores], path: Path) -> None:
     """Join the scenarios' shards, holding one in memory at a time."""
     tables = (_labelled(shard, scenario) for scenario in scenarios for shard in scenario.shards)
     first = next(tables)
-    with pq.ParquetWriter(
-        path, first.schema.with_metadata({_FORMAT_KEY: _FORMAT}), compression="zstd"
-    ) as file:
+    schema = first.schema.with_metadata({_FORMAT_KEY: _FORMAT})
+    with pq.ParquetWriter(path, schema, compression="zstd") as file:
         file.write_table(first)
         for table in tables:
             file.write_table(table)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +20,8 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.simulate.selection import Selector
-from breeding_sim.study.jobs.guards import check_room_after_failure, within_limit
-
-Result = TypeVar("Result")
+from breeding_sim.study.jobs.disk_space import check_room_after_failure
+from breeding_sim.study.jobs.time_limit import Result, within_limit
 
 
 def selector_for(method: str | Mapping[str, Any] | Method, effect: str = "genetic") -> Selector:

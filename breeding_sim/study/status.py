@@ -168,6 +168,7 @@ def _status_of(job: Job, event: Event | None, store: Path, now: float, is_live: 
         return JobStatus(job, State.WAITING)
     if event.state != State.SUBMITTED:
         return JobStatus(job, event.state, event.detail, now - event.time)
+    # This executor does not say when a job starts, but the job then opens its log.
     log = store / job.log
     if log.exists() and log.stat().st_mtime >= event.time:
         return JobStatus(job, State.RUNNING, seconds=now - event.time)

@@ -16,7 +16,9 @@ def test_a_dry_run_says_what_would_run_and_writes_nothing(tmp_path):
     assert "Simulations: 2 jobs (" in ending.printed
     assert re.search(r"In all: about [\d.]+ CPU-hours, [\d.]+ MB of disk", ending.printed)
     assert "guesses" not in ending.printed
-    assert "  ADX-tree-expert: 12 replicates\n" in ending.printed
+    assert "  source: 12 replicates\n" in ending.printed
+    methods = re.search(r"  12 replicates each: (.*)\nScores", ending.printed, re.DOTALL)[1].split(",")
+    assert len(methods) == 17 and "ADX-tree-expert" in map(str.strip, methods)
     assert not list(tmp_path.iterdir())
 
 

@@ -7,7 +7,7 @@ import os
 import pytest
 from study_runs import run_jobs
 
-from breeding_sim.study.jobs import guards
+from breeding_sim.study.jobs import disk_space
 from breeding_sim.study.planning import checksums
 
 FAILING = "class Failing:\n    def fit(self, data, *, rng):\n        raise RuntimeError('no')\n"
@@ -46,13 +46,13 @@ def test_an_edit_shows_though_it_keeps_the_size_and_the_modification_time(tmp_pa
 
 def test_a_job_probes_once_for_all_its_failed_fits_and_stores_none_over_quota(study, tmp_path, monkeypatch):
     monkeypatch.setattr(checksums, "_TICK_SECONDS", 0)
-    monkeypatch.setattr(guards, "is_full", lambda _: True)
+    monkeypatch.setattr(disk_space, "is_full", lambda _: True)
     with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
         run_jobs(study, tmp_path)
     assert not list(tmp_path.glob("store/*/fits/*/*.parquet"))
 
     probed = []
-    monkeypatch.setattr(guards, "is_full", probed.append)
+    monkeypatch.setattr(disk_space, "is_full", probed.append)
     scores = run_jobs(study, tmp_path)
     assert scores.query("metric == 'stable'")["status"].tolist() == ["failed"] * 4
     assert probed.count(".") == 2  # jobs

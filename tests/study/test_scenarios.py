@@ -8,6 +8,7 @@ from breeding_sim.study.planning.recipes import StudyRecipes
 from breeding_sim.study.pruning import prune, stale_entries
 from breeding_sim.study.score_files import failed_fits
 from breeding_sim.study.spec.scenarios import scenarios_of
+from breeding_sim.study.store.layout import name_of
 from breeding_sim.study.store.programmes import read_years
 from breeding_sim.study.study_files import bundled_studies, load_study
 
@@ -228,7 +229,7 @@ def test_pruning_removes_what_no_study_uses_and_nothing_of_the_users(tiny, tmp_p
     kept, other = tiny(methods=["phenotype"]), tiny(seed=6)
     for study in (tiny(), other, kept):
         run_jobs(study, tmp_path)
-    names = [entry.folder.name.rpartition("-")[0] for entry in stale_entries([kept, other], tmp_path)]
+    names = [name_of(entry.folder) for entry in stale_entries([kept, other], tmp_path)]
     assert sorted(names) == ["A-tree-expert", "summary"]
 
     entries = stale_entries([kept], tmp_path)

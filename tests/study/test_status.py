@@ -18,8 +18,8 @@ from breeding_sim.study.planning.plan import Job, Plan, Stage
 from breeding_sim.study.running.journal import Event, Journal, State, record
 from breeding_sim.study.score_files import load_scores
 from breeding_sim.study.status import JobStatus, seconds_left, study_status
-from breeding_sim.study.store.holding import HEARTBEAT, holding_store
-from breeding_sim.study.store.layout import JOURNAL, runs_of
+from breeding_sim.study.store.holding import holding_store
+from breeding_sim.study.store.layout import HEARTBEAT, JOURNAL, runs_of
 
 
 @pytest.fixture(scope="module")

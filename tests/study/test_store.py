@@ -11,8 +11,9 @@ import pytest
 from breeding_sim.errors import InputError
 from breeding_sim.study import launcher
 from breeding_sim.study.planning.planner import plan_study
-from breeding_sim.study.running.watching import StudyFailed, failure
-from breeding_sim.study.store.holding import HEARTBEAT, holding_store
+from breeding_sim.study.running.failures import StudyFailed, failure
+from breeding_sim.study.store.holding import holding_store
+from breeding_sim.study.store.layout import HEARTBEAT
 
 KEY = "source-0123456789ab"
 

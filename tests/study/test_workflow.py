@@ -17,7 +17,7 @@ from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
 from breeding_sim.study.launcher import run_study, simulate_study
 from breeding_sim.study.planning.planner import plan_study
-from breeding_sim.study.running.watching import StudyFailed
+from breeding_sim.study.running.failures import StudyFailed
 from breeding_sim.study.score_files import load_scores
 from breeding_sim.study.store.holding import holding_store
 

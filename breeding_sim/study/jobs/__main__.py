@@ -46,12 +46,7 @@ def main(stage: str, part: str, folders: list[Path]) -> None:
     run = runner_of(stage)
     start = time.monotonic()
     run(part, *folders)
-    if "-" in part and stage != "founders":
-        _record_cost(part, folders, time.monotonic() - start)
-    elif part == "all":
-        from breeding_sim.study.store.layout import RECEIPT
-
-        (folders[0] / RECEIPT).touch()
+    _record_end(stage, part, folders, time.monotonic() - start)
 
 
 def runner_of(stage: str) -> Callable[..., None]:
@@ -59,6 +54,17 @@ def runner_of(stage: str) -> Callable[..., None]:
     if find_spec(module := f"{__package__}.{stage}"):
         return import_module(module).run
     return partial(import_module(f"{__package__}.datasets").run, stage)
+
+
+def _record_end(stage: str, part: str, folders: list[Path], seconds: float) -> None:
+    # These bring NumPy, which must not load before the threads are limited.
+    from breeding_sim.study.planning.plan import BATCHED_STAGES, Stage
+    from breeding_sim.study.store.layout import RECEIPT
+
+    if stage in BATCHED_STAGES:
+        _record_cost(part, folders, seconds)
+    elif stage in (Stage.SUMMARISE, Stage.EXPORT):
+        (folders[0] / RECEIPT).touch()
 
 
 def _record_cost(span: str, folders: list[Path], seconds: float) -> None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from breeding_sim.study.jobs.guards import check_quota
+from breeding_sim.study.jobs.disk_space import check_quota
 from breeding_sim.study.planning.plan import Stage
 from breeding_sim.study.planning.recipes import SourceRecipe, check_unchanged
 

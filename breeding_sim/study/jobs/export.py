@@ -21,13 +21,13 @@ def run(_part: str, folder: Path) -> None:
     )
     assert account.years is not None
     scenarios = account.years.pop("scenario")
+    years = account.years.assign(scenario=scenarios) if several else account.years
     with publishing(Plan.load(Path()).out, "simulation") as staging:
-        write_csv(
-            account.years.assign(scenario=scenarios) if several else account.years, staging / YEARS_TABLE
-        )
+        write_csv(years, staging / YEARS_TABLE)
         if lines := [*account.cautions, *account.notes]:
             write_text(staging / "notes.txt", "".join(f"{line}\n" for line in lines))
-        for number, one in enumerate(sources.values() if recipe.exports.wanted else (), 1):
-            target = staging / "trials" / (f"scenario{number}" if several else "")
-            one.source.export(one.place, replicates, target, recipe.exports)
+        if recipe.exports.wanted:
+            for number, one in enumerate(sources.values(), 1):
+                target = staging / "trials" / (f"scenario{number}" if several else "")
+                one.source.export(one.place, replicates, target, recipe.exports)
         check_unchanged(sources.values())

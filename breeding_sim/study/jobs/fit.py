@@ -16,18 +16,14 @@ from breeding_sim.model.fit import Fit, Status
 from breeding_sim.scoring.agreement import score_agreement
 from breeding_sim.scoring.metrics import score_fit
 from breeding_sim.seeds import random_stream
-from breeding_sim.study.jobs.guards import check_quota, check_room_after_failure, within_limit
+from breeding_sim.study.jobs.disk_space import check_quota, check_room_after_failure
+from breeding_sim.study.jobs.time_limit import Result, within_limit
 from breeding_sim.study.planning.recipes import FitRecipe, SourceRecipe, check_unchanged
-from breeding_sim.study.score_files import ScoredFit, write_score_shard
 from breeding_sim.study.sources.base import Case, Needs
-from breeding_sim.study.store.estimates import (
-    Estimates,
-    estimates_of,
-    whole_fit_keys,
-    write_estimates,
-    write_whole_fits,
-)
+from breeding_sim.study.store.estimates import Estimates, estimates_of, write_estimates
 from breeding_sim.study.store.layout import ESTIMATES, parse_span, shard_path
+from breeding_sim.study.store.scores import ScoredFit, write_score_shard
+from breeding_sim.study.store.whole_fits import whole_fit_keys, write_whole_fits
 
 _MESSAGE_LENGTH = 300
 
@@ -37,24 +33,24 @@ def run(span: str, *folders: Path) -> None:
     recipes, replicates = FitRecipe.load(*folders), parse_span(span)
     fitters, stored = list(map(_Fitter, recipes)), SourceRecipe.read(recipes[0].source)
     needs = Needs.of([method for recipe in recipes for method in recipe.methods])
-    if recipes[0].whole:
+    # Dataset by dataset, because the engines keep what a dataset's fits have in common.
+    by_dataset: list[list[Any]]
+    if whole := recipes[0].whole:
         prepare(recipe.method for recipe in recipes)  # or the first fit's time would include loading kernels
         trials = stored.source.whole_trials(stored.place, replicates, needs)
-        by_trial = [[fitter.on_whole(trial) for fitter in fitters] for trial in trials]
-        check_unchanged(recipes)
-        check_quota()
-        for folder, rows in zip(folders, zip(*by_trial, strict=True), strict=True):
-            write_whole_fits(rows, shard_path(folder, replicates))
-        return
-    # Dataset by dataset, because the engines keep what a dataset's fits have in common.
-    cases = stored.source.cases(stored.place, replicates, needs)
-    by_case = [[fitter.on_case(case) for fitter in fitters] for case in cases]
+        by_dataset = [[fitter.on_whole(trial) for fitter in fitters] for trial in trials]
+    else:
+        cases = stored.source.cases(stored.place, replicates, needs)
+        by_dataset = [[fitter.on_case(case) for fitter in fitters] for case in cases]
     check_unchanged(recipes)
     check_quota()
-    for folder, results in zip(folders, zip(*by_case, strict=True), strict=True):
-        scores, estimates = zip(*results, strict=True)
-        write_estimates(estimates, shard_path(folder / ESTIMATES, replicates))
-        write_score_shard(scores, shard_path(folder, replicates))
+    for folder, results in zip(folders, zip(*by_dataset, strict=True), strict=True):
+        if whole:
+            write_whole_fits(results, shard_path(folder, replicates))
+        else:
+            scores, estimates = zip(*results, strict=True)
+            write_estimates(estimates, shard_path(folder / ESTIMATES, replicates))
+            write_score_shard(scores, shard_path(folder, replicates))
 
 
 class _Fitter:
@@ -68,9 +64,8 @@ class _Fitter:
         rng = self._stream("fit", case.replicate, case.name)
 
         def scored(fit: Fit, seconds: float) -> tuple[ScoredFit, Estimates]:
-            fit, metrics = (
-                self._against_truth(fit, case) if case.held_out is None else self._on_fold(fit, case)
-            )
+            judge = self._against_truth if case.held_out is None else self._on_fold
+            fit, metrics = judge(fit, case)
             fit = replace(fit, message=fit.message[:_MESSAGE_LENGTH])
             metrics |= {"stable": float(fit.status == Status.OK), "cpu_seconds": seconds}
             row = ScoredFit(
@@ -98,7 +93,8 @@ class _Fitter:
     def _stream(self, *names: str | int) -> np.random.Generator:
         return random_stream(self._recipe.seed, *names, self._name)
 
-    def _limited(self, work: Callable[[], Any], otherwise: Callable[[Fit, float], Any]) -> Any:
+    def _limited(self, work: Callable[[], Result], otherwise: Callable[[Fit, float], Result]) -> Result:
+        """If the work hangs or crashes, `otherwise` is given a failed fit and the seconds that it took."""
         start = cpu_seconds()
         try:
             return within_limit(self._recipe.method.time_limit, work)

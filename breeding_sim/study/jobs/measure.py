@@ -14,10 +14,10 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.seeds import random_stream
 from breeding_sim.study.planning.recipes import MetricRecipe, SourceRecipe, check_unchanged
-from breeding_sim.study.score_files import ScoredFit, metric_names, write_score_shard
 from breeding_sim.study.sources.base import Case, Needs
 from breeding_sim.study.store.estimates import read_estimates
 from breeding_sim.study.store.layout import ESTIMATES, complete_slices, parse_span, shard_path
+from breeding_sim.study.store.scores import ScoredFit, metric_names, write_score_shard
 from breeding_sim.user_code import seed_global_generators
 
 
@@ -44,10 +44,8 @@ def _measured(recipe: MetricRecipe, function: Callable[..., Any], fit: Fit, case
     if fit.status != Status.FAILED:
         seed_global_generators(random_stream(0, case.replicate, case.name, recipe.method))
         # Other methods and metrics are given the same case.
-        truth, dataset = (
-            copy.deepcopy(case.truth if case.held_out is None else case.held_out),
-            _protected(case.dataset),
-        )
+        truth = copy.deepcopy(case.truth if case.held_out is None else case.held_out)
+        dataset = _protected(case.dataset)
         try:
             with recipe.function.running():
                 value = function(fit, truth, dataset, **copy.deepcopy(recipe.options))

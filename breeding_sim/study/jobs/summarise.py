@@ -18,8 +18,8 @@ from breeding_sim.study.planning.recipes import SourceRecipe, SummaryRecipe
 from breeding_sim.study.score_files import ScenarioScores, gather_scores, load_scores
 from breeding_sim.study.sources.base import Account
 from breeding_sim.study.spec.scenarios import twin_levels
-from breeding_sim.study.store.estimates import read_whole_fits
 from breeding_sim.study.store.layout import SCORES, complete_slices
+from breeding_sim.study.store.whole_fits import read_whole_fits
 
 _PACKAGES = [
     "breeding-sim",
@@ -66,16 +66,9 @@ def results_of(recipe: SummaryRecipe, scores: pd.DataFrame, spans: Sequence[rang
     first = sources[scenarios[0].source]
     example = first.source.example(first.place, first.needs, spans[0].start)
     levels = pd.DataFrame([one.levels for one in scenarios], index=[one.name for one in scenarios])
+    # The axes are the last columns of the scores, where one may have been renamed.
     levels.columns = scores.columns[len(scores.columns) - len(levels.columns) :]
-    folded = None
-    if example.held_out is not None:
-        folders = {one.name: one.whole_fits for one in scenarios}
-        whole_fits = read_whole_fits(folders, range(1, study.replicates + 1))
-        # In a partial report, a method may have none yet.
-        fitted = whole_fits.groupby("method")["scenario"].nunique()
-        methods = [one for one in study.whole_methods if fitted.get(one.name) == len(scenarios)]
-        whole_fits = whole_fits[whole_fits["method"].isin([one.name for one in methods])]
-        folded = FoldedData(account.notes, account.disclaimer, methods, whole_fits)
+    folded = None if example.held_out is None else _folded_data(recipe, account)
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
     config = study.with_paths(_shown).model_dump(mode="json", exclude={"folder"})
     return StudyResults(
@@ -97,6 +90,16 @@ def results_of(recipe: SummaryRecipe, scores: pd.DataFrame, spans: Sequence[rang
     )
 
 
+def _folded_data(recipe: SummaryRecipe, account: Account) -> FoldedData:
+    folders = {one.name: one.whole_fits for one in recipe.scenarios}
+    whole_fits = read_whole_fits(folders, range(1, recipe.study.replicates + 1))
+    # In a partial report, a method may have none yet in some scenario.
+    fitted = whole_fits.groupby("method")["scenario"].nunique()
+    methods = [one for one in recipe.study.whole_methods if fitted.get(one.name) == len(folders)]
+    whole_fits = whole_fits[whole_fits["method"].isin([one.name for one in methods])]
+    return FoldedData(account.notes, account.disclaimer, methods, whole_fits)
+
+
 def _account(recipe: SourceRecipe, spans: Sequence[range]) -> Account:
     first, *others = accounts = [recipe.source.account(recipe.place, span) for span in spans]
     if not others:
@@ -114,7 +117,7 @@ def _identical_levels(recipe: SummaryRecipe, scores: pd.DataFrame, years: pd.Dat
         return []
     outcomes = {one.name: hashlib.sha256() for one in recipe.scenarios}
     repeatable = scores.loc[scores["metric"] != "cpu_seconds", ["scenario", "value"]]
-    for table in [repeatable, *[years] * (not years.empty)]:
+    for table in [repeatable] if years.empty else [repeatable, years]:
         for name, rows in table.groupby("scenario", observed=True):
             outcomes[str(name)].update(rows.drop(columns="scenario").to_numpy(float).tobytes())
     return [

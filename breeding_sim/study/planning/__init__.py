@@ -1,1 +1,1 @@
-"""From a study to the jobs that its store lacks. Planning writes nothing, and imports nothing heavy."""
+"""From a study to the jobs that its store lacks. Making a plan writes nothing, and imports nothing heavy."""

@@ -50,11 +50,12 @@ class Cost(Settings):
 
 
 METRIC = Cost(seconds=0.02, disk_bytes=200, basis="guess")
+EXPORT_OF_YEARS = Cost(seconds=5)
 
 
 def of_chromosome(founders: FounderSettings) -> Cost:
-    relative = founders.base_pairs * founders.recombination_rate / 1.44
-    return Cost(seconds=3 * relative, disk_bytes=founders.sites * (8 + founders.lines / 8))
+    morgans = founders.base_pairs * founders.recombination_rate
+    return Cost(seconds=3 * (morgans / 1.44), disk_bytes=founders.sites * (8 + founders.lines / 8))
 
 
 def of_fit(method: Method, lines: int) -> Cost:

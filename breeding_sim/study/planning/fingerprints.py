@@ -15,13 +15,8 @@ from breeding_sim.bundle import BUNDLE
 from breeding_sim.model.engines import ENGINES, Engine
 from breeding_sim.model.methods import Method
 from breeding_sim.study.planning.checksums import checksum_of
-from breeding_sim.study.planning.user_sources import (
-    EVERY_NAME,
-    UserSources,
-    check_named_file,
-    imported_names,
-    without_docstrings,
-)
+from breeding_sim.study.planning.syntax import imported_names, without_docstrings
+from breeding_sim.study.planning.user_sources import EVERY_NAME, UserSources, check_named_file
 from breeding_sim.user_code import Reference
 from breeding_sim.yaml_files import read_mapping
 
@@ -51,6 +46,11 @@ class Code:
         return _reached(self.modules, skip=self.skip + _PLANNING)
 
 
+class _Parsed(NamedTuple):
+    digest: bytes  # of the syntax
+    imports: frozenset[str]
+
+
 class _Export(NamedTuple):
     module: str | None  # within the package; None if the export is itself a module
     name: str
@@ -69,9 +69,8 @@ def fingerprint(code: Code) -> str:
     own = UserSources(code.own)
     for_own = _reached(own.package_names)
     if f"{PACKAGE.name}.engines.estimators" in for_own:  # which loads any built-in method by its name
-        code = sum(
-            map(_code_of_engine, ENGINES.values()), code + Code(programs=(BUNDLE / "models/methods.yaml",))
-        )
+        code += Code(programs=(BUNDLE / "models/methods.yaml",))
+        code = sum(map(_code_of_engine, ENGINES.values()), code)
     reached = for_own | code.reached()
     libraries = {module.partition(".")[0] for module in reached} & _NUMERICAL_LIBRARIES
     versions = [(library, version(library)) for library in sorted(libraries | own.distributions)]
@@ -91,7 +90,7 @@ def _reached(names: Iterable[str], *, skip: Iterable[str] = ()) -> set[str]:
     while waiting:
         reached.add(module := waiting.pop())
         if file := _file_of(module):
-            imported = {one for name in _parsed(file.read_bytes())[1] for one in _modules_behind(name)}
+            imported = {one for name in _parsed(file.read_bytes()).imports for one in _modules_behind(name)}
             waiting |= {one for one in imported - reached if not f"{one}.".startswith(skipped)}
     return reached
 
@@ -155,7 +154,7 @@ def _file_of(module: str) -> Path | None:
 def _meaning(file: Path) -> bytes:
     """Without comments, docstrings and layout."""
     if file.suffix == ".py":
-        return _parsed(file.read_bytes())[0]
+        return _parsed(file.read_bytes()).digest
     if file.suffix == ".yaml":
         return repr(read_mapping(file)).encode()
     if file.suffix in (".stan", ".hpp", ".css"):
@@ -164,7 +163,7 @@ def _meaning(file: Path) -> bytes:
 
 
 @cache
-def _parsed(source: bytes) -> tuple[bytes, frozenset[str]]:
-    """The hash of its syntax, and the names that it imports."""
+def _parsed(source: bytes) -> _Parsed:
     tree = without_docstrings(ast.parse(source))
-    return hashlib.sha256(ast.dump(tree, annotate_fields=False).encode()).digest(), imported_names(tree)
+    digest = hashlib.sha256(ast.dump(tree, annotate_fields=False).encode()).digest()
+    return _Parsed(digest, imported_names(tree))

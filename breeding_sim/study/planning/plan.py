@@ -4,20 +4,16 @@ Snakemake is shown only these. Its own test of what is out of date goes by modif
 copied folder loses, and which say nothing of settings or code.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from rich.filesize import decimal
-
-from breeding_sim.data.wording import counted, listed
+from breeding_sim.data.wording import listed
 from breeding_sim.files import write_text
 from breeding_sim.settings import Settings
-from breeding_sim.study.planning.costs import START_SECONDS, Cost
-from breeding_sim.study.store.layout import LOGS, PLAN, parse_span
+from breeding_sim.study.planning.costs import Cost
+from breeding_sim.study.store.layout import LOGS, PLAN, name_of
 
 
 class Stage(StrEnum):
@@ -33,6 +29,7 @@ class Stage(StrEnum):
     EXPORT = "export"
 
 
+BATCHED_STAGES = (Stage.SIMULATE, Stage.FIT, Stage.MEASURE)  # whose jobs each take a span of replicates
 TITLES = {
     Stage.FOUNDERS: "Founder chromosomes",
     Stage.SIMULATE: "Simulations",
@@ -65,7 +62,7 @@ class Job(Settings):
     def name(self) -> str:
         """For the user, such as `fit A-REML, replicates 1-20`."""
         if self.stage in (Stage.FIT, Stage.MEASURE):
-            names = listed(dict.fromkeys(folder.name.rpartition("-")[0] for folder in self.folders), most=3)
+            names = listed(dict.fromkeys(map(name_of, self.folders)), most=3)
             return f"{self.stage} {names}, replicates {self.part}"
         parts = {Stage.FOUNDERS: f", chromosomes {self.part}", Stage.SIMULATE: f", replicates {self.part}"}
         return f"{self.stage}{parts.get(self.stage, '')}"
@@ -112,41 +109,3 @@ class Plan(Settings):
     @cached_property
     def _by_wildcards(self) -> dict[tuple[str, str], Job]:
         return {(str(job.folder), job.output.stem): job for job in self.jobs}
-
-
-def describe(plan: Plan) -> str:
-    """For a dry run: what would run, and what that would cost."""
-    if not plan.jobs:
-        return "Nothing to run: the results are up to date."
-    lines = []
-    for stage, jobs in plan.by_stage().items():
-        lines.append(f"{TITLES[stage]}: {counted(len(jobs), 'job')} ({_cost_of(jobs)})")
-        if stage in (Stage.SIMULATE, Stage.FIT, Stage.MEASURE):
-            lines += _replicates_by_name(jobs)
-    lines.append(f"In all: about {_cost_of(plan.jobs)} of disk.")
-    if guessed := dict.fromkeys(TITLES[job.stage].lower() for job in plan.jobs if job.cost.basis == "guess"):
-        lines.append(
-            f"That holds guesses for {listed(guessed)}, since planning neither runs your code nor reads your "
-            "data. Work that has run in this folder, even for one replicate, is counted as measured."
-        )
-    return "\n".join(lines)
-
-
-def _replicates_by_name(jobs: Sequence[Job]) -> list[str]:
-    """A name has a variant for each scenario that changes it, and a metric one for each method too."""
-    by_name = defaultdict[str, Counter[Path]](Counter)
-    for job in jobs:
-        for folder in job.folders:
-            by_name[folder.name.rpartition("-")[0]][folder] += len(parse_span(job.part))
-    return [
-        f"  {name}: {counted(variants.total(), 'replicate')}"
-        + f" over {len(variants)} variants" * (len(variants) > 1)
-        for name, variants in by_name.items()
-    ]
-
-
-def _cost_of(jobs: Sequence[Job]) -> str:
-    cost = Cost.together([job.cost for job in jobs])
-    hours = (cost.seconds + START_SECONDS * len(jobs)) / 3600
-    shown = f"{hours:,.1f}" if hours >= 1 else f"{hours:.2g}"
-    return f"{shown} CPU-hours, {decimal(round(cost.disk_bytes))}"

@@ -15,7 +15,7 @@ from breeding_sim.study.planning import costs
 from breeding_sim.study.planning.checksums import save_checksums
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.plan import Job, Plan, Stage
-from breeding_sim.study.planning.recipes import FitRecipe, Recipe, SourceRecipe, StudyRecipes
+from breeding_sim.study.planning.recipes import FitRecipe, MetricRecipe, Recipe, SourceRecipe, StudyRecipes
 from breeding_sim.study.sources.base import Exports, Needs
 from breeding_sim.study.spec.study import Study
 from breeding_sim.study.store.holding import check_store
@@ -30,6 +30,7 @@ from breeding_sim.study.store.layout import (
     chromosome_path,
     is_whole,
     missing_spans,
+    name_of,
     runs_of,
     shard_path,
     span_name,
@@ -40,7 +41,7 @@ _JOB_SECONDS = (5.0, 120.0)
 # In a cluster's queue, it takes ten seconds at best.
 _QUEUED_JOB_SECONDS = (120.0, 600.0)
 _SHARE_OF_LIMIT = 0.2  # of a short time limit, since an estimate can be that far off
-_MOST_IN_A_JOB = 64
+_MOST_RECIPES_IN_A_JOB = 64
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Work:
             (store / job.output).unlink(missing_ok=True)
             # A receipt says that its results are the published ones, which is about to change.
             if job.output.name == RECEIPT:
-                for receipt in store.glob(f"{job.folder.name.partition('-')[0]}-*/{RECEIPT}"):
+                for receipt in store.glob(f"{name_of(job.folder)}-*/{RECEIPT}"):
                     receipt.unlink()
 
 
@@ -82,19 +83,7 @@ def plan_study(study: Study, out: Path, *, cores: int, seconds: tuple[float, flo
     metrics = {metric.folder: metric for one in scenarios for metric in one.metrics}
     planner.add_sources((one.source for one in scenarios), fits.values(), everything=bool(metrics))
     planner.add_batches(Stage.FIT, map(planner.fit_gap, fits.values()))
-    planner.add_batches(
-        Stage.MEASURE,
-        (
-            planner.gap(
-                metric,
-                [folder],
-                costs.METRIC,
-                inputs=[metric.fits, *planner.data_of(metric.source, Needs())],
-                company=metric.source,
-            )
-            for folder, metric in metrics.items()
-        ),
-    )
+    planner.add_batches(Stage.MEASURE, map(planner.metric_gap, metrics.values()))
     count = study.replicates * sum(len(one.fits) * one.source.source.cases_per_replicate for one in scenarios)
     return planner.finish(Stage.SUMMARISE, recipes.summary(), costs.of_summary(count))
 
@@ -106,11 +95,14 @@ def plan_simulation(
     planner = _Planner(study, out, cores, seconds, {"simulation": YEARS_TABLE})
     recipes = StudyRecipes(study)
     sources = [one.source for one in recipes.scenarios.values()]
-    trials = Cost.together([recipe.source.cost_of_export() for recipe in sources], times=study.replicates)
+    # This also refuses a source that is no programme.
+    of_trials = Cost.together([recipe.source.cost_of_export() for recipe in sources], times=study.replicates)
     planner.add_sources(sources, [], everything=False)
-    for source in sources if exports.wanted else ():
-        planner.add_chromosomes(source, planner.replicates)
-    cost = Cost.together([Cost(seconds=5), *[trials] * exports.wanted])
+    cost = costs.EXPORT_OF_YEARS
+    if exports.wanted:  # the job then simulates the programmes again
+        cost = Cost.together([cost, of_trials])
+        for source in sources:
+            planner.add_chromosomes(source, planner.replicates)
     return planner.finish(Stage.EXPORT, recipes.export(exports), cost)
 
 
@@ -123,9 +115,14 @@ def split(replicates: range, size: int, *, multiple_of: int = 1) -> list[range]:
     return [replicates[start:stop] for start, stop in itertools.pairwise(edges)]
 
 
+def _batch_size(seconds: float, each: Cost) -> int:
+    """The fewest that last this long. Rounding in the quotient must not add one."""
+    return math.ceil(seconds / each.seconds - 1e-9)
+
+
 @dataclass(frozen=True)
 class _Gap:
-    """The replicates that a recipe lacks. Gaps with the same `company` and spans share their jobs."""
+    """The replicates that a recipe lacks."""
 
     recipe: Recipe
     folder: Path
@@ -133,7 +130,7 @@ class _Gap:
     spans: tuple[range, ...]
     cost: Cost  # of one replicate
     inputs: Sequence[Path]  # files, and folders of shards
-    company: Hashable
+    group: Hashable  # gaps of one group with the same spans share their jobs
 
 
 class _Planner:
@@ -161,14 +158,14 @@ class _Planner:
         methods, gaps = defaultdict[Path, list[Method]](list), defaultdict(list)
         for fit in fits:
             methods[fit.source] += fit.methods
-        for folder, unaware in {source.folder: source for source in sources}.items():
+        for folder, source in {one.folder: one for one in sources}.items():
             needs = Needs.of(methods[folder], everything=everything)
-            recipe = self.sources[folder] = unaware.model_copy(update={"needs": needs})
+            recipe = self.sources[folder] = source.model_copy(update={"needs": needs})
             earlier: list[Path] = []
             for step in recipe.source.steps(needs):
                 outputs = [folder / name for name in step.outputs]
                 if step.by_replicate:
-                    gaps[step.stage].append(self.gap(recipe, outputs, step.cost, inputs=earlier))
+                    gaps[step.stage].append(self._gap(recipe, outputs, step.cost, inputs=earlier))
                 elif not all(is_whole(self.store / output) for output in outputs):
                     after = self._awaited(recipe, earlier, self.replicates)
                     self._add_job(step.stage, recipe, outputs[-1], after, step.cost)
@@ -187,7 +184,7 @@ class _Planner:
         missing = [number for number in new if not is_whole(self.store / chromosome_path(folder, number))]
         if folder not in self.bank_seconds:
             self.bank_seconds[folder] = cost.seconds * len(set(recipe.source.bank_numbers(self.replicates)))
-        size = math.ceil(self._job_seconds(self.bank_seconds[folder]) / cost.seconds - 1e-9)
+        size = _batch_size(self._job_seconds(self.bank_seconds[folder]), cost)
         for span in (span for run in runs_of(missing) for span in split(run, size, multiple_of=self.cores)):
             output = chromosome_path(folder, span[-1])
             makers |= dict.fromkeys(span, output)
@@ -202,50 +199,36 @@ class _Planner:
             )
         return list(dict.fromkeys(filter(None, map(makers.get, numbers))))
 
-    def data_of(self, source: Path, needs: Needs) -> list[Path]:
-        return [source / step.outputs[-1] for step in self.sources[source].source.steps(needs)]
-
     def fit_gap(self, fit: FitRecipe) -> _Gap:
         folder, source, needs = fit.folder, self.sources[fit.source].source, Needs.of(fit.methods)
-        # Such data are stored without their matrices, which the methods of one job make only once.
+        # Data that are stored by replicate lack their matrices, which the methods of one job make only once.
         by_replicate = any(step.by_replicate for step in source.steps(needs))
         quick = by_replicate and all(ENGINES[method.engine].is_quick for method in fit.methods)
-        return self.gap(
+        return self._gap(
             fit,
             [folder] if fit.whole else [folder / ESTIMATES, folder],
             source.cost_of_fits(fit.methods),
-            inputs=self.data_of(fit.source, needs),
+            inputs=self._data_of(fit.source, needs),
             # Components differ in their last digits if another method brings the markers along.
-            company=(fit.source, fit.whole, needs.components and not needs.markers) if quick else None,
+            group=(fit.source, fit.whole, needs.components and not needs.markers) if quick else None,
             replicates=ONCE if fit.whole and not by_replicate else None,
         )
 
-    def gap(
-        self,
-        recipe: Recipe,
-        shards: Sequence[Path],
-        cost: Cost,
-        *,
-        inputs: Sequence[Path],
-        company: Hashable = None,
-        replicates: range | None = None,
-    ) -> _Gap:
-        folder = recipe.folder
-        spans = tuple(missing_spans((self.store / one for one in shards), replicates or self.replicates))
-        measured = cost.unless_measured(self.store / folder)
-        return _Gap(recipe, folder, shards[-1], spans, measured, inputs, company or folder)
+    def metric_gap(self, metric: MetricRecipe) -> _Gap:
+        inputs = [metric.fits, *self._data_of(metric.source, Needs())]
+        return self._gap(metric, [metric.folder], costs.METRIC, inputs=inputs, group=metric.source)
 
     def add_batches(self, stage: Stage, gaps: Iterable[_Gap]) -> None:
         groups, stage_seconds = defaultdict(list), 0.0
         for gap in gaps:
             if gap.spans:
                 self.recipes[gap.folder] = gap.recipe
-                groups[gap.company, gap.spans].append(gap)
+                groups[gap.group, gap.spans].append(gap)
                 stage_seconds += gap.cost.seconds * sum(map(len, gap.spans))
         seconds = self._job_seconds(stage_seconds)
-        for group in groups.values():
-            for start in range(0, len(group), _MOST_IN_A_JOB):
-                self._add_group(stage, group[start : start + _MOST_IN_A_JOB], seconds)
+        for sharing in groups.values():
+            for start in range(0, len(sharing), _MOST_RECIPES_IN_A_JOB):
+                self._add_group(stage, sharing[start : start + _MOST_RECIPES_IN_A_JOB], seconds)
 
     def finish(self, stage: Stage, recipe: Recipe, cost: Cost) -> Work:
         """Add the job that publishes the results, unless they are published already."""
@@ -257,6 +240,24 @@ class _Planner:
             self._add_job(stage, recipe, receipt, tuple(self.jobs), cost)
             self.recipes |= self.sources  # through which later jobs read the data
         return Work(Plan(out=self.out, jobs=tuple(self.jobs.values()), cores=self.cores), self.recipes)
+
+    def _data_of(self, source: Path, needs: Needs) -> list[Path]:
+        return [source / step.outputs[-1] for step in self.sources[source].source.steps(needs)]
+
+    def _gap(
+        self,
+        recipe: Recipe,
+        shards: Sequence[Path],
+        cost: Cost,
+        *,
+        inputs: Sequence[Path],
+        group: Hashable = None,
+        replicates: range | None = None,
+    ) -> _Gap:
+        folder = recipe.folder
+        spans = tuple(missing_spans((self.store / one for one in shards), replicates or self.replicates))
+        measured = cost.unless_measured(self.store / folder)
+        return _Gap(recipe, folder, shards[-1], spans, measured, inputs, group or folder)
 
     def _job_seconds(self, in_all: float) -> float:
         """Some minutes' worth, or less if that would leave a core idle. No result depends on it."""
@@ -273,7 +274,7 @@ class _Planner:
 
     def _add_group(self, stage: Stage, gaps: Sequence[_Gap], seconds: float) -> None:
         last, cost = gaps[-1], Cost.together([gap.cost for gap in gaps])
-        size = self.batch_size or math.ceil(seconds / cost.seconds - 1e-9)
+        size = self.batch_size or _batch_size(seconds, cost)
         rounds = 1 if self.batch_size else self.cores
         folders = tuple(gap.folder for gap in gaps)
         inputs = list(dict.fromkeys(path for gap in gaps for path in gap.inputs))

@@ -3,23 +3,28 @@
 import ast
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.metadata import packages_distributions
-from importlib.util import find_spec, resolve_name
+from importlib.util import find_spec
 from pathlib import Path
 
 from breeding_sim.errors import InputError
+from breeding_sim.study.planning.syntax import (
+    REFLECTION,
+    imported_names,
+    names_in,
+    needed_for,
+    strings_in,
+    without_docstrings,
+)
 from breeding_sim.user_code import Reference
 
 EVERY_NAME = "*"
 
 _PACKAGE = __name__.partition(".")[0]
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _NAMED_CODE = re.compile(r"(.+\.py|[A-Za-z_][\w.]*):[A-Za-z_]\w*")
-# With these, code can reach a definition without spelling its name.
-_REFLECTION = {"globals", "locals", "vars", "eval", "exec", "modules", "__subclasses__", "__init_subclass__"}
 
 
 class UserSources:
@@ -54,18 +59,17 @@ class UserSources:
             tree = ast.parse(file.read_bytes())
         except SyntaxError as error:
             raise InputError(f"{file}, line {error.lineno}, is not valid Python: {error.msg}") from None
-        if "__doc__" not in _names_in(tree):
+        if "__doc__" not in names_in(tree):
             tree = without_docstrings(tree)
         if defining:
-            if not _names_in(tree) & {defining, "*", *_REFLECTION}:
+            if not names_in(tree) & {defining, EVERY_NAME, *REFLECTION}:
                 raise InputError(f"{file.name} has no class or function {defining}.")
-            tree = _needed_for(defining, tree)
+            tree = needed_for(defining, tree)
         self.texts.append(ast.dump(tree))
         self._trees.append(tree)
         # Code can name more code as a study does, as when a programme selects with an estimator.
-        for source in sorted(
-            {named[1] for text in _strings_in(tree) if (named := _NAMED_CODE.fullmatch(text))}
-        ):
+        named = filter(None, map(_NAMED_CODE.fullmatch, strings_in(tree)))
+        for source in sorted({match[1] for match in named}):
             if not source.endswith(".py"):
                 self._add_import(source, folders, within=source.partition(".")[0])
             elif (other := folders[0] / source).is_file() and other not in self._seen:
@@ -96,51 +100,14 @@ def check_named_file(file: Path) -> None:
         raise InputError(f"The study names {file.name}, but there is no file {file}.")
 
 
-def imported_names(tree: ast.AST, package: str = "") -> frozenset[str]:
-    """Every name that may be a module which this code imports. Relative imports start in `package`."""
-    names = set()
-    for node in _statements(tree):
-        if isinstance(node, ast.Import):
-            names |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(package):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            # In `from a import b`, b may be a module.
-            names |= {module, *(f"{module}.{alias.name}" for alias in node.names)}
-    return frozenset(names)
-
-
-def without_docstrings(tree: ast.Module) -> ast.Module:
-    """Also without those of attributes, which are the bare strings that follow them."""
-    for node in _statements(tree):
-        if isinstance(node, (ast.Module, *_DEFINITIONS)):
-            node.body = [statement for statement in node.body if not _is_bare_string(statement)]
-    return tree
-
-
-def _is_bare_string(statement: ast.stmt) -> bool:
-    value = statement.value if isinstance(statement, ast.Expr) else None
-    return isinstance(value, ast.Constant) and isinstance(value.value, str)
-
-
-def _needed_for(name: str, tree: ast.Module) -> ast.Module:
-    """Without the functions and classes that `name` cannot reach, so that one file can hold many parts."""
-    spare = [node for node in tree.body if isinstance(node, _DEFINITIONS) and not _registers_itself(node)]
-    mentioned = {name}.union(*(_names_in(node) for node in tree.body if node not in spare))
-    while reached := [node for node in spare if node.name in mentioned]:
-        spare = [node for node in spare if node not in reached]
-        mentioned = mentioned.union(*map(_names_in, reached))
-    if mentioned & _REFLECTION:
-        return tree
-    return ast.Module([node for node in tree.body if node not in spare], [])
-
-
 def _attributes_used(trees: Sequence[ast.Module]) -> set[str]:
     """`breeding_sim.Fit.*` for `bs.Fit`, which no import shows. One file can take `bs` from another.
 
     What is done with the end of such a chain cannot be seen, so all that lies beyond it counts.
     """
     nodes = [node for tree in trees for node in ast.walk(tree)]
-    bound, renamed = dict[str, str](), list[list[str]]()
+    bound: dict[str, str] = {}  # the dotted name behind each that an import of this package binds
+    renamed: list[list[str]] = []  # taken from elsewhere under another name, which hides how they are used
     for node in nodes:
         for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
             if _is_ours(module := getattr(node, "module", None) or ""):
@@ -166,35 +133,6 @@ def _chain(node: ast.AST) -> list[str]:
 
 def _is_ours(module: str) -> bool:
     return module.partition(".")[0] == _PACKAGE
-
-
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Those that can run, at any depth. Passing over expressions is much quicker than `ast.walk`."""
-    yield node
-    for_types = isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING"
-    for field in ("orelse",) if for_types else ("body", "orelse", "finalbody", "handlers", "cases"):
-        for child in getattr(node, field, ()):
-            yield from _statements(child)
-
-
-def _registers_itself(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
-    """Perhaps: any decorator but `dataclass` could."""
-    return any("dataclass" not in _names_in(decorator) for decorator in node.decorator_list)
-
-
-def _names_in(tree: ast.AST) -> set[str]:
-    names = (
-        getattr(node, field, None) for node in ast.walk(tree) for field in ("id", "attr", "name", "asname")
-    )
-    return {name for name in names if isinstance(name, str)}
-
-
-def _strings_in(tree: ast.AST) -> list[str]:
-    return [
-        node.value
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-    ]
 
 
 def _locate(module: str, folders: list[Path]) -> list[ModuleSpec]:

@@ -8,14 +8,14 @@ from typing import Any
 
 from breeding_sim.errors import InputError
 from breeding_sim.settings import Settings
-from breeding_sim.study.launcher import get_ready
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.plan import Plan
 from breeding_sim.study.planning.planner import plan_study
+from breeding_sim.study.running.before_jobs import get_ready, writable_caches
 from breeding_sim.study.running.journal import Recorder, State
 from breeding_sim.study.running.profiles import available_cores
 from breeding_sim.study.running.slurm.submission import Submission
-from breeding_sim.study.store.holding import holding_store, writable_caches
+from breeding_sim.study.store.holding import holding_store
 from breeding_sim.study.store.layout import RUN_NAME, STORE
 from breeding_sim.study.study_files import default_out, load_study
 
@@ -62,16 +62,16 @@ def plan_for_snakefile(config: Mapping[str, Any], *, is_main_process: bool, dry_
 def recorder(plan: Plan, *, queued: bool) -> Recorder:
     """What keeps the run's journal, as a handler of Snakemake's log."""
     store = plan.out / STORE
-    on_cluster = State.QUEUED if Submission.in_store(store) else State.SUBMITTED
-    return Recorder(store, on_cluster if queued else State.RUNNING)
+    once_submitted = State.QUEUED if Submission.in_store(store) else State.SUBMITTED
+    return Recorder(store, once_submitted if queued else State.RUNNING)
 
 
-def minutes(cost: Cost, attempt: int) -> int:
+def _minutes(cost: Cost, attempt: int) -> int:
     """Three times as many at each retry."""
     return math.ceil(_START_MINUTES + _TIME_MARGINS[cost.basis] * cost.seconds / 60) * 3 ** (attempt - 1)
 
 
-def megabytes(cost: Cost, attempt: int) -> int:
+def _megabytes(cost: Cost, attempt: int) -> int:
     """Twice as many at each retry."""
     return math.ceil(_START_MEGABYTES + _MEMORY_MARGINS[cost.basis] * cost.megabytes) * 2 ** (attempt - 1)
 
@@ -85,6 +85,5 @@ def rule_resources(plan: Plan, *, queued: bool) -> dict[str, Any]:
         return lambda wildcards, attempt: amount(plan.job_of(wildcards).cost, attempt)
 
     submission = Submission.in_store(plan.out / STORE)
-    return {"runtime": resource(minutes), "mem_mb": resource(megabytes)} | (
-        submission.resources if submission else {}
-    )
+    placing = submission.resources if submission else {}
+    return {"runtime": resource(_minutes), "mem_mb": resource(_megabytes)} | placing

@@ -18,8 +18,8 @@ from queue import SimpleQueue
 
 import psutil
 
-from breeding_sim.study.running.slurm.submission import SUBMISSION, cancel_jobs
-from breeding_sim.study.store.layout import RUN_NAME
+from breeding_sim.study.running.slurm.submission import cancel_jobs
+from breeding_sim.study.store.layout import RUN_NAME, SUBMISSION
 
 _GRACE_SECONDS = 20  # for another scheduler's executor to cancel its jobs
 

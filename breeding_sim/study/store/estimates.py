@@ -1,24 +1,21 @@
-"""Each fit's estimates in the store, so that a new metric needs no new fit; and the fits to all records.
+"""Each fit's estimates in the store, so that a new metric needs no new fit.
 
 Kept are the mean and sd of every genetic value and its parts, in single precision, and the variances' means.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from breeding_sim.data.dataset import EFFECTS
-from breeding_sim.evaluation.whole_fits import COLUMNS
 from breeding_sim.files import atomic_path
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
-from breeding_sim.study.sources.base import Case
-from breeding_sim.study.store.layout import complete_slices, stored_slices
+from breeding_sim.study.store.layout import complete_slices
 
 Estimates = dict[str, Any]  # one row
 
@@ -32,7 +29,6 @@ _SCHEMA = pa.schema(
         **{f"{term}_variance": pa.float64() for term in _VARIANCES},
     }
 )
-_WHOLE_COLUMNS = ["replicate", "trial", "method", "true_variance", *COLUMNS]
 
 
 def estimates_of(replicate: int, fit: Fit) -> Estimates:
@@ -71,36 +67,3 @@ def _fit_of(row: Estimates) -> Fit:
     means = {term: row[f"{term}_variance"] for term in _VARIANCES}
     variances = {term: Sample.at_point(mean) for term, mean in means.items() if mean is not None}
     return Fit(Status(row["status"]), values, variances, message=row["message"])
-
-
-def whole_fit_keys(case: Case, method: str) -> dict[str, Any]:
-    """With the true value of what `fit_whole` estimates, if there is one."""
-    keys = {"replicate": case.replicate, "trial": case.name, "method": method}
-    if case.truth is None or "additive" not in case.truth.values:
-        return keys
-    recorded = np.unique(case.dataset.records.individual)
-    return keys | {"true_variance": case.truth.values["additive"][recorded].var(ddof=1)}
-
-
-def write_whole_fits(rows: Iterable[Mapping[str, Any]], path: Path) -> None:
-    """One method's, with a row for each replicate and trial. Only the first replicate keeps its chains."""
-    kept = [row if row["replicate"] == 1 else {**row, "trace": None} for row in rows]
-    with atomic_path(path) as partial:
-        pd.DataFrame(kept, columns=_WHOLE_COLUMNS).to_parquet(partial)
-
-
-def read_whole_fits(folders: Mapping[str, Sequence[Path]], replicates: range) -> pd.DataFrame:
-    """Of each scenario's folders, with a column `scenario`. Repeats of the folds have only the first's."""
-    tables = [
-        pd.read_parquet(path, partitioning=None, filters=[("replicate", "in", wanted)]).assign(
-            scenario=scenario
-        )
-        for scenario, of_scenario in folders.items()
-        for folder in of_scenario
-        for path, wanted in stored_slices(folder, replicates)
-    ]
-    return (
-        pd.concat(tables, ignore_index=True)
-        if tables
-        else pd.DataFrame(columns=[*_WHOLE_COLUMNS, "scenario"])
-    )

@@ -11,16 +11,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from platformdirs import user_cache_path
-
 from breeding_sim.errors import InputError
 from breeding_sim.files import PARTIAL_PREFIX
 from breeding_sim.publishing import MANIFESTS
 from breeding_sim.study.running.slurm.submission import cancel_jobs
 from breeding_sim.study.store.layout import (
     COMPONENTS,
+    HEARTBEAT,
     JOURNAL,
     KEYED,
+    LOCK,
     LOGS,
     RECEIPT,
     RECORDS,
@@ -43,12 +43,9 @@ _PARTIAL = PARTIAL_PREFIX + "[0-9a-f]" * 12 + "*"
 _JOB_LOG = re.compile(
     rf"(\d+|{SPAN}|{'|'.join(Path(name).stem for name in (RECORDS, COMPONENTS, RECEIPT))})\.log"
 )
-LOCK = "running.lock"
-HEARTBEAT = "running.host"
 _DYING_SECONDS = 2  # for the jobs of a run that has just been killed
 _BEAT_SECONDS = 15
 _STALE_SECONDS = 60
-_CACHES = {"NUMBA_CACHE_DIR": "numba", "MPLCONFIGDIR": "matplotlib"}
 
 
 def check_store(out: Path) -> None:
@@ -172,17 +169,3 @@ def _beating(heartbeat: Path) -> Iterator[None]:
     finally:
         ended.set()
         heartbeat.unlink(missing_ok=True)
-
-
-@contextmanager
-def writable_caches(store: Path) -> Iterator[None]:
-    """Move the caches into the store if the home folder is read-only, or each job would compile anew."""
-    usual = user_cache_path().absolute()
-    nearest = next(folder for folder in (usual, *usual.parents) if os.access(folder, os.F_OK))
-    moved = [] if os.access(nearest, os.W_OK) else [name for name in _CACHES if name not in os.environ]
-    os.environ.update({name: str(store.resolve() / ".cache" / _CACHES[name]) for name in moved})
-    try:
-        yield
-    finally:
-        for name in moved:
-            del os.environ[name]

@@ -21,6 +21,8 @@ PARTIAL = "partial"  # beside it too: the scores and the report of the replicate
 PLAN, LOGS, JOURNAL = "plan.json", "logs", "logs/journal.jsonl"
 CHECKSUMS = "checksums.json"  # of the large files that the latest plan names
 RUN_NAME = "running.name"  # of the run whose jobs may start on a cluster
+LOCK, HEARTBEAT = "running.lock", "running.host"
+SUBMISSION = "slurm.json"  # there from before the first job is submitted until the last has left the queue
 KEYED = "*-" + "[0-9a-f]" * 12  # matches the folder of a recipe
 
 # In the folder of a recipe.
@@ -48,6 +50,11 @@ def is_ours(name: str) -> bool:
     shard = rf"(({'|'.join(SHARD_FOLDERS)})/)?{SPAN}\.parquet"
     # Release 0.2.0 also kept copies of a user's phenotypes and folds.
     return name in named or bool(re.fullmatch(rf"{shard}|\d+\.npz|(phenotypes|folds)(\.\w+)*", name))
+
+
+def name_of(folder: Path) -> str:
+    """That of a recipe's folder without its hash, such as `A-REML`."""
+    return folder.name.rpartition("-")[0]
 
 
 def matrix_name(term: str) -> str:

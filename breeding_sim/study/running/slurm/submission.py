@@ -16,9 +16,8 @@ from breeding_sim.settings import Settings
 from breeding_sim.study.running.profiles import Profile
 from breeding_sim.study.running.slurm.commands import SlurmRefusal, ask, listed_jobs
 from breeding_sim.study.running.slurm.requests import limits, placement
+from breeding_sim.study.store.layout import SUBMISSION
 
-# It is in the store from before the first job is submitted until the last has left the queue.
-SUBMISSION = "slurm.json"
 EXECUTOR = "breeding-sim-slurm"
 _CANCEL_SECONDS = 120
 # Keys of a profile, as Snakemake's SLURM plugin names them, and the resources that they stand for.

@@ -1,65 +1,22 @@
-"""Telling the user how far a run has come, and why it stopped."""
+"""Telling the user how far a run has come."""
 
-import os
 import re
 import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from breeding_sim.data.wording import counted
-from breeding_sim.errors import NO_SPACE, InputError
-from breeding_sim.study.jobs.guards import is_full
 from breeding_sim.study.planning.plan import TITLES, Job, Plan
 from breeding_sim.study.running.journal import Event, Journal, State
 from breeding_sim.study.store.layout import STORE
 
-RESUMES = "Finished jobs are kept, and the same command resumes."
-_LOG_LINES_SHOWN = 15
 _POLL_SECONDS = 1
 _QUIET_SECONDS = 1800
-
-
-class StudyFailed(InputError):
-    """A job failed. The finished ones are kept."""
-
-
-def disk_full(out: Path) -> StudyFailed:
-    return StudyFailed(
-        f"The run stopped because a disk or your quota is full. Make room for {out}, and for temporary "
-        f"files. {RESUMES}"
-    )
-
-
-def failure(plan: Plan, snakemake_log: Path) -> StudyFailed:
-    store = plan.out / STORE
-    journal = Journal(store)
-    journal.read()
-    failed = {store / log: one.detail for log, one in journal.latest.items() if one.state == State.FAILED}
-    logs = [*failed] or [store / job.log for job in plan.jobs if not (store / job.output).exists()]
-    said = {log: log.read_text("utf-8", "replace") for log in [*logs, snakemake_log] if log.exists()}
-    # On a full disk the logs themselves may be empty.
-    if is_full(store) or any(os.strerror(code) in text for code in NO_SPACE for text in said.values()):
-        return disk_full(plan.out)
-    log = next((log for log, text in said.items() if text), snakemake_log)
-    if told := failed.get(log) or next(filter(None, failed.values()), ""):
-        cause = f" {told}."
-    elif re.search(r"\d+ Killed\b", said[snakemake_log]):
-        cause = " A job was killed, perhaps for lack of memory."
-    else:
-        cause = ""
-    if cause and log == snakemake_log:
-        return StudyFailed(f"The run stopped.{cause} There is more in {log}.\n{RESUMES}")
-    lines = said[log].splitlines()
-    if failed and log == snakemake_log:  # then a submit command's complaint lies among the jobs' details
-        lines = [line for line in lines if line[:1] not in " ["]
-    ending = "".join(f"  {line}\n" for line in lines[-_LOG_LINES_SHOWN:])
-    return StudyFailed(f"The run stopped.{cause} The end of {log}:\n{ending}{RESUMES}")
 
 
 def watch(plan: Plan, scheduler: subprocess.Popen, console: Console) -> None:
@@ -85,7 +42,8 @@ def watch(plan: Plan, scheduler: subprocess.Popen, console: Console) -> None:
             events = journal.read()
             for event in (event for event in events if event.notable):
                 # Of the jobs that wait for one reason, the first stands for all.
-                if (news := event.detail if event.state == State.FAILED else _kind(event)) not in told:
+                news = event.detail if event.state == State.FAILED else _reason(event)
+                if news not in told:
                     told.add(news)
                     console.print(f"{event.detail}.", markup=False, highlight=False, soft_wrap=True)
             finished = {event.log for event in events if event.state == State.DONE}
@@ -102,7 +60,7 @@ def watch(plan: Plan, scheduler: subprocess.Popen, console: Console) -> None:
 
 def _still_waiting(latest: Iterable[Event]) -> str:
     kinds = Counter(
-        f"{event.state}{f' ({_kind(event)})' * event.notable}"
+        f"{event.state}{f' ({_reason(event)})' * event.notable}"
         for event in latest
         if event.state != State.DONE
     )
@@ -110,7 +68,8 @@ def _still_waiting(latest: Iterable[Event]) -> str:
     return f"{time.strftime('%a %H:%M')}: no job has finished for {_QUIET_SECONDS // 60} minutes; {jobs}."
 
 
-def _kind(event: Event) -> str:
+def _reason(event: Event) -> str:
+    """Its detail, without the job's id."""
     return re.sub(r"^SLURM job \d+ is ", "", event.detail)
 
 
