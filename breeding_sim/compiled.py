@@ -1,6 +1,7 @@
 """How kernels are compiled.
 
 numba's cache does not notice edits to another file, so a kernel calls only kernels of its own file.
+After editing an instruction here, delete the cache.
 """
 
 import zlib

@@ -63,8 +63,9 @@ def test_a_plain_trial_needs_no_genotypes():
 def test_several_traits_in_fields_whatever_the_order_of_rows(order):
     options = {"trait": ["height", "grain"], "environment": "site", "field": ["row", "col"]}
     records = load(PLOTS.iloc[order], **options, index={"Grain": 2}).dataset.records
+    in_order = load(**options).dataset.records
     for name in ("response", "plot", "position", "fixed"):
-        assert_array_equal(getattr(records, name), getattr(load(**options).dataset.records, name))
+        assert_array_equal(getattr(records, name), getattr(in_order, name))
     found = pd.DataFrame(
         {
             "site": np.take(records.environment.levels, records.environment.codes),
