@@ -1,7 +1,9 @@
 """A training panel on disk: one NumPy archive, without pickles, at two bits a call."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,16 @@ _DOSAGE_OF_CODE = np.array([0, 1, 2, np.nan], dtype=np.float32)
 
 
 def save_panel(panel: Panel, path: Path) -> None:
+    write_archive(path, **panel_arrays(panel))
+
+
+def load_panel(path: Path) -> Panel:
+    with reading_archive(path, "a saved training panel") as arrays:
+        return panel_from_arrays(arrays, path)
+
+
+def panel_arrays(panel: Panel) -> dict[str, Any]:
+    """The content of its archive, by name."""
     markers, genotypes = panel.markers, panel.markers.genotypes
     description = {
         "format_version": FORMAT_VERSION,
@@ -32,29 +44,27 @@ def save_panel(panel: Panel, path: Path) -> None:
     calls = np.empty(shape, dtype=np.uint8 if markers.whole else np.float32)
     for block, dosages in genotypes.thin_blocks():
         calls[block] = _pack(dosages.T) if markers.whole else dosages.T
-    write_archive(
-        path,
-        description=np.frombuffer(json.dumps(description).encode(), dtype=np.uint8),
-        calls=calls,
-        mean_dosage=markers.mean_dosage,
-        mean_heterozygosity=markers.mean_heterozygosity,
-        mean_squared_additive=panel.mean_squared_additive,
-    )
+    return {
+        "description": np.frombuffer(json.dumps(description).encode(), dtype=np.uint8),
+        "calls": calls,
+        "mean_dosage": markers.mean_dosage,
+        "mean_heterozygosity": markers.mean_heterozygosity,
+        "mean_squared_additive": panel.mean_squared_additive,
+    }
 
 
-def load_panel(path: Path) -> Panel:
-    with reading_archive(path, "a saved training panel") as arrays:
-        description = json.loads(arrays["description"].tobytes())
-        check_format(path, description["format_version"], FORMAT_VERSION)
-        ids, whole, calls = tuple(description["ids"]), description["whole"], arrays["calls"]
+def panel_from_arrays(arrays: Mapping[str, Any], origin: Path) -> Panel:
+    description = json.loads(arrays["description"].tobytes())
+    check_format(origin, description["format_version"], FORMAT_VERSION)
+    ids, whole, calls = tuple(description["ids"]), description["whole"], arrays["calls"]
 
-        def read(columns: Integers) -> Floats:
-            return (_unpack(calls[columns], len(ids)) if whole else calls[columns]).T
+    def read(columns: Integers) -> Floats:
+        return (_unpack(calls[columns], len(ids)) if whole else calls[columns]).T
 
-        genotypes = Genotypes(ids, marker_table(description["markers"]), read, description["coding"])
-        means = arrays["mean_dosage"], arrays["mean_heterozygosity"]
-        markers = Markers(genotypes, *means, whole, description["complete"], description.get("inbred", False))
-        return Panel(markers, description["divisors"], arrays["mean_squared_additive"])
+    genotypes = Genotypes(ids, marker_table(description["markers"]), read, description["coding"])
+    means = arrays["mean_dosage"], arrays["mean_heterozygosity"]
+    markers = Markers(genotypes, *means, whole, description["complete"], description.get("inbred", False))
+    return Panel(markers, description["divisors"], arrays["mean_squared_additive"])
 
 
 def _pack(dosages: Floats) -> np.ndarray:

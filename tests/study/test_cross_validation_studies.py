@@ -188,3 +188,14 @@ def test_fold_columns_limit_the_replicates(tmp_path):
 def test_only_programmes_can_be_simulated_alone(tmp_path):
     with pytest.raises(InputError, match="kind programme"):
         simulate_study(load_study("trials"), tmp_path)
+
+
+def test_a_large_bed_file_raises_the_first_request(tmp_path):
+    """A fit of 100,000 individuals at 50,000 markers has taken 496 seconds and up to 5.4 GB."""
+    source = study_in(tmp_path, FILES | {"genotypes": "herd.bim"}).source
+    with (tmp_path / "herd.bed").open("wb") as sparse:
+        small = source.cost_of_fits([])
+        sparse.truncate(100_000 * 50_000 // 4)
+    large, [reading] = source.cost_of_fits([]), source.preparations(Needs())
+    assert small.megabytes < 5400 < min(large.megabytes, reading.cost.megabytes)
+    assert small.seconds < 5 * 496 < large.seconds

@@ -162,13 +162,15 @@ class _Planner:
             needs = Needs.of(methods[folder], everything=everything)
             recipe = self.sources[folder] = source.model_copy(update={"needs": needs})
             earlier: list[Path] = []
-            for step in recipe.source.steps(needs):
-                outputs = [folder / name for name in step.outputs]
-                if step.by_replicate:
-                    gaps[step.stage].append(self._gap(recipe, outputs, step.cost, inputs=earlier))
+            for preparation in recipe.source.preparations(needs):
+                outputs = [folder / name for name in preparation.outputs]
+                if preparation.by_replicate:
+                    gaps[preparation.stage].append(
+                        self._gap(recipe, outputs, preparation.cost, inputs=earlier)
+                    )
                 elif not all(is_whole(self.store / output) for output in outputs):
                     after = self._awaited(recipe, earlier, self.replicates)
-                    self._add_job(step.stage, recipe, outputs[-1], after, step.cost)
+                    self._add_job(preparation.stage, recipe, outputs[-1], after, preparation.cost)
                 earlier = outputs[-1:]
         for stage, of_stage in gaps.items():
             self.add_batches(stage, of_stage)
@@ -202,7 +204,7 @@ class _Planner:
     def fit_gap(self, fit: FitRecipe) -> _Gap:
         folder, source, needs = fit.folder, self.sources[fit.source].source, Needs.of(fit.methods)
         # Data that are stored by replicate lack their matrices, which the methods of one job make only once.
-        by_replicate = any(step.by_replicate for step in source.steps(needs))
+        by_replicate = any(one.by_replicate for one in source.preparations(needs))
         quick = by_replicate and all(ENGINES[method.engine].is_quick for method in fit.methods)
         return self._gap(
             fit,
@@ -242,7 +244,7 @@ class _Planner:
         return Work(Plan(out=self.out, jobs=tuple(self.jobs.values()), cores=self.cores), self.recipes)
 
     def _data_of(self, source: Path, needs: Needs) -> list[Path]:
-        return [source / step.outputs[-1] for step in self.sources[source].source.steps(needs)]
+        return [source / one.outputs[-1] for one in self.sources[source].source.preparations(needs)]
 
     def _gap(
         self,

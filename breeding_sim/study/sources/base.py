@@ -38,9 +38,8 @@ if TYPE_CHECKING:
     from breeding_sim.simulate.wheat import ProgrammeRun
     from breeding_sim.study.spec.study import Study
 
-    Runner = Callable[
-        [int, int, Bank | Population | None], ProgrammeRun
-    ]  # of the seed, replicate and founders
+    # It takes the seed, the replicate and any founders.
+    Runner = Callable[[int, int, Bank | Population | None], ProgrammeRun]
 
 DEFAULT_KIND = "programme"
 # A source imports these, but runs them only if it reads a user's files, or fits a model.
@@ -70,7 +69,7 @@ class Needs(Settings):
 
     @classmethod
     def of(cls, methods: Sequence[Method], *, everything: bool = False) -> Self:
-        """A user's metric may look at `everything`."""
+        """A user's metric, and the report, may look at `everything`."""
         return cls(
             matrices=tuple(term for term in GENETIC_TERMS if any(term in one.matrices for one in methods)),
             dense=any(method.needs_matrices for method in methods),
@@ -81,6 +80,7 @@ class Needs(Settings):
 
     @property
     def terms(self) -> tuple[str, ...]:
+        """Those whose matrices are made."""
         return GENETIC_TERMS if self.every_matrix else self.matrices
 
 
@@ -95,8 +95,8 @@ class Exports(Settings):
         return self.trials or self.records
 
 
-class Step(NamedTuple):
-    """Work that stores some of a source's data. It waits for the step before it."""
+class Preparation(NamedTuple):
+    """Work that stores some of a source's data. It waits for the one before it."""
 
     stage: Stage
     outputs: tuple[str, ...]  # in the source's folder; the last is written last
@@ -133,14 +133,15 @@ class Account:
         """The years get a first column `scenario`. The disclaimer is the first one's."""
         import pandas as pd
 
-        years = {name: one.years for name, one in accounts.items() if one.years is not None}
+        each = {name: one.years for name, one in accounts.items() if one.years is not None}
+        years = None
+        if each:
+            years = pd.concat(each, names=["scenario"]).reset_index("scenario").reset_index(drop=True)
         return replace(
             next(iter(accounts.values())),
             notes=list(dict.fromkeys(note for one in accounts.values() for note in one.notes)),
             cautions=[f"In {name}, {caution}" for name, one in accounts.items() for caution in one.cautions],
-            years=pd.concat(years, names=["scenario"]).reset_index("scenario").reset_index(drop=True)
-            if years
-            else None,
+            years=years,
         )
 
 
@@ -192,7 +193,7 @@ class Source(Settings):
         """All that decides its data, beside its settings and the seed."""
 
     @abstractmethod
-    def steps(self, needs: Needs) -> list[Step]:
+    def preparations(self, needs: Needs) -> list[Preparation]:
         """Those that store what methods with these needs read."""
 
     @property
@@ -224,7 +225,7 @@ class Source(Settings):
     def make(
         self, folder: SourceFolder, stage: Stage, part: str, needs: Needs, verify: Callable[[], None]
     ) -> None:
-        """Do a step, or a span of its replicates. Call `verify` before its last output appears."""
+        """Do a preparation, or a span of its replicates. Call `verify` before its last output appears."""
 
     @abstractmethod
     def cases(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:

@@ -75,7 +75,7 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
 
         tables, sources = self._tables(), Sources(self.genotypes, {}, self.pedigree, self)
         every_table = [rows for traits in tables.values() for rows in traits]
-        is_joint = len(every_table) > len(tables)
+        is_joint = any(len(traits) > 1 for traits in tables.values())
         individuals = read_individuals(sources, terms, every_table, "always" if is_joint else "if possible")
         relations, trials = individuals.relate(), []
         for name, traits in tables.items():
@@ -93,8 +93,7 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
         )
 
     def stored_individuals(self, folder: SourceFolder, needs: Needs) -> Dataset:
-        from breeding_sim.study.store.folds import read_matrices
-        from breeding_sim.study.store.relations import load_individuals
+        from breeding_sim.study.store.individuals import load_individuals, read_matrices
 
         if self._by_markers:
             return super().stored_individuals(folder, needs)
@@ -105,7 +104,7 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
         related = " and ".join(f"the {role} in {file.name}" for role, file in files.items() if file)
         return (
             f"The data are the records of {listed(self.traits)} in {self.phenotypes.name}"
-            f"{f', with {related}' * bool(related)}. {self.folding()}"
+            f"{f', with {related}' * bool(related)}. {self.folds_sentence()}"
         )
 
     def _tables(self) -> dict[str, list[TraitRows]]:

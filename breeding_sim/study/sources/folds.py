@@ -13,7 +13,16 @@ from breeding_sim.model.methods import Method
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.fingerprints import Code
 from breeding_sim.study.planning.plan import Stage
-from breeding_sim.study.sources.base import MODELS, READERS, Account, Case, Needs, Source, SourceFolder, Step
+from breeding_sim.study.sources.base import (
+    MODELS,
+    READERS,
+    Account,
+    Case,
+    Needs,
+    Preparation,
+    Source,
+    SourceFolder,
+)
 from breeding_sim.study.store.layout import COMPONENTS, PANEL, RECORDS, matrix_name
 
 if TYPE_CHECKING:
@@ -21,9 +30,11 @@ if TYPE_CHECKING:
     from breeding_sim.study.spec.study import Study
     from breeding_sim.study.store.folds import Material
 
-# Planning reads no data, and so can only guess.
+# Planning reads no data, and so can only guess. Large genotypes raise the guess, after docs/performance.md.
 _PREPARATION = Cost(seconds=30, disk_bytes=5e7, megabytes=4000, basis="guess")
 _REPEAT = Cost(seconds=120, disk_bytes=1e5, megabytes=4000, basis="guess")
+_MEGABYTES_PER_CALL = 1.1e-6
+_SECONDS_PER_CALL = 5e-7  # of five folds
 
 
 class FoldsSource(Source):
@@ -39,6 +50,12 @@ class FoldsSource(Source):
     def files(self) -> list[Path]:
         return self.paths()
 
+    @property
+    def genotype_calls(self) -> int:
+        """Individuals × markers, as far as planning can tell. Only a bed file can hold very many."""
+        beds = (file for file in self.files() if file.suffix.lower() == ".bed" and file.is_file())
+        return 4 * sum(file.stat().st_size for file in beds)
+
     def repeats(self, replicates: int) -> int:
         """How often the same records are cut into folds."""
         return replicates
@@ -52,21 +69,27 @@ class FoldsSource(Source):
         files = tuple(self.files())
         return Code((type(self).__module__,), skip=MODELS + (() if files else READERS), files=files)
 
-    def steps(self, needs: Needs) -> list[Step]:
-        steps = [Step(Stage.PREPARE, (PANEL, *map(matrix_name, needs.terms), RECORDS), _PREPARATION)]
-        return [*steps, Step(Stage.DECOMPOSE, (COMPONENTS,), _PREPARATION)] if needs.components else steps
+    def preparations(self, needs: Needs) -> list[Preparation]:
+        cost = _PREPARATION.model_copy(update={"megabytes": self._megabytes(_PREPARATION)})
+        data = Preparation(Stage.PREPARE, (PANEL, *map(matrix_name, needs.terms), RECORDS), cost)
+        return [data, Preparation(Stage.DECOMPOSE, (COMPONENTS,), cost)] if needs.components else [data]
 
     @property
     def cases_per_replicate(self) -> int:
-        return 50
+        return 50  # a guess, which only the cost of the report depends on
 
     def cost_of_fits(self, methods: Sequence[Method]) -> Cost:
-        return _REPEAT
+        seconds = max(_REPEAT.seconds, _SECONDS_PER_CALL * self.genotype_calls)
+        return _REPEAT.model_copy(update={"seconds": seconds, "megabytes": self._megabytes(_REPEAT)})
+
+    def _megabytes(self, least: Cost) -> float:
+        return max(least.megabytes, _MEGABYTES_PER_CALL * self.genotype_calls)
 
     def make(
         self, folder: SourceFolder, stage: Stage, part: str, needs: Needs, verify: Callable[[], None]
     ) -> None:
-        from breeding_sim.study.store.folds import store_components, store_material
+        from breeding_sim.study.store.folds import store_material
+        from breeding_sim.study.store.individuals import store_components
 
         if stage == Stage.DECOMPOSE:
             store_components(folder.path, verify)
@@ -75,8 +98,8 @@ class FoldsSource(Source):
             store_material(material, self.folds, folder, needs, verify)
 
     def stored_individuals(self, folder: SourceFolder, needs: Needs) -> Dataset:
-        """As they were stored, without records."""
-        from breeding_sim.study.store.folds import read_genotyped
+        """Without records."""
+        from breeding_sim.study.store.individuals import read_genotyped
 
         return read_genotyped(folder.path, needs)
 
@@ -97,7 +120,7 @@ class FoldsSource(Source):
 
         return Description.read(folder.path).account()
 
-    def folding(self) -> str:
+    def folds_sentence(self) -> str:
         """The last sentence of `generation`."""
         if self.folds.columns:
             return "Each replicate takes its folds from one column."

@@ -30,11 +30,8 @@ class HybridsSource(HybridDesign, CoalescentSource):
 
     @property
     def genotype_calls(self) -> int:
-        return (
-            (self.founders.lines + self.hybrids)
-            * self.genome.chromosomes
-            * self.genome.markers_per_chromosome
-        )
+        markers = self.genome.chromosomes * self.genome.markers_per_chromosome
+        return (self.founders.lines + self.hybrids) * markers
 
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
         from breeding_sim.data.genotypes import numbered_genotypes
@@ -72,7 +69,7 @@ class HybridsSource(HybridDesign, CoalescentSource):
 
     def generation(self) -> str:
         trials = counted(len(self.trials), "trial")
-        return f"{self.simulation()} {self._entries()}, in {trials}. {self.folding()}"
+        return f"{self.opening_words()} {self._entries()}, in {trials}. {self.folds_sentence()}"
 
     def _entries(self) -> str:
         hybrids = counted(self.hybrids, "hybrid")

@@ -29,9 +29,9 @@ from breeding_sim.study.sources.base import (
     Case,
     Exports,
     Needs,
+    Preparation,
     Source,
     SourceFolder,
-    Step,
 )
 from breeding_sim.study.sources.programme_sizes import (
     cost_of_replicate,
@@ -140,12 +140,14 @@ class ProgrammeSource(WheatProgramme, Source):
             raise ValueError("whole_methods needs a source of folds; a programme's trials are fitted whole")
         if not (self.trials.years or self.scheme):
             raise ValueError("source.trials.years must name at least one year")
-        scored, whole = zip(*trial_sizes(self, unknown=study.top) or [(study.top, 0)], strict=True)
-        if study.top > min(scored):
-            raise ValueError(f"top is {study.top}, but a trial has only {min(scored)} lines")
-        if max(whole) > MAX_INDIVIDUALS and Needs.of(study.methods).matrices:
+        sizes = trial_sizes(self, unknown=study.top)
+        fewest = min((size.scored for size in sizes), default=study.top)
+        if study.top > fewest:
+            raise ValueError(f"top is {study.top}, but a trial has only {fewest} lines")
+        most = max((size.individuals for size in sizes), default=0)
+        if most > MAX_INDIVIDUALS and Needs.of(study.methods).matrices:
             raise ValueError(
-                f"a trial has {max(whole):,} individuals, and the limit for methods with relationship "
+                f"a trial has {most:,} individuals, and the limit for methods with relationship "
                 f"matrices is {MAX_INDIVIDUALS:,}. Analyse a sample of it, with source.trials.lines"
             )
 
@@ -165,7 +167,8 @@ class ProgrammeSource(WheatProgramme, Source):
         }
 
     def idle_parts(self) -> set[str]:
-        idle = {*self.scheme, *filter(self.after_burn_in.get, self.after_burn_in)}.difference(*self.schemes())
+        written = {*self.scheme, *(name for name, step in self.after_burn_in.items() if step)}
+        idle = written.difference(*self.schemes())
         return {f"No step selects by {name}. Write `by: {name}` in one, or remove it." for name in idle}
 
     def moot_keys(self) -> list[str]:
@@ -196,8 +199,10 @@ class ProgrammeSource(WheatProgramme, Source):
             own=(*filter(None, [self.programme]), *self.statistics),
         )
 
-    def steps(self, needs: Needs) -> list[Step]:
-        return [Step(Stage.SIMULATE, (NOTES, YEARS, TRIALS), cost_of_replicate(self), by_replicate=True)]
+    def preparations(self, needs: Needs) -> list[Preparation]:
+        return [
+            Preparation(Stage.SIMULATE, (NOTES, YEARS, TRIALS), cost_of_replicate(self), by_replicate=True)
+        ]
 
     @property
     def cases_per_replicate(self) -> int:
@@ -210,7 +215,7 @@ class ProgrammeSource(WheatProgramme, Source):
                 "`check: {trial: founders}`, or get the yearly statistics from `breeding-sim simulate`."
             )
         return Cost.together(
-            [costs.of_fit(method, lines) for method in methods for _, lines in trial_sizes(self)]
+            [costs.of_fit(method, size.individuals) for method in methods for size in trial_sizes(self)]
         )
 
     def cost_of_export(self) -> Cost:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from breeding_sim.simulate.population_settings import FounderFiles, FounderSettings
 from breeding_sim.simulate.scheme import models_of
@@ -19,13 +19,18 @@ _USUAL_TRAINING = 500  # individuals, for a first guess at the cost of a model
 _outlines: dict[tuple[str, tuple[str, ...]], Outline] = {}
 
 
-def trial_sizes(source: ProgrammeSource, unknown: int = 100) -> list[tuple[int, int]]:
-    """Of each dataset of a replicate, its scored lines and all. A generator's are `unknown`."""
+class TrialSize(NamedTuple):
+    scored: int
+    individuals: int  # with those who only lend their records
+
+
+def trial_sizes(source: ProgrammeSource, unknown: int = 100) -> list[TrialSize]:
+    """Of each dataset of a replicate. A user's generator is taken to yield trials of `unknown` lines."""
     trials = source.trials
     if not source.programme and (source.scheme or trials.records):
-        return [sizes for year in outline_of(source).years for sizes in year.trials]
+        return [TrialSize(*sizes) for year in outline_of(source).years for sizes in year.trials]
     wholes = [unknown if source.programme else source.stages.sizes[stage] for stage in trials.stages]
-    sizes = [(size, size) for whole in wholes for size in trials.lines or [whole]]
+    sizes = [TrialSize(size, size) for whole in wholes for size in trials.lines or [whole]]
     return sizes * len(trials.years) * len(trials.traits or [source.trait])
 
 
@@ -39,18 +44,18 @@ def cost_of_replicate(source: ProgrammeSource) -> Cost:
             for model in models_of(source.schemes()[1])
         ]
     else:
-        size = source.stages.sizes
-        individuals = size["f3"] * (source.years + 4)
+        lines = source.stages.sizes
+        individuals = lines["f3"] * (source.years + 4)
         candidates = {
-            "preliminary": 2 * size["preliminary"],
-            "advanced": size["preliminary"],
-            "elite": size["advanced"],
-            "parents": size["preliminary"] + size["advanced"] + size["elite"],
+            "preliminary": 2 * lines["preliminary"],
+            "advanced": lines["preliminary"],
+            "elite": lines["advanced"],
+            "parents": lines["preliminary"] + lines["advanced"] + lines["elite"],
         }
         fits = [(choice, candidates[stage]) for stage, choice in source.selection.items()]
     breeding = Cost(
         seconds=0.05 + individuals * genome.chromosomes * genome.qtl_per_chromosome / 5.5e9,
-        disk_bytes=sum(whole for _, whole in trial_sizes(source))
+        disk_bytes=sum(size.individuals for size in trial_sizes(source))
         * (50 + genome.chromosomes * genome.markers_per_chromosome / 16),
         basis="guess" if source.has_own_scheme else "rule",
     )
@@ -66,6 +71,7 @@ def founder_names(founders: FounderSettings | FounderFiles) -> tuple[str, ...]:
 
 @lru_cache
 def _names_in(files: FounderFiles, _modified: tuple[int, ...]) -> tuple[str, ...]:
+    """The times are there so that an edited file is read again."""
     from breeding_sim.simulate.founder_files import read_founders
 
     return read_founders(files).ids

@@ -17,7 +17,7 @@ from breeding_sim.simulate.population_settings import FounderSettings
 from breeding_sim.study.planning import costs
 from breeding_sim.study.planning.costs import Cost
 from breeding_sim.study.planning.plan import Stage
-from breeding_sim.study.sources.base import Account, Case, Needs, SourceFolder, Step
+from breeding_sim.study.sources.base import Account, Case, Needs, Preparation, SourceFolder
 from breeding_sim.study.sources.folds import FoldsSource
 from breeding_sim.study.store.layout import ONCE, TRIALS, parse_span
 
@@ -63,35 +63,35 @@ class SimulatedSource(FoldsSource):
     def overruled_keys(self) -> dict[str, str]:
         return {"simulate": "all scenarios have one kind of standard error, so set it under source"}
 
-    def steps(self, needs: Needs) -> list[Step]:
+    def preparations(self, needs: Needs) -> list[Preparation]:
         if not self.is_replicated:
-            return super().steps(needs)
-        populations = Step(Stage.SIMULATE, (TRIALS,), self.cost_of_population(), by_replicate=True)
-        return [*(super().steps(needs) if self.shares_genotypes else ()), populations]
+            return super().preparations(needs)
+        populations = Preparation(Stage.SIMULATE, (TRIALS,), self.cost_of_population(), by_replicate=True)
+        return [*(super().preparations(needs) if self.shares_genotypes else ()), populations]
 
     def make(
         self, folder: SourceFolder, stage: Stage, part: str, needs: Needs, verify: Callable[[], None]
     ) -> None:
-        from breeding_sim.study.store.folds import Description, check_size, store_table
+        from breeding_sim.study.store.folds import Description, store_table
+        from breeding_sim.study.store.individuals import check_size
         from breeding_sim.study.store.populations import writing_populations
 
         if stage != Stage.SIMULATE:
             return super().make(folder, stage, part, needs, verify)
 
-        def add(replicate: int) -> None:
-            material = self.population(own := folder._replace(seed=_seed_of(folder.seed, replicate)))
-            check_size(material.markers, needs)
-            markers = None if self.shares_genotypes else material.markers
-            write(Description.of(material, self.folds, own.seed), markers)
-            if replicate == 1:
-                store_table(material, folder.path)
-
-        with writing_populations(folder.path, replicates := parse_span(part)) as write:
+        replicates = parse_span(part)
+        with writing_populations(folder.path, replicates) as write:
             for replicate in replicates:
+                own = folder._replace(seed=_seed_of(folder.seed, replicate))
                 try:
-                    add(replicate)
+                    material = self.population(own)
+                    check_size(material.markers, needs)
+                    description = Description.of(material, self.folds, own.seed)
                 except InputError as error:
                     raise InputError(f"Replicate {replicate}: {error}") from None
+                write(description, None if self.shares_genotypes else material.markers)
+                if replicate == 1:
+                    store_table(material, folder.path)
             verify()
 
     def cases(self, folder: SourceFolder, replicates: range, needs: Needs) -> Iterator[Case]:
@@ -125,15 +125,15 @@ class SimulatedSource(FoldsSource):
         account = first.account()
         return replace(account, notes=["These notes are on the first population.", *account.notes])
 
-    def folding(self) -> str:
+    def folds_sentence(self) -> str:
         if self.is_replicated and self.folds.columns:
             return f"The folds are the levels of {self.folds.columns[0]}."
-        return super().folding()
+        return super().folds_sentence()
 
     def _stored(
         self, folder: SourceFolder, replicates: range, needs: Needs
     ) -> Iterator[tuple[int, Description, Dataset]]:
-        from breeding_sim.study.store.folds import read_genotyped
+        from breeding_sim.study.store.individuals import read_genotyped
         from breeding_sim.study.store.populations import read_descriptions, read_populations
 
         genotyped = (
@@ -171,7 +171,8 @@ class CoalescentSource(SimulatedSource):
         if self.bank:
             return folder.load_chromosomes(self.bank_numbers(ONCE))
         founders, count = self.founder_bank
-        return [SimulatedBank(founders, folder.seed, count)[index] for index in range(count)]
+        bank = SimulatedBank(founders, folder.seed, count)
+        return [bank[index] for index in range(count)]
 
     def cost_of_population(self) -> Cost:
         (founders, count), calls = self.founder_bank, self.genotype_calls
@@ -184,13 +185,11 @@ class CoalescentSource(SimulatedSource):
     def cost_of_fits(self, methods: Sequence[Method]) -> Cost:
         return super().cost_of_fits(methods).model_copy(update={"seconds": 2 + self.genotype_calls / 1e5})
 
-    def simulation(self) -> str:
+    def opening_words(self) -> str:
         """How `generation` begins."""
-        return (
-            "Each replicate draws its own founders, and simulates"
-            if self.is_replicated
-            else "One simulation gives"
-        )
+        if self.is_replicated:
+            return "Each replicate draws its own founders, and simulates"
+        return "One simulation gives"
 
 
 def _seed_of(seed: int, replicate: int) -> int:

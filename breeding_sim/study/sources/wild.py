@@ -37,8 +37,8 @@ class SimulatedTraits(SimulatedSource):
             raise ValueError("two traits have the same name")
         return self
 
-    def causes(self) -> str:
-        return f"The markers cause {counted(len(self.traits), 'additive trait')}. {self.folding()}"
+    def traits_sentence(self) -> str:
+        return f"The markers cause {counted(len(self.traits), 'additive trait')}. {self.folds_sentence()}"
 
     def with_traits(self, markers: Markers, histories: pd.DataFrame, seed: int) -> Material:
         """The models get the effects that were simulated, and no others."""
@@ -104,7 +104,7 @@ class WildSource(Metapopulation, SimulatedTraits, CoalescentSource):
         )
 
     def generation(self) -> str:
-        return f"{self.simulation()} {self._sample()}. {self.causes()}"
+        return f"{self.opening_words()} {self._sample()}. {self.traits_sentence()}"
 
     def _sample(self) -> str:
         return (
@@ -140,7 +140,8 @@ class GenotypesSource(SimulatedTraits, GenotypeFile):
 
     def generation(self) -> str:
         when = "anew in each replicate" if self.is_replicated else "once"
-        return f"The traits are simulated {when}, on the genotypes in {self.genotypes.name}. {self.causes()}"
+        opening = f"The traits are simulated {when}, on the genotypes in {self.genotypes.name}."
+        return f"{opening} {self.traits_sentence()}"
 
     def _on(self, markers: Markers, seed: int) -> Material:
         from breeding_sim.simulate.wild_trait import random_histories

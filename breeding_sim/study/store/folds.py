@@ -1,6 +1,6 @@
-"""The data of a cross-validation in the store, parsed and kept once for all trials, repeats and folds.
+"""The records of a cross-validation in the store, parsed and kept once for all repeats and folds.
 
-A fit job cuts its own folds from the stored records, and maps the matrices into memory.
+A fit job cuts its own folds from them.
 """
 
 import json
@@ -15,13 +15,10 @@ import pandas as pd
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data import limits
-from breeding_sim.data.component_cache import ComponentCache
-from breeding_sim.data.components import PrincipalComponents, load_components, save_components
-from breeding_sim.data.dataset import Dataset, Grouping, Records, Truth
+from breeding_sim.data.dataset import Dataset, Grouping, Truth
 from breeding_sim.data.effect_checks import check_effects
 from breeding_sim.data.markers import Markers
-from breeding_sim.data.panel import build_panel
-from breeding_sim.data.panel_file import load_panel, save_panel
+from breeding_sim.data.panel_file import save_panel
 from breeding_sim.data.phenotypes import Phenotypes
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
@@ -30,12 +27,8 @@ from breeding_sim.evaluation.folds import assign_folds, by_trait, each_fold
 from breeding_sim.files import atomic_path, write_text
 from breeding_sim.seeds import random_stream
 from breeding_sim.study.sources.base import Account, Case, Needs, SourceFolder
-from breeding_sim.study.store.layout import COMPONENTS, PANEL, RECORDS, SIMULATED_RECORDS, matrix_name
-from breeding_sim.study.store.relations import save_individuals
-
-# A method that asks for more components decomposes again.
-_STORED_COMPONENTS = 4000
-_STORED_RANDOMISED_COMPONENTS = 1000  # above the limit for dense matrices, where each one costs time
+from breeding_sim.study.store.individuals import bare_panel, check_size, matrices_of, save_individuals
+from breeding_sim.study.store.layout import PANEL, RECORDS, SIMULATED_RECORDS, matrix_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +41,13 @@ class LabelledPhenotypes(Phenotypes):
         return self.labels[term]
 
     @classmethod
-    def of(cls, stated: Mapping[str, Any]) -> Self:
-        """From arrays or lists, by field."""
-        fields: dict[str, Any] = {"trait": stated["trait"], "table": None}
-        fields |= {name: np.asarray(stated[name]) for name in ("individual", "response", "weights")}
-        fields["covariates"] = {name: np.asarray(values) for name, values in stated["covariates"].items()}
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """From its fields as JSON holds them."""
+        fields: dict[str, Any] = {"trait": stored["trait"], "table": None}
+        fields |= {name: np.asarray(stored[name]) for name in ("individual", "response", "weights")}
+        fields["covariates"] = {name: np.asarray(values) for name, values in stored["covariates"].items()}
         for name in ("factors", "random", "labels"):
-            fields[name] = {term: _grouping(one) for term, one in stated[name].items()}
+            fields[name] = {term: _grouping(one) for term, one in stored[name].items()}
         structure: dict[str, Callable] = {
             "traits": _grouping,
             "plot": np.asarray,
@@ -63,9 +56,7 @@ class LabelledPhenotypes(Phenotypes):
             "permanent": bool,
             "of_crosses": bool,
         }
-        fields |= {
-            name: read(stated[name]) for name, read in structure.items() if stated.get(name) is not None
-        }
+        fields |= {name: read(stored[name]) for name, read in structure.items() if stored[name] is not None}
         return cls(**fields)
 
 
@@ -92,26 +83,26 @@ class FoldedTrial:
         covariates: Sequence[str] = (),
         random: Sequence[str] = (),
     ) -> Self:
-        """`records` has a column `id`, and those that are named. They are put in the order of read ones."""
+        """`records` has a column `id`, and those that are named. They are sorted as a file's would be."""
         individual = pd.Index(ids).get_indexer(records["id"])
-        codes = [_levels(records, term)["codes"] for term in (*factors, *random)]
+        codes = [_levels(records, term).codes for term in (*factors, *random)]
         keys = [individual, *codes, *(records[column] for column in (*reversed(covariates), trait))]
         order = np.lexsort(keys[::-1])
         records = records.iloc[order]
-        fields = {
-            "trait": trait,
-            "individual": individual[order],
-            "response": records[trait],
-            "weights": np.ones(len(records)),
-            "covariates": {column: records[column].astype(float) for column in covariates},
-            "factors": {term: _levels(records, term) for term in factors},
-            "random": {term: _levels(records, term) for term in random},
-            "labels": {term: _levels(records, term) for term in scheme.columns if not scheme.file},
-        }
+        phenotypes = LabelledPhenotypes(
+            trait=trait,
+            table=None,  # type: ignore[arg-type]
+            individual=individual[order],
+            response=records[trait].to_numpy(),
+            weights=np.ones(len(records)),
+            covariates={column: records[column].to_numpy(float) for column in covariates},
+            factors={term: _levels(records, term) for term in factors},
+            random={term: _levels(records, term) for term in random},
+            labels={term: _levels(records, term) for term in scheme.columns if not scheme.file},
+        )
         note = (
             f"Simulated {counted(len(records), 'record')} of {counted(len(set(individual)), 'individual')}."
         )
-        phenotypes = LabelledPhenotypes.of(fields)
         with naming_trial(name):
             return cls(name, phenotypes, [note, *check_effects(phenotypes)], truth, [name])
 
@@ -213,7 +204,7 @@ def store_material(
         records.write_text(description.to_json(), encoding="utf-8")
         panel = pending.enter_context(atomic_path(folder.path / PANEL))
         if markers:
-            save_markers(markers, panel)
+            save_panel(bare_panel(markers), panel)
         elif material.without_markers:
             save_individuals(material.without_markers, panel)
         for term in needs.terms:
@@ -231,72 +222,6 @@ def store_table(material: Material, folder: Path) -> None:
         write_text(folder / SIMULATED_RECORDS, material.table.to_csv(index=False, lineterminator="\n"))
 
 
-def store_components(folder: Path, verify: Callable[[], None]) -> None:
-    components = components_of(load_panel(folder / PANEL).markers)
-    verify()
-    save_components(components, folder / COMPONENTS)
-
-
-def save_markers(markers: Markers, path: Path) -> None:
-    save_panel(build_panel(markers, ())[0], path)
-
-
-def matrices_of(markers: Markers, needs: Needs) -> Mapping[str, Floats]:
-    if not needs.terms or len(markers.genotypes.ids) > limits.MAX_INDIVIDUALS:
-        return {}
-    return build_panel(markers, needs.terms)[1]
-
-
-def components_of(markers: Markers) -> PrincipalComponents:
-    """They serve every trial, fold and number of components."""
-    ids, count = markers.genotypes.ids, _STORED_COMPONENTS
-    if len(ids) > limits.MAX_INDIVIDUALS:
-        count = min(_STORED_RANDOMISED_COMPONENTS, limits.MAX_COMPONENT_CELLS // len(ids))
-    return ComponentCache().leading(count, ids, markers, None)
-
-
-def read_genotyped(folder: Path, needs: Needs) -> Dataset:
-    """The markers cost nothing, and always come along."""
-    markers = load_panel(folder / PANEL).markers
-    check_size(markers, needs)
-    components = load_components(folder / COMPONENTS) if needs.components else None
-    terms = [term for term in needs.matrices if np.load(folder / matrix_name(term), mmap_mode="r").flat[0]]
-    return without_records(markers, read_matrices(folder, needs), components, terms)
-
-
-def read_matrices(folder: Path, needs: Needs) -> dict[str, Floats]:
-    stored = {term: np.asarray(np.load(folder / matrix_name(term), mmap_mode="r")) for term in needs.terms}
-    return {term: matrix for term, matrix in stored.items() if matrix.ndim == 2}
-
-
-def without_records(
-    markers: Markers,
-    matrices: Mapping[str, Floats],
-    components: PrincipalComponents | None,
-    terms: Sequence[str],
-) -> Dataset:
-    """Individuals that are too many for matrices get the products of `terms`."""
-    genotyped = Dataset(markers.genotypes.ids, matrices, Records.one_each(np.zeros(0)), markers)
-    if terms and len(genotyped.ids) > limits.MAX_INDIVIDUALS:
-        from breeding_sim.data.marker_relationships import marker_products
-
-        genotyped = replace(genotyped, products=marker_products(markers, {"additive", *terms}))
-    return genotyped if components is None else genotyped.with_components(components)
-
-
-def check_size(markers: Markers | None, needs: Needs) -> None:
-    ids = markers.genotypes.ids if markers else ()
-    if markers and needs.matrices:
-        limits.check_individuals(len(ids), limits.MAX_MATRIX_FREE, "The source")
-        limits.check_calls(len(ids), len(markers.mean_dosage))
-    if needs.dense and len(ids) > limits.MAX_INDIVIDUALS:
-        raise InputError(
-            f"The source has {len(ids):,} individuals, and the limit for methods with relationship "
-            f"matrices is {limits.MAX_INDIVIDUALS:,}. {limits.WITHOUT_MATRICES} Nor do BPCRR, BayesR "
-            "or an estimator of your own with `terms: []`."
-        )
-
-
 def _checked(trial: FoldedTrial, scheme: FoldScheme, seed: int, ids: Sequence[str]) -> FoldedTrial:
     """As it is stored: with the folds that columns give, so that no later job reads a user's file."""
     with naming_trial(trial.name):
@@ -312,9 +237,9 @@ def _trial(stored: dict[str, Any]) -> FoldedTrial:
             {effect: np.array(values) for effect, values in truth["values"].items()},
             truth["residual_variance"],
         )
-    phenotypes = LabelledPhenotypes.of(stored["phenotypes"])
+    phenotypes = LabelledPhenotypes.from_stored(stored["phenotypes"])
     return FoldedTrial(
-        stored["name"], phenotypes, stored["notes"], truth, stored["stream"], stored.get("choices", {})
+        stored["name"], phenotypes, stored["notes"], truth, stored["stream"], stored["choices"]
     )
 
 
@@ -322,7 +247,7 @@ def _grouping(stored: Mapping[str, Any]) -> Grouping:
     return Grouping(tuple(stored["levels"]), np.asarray(stored["codes"]))
 
 
-def _levels(records: pd.DataFrame, term: str) -> dict[str, Any]:
+def _levels(records: pd.DataFrame, term: str) -> Grouping:
     """Of a column, or the combinations of `a:b`, sorted as text."""
     columns = [column.strip().lower() for column in term.split(":")]
     if absent := [column for column in columns if column not in records]:
@@ -330,4 +255,4 @@ def _levels(records: pd.DataFrame, term: str) -> dict[str, Any]:
             f"The simulated records have no column {absent[0]}. They have {listed(records.columns)}."
         )
     codes, levels = pd.MultiIndex.from_frame(records[columns].astype(str)).factorize(sort=True)
-    return {"levels": list(map(":".join, levels)), "codes": codes}
+    return Grouping(tuple(map(":".join, levels)), codes)

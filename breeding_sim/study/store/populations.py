@@ -6,24 +6,24 @@ makes its own.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+import numpy as np
 import pyarrow as pa
 
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.markers import Markers
-from breeding_sim.data.panel_file import load_panel
+from breeding_sim.data.panel_file import panel_arrays, panel_from_arrays
 from breeding_sim.study.sources.base import Needs
-from breeding_sim.study.store.folds import (
-    Description,
+from breeding_sim.study.store.folds import Description
+from breeding_sim.study.store.individuals import (
+    bare_panel,
     check_size,
     components_of,
     matrices_of,
-    save_markers,
     without_records,
 )
-from breeding_sim.study.store.layout import PANEL
 from breeding_sim.study.store.row_groups import read_row_groups, writing_row_groups
 
 _SCHEMA = pa.schema({"description": pa.large_string(), "panel": pa.large_binary()})
@@ -36,8 +36,7 @@ def writing_populations(
     """Yield a function to call with each replicate in turn, and with its markers unless all share theirs."""
 
     def write(description: Description, markers: Markers | None) -> None:
-        row = {"description": description.to_json(), "panel": markers and _as_bytes(markers)}
-        write_rows([row])
+        write_rows([{"description": description.to_json(), "panel": _as_bytes(markers) if markers else None}])
 
     with writing_row_groups(folder, replicates, _SCHEMA) as write_rows:
         yield write
@@ -49,7 +48,9 @@ def read_descriptions(folder: Path, replicates: range) -> Iterator[Description]:
 
 def read_populations(folder: Path, replicates: range, needs: Needs) -> Iterator[Dataset]:
     """The genotyped individuals of each replicate in turn, without their records."""
-    for markers in map(_from_bytes, _cells(folder, replicates, "panel")):
+    for cell in _cells(folder, replicates, "panel"):
+        with np.load(BytesIO(cell.as_py())) as archive:
+            markers = panel_from_arrays(archive, folder).markers
         check_size(markers, needs)
         yield without_records(
             markers,
@@ -64,12 +65,6 @@ def _cells(folder: Path, replicates: range, column: str) -> Iterator[pa.Scalar]:
 
 
 def _as_bytes(markers: Markers) -> bytes:
-    with TemporaryDirectory() as folder:
-        save_markers(markers, file := Path(folder, PANEL))
-        return file.read_bytes()
-
-
-def _from_bytes(cell: pa.Scalar) -> Markers:
-    with TemporaryDirectory() as folder:
-        (file := Path(folder, PANEL)).write_bytes(cell.as_buffer())
-        return load_panel(file).markers
+    archive = BytesIO()
+    np.savez(archive, **panel_arrays(bare_panel(markers)))
+    return archive.getvalue()
