@@ -1,4 +1,4 @@
-"""What every sampler does with its chains."""
+"""Judging and thinning the chains of any sampler."""
 
 from collections.abc import Mapping
 
@@ -7,9 +7,8 @@ import numpy as np
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.model.fit import Status
 
-MOST_DIVERGENT = 0.01  # of the transitions
+MOST_DIVERGENT = 0.01  # of the transitions. Hem et al. (2021) call a fit stable below this
 MOST_R_HAT = 1.2  # of the worst of many quantities, in the halves of one chain
-_LEAST_EFFICIENCY = 0.2  # of the weights for another prior
 
 
 def convergence(watched: Floats) -> dict[str, float]:
@@ -43,22 +42,6 @@ def chain_verdict(diagnostics: Mapping[str, float], fewest_draws: float = 0) -> 
     if (share := diagnostics.get("divergent_share", 0)) >= MOST_DIVERGENT:
         return Status.DIVERGENT, f"{share:.0%} of the chain's transitions diverged. Fit a simpler model."
     return Status.OK, ""
-
-
-def reweighted(weights: Floats, log_ratios: Floats) -> Floats | None:
-    """For another prior, or None if too few draws would count."""
-    changed = weights * np.exp(log_ratios - log_ratios.max())
-    changed /= changed.sum()
-    return changed if weights @ weights >= _LEAST_EFFICIENCY * (changed @ changed) else None
-
-
-def pareto_smoothed(log_weights: Floats) -> tuple[Floats, float]:
-    """Importance weights' logs with the largest smoothed, and their shape k, which should be below 0.7."""
-    from arviz_stats.base import array_stats
-
-    # ArviZ takes the logs of the weights' inverses.
-    smoothed, shape = array_stats.psislw(-log_weights)
-    return smoothed, float(shape)
 
 
 def evenly_spaced(chains: int, length: int, at_most: int) -> Integers:

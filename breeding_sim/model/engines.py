@@ -109,7 +109,7 @@ ENGINES = {
     "chromosomes": Engine(
         takes="model",
         fit=EntryPoint("chromosomes.engine", "fit"),
-        options=EntryPoint("chromosomes.options", "ChromosomeOptions"),
+        options=EntryPoint("chromosomes.engine", "ChromosomeOptions"),
         takes_prior=True,
         takes_scores=True,
         takes_chromosomes=True,

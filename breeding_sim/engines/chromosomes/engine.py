@@ -1,22 +1,31 @@
 """The posterior of a model whose additive variance is split among chromosomes."""
 
 import numpy as np
+from pydantic import Field
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import EFFECTS
-from breeding_sim.engines.chromosomes.options import ChromosomeOptions
 from breeding_sim.engines.chromosomes.sampling import sample
-from breeding_sim.engines.convergence import chain_verdict, evenly_spaced, reweighted
+from breeding_sim.engines.convergence import chain_verdict, evenly_spaced
 from breeding_sim.engines.gaussian.equations import EquationSystem
+from breeding_sim.engines.weights import reweighted
 from breeding_sim.model.distributions import NormalMixture, Sample
 from breeding_sim.model.fit import Draws, Fit
 from breeding_sim.model.model import Model
 from breeding_sim.model.priors.beliefs import Belief
 from breeding_sim.model.terms import Term
+from breeding_sim.settings import Settings
 
 _ROUGH_DRAWS = 200  # ample for comparing shortlists
 _FEWEST_SLICES, _MOST_SLICES = 4, 16
 _CHEAP = 1e10  # operations, for the exact variances of all slices
+
+
+class ChromosomeOptions(Settings):
+    """Samples a variance for each chromosome. It fits components by chromosome, and no other model."""
+
+    effective_draws: int = Field(default=400, ge=20, le=100_000)
+    """The effective draws of each variance."""
 
 
 def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> Fit:

@@ -12,16 +12,21 @@ from scipy import special
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.engines.chromosomes.surrogate import Surrogate
-from breeding_sim.engines.convergence import MOST_DIVERGENT, convergence, evenly_spaced
+from breeding_sim.engines.convergence import evenly_spaced
 from breeding_sim.engines.gaussian.system import Evaluation, Evaluator
-from breeding_sim.engines.quadrature.cloud import evenly_by_weight
-from breeding_sim.engines.structured.chain import Chain
-from breeding_sim.engines.structured.density import Normal, State
-from breeding_sim.engines.structured.search import jacobian, newton
+from breeding_sim.engines.sampler.chain import Chain, State, lengthened
+from breeding_sim.engines.sampler.differences import (
+    WIDE_STEP,
+    forward_slope,
+    jacobian,
+    newton,
+    with_forward_steps,
+)
+from breeding_sim.engines.sampler.normal import Normal
+from breeding_sim.engines.weights import efficiency, evenly_by_weight
 from breeding_sim.model.priors.chromosome_prior import ChromosomePrior
 from breeding_sim.model.tally import Tally
 
-_STEP, _WIDE_STEP = 1e-6, 1e-2  # of forward differences, and of central ones that smooth the prior's kinks
 _MOST_CENTRES = 20
 _NEAR_MODE = 0.5  # in energy
 _PILOT_DRAWS = 150
@@ -71,14 +76,14 @@ class _Density:
         return split.energy + self.surrogate(self.prior.of_effects(split)) / 2
 
     def at(self, coordinates: Floats) -> State:
-        nearby = coordinates + _STEP * np.eye(len(coordinates) + 1, len(coordinates), -1)
+        nearby = with_forward_steps(coordinates)
         try:
             energies = self._exact_energies(nearby) if self.is_exact else self.energies(nearby)
             if np.isfinite(energies.sum()):
-                return State(coordinates, float(energies[0]), (energies[1:] - energies[0]) / _STEP, None)
+                return State(coordinates, float(energies[0]), forward_slope(energies))
         except np.linalg.LinAlgError:
             pass
-        return State(coordinates, np.inf, np.zeros(len(coordinates)), None)
+        return State.impossible(coordinates)
 
     def _exact_energies(self, nearby: Floats) -> Floats:
         split = self.prior(nearby)
@@ -89,7 +94,7 @@ class _Density:
         return split.energy + (point.log_determinant + point.squares + changes) / 2
 
     def curvature(self, coordinates: Floats) -> Floats:
-        slopes = jacobian(self.variances, coordinates, _WIDE_STEP)
+        slopes = jacobian(self.variances, coordinates, WIDE_STEP)
         information = self.surrogate.information(self.variances(coordinates[np.newaxis])[0], slopes)
         return information / 2 + np.eye(len(coordinates))
 
@@ -106,12 +111,14 @@ def sample(
     chain = _on_surrogate(prior, likelihood, rng)
     pilot = chain.run(_PILOT_DRAWS)
     mismatch = float(chain.density.log_weights(pilot[_spaced(len(pilot), _CHECKS)]).std(ddof=1))
-    efficiency, sampled = np.exp(-(mismatch**2)), None
+    expected_efficiency = np.exp(-(mismatch**2))  # of log-normal weights
+    sampled = None
     if mismatch <= _CLOSE and system.size > _CHEAP:
         sampled = _converged(chain, pilot, effective_draws)
         sampled.diagnostics["surrogate_error"] = mismatch
-    elif efficiency >= _LEAST_EFFICIENCY:
-        sampled = _weighted(chain.density, _converged(chain, pilot, int(effective_draws / efficiency)))
+    elif expected_efficiency >= _LEAST_EFFICIENCY:
+        unweighted = _converged(chain, pilot, int(effective_draws / expected_efficiency))
+        sampled = _weighted(chain.density, unweighted)
     if sampled is None:
         chain = _warm(replace(chain.density, is_exact=True), chain.normal, rng)
         sampled = _converged(chain, pilot[:0], effective_draws)
@@ -153,7 +160,7 @@ def _at_mode(prior: ChromosomePrior, likelihood: _Likelihood) -> tuple[_Density,
 
 def _descend(density: _Density, start: Floats) -> tuple[Floats, float]:
     def derivatives(point: Floats) -> tuple[Floats, Floats]:
-        return jacobian(density.energies, point, _WIDE_STEP), density.curvature(point)
+        return jacobian(density.energies, point, WIDE_STEP), density.curvature(point)
 
     best = newton(density.energies, derivatives, start, _NEAR_MODE / 20)
     before, after = density.energies(np.array([start, best]))
@@ -162,20 +169,19 @@ def _descend(density: _Density, start: Floats) -> tuple[Floats, float]:
 
 def _converged(chain: Chain[_Density], draws: Floats, effective_draws: int) -> Sampled:
     """The chain goes on from its `draws` until every variance has as many effective ones."""
-    wanted, most, restarts = max(effective_draws, 100), _MOST_DRAWS * max(effective_draws, 100), 0
+    wanted, restarts = max(effective_draws, 100), 0
+    most = _MOST_DRAWS * wanted
     while True:
         draws = np.vstack([draws, chain.run(max(wanted - len(draws), 0))])
-        if chain.divergences >= MOST_DIVERGENT * len(draws) and restarts < _MOST_RESTARTS:
+        if chain.diverges(len(draws)) and restarts < _MOST_RESTARTS:
             chain.shorten_steps()
             draws, restarts = draws[:0], restarts + 1
             continue
-        variances = chain.density.variances(draws)
-        found = convergence(variances.T[:, np.newaxis])
-        if found["ess_bulk"] >= effective_draws or len(draws) >= most:
-            found |= {"effective_draws": found["ess_bulk"], "divergent_share": chain.divergences / len(draws)}
+        found = chain.diagnostics(chain.density.variances(draws))
+        effective = np.nan_to_num(found["effective_draws"], nan=1)
+        if effective >= effective_draws or len(draws) >= most:
             return Sampled(draws, found)
-        shortfall = effective_draws / np.nan_to_num(found["ess_bulk"], nan=1)
-        wanted = min(int(len(draws) * np.clip(1.05 * shortfall, 1.1, 2)), most)
+        wanted = min(lengthened(len(draws), effective, effective_draws, most_growth=2), most)
 
 
 def _weighted(density: _Density, sampled: Sampled) -> Sampled | None:
@@ -183,10 +189,12 @@ def _weighted(density: _Density, sampled: Sampled) -> Sampled | None:
     effective, draws = sampled.diagnostics["effective_draws"], sampled.coordinates
     draws = draws[_spaced(len(draws), int(1.5 * effective))]
     weights = special.softmax(density.log_weights(draws))
-    if not (efficiency := 1 / np.sum(weights**2) / len(draws)) >= _LEAST_EFFICIENCY:
+    if not efficiency(weights) >= _LEAST_EFFICIENCY:
         return None
     resampled = draws[evenly_by_weight(weights, 4 * len(draws))]
-    return Sampled(resampled, sampled.diagnostics | {"effective_draws": float(effective * efficiency)})
+    return Sampled(
+        resampled, sampled.diagnostics | {"effective_draws": float(effective * efficiency(weights))}
+    )
 
 
 def _spaced(length: int, at_most: int) -> Integers:

@@ -2,6 +2,8 @@
 
 The records see a variance on top of the noise of all the others, and the deviance is nearly quadratic in the
 inverse cube root of that sum (Sprott 1973). Unlike a log, this stays right as a variance goes to zero.
+Chromosomes are one another's noise, so here the noise moves with them; `structured/surrogate.py` holds it
+still, which lets it take covariances too.
 """
 
 from dataclasses import dataclass, replace

@@ -11,8 +11,9 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from breeding_sim.arrays import Floats, Integers
+from breeding_sim.arrays import Floats
 from breeding_sim.engines.quadrature.proposal import Proposal
+from breeding_sim.engines.weights import efficiency
 from breeding_sim.model.priors.base import Prior
 
 # From shares to the log likelihood at the best total variance, and the log of that total.
@@ -40,10 +41,6 @@ class Cloud:
     @property
     def variances(self) -> Floats:
         return self.shares * self.totals[:, np.newaxis]
-
-    @property
-    def efficiency(self) -> float:
-        return _efficiency(self.weights)
 
     def underserved(self, ratios_of: Prior | None) -> Proposal | None:
         """A proposal for the region of the heaviest points, if they are far too heavy."""
@@ -101,7 +98,7 @@ class Integrand:
 
         With `ratios` it is in log ratios where those fit the posterior better.
         """
-        efficiency = 0.0
+        before = 0.0
         for _ in range(12):
             # A few points from the whole prior look for mass elsewhere.
             cloud = self.cloud(
@@ -112,9 +109,10 @@ class Integrand:
                 rival = Proposal.around(cloud.scores, cloud.attention, self.prior)
                 gain = np.clip(rival.log_density(cloud.scores) - proposal.log_density(cloud.scores), -30, 30)
                 proposal = rival if cloud.attention @ gain > 0 else proposal
-            if cloud.efficiency > 0.25 or 0.05 < cloud.efficiency < 1.2 * efficiency:
+            now = efficiency(cloud.weights)
+            if now > 0.25 or 0.05 < now < 1.2 * before:  # good, or fair and no longer improving
                 break
-            efficiency = cloud.efficiency
+            before = now
         return proposal, cloud
 
 
@@ -124,20 +122,11 @@ def at_best_total(log_determinant: Floats, squares: Floats, degrees_of_freedom: 
     return np.stack([-(log_determinant + degrees_of_freedom * log_best_total) / 2, log_best_total], axis=-1)
 
 
-def evenly_by_weight(weights: Floats, count: int) -> Integers:
-    """A systematic sample."""
-    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)
-
-
 def softened(log_weights: Floats) -> Floats:
     """Weights, flattened until enough points carry them to estimate a covariance."""
-    while _efficiency(weights := special.softmax(log_weights)) < 0.03:
+    while efficiency(weights := special.softmax(log_weights)) < 0.03:
         log_weights = 0.7 * log_weights
     return weights
-
-
-def _efficiency(weights: Floats) -> float:
-    return float(1 / (len(weights) * (weights @ weights)))
 
 
 def _log_normal(scores: Floats) -> Floats:

@@ -12,10 +12,11 @@ from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.system import Exact, System
 from breeding_sim.engines.quadrature.averaging import SLICES, Rules, largest_change, slice_of
 from breeding_sim.engines.quadrature.chart import ShareChart
-from breeding_sim.engines.quadrature.cloud import Cloud, evenly_by_weight
+from breeding_sim.engines.quadrature.cloud import Cloud
 from breeding_sim.engines.quadrature.completion import Completion
 from breeding_sim.engines.quadrature.mode import Mode
 from breeding_sim.engines.quadrature.spline import Spline, next_nodes
+from breeding_sim.engines.weights import evenly_by_weight
 from breeding_sim.model.distributions import NormalMixture
 from breeding_sim.model.model import Model
 

@@ -9,17 +9,11 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.quadrature.chart import ShareChart
-from breeding_sim.engines.quadrature.cloud import (
-    Cloud,
-    Integrand,
-    Likelihood,
-    at_best_total,
-    evenly_by_weight,
-    softened,
-)
+from breeding_sim.engines.quadrature.cloud import Cloud, Integrand, Likelihood, at_best_total, softened
 from breeding_sim.engines.quadrature.mode import Mode
 from breeding_sim.engines.quadrature.proposal import Proposal, log_ratios
 from breeding_sim.engines.quadrature.spline import Spline, next_nodes
+from breeding_sim.engines.weights import evenly_by_weight
 from breeding_sim.model.priors.base import Prior
 from breeding_sim.model.tally import Tally
 

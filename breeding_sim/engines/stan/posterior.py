@@ -6,15 +6,13 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS
-from breeding_sim.engines.convergence import convergence, evenly_spaced
+from breeding_sim.engines.convergence import MOST_DIVERGENT, convergence, evenly_spaced
 from breeding_sim.engines.stan.options import StanOptions
 from breeding_sim.engines.stan.regression import Regression
 from breeding_sim.engines.stan.sampling import Chains
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.model import Model
-
-MAX_DIVERGENT_SHARE = 0.01  # Hem et al. call a fit stable below this
 
 # Scoring sorts the draws of every individual, and more than these add little to their accuracy.
 _VALUE_DRAWS = 2000
@@ -78,7 +76,7 @@ def _diagnose(
 
 
 def _verdict(diagnostics: Mapping[str, float], options: StanOptions) -> tuple[Status, str]:
-    if diagnostics["divergent_share"] >= MAX_DIVERGENT_SHARE:
+    if diagnostics["divergent_share"] >= MOST_DIVERGENT:
         return Status.DIVERGENT, (
             f"{diagnostics['divergent_share']:.1%} of the transitions diverged, so the estimates may be "
             "biased. The engine quadrature gives the exact posterior."

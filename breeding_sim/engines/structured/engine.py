@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.convergence import chain_verdict, reweighted
+from breeding_sim.engines.convergence import chain_verdict
 from breeding_sim.engines.likelihood.estimates import NO_GUESSES
 from breeding_sim.engines.structured.density import Density
 from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
 from breeding_sim.engines.structured.results import Effects, Moments, Summary, assemble
 from breeding_sim.engines.structured.sampling import Sampled, match, sample
 from breeding_sim.engines.structured.search import error_root, maximise, starts_for
+from breeding_sim.engines.weights import reweighted
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.model import Model

@@ -11,6 +11,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS, Records
 from breeding_sim.engines.structured.likelihood import EXACT_SECONDS, Likelihood, Point
 from breeding_sim.engines.structured.system import BATCH_CELLS
+from breeding_sim.engines.weights import evenly_by_weight
 from breeding_sim.model.distributions import Distribution, NormalMixture
 from breeding_sim.model.fit import Draws, Fit, Forecast, Status
 from breeding_sim.model.structure.layered import Entries, cells_of
@@ -64,7 +65,7 @@ class Effects:
         of the posterior, which is far closer than random points come.
         """
         count = min(most, _MOST_NODES, max(2, int(_NODE_SECONDS / self.likelihood.gradient_seconds)))
-        pool = np.searchsorted(np.cumsum(self.weights), (np.arange(_POOL) + 0.5) / _POOL)
+        pool = evenly_by_weight(self.weights, _POOL)
         named = self.views.variances(self.views.overall, self._components[pool])
         overall = _scores(np.column_stack([named[name] for name in self.views.structure.names]))
         groups = overall, _scores(np.abs(overall)), _scores(self._components[pool])

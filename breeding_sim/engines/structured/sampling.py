@@ -6,6 +6,7 @@ unless it proves too rough.
 """
 
 from dataclasses import dataclass, field, replace
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,13 @@ from scipy import special
 from scipy.stats import qmc
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.convergence import MOST_DIVERGENT, MOST_R_HAT, convergence, pareto_smoothed
-from breeding_sim.engines.structured.chain import Chain
-from breeding_sim.engines.structured.density import Density, Normal
+from breeding_sim.engines.convergence import MOST_R_HAT
+from breeding_sim.engines.sampler.chain import Chain, lengthened
+from breeding_sim.engines.sampler.normal import Normal
+from breeding_sim.engines.structured.density import Density
 from breeding_sim.engines.structured.likelihood import Point
 from breeding_sim.engines.structured.surrogate import Surrogate
+from breeding_sim.engines.weights import effective_count, pareto_smoothed
 
 _CHAIN_GRADIENTS = (300, 1000)  # that a chain needs to improve on the normal distribution: 2.5 for each draw
 _LEAST_EFFICIENCY = 0.07  # of weights, below which a chain is cheaper
@@ -26,10 +29,11 @@ _MOST_OVERRUN = 15  # times the time allowed, for that
 _ROUGHEST = 10  # times the error of the draws asked for: an approximation with more gives way to a chain
 _HEAVIEST_TAIL = 0.7  # Pareto's k of the weights (Vehtari et al. 2024)
 _FREEDOM = 20  # of the Student's t that is weighted
+_FEWEST_DRAWS = 50
 _NORMAL_DRAWS = 1000
 _CLOSE = 0.2  # an error of the normal distribution that is not worth improving on
-_ROUGH = 0.5
-_CLEARLY_BETTER = 0.7
+_ROUGH = 0.5  # an error that is worth further rounds of matching
+_CLEARLY_BETTER = 0.7  # as a ratio of two errors
 _CHEAP_GRADIENTS = 25  # for each draw, after which a chain on a surrogate does not start again
 
 
@@ -101,7 +105,7 @@ def _weighted(
     likelihood, size, visited = density.likelihood, density.prior.size, Visited()
     left = int(min(seconds / likelihood.seconds, effective_draws / _LEAST_EFFICIENCY))
     batch, freedom = max(100, effective_draws // 2), _FREEDOM + size
-    if left < max(_LEAST_SHARE * effective_draws, 50):
+    if left < max(_LEAST_SHARE * effective_draws, _FEWEST_DRAWS):
         return None
     unused, coordinates, logs = _student_scores(left, size, freedom, rng), [], []
     while True:
@@ -116,7 +120,7 @@ def _weighted(
                 logs.append((offset - point.deviance - penalty) / 2)
         smoothed, tail = pareto_smoothed(np.array(logs))
         weights = special.softmax(smoothed)
-        effective = 1 / np.sum(weights**2)
+        effective = effective_count(weights)
         # The first batches are allowed to be poor, since the later ones learn from them.
         if not effective >= _LEAST_EFFICIENCY * len(logs) * min(1, len(logs) / (2 * effective_draws + 400)):
             return None
@@ -138,30 +142,29 @@ def _student_scores(count: int, size: int, freedom: int, rng: np.random.Generato
     return special.ndtri(uniform[:, 1:]) * np.sqrt(freedom / special.chdtri(freedom, uniform[:, :1]))
 
 
-def _from_chain(chain: Chain, effective_draws: int, gradients: float) -> Sampled:
+def _from_chain(chain: Chain[Density], effective_draws: int, gradients: float) -> Sampled:
     """After that many `gradients`, a share of the effective draws will do."""
-    likelihood, visited, wanted = chain.density.likelihood, Visited(), max(effective_draws // 4, 50)
+    structure = chain.density.likelihood.structure
+    first_length = max(effective_draws // 4, _FEWEST_DRAWS)
+    most_gradients = _MOST_OVERRUN * gradients
+    visited, wanted = Visited(), first_length
     while True:
-        while len(visited.parameters) < wanted and (
-            chain.gradients < _MOST_OVERRUN * gradients or len(visited.parameters) < 50
-        ):
-            chain.advance()
-            assert chain.state.point is not None
-            visited.add(chain.state.point)
         count = len(visited.parameters)
-        if chain.divergences >= MOST_DIVERGENT * count and 3 * chain.gradients < _MOST_OVERRUN * gradients:
-            chain.shorten_steps()  # the warm-up has not met the posterior's narrowest part
-            visited, wanted = Visited(), max(effective_draws // 4, 50)
+        if count < _FEWEST_DRAWS or (count < wanted and chain.gradients < most_gradients):
+            chain.advance()
+            visited.add(chain.state.point)
             continue
-        found = convergence(likelihood.structure.components_at(np.array(visited.parameters)).T[:, np.newaxis])
+        if chain.diverges(count) and 3 * chain.gradients < most_gradients:
+            chain.shorten_steps()
+            visited, wanted = Visited(), first_length
+            continue
+        found = chain.diagnostics(structure.components_at(np.array(visited.parameters)))
         needed = effective_draws * (1 if chain.gradients < gradients else _LEAST_SHARE)
         # Draws that alternate can be worth more than their number for a mean, but not for a spread.
         effective = min(np.nan_to_num(found["ess_bulk"], nan=1), count)
         if (effective >= needed and found["r_hat"] <= MOST_R_HAT) or count < wanted:
-            break
-        wanted = int(count * np.clip(1.05 * needed / effective, 1.1, 1.5))
-    found |= {"effective_draws": found["ess_bulk"], "divergent_share": chain.divergences / count}
-    return Sampled(visited, np.full(count, 1 / count), found["ess_bulk"] ** -0.5, found)
+            return Sampled(visited, np.full(count, 1 / count), found["ess_bulk"] ** -0.5, found)
+        wanted = lengthened(count, effective, needed, most_growth=1.5)
 
 
 class Matched(NamedTuple):
@@ -198,7 +201,7 @@ def match(density: Density, normal: Normal, pairs: int, rng: np.random.Generator
 
 def _spread_out(count: int, size: int, rng: np.random.Generator) -> Floats:
     """Normal scores, as far as possible at right angles to each other, with the whole range of lengths."""
-    frames = [np.linalg.qr(rng.standard_normal((size, size)))[0] for _ in range(-(-count // size))]
+    frames = [np.linalg.qr(rng.standard_normal((size, size)))[0] for _ in range(ceil(count / size))]
     squares = 2 * special.gammaincinv(size / 2, (rng.permutation(count) + 0.5) / count)
     return np.vstack(frames)[:count] * np.sqrt(squares * size / squares.mean())[:, np.newaxis]
 
@@ -221,7 +224,7 @@ def _with_surrogate(
         chain.warm_up(length)
         parameters = density.prior(chain.run(max(wanted, 2 * length)))[0]
         components = density.likelihood.structure.components_at(parameters)
-        effective = convergence(components.T[:, np.newaxis])["ess_bulk"]
+        effective = chain.diagnostics(components)["effective_draws"]
         if effective >= wanted / 8 or chain.gradients > _CHEAP_GRADIENTS * wanted:
             break
     error = np.hypot(_root_mean_square(unmatched @ chain.normal.root), effective**-0.5)

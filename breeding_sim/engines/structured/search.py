@@ -13,6 +13,7 @@ import numpy as np
 from scipy import linalg
 
 from breeding_sim.arrays import Floats
+from breeding_sim.engines.sampler.differences import jacobian, newton
 from breeding_sim.engines.structured.likelihood import Likelihood, Point
 from breeding_sim.model.structure.layered import cells_of
 from breeding_sim.model.structure.structure import Structure
@@ -20,7 +21,6 @@ from breeding_sim.model.structure.structure import Structure
 _CONVERGED = 1e-6  # the fall in deviance that one more step promises: a thousandth of a standard error
 _LEAST_DAMPING, _MOST_DAMPING = 0.6, 1e6
 _STUCK = "No step improves the likelihood, although its slope is not zero."
-_INNER_STEPS = 60
 _ROUGHLY, _ROUGH_STEPS = 0.3, 12
 _MOST_STARTS = 10
 _START_SECONDS = 20  # nominal, for all of them
@@ -146,37 +146,6 @@ def starting_parameters(structure: Structure, rng: np.random.Generator | None = 
         root *= (np.sqrt(variances) / np.linalg.norm(root, axis=1))[:, np.newaxis]
         parameters += [root[term.free], np.full(len(term.levels.parameters), 0.6)]
     return np.concatenate(parameters)
-
-
-def jacobian(function: Callable[[Floats], Floats], at: Floats, step: float = 1e-4) -> Floats:
-    """Outputs × inputs, by central differences. `function` takes points × inputs."""
-    steps = step * np.eye(len(at))
-    forward, backward = np.split(function(at + np.vstack([steps, -steps])), 2)
-    return (forward - backward).T / (2 * step)
-
-
-def newton(
-    objective: Callable[[Floats], Floats],
-    derivatives: Callable[[Floats], tuple[Floats, Floats]],
-    start: Floats,
-    enough: float,
-) -> Floats:
-    """A minimum of a cheap function of points × inputs. Steps move away from saddles."""
-    point, fractions = start, 0.5 ** np.arange(-1, 14)[:, np.newaxis]
-    value = objective(point[np.newaxis])[0]
-    for _ in range(_INNER_STEPS):
-        gradient, hessian = derivatives(point)
-        sizes, directions = np.linalg.eigh(hessian)
-        step = directions @ (gradient @ directions / (np.abs(sizes) + 1e-11 * np.abs(sizes).max() + 1e-6))
-        trials = point - fractions * step / max(1, np.abs(step).max())
-        values = objective(trials)
-        best = np.nanargmin(values)
-        gain = value - values[best]
-        if gain > 0:
-            point, value = trials[best], values[best]
-        if gain < enough:
-            break
-    return point
 
 
 def _best_parameters(

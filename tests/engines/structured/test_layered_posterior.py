@@ -9,7 +9,6 @@ from scipy import special
 
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.engines.structured import engine, results, sampling
-from breeding_sim.engines.structured.density import Normal
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
 from breeding_sim.model.structure.views import Views
@@ -112,14 +111,6 @@ def test_simulated_sds_are_near_the_exact_ones(monkeypatch):
         ]
     )
     assert 0.002 < ratios.std() < 0.03 and ratios.mean() == pytest.approx(1, abs=0.01)
-
-
-def test_a_normal_density_is_recovered_from_its_slopes_at_any_points():
-    rng = np.random.default_rng(0)
-    mean, root, points = rng.normal(size=4), rng.normal(size=(4, 4)), rng.uniform(size=(9, 4))
-    slopes = np.linalg.solve(root @ root.T, (points - mean).T).T
-    found = Normal(np.zeros(4), np.eye(4)).refitted(points, slopes, trust=0)
-    assert found.mean == pytest.approx(mean) and found.root @ found.root.T == pytest.approx(root @ root.T)
 
 
 def prior_draws(data, **guesses):

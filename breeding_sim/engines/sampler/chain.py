@@ -3,18 +3,33 @@
 So the closer the posterior is to normal, the fewer gradients a draw takes: often two or three.
 """
 
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.structured.density import Normal, State
+from breeding_sim.engines.convergence import MOST_DIVERGENT, convergence
+from breeding_sim.engines.sampler.normal import Normal
 
 _ACCEPTANCE = 0.85
 _ANGLES = (0.45 * np.pi, 0.85 * np.pi)  # of a path; a right angle makes a normal draw independent
 _LONGEST_STEP = 1.4
 _MOST_STEPS = 48
 _DIVERGED = 100  # in energy
+
+
+class State(NamedTuple):
+    """`energy` is minus the log density."""
+
+    coordinates: Floats
+    energy: float
+    slope: Floats
+    point: Any = None  # what the density keeps of its work there
+
+    @classmethod
+    def impossible(cls, coordinates: Floats) -> "State":
+        """Where the density cannot be computed. A chain never moves there."""
+        return cls(coordinates, np.inf, np.zeros(len(coordinates)))
 
 
 class Differentiable(Protocol):
@@ -43,7 +58,19 @@ class Chain(Generic[_Density]):
                 visited.append((self.state.coordinates, self.state.slope))
         self.divergences = 0
 
+    def diverges(self, draws: int) -> bool:
+        """Too often, in that many draws since the warm-up or since the steps were shortened."""
+        return self.divergences >= MOST_DIVERGENT * draws
+
+    def diagnostics(self, watched: Floats) -> dict[str, float]:
+        """From those draws × the quantities whose convergence matters."""
+        found = convergence(watched.T[:, np.newaxis])
+        found["effective_draws"] = found["ess_bulk"]
+        found["divergent_share"] = self.divergences / len(watched)
+        return found
+
     def shorten_steps(self) -> None:
+        """For when the warm-up has not met the posterior's narrowest part."""
         self._step, self.divergences = self._step / 2, 0
 
     def run(self, count: int) -> Floats:
@@ -75,3 +102,8 @@ class Chain(Generic[_Density]):
         if self._rng.random() < chance:
             self.state = end
         return chance
+
+
+def lengthened(draws: int, effective: float, needed: float, most_growth: float) -> int:
+    """How long a chain should be when it is next judged. Its effective draws are only roughly known."""
+    return int(draws * np.clip(1.05 * needed / effective, 1.1, most_growth))
