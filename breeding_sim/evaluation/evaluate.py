@@ -10,7 +10,7 @@ from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
 from breeding_sim.data.load import LoadedData
 from breeding_sim.engines.estimators import MixedModelEstimator, estimator_for
-from breeding_sim.engines.gaussian.matrix_free import SIMULATIONS
+from breeding_sim.engines.matrix_free.system import SIMULATIONS
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fit_notes import (
     boundary_warnings,

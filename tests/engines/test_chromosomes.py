@@ -61,7 +61,7 @@ def test_every_component_gives_a_matrix_for_each_chromosome_and_for_dominance(sp
     system, plain = EquationSystem(model), Plain(twin, variances)
     first, second = map(system.evaluate, variances)
     assert type(first).__name__ == space
-    change = second.log_determinant + second.squares - first.log_determinant - first.squares
+    change = second.deviance - first.deviance
     assert change == pytest.approx(np.diff(plain.restricted_log_determinant + plain.squares)[0], abs=1e-3)
 
     kernels = [relationship_of(term)[np.ix_(term.level, term.level)] for term in twin.terms]

@@ -13,8 +13,8 @@ from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.engines import estimates_alone
 from breeding_sim.engines.estimates_alone import marker_effects, quickest_estimator
 from breeding_sim.engines.estimators import estimator_for
-from breeding_sim.engines.gaussian import iterative
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
+from breeding_sim.engines.matrix_free import iterative
 from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model

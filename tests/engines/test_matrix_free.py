@@ -16,9 +16,9 @@ from breeding_sim.data.marker_relationships import marker_products
 from breeding_sim.data.markers import select_markers
 from breeding_sim.data.panel import build_panel
 from breeding_sim.engines.estimators import estimator_for
-from breeding_sim.engines.gaussian import deflation, matrix_free, record_space
-from breeding_sim.engines.gaussian.error_variances import remaining_shares
-from breeding_sim.engines.gaussian.expansion import Expansion, Whole
+from breeding_sim.engines.matrix_free import deflation, record_space, system
+from breeding_sim.engines.matrix_free.error_variances import remaining_shares
+from breeding_sim.engines.matrix_free.expansion import Expansion, Whole
 from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.variances import DERIVED
@@ -29,8 +29,8 @@ TERMS = ("additive", "dominance")
 @pytest.fixture
 def as_if_large(monkeypatch):
     """The subspace holds only a part of the contrasts."""
-    monkeypatch.setattr(matrix_free, "_MOST_KEPT_WHOLE", 0)
-    monkeypatch.setattr(matrix_free, "_VECTORS", 256)
+    monkeypatch.setattr(system, "_MOST_KEPT_WHOLE", 0)
+    monkeypatch.setattr(system, "_VECTORS", 256)
 
 
 @cache
@@ -99,7 +99,7 @@ def test_repeated_records_need_not_be_compressed(as_if_large, monkeypatch):
 
 
 def test_the_reported_errors_are_the_size_of_the_true_ones(as_if_large, monkeypatch):
-    monkeypatch.setattr(matrix_free, "_VECTORS", 0)
+    monkeypatch.setattr(system, "_VECTORS", 0)
     dense, packed = population(700, repeated=False)
     exact, fits = fit("A-REML", dense), [fit("A-REML", packed, seed) for seed in range(8)]
     shifts = [
@@ -194,7 +194,7 @@ def test_the_expansion_is_exact_for_a_balanced_term_and_has_its_own_slopes(seed)
 
     skewed = Expansion(covariances, rng.normal(size=30), centre, traces, (3, 2.0))
     points = [[skewed.evaluate(variances + side * step) for side in (1, -1)] for step in 1e-6 * np.eye(2)]
-    slopes = [np.subtract(*(one.log_determinant + one.squares for one in pair)) / 2e-6 for pair in points]
+    slopes = [np.subtract(*(one.deviance for one in pair)) / 2e-6 for pair in points]
     assert_allclose(skewed.evaluate(variances).derivatives()[0], slopes, atol=1e-5)
 
 

@@ -114,7 +114,7 @@ def test_a_loose_term_beside_tight_ones(sds):
     wider = stats.multivariate_t(logs @ weights, 1.5 * np.cov(logs, aweights=weights), df=4, seed=0)
     sampled = wider.rvs(6000)
     log_weights = -wider.logpdf(sampled) - [
-        (point.log_determinant + point.squares) / 2 for point in map(system.evaluate, np.exp(sampled))
+        point.deviance / 2 for point in map(system.evaluate, np.exp(sampled))
     ]
     for part in model.prior.partitions:
         first, second = (

@@ -35,18 +35,13 @@ def case(space, design, seed):
     return model, system, np.random.default_rng(seed).lognormal(-1, 1.5, (2, len(model.names)))
 
 
-def deviance(system, variances):
-    point = system.evaluate(variances)
-    return point.log_determinant + point.squares
-
-
 @each_system
 @given(design=designs, seed=seeds)
 def test_likelihood_and_moments(space, design, seed):
     model, system, variances = case(space, design, seed)
     plain = Plain(model, variances)
     expected = np.diff(plain.restricted_log_determinant + plain.squares)[0]
-    assert deviance(system, variances[1]) - deviance(system, variances[0]) == pytest.approx(
+    assert system.evaluate(variances[1]).deviance - system.evaluate(variances[0]).deviance == pytest.approx(
         expected, abs=1e-6
     )
     moments = system.moments(variances[0])
@@ -63,7 +58,8 @@ def test_derivatives(space, design, seed):
     gradient, curvature = system.evaluate(variances).derivatives()
     steps = np.diag(1e-4 * variances)
     slopes = [
-        (deviance(system, variances + step) - deviance(system, variances - step)) / 2e-4 for step in steps
+        (system.evaluate(variances + step).deviance - system.evaluate(variances - step).deviance) / 2e-4
+        for step in steps
     ]
     np.testing.assert_allclose(gradient * variances, slopes, rtol=1e-5, atol=1e-5)
     projection = Plain(model, variances[None]).projection[0]

@@ -55,10 +55,6 @@ class _Likelihood:
         self.tally.step()
         return self.system.evaluate(variances)
 
-    def deviance(self, variances: Floats) -> float:
-        point = self.at(variances)
-        return point.log_determinant + point.squares
-
 
 @dataclass(frozen=True, eq=False)
 class _Density:
@@ -91,7 +87,7 @@ class _Density:
             return np.full(len(nearby), np.inf)
         point = self.likelihood.at(variances[0])
         changes = (variances - variances[0]) @ point.derivatives()[0]
-        return split.energy + (point.log_determinant + point.squares + changes) / 2
+        return split.energy + (point.deviance + changes) / 2
 
     def curvature(self, coordinates: Floats) -> Floats:
         slopes = jacobian(self.variances, coordinates, WIDE_STEP)
@@ -100,7 +96,7 @@ class _Density:
 
     def log_weights(self, coordinates: Floats) -> Floats:
         variances = self.variances(coordinates)
-        return (self.surrogate(variances) - [self.likelihood.deviance(row) for row in variances]) / 2
+        return (self.surrogate(variances) - [self.likelihood.at(row).deviance for row in variances]) / 2
 
 
 def sample(

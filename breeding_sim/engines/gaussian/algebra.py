@@ -95,3 +95,17 @@ def correlated_normals(covariance: Floats, count: int, rng: np.random.Generator)
     sds = np.sqrt(np.maximum(np.diag(covariance), 1e-300)) * np.linspace(1, 0.999, len(covariance))
     root, normals = PivotedRoot(covariance / np.outer(sds, sds)), rng.standard_normal((len(sds), count))
     return sds[:, np.newaxis] * root.times(normals[: len(root.basis)])
+
+
+def squared_lengths(columns: Floats) -> Floats:
+    return np.einsum("ij,ij->j", columns, columns)
+
+
+def unit_columns(columns: Floats) -> Floats:
+    """In single precision."""
+    return (columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-30)).astype(np.float32)
+
+
+def log_determinant_slopes(covariances: Floats, inverse: Floats) -> Floats:
+    """In the variances, from the inverse of the covariance that they give."""
+    return np.append(np.tensordot(covariances, inverse), inverse.trace())

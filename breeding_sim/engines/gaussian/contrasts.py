@@ -13,6 +13,7 @@ from breeding_sim.engines.gaussian.algebra import (
     conjugate_gradients,
     correlated_normals,
     routine,
+    squared_lengths,
     symmetric_inverse,
     with_some_residual,
 )
@@ -153,4 +154,4 @@ class ContrastSystem:
 
 def _left(target: Target, variances: Floats, whitened: Floats) -> Floats:
     """The variance that the records leave, from the target's whitened covariance with them."""
-    return np.maximum(target.prior_variance(variances) - np.einsum("ij,ij->j", whitened, whitened), 0)
+    return np.maximum(target.prior_variance(variances) - squared_lengths(whitened), 0)

@@ -9,6 +9,7 @@ from scipy import linalg
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.algebra import cholesky, routine
+from breeding_sim.engines.gaussian.system import Evaluation
 from breeding_sim.model.rotation import RotatedRecords
 
 
@@ -43,7 +44,7 @@ class Deviance:
         return Point(self, variances, factor, leading, response)
 
 
-class Point:
+class Point(Evaluation):
     def __init__(
         self, deviance: Deviance, variances: Floats, factor: Floats, leading: Floats, response: Floats
     ) -> None:
@@ -53,10 +54,6 @@ class Point:
         self.squares = float(response @ self.solution + records.noise_squares / residual)
         of_factor = np.log(factor.diagonal(), dtype=float).sum()
         self.log_determinant = 2 * of_factor + records.noise_count * np.log(residual)
-
-    @property
-    def value(self) -> float:
-        return self.log_determinant + self.squares
 
     @property
     def fixed_gradient(self) -> Floats:

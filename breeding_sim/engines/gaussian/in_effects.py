@@ -11,13 +11,15 @@ from breeding_sim.engines.gaussian.algebra import (
     cholesky_in_place,
     conjugate_gradients,
     correlated_normals,
+    squared_lengths,
     symmetric_inverse,
 )
 from breeding_sim.engines.gaussian.regressors import Regressors
+from breeding_sim.engines.gaussian.system import Evaluation
 
 
-class InEffects:
-    """An `Evaluation`. The response is the equations' last column, so one factorisation also solves them."""
+class InEffects(Evaluation):
+    """The response is the equations' last column, so one factorisation also solves them."""
 
     def __init__(self, regressors: Regressors, variances: Floats) -> None:
         self._regressors, self.variances = regressors, variances
@@ -125,10 +127,6 @@ class InEffects:
             if regressors.within_count:
                 sides[rest] += correlated_normals(within, count, rng) / np.sqrt(residual)
         return scales * conjugate_gradients(times_equations, inverse, scales * sides)
-
-
-def squared_lengths(columns: Floats) -> Floats:
-    return np.einsum("ij,ij->j", columns, columns)
 
 
 def _prior_precisions(regressors: Regressors, variances: Floats) -> Floats:

@@ -9,10 +9,11 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.engines.gaussian.algebra import (
     cholesky_in_place,
     conjugate_gradients,
+    squared_lengths,
     symmetric_inverse,
 )
-from breeding_sim.engines.gaussian.in_effects import squared_lengths
 from breeding_sim.engines.gaussian.regressors import Regressors
+from breeding_sim.engines.gaussian.system import Evaluation
 
 _FEWER = 0.7  # rows for each effect, below which this is the quicker space
 _MOST_KERNEL_ENTRIES = 100_000_000
@@ -51,8 +52,8 @@ class Rows:
         return noise
 
 
-class InRecords:
-    """An `Evaluation`, with the methods of `InEffects`. V = L L′ is the rows' covariance, and L⁻¹X = Q R."""
+class InRecords(Evaluation):
+    """It has the methods of `InEffects`. V = L L′ is the rows' covariance, and L⁻¹X = Q R."""
 
     def __init__(self, rows: Rows, variances: Floats) -> None:
         self._rows, self.variances = rows, variances

@@ -1,5 +1,6 @@
 """What integration needs of a model, whichever space its algebra is done in."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Protocol
 
@@ -21,18 +22,19 @@ class Outline(Protocol):
     def offset(self) -> Floats | float: ...
 
 
-class Evaluation(Protocol):
-    """The restricted deviance, log |V| + y′V⁻¹y, at one set of variances."""
+class Evaluation(ABC):
+    """The likelihood at one set of variances."""
+
+    variances: Floats
+    log_determinant: float  # log |V|
+    squares: float  # y′V⁻¹y
 
     @property
-    def variances(self) -> Floats: ...
+    def deviance(self) -> float:
+        """Minus twice the log likelihood, up to a constant."""
+        return self.log_determinant + self.squares
 
-    @property
-    def log_determinant(self) -> float: ...
-
-    @property
-    def squares(self) -> float: ...
-
+    @abstractmethod
     def derivatives(self) -> tuple[Floats, Floats]:
         """The gradient in the variances, and twice the average information of Gilmour et al. (1995)."""
 

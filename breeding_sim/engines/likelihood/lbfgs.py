@@ -44,8 +44,8 @@ def fit(model: Model, options: LbfgsOptions, rng: np.random.Generator) -> Fit:
         gradient[:] = np.nan
         with suppress(np.linalg.LinAlgError):
             point = deviance.at(variances, parameters[:fixed_count])
-            if np.isfinite(point.value):
-                value = point.value / 2
+            if np.isfinite(point.deviance):
+                value = point.deviance / 2
                 gradient[:fixed_count] = point.fixed_gradient / 2
                 gradient[fixed_count:] = variances * point.gradient() / 2
         visited.append((value, variances))

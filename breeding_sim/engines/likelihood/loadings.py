@@ -3,7 +3,6 @@
 import numpy as np
 
 from breeding_sim.engines.gaussian.deviance import Deviance
-from breeding_sim.engines.gaussian.iterative import IterativeSystem
 from breeding_sim.engines.gaussian.targets import FEW_CONTRASTS
 from breeding_sim.engines.likelihood.newton import (
     LONGEST_LAST_STEP,
@@ -13,6 +12,7 @@ from breeding_sim.engines.likelihood.newton import (
     likeliest_start,
     maximise,
 )
+from breeding_sim.engines.matrix_free.iterative import IterativeSystem
 from breeding_sim.engines.quadrature.rays import Ray
 from breeding_sim.model.fit import Loadings
 from breeding_sim.model.model import Model

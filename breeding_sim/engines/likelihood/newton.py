@@ -9,11 +9,11 @@ from scipy import linalg, optimize
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.deviance import Deviance
-from breeding_sim.engines.gaussian.iterative import IterativeSystem, Projected
-from breeding_sim.engines.gaussian.large_fits import fit_without_matrices
-from breeding_sim.engines.gaussian.matrix_free import MatrixFreeSystem
 from breeding_sim.engines.gaussian.system import Evaluation
 from breeding_sim.engines.likelihood.estimates import allow_for_estimation, fit_at
+from breeding_sim.engines.matrix_free.fitting import fit_without_matrices
+from breeding_sim.engines.matrix_free.iterative import IterativeSystem, Projected
+from breeding_sim.engines.matrix_free.system import MatrixFreeSystem
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.model import Model
 from breeding_sim.settings import Settings
@@ -148,10 +148,10 @@ def _bounded_newton(variances: Floats, gradient: Floats, curvature: Floats, lowe
 def _line_search(
     evaluate: Callable[[Floats], Evaluated], point: Evaluated, target: Floats, promise: float, noise: float
 ) -> Evaluated | None:
-    ceiling = point.log_determinant + point.squares + noise
+    ceiling = point.deviance + noise
     for fraction in 0.5 ** np.arange(30):
         trial = evaluate((1 - fraction) * point.variances + fraction * target)
-        if trial.log_determinant + trial.squares < ceiling - 0.2 * fraction * promise:
+        if trial.deviance < ceiling - 0.2 * fraction * promise:
             return trial
         if fraction * promise < _CONVERGED:
             break

@@ -7,9 +7,9 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.equations import EquationSystem
-from breeding_sim.engines.gaussian.iterative import IterativeSystem
-from breeding_sim.engines.gaussian.large_fits import fit_without_matrices
 from breeding_sim.engines.gaussian.system import System
+from breeding_sim.engines.matrix_free.fitting import fit_without_matrices
+from breeding_sim.engines.matrix_free.iterative import IterativeSystem
 from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.averaging import Integrated
 from breeding_sim.engines.quadrature.mode import climb

@@ -5,8 +5,8 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.deviance import Point
-from breeding_sim.engines.gaussian.iterative import IterativeSystem
 from breeding_sim.engines.gaussian.targets import FEW_CONTRASTS, sampled_targets
+from breeding_sim.engines.matrix_free.iterative import IterativeSystem
 from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.chart import ShareChart
 from breeding_sim.engines.quadrature.mode import climb

@@ -50,7 +50,7 @@ def climb(system: Evaluator, prior: Prior, least_squares: LeastSquares, noise: f
 
     def evaluate(position: Floats) -> tuple[Evaluation, float]:
         point = system.evaluate(variances_at(position[np.newaxis])[0])
-        return point, point.log_determinant + point.squares + prior_deviance(position[np.newaxis])[0]
+        return point, point.deviance + prior_deviance(position[np.newaxis])[0]
 
     position = np.append(np.zeros(size - 1), np.log(least_squares.trait_variance))
     point, value = evaluate(position)

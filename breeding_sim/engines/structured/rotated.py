@@ -12,6 +12,7 @@ from scipy import linalg
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.symmetric import mirrored
+from breeding_sim.engines.gaussian.algebra import squared_lengths
 from breeding_sim.engines.structured.system import FLOPS, Cost, Factorisation, System
 from breeding_sim.model.structure.covariances import Independent, Kronecker, Relationship
 from breeding_sim.model.structure.layered import Covariance, cells_of
@@ -147,7 +148,7 @@ class _Rotated(Factorisation):
                 np.vstack([gap[2] * own for gap, own in zip(system.gaps, solved, strict=True)]) @ relatives.T
             )
             lost = linalg.solve_triangular(self._gaps[0], at_gaps, lower=True, check_finite=False)
-            explained -= np.einsum("ij,ij->j", lost, lost)
+            explained -= squared_lengths(lost)
         return target.prior_variance(self.structure, [own.matrix for own in self.covariances]) - explained
 
     def traces(self) -> list[Floats]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.relationships import MARKER_TERMS
-from breeding_sim.engines.gaussian.iterative import IterativeSystem
-from breeding_sim.engines.gaussian.matrix_free import SIMULATIONS, MatrixFreeSystem, NumericalError
+from breeding_sim.engines.matrix_free.iterative import IterativeSystem
+from breeding_sim.engines.matrix_free.system import SIMULATIONS, MatrixFreeSystem, NumericalError
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.model import Model

@@ -5,8 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
-from breeding_sim.engines.gaussian.algebra import cholesky, conjugate_gradients, symmetric_inverse
-from breeding_sim.engines.gaussian.iterative import IterativeSystem, log_determinant_slopes
+from breeding_sim.engines.gaussian.algebra import (
+    cholesky,
+    conjugate_gradients,
+    log_determinant_slopes,
+    symmetric_inverse,
+)
+from breeding_sim.engines.matrix_free.iterative import IterativeSystem
 
 _MOST_STEPS = 200
 

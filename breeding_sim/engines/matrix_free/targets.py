@@ -6,9 +6,9 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import GENETIC_TERMS
-from breeding_sim.engines.gaussian.deflation import Deflated
-from breeding_sim.engines.gaussian.record_space import RecordSpace
 from breeding_sim.engines.gaussian.targets import Part, Target
+from breeding_sim.engines.matrix_free.deflation import Deflated
+from breeding_sim.engines.matrix_free.record_space import RecordSpace
 
 
 def subspace_targets(equations: Deflated) -> dict[str, Target]:

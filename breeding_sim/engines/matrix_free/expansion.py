@@ -13,8 +13,13 @@ import numpy as np
 from scipy import linalg
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.algebra import cholesky, symmetric_inverse, with_some_residual
-from breeding_sim.engines.gaussian.iterative import Projected, log_determinant_slopes
+from breeding_sim.engines.gaussian.algebra import (
+    cholesky,
+    log_determinant_slopes,
+    symmetric_inverse,
+    with_some_residual,
+)
+from breeding_sim.engines.matrix_free.iterative import Projected
 
 
 class Whole:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import reduce
+from math import ceil
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class RecordSpace:
 
     def reached(self, columns: Floats) -> list[Floats]:
         """For each term, the covariance of its effects with these combinations of records, per unit."""
-        self._tally.step(-(-columns.shape[1] // COLUMNS))
+        self._tally.step(ceil(columns.shape[1] / COLUMNS))
         return [term.times(design.T @ columns) for term, design in zip(self.terms, self.designs, strict=True)]
 
     def from_sources(self, term: int, sources: Floats) -> Floats:

@@ -11,16 +11,16 @@ import numpy as np
 from scipy import linalg
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.algebra import cholesky, with_some_residual
-from breeding_sim.engines.gaussian.deflation import Deflated, Solved
-from breeding_sim.engines.gaussian.error_variances import error_variances, measured_error
-from breeding_sim.engines.gaussian.expansion import Expansion, Whole
-from breeding_sim.engines.gaussian.iterative import IterativeSystem, units
-from breeding_sim.engines.gaussian.record_space import COLUMNS
-from breeding_sim.engines.gaussian.simulations import Simulations
-from breeding_sim.engines.gaussian.subspace_targets import subspace_targets, target_errors, with_contrasts
+from breeding_sim.engines.gaussian.algebra import cholesky, squared_lengths, unit_columns, with_some_residual
 from breeding_sim.engines.gaussian.system import Evaluation
 from breeding_sim.engines.gaussian.targets import summed_covariances
+from breeding_sim.engines.matrix_free.deflation import Deflated, Solved
+from breeding_sim.engines.matrix_free.error_variances import error_variances, measured_error
+from breeding_sim.engines.matrix_free.expansion import Expansion, Whole
+from breeding_sim.engines.matrix_free.iterative import IterativeSystem
+from breeding_sim.engines.matrix_free.record_space import COLUMNS
+from breeding_sim.engines.matrix_free.simulations import Simulations
+from breeding_sim.engines.matrix_free.targets import subspace_targets, target_errors, with_contrasts
 from breeding_sim.model.marker_effects import MarkerEffects
 from breeding_sim.model.model import Model
 from breeding_sim.threads import kernel_threads
@@ -46,30 +46,27 @@ class NumericalError(NamedTuple):
 
 
 class MatrixFreeSystem:
+    """Made and used within `kernel_threads`. Only `draw` is called after the fit, and so enters it anew."""
+
     def __init__(
         self, model: Model, search: Callable[[IterativeSystem], Floats], rng: np.random.Generator
     ) -> None:
         """`search` gives the variances that the posterior, or the likelihood, is highest near."""
         self._model = model
         reserve = max(_MOST_KEPT_WHOLE, _MOST_KEPT_LEVELS + _MOST_KEPT_FIXED + len(model.names))
-        with kernel_threads():
-            subspace = IterativeSystem(model, rng, tolerance=_SEARCH_TOLERANCE, reserve=reserve)
-            model.tally.expect((_VECTORS + _USUAL_STEPS * SIMULATIONS) // COLUMNS)
-            self._space, found = subspace.space, search(subspace)
-            self.centre = np.maximum(found, _LEAST_SHARE * found.sum())
-            subspace.grow(self.centre, _VECTORS)
-            self._is_whole = self._space.degrees <= _MOST_KEPT_WHOLE
-            self._kept = (
-                _all_contrasts(subspace) if self._is_whole else _kept_contrasts(subspace, self.centre)
-            )
-            self._equations = equations = Deflated(subspace, self.centre)
-            self._simulations = [
-                Simulations.solved(equations, _BATCH, rng) for _ in range(SIMULATIONS // _BATCH)
-            ]
-            self._expand()
-            self._estimate_variances()
-            estimates = self.moments(self.centre)["genetic"][1]
-            self._sd_error = measured_error(self.targets["genetic"], estimates, equations, rng)
+        subspace = IterativeSystem(model, rng, tolerance=_SEARCH_TOLERANCE, reserve=reserve)
+        model.tally.expect((_VECTORS + _USUAL_STEPS * SIMULATIONS) // COLUMNS)
+        self._space, found = subspace.space, search(subspace)
+        self.centre = np.maximum(found, _LEAST_SHARE * found.sum())
+        subspace.grow(self.centre, _VECTORS)
+        self._is_whole = self._space.degrees <= _MOST_KEPT_WHOLE
+        self._kept = _all_contrasts(subspace) if self._is_whole else _kept_contrasts(subspace, self.centre)
+        self._equations = equations = Deflated(subspace, self.centre)
+        self._simulations = [Simulations.solved(equations, _BATCH, rng) for _ in range(SIMULATIONS // _BATCH)]
+        self._expand()
+        self._estimate_variances()
+        estimates = self.moments(self.centre)["genetic"][1]
+        self._sd_error = measured_error(self.targets["genetic"], estimates, equations, rng)
         self.size = self._expansion.size
 
     def evaluate(self, variances: Floats) -> Evaluation:
@@ -112,15 +109,14 @@ class MatrixFreeSystem:
         """Of a genetic term: those that add up to its `values`, and a draw for each row of variances."""
         equations, space, [part] = self._equations, self._space, self.targets[name].parts
         assert part.covariance is not None
-        with kernel_threads():
-            coordinates = self._kept @ np.linalg.lstsq(part.covariance.T.astype(float), values, rcond=1e-7)[0]
-            mean = space.to_sources(part.term, equations.contrasts(coordinates))
-            draws = np.empty((len(variances), len(mean)), np.float32)
-            for rows, own, batch in self._batches(variances, rng):
-                inside = self._kept @ self._kept_solutions(own).T - batch.corrections(equations, own.T)
-                solved = space.to_sources(part.term, equations.contrasts(inside) - batch.solutions)
-                variance = own[:, part.term]
-                draws[rows] = (np.sqrt(variance) * batch.sources[part.term] + variance * solved).T
+        coordinates = self._kept @ np.linalg.lstsq(part.covariance.T.astype(float), values, rcond=1e-7)[0]
+        mean = space.to_sources(part.term, equations.contrasts(coordinates))
+        draws = np.empty((len(variances), len(mean)), np.float32)
+        for rows, own, batch in self._batches(variances, rng):
+            inside = self._kept @ self._kept_solutions(own).T - batch.corrections(equations, own.T)
+            solved = space.to_sources(part.term, equations.contrasts(inside) - batch.solutions)
+            variance = own[:, part.term]
+            draws[rows] = (np.sqrt(variance) * batch.sources[part.term] + variance * solved).T
         unit, typical = space.unit_effect(part.term), float(variances[:, part.term].mean())
         return MarkerEffects.of_draws(unit * mean.astype(float), unit * draws, typical, unit**2)
 
@@ -128,10 +124,9 @@ class MatrixFreeSystem:
         """At the variances that were found in the end."""
         space, equations = self._space, self._equations
         variances = with_some_residual(variances)
-        with kernel_threads():
-            coordinates = self._kept @ self._kept_solutions(variances[np.newaxis]).T
-            solution, reached = equations.contrasts(coordinates), equations.reached_by(coordinates)
-            left = space.response - space.covariance_times(variances, solution, reached)[:, 0]
+        coordinates = self._kept @ self._kept_solutions(variances[np.newaxis]).T
+        solution, reached = equations.contrasts(coordinates), equations.reached_by(coordinates)
+        left = space.response - space.covariance_times(variances, solution, reached)[:, 0]
         # No fitted value's error is larger than what the equations leave, nor can the genetic terms pass on
         # a larger share of that than they have contrasts to their name.
         genetic = list(self.targets["genetic"].terms)
@@ -197,7 +192,7 @@ class MatrixFreeSystem:
         targets = {name: target for name, target in self.targets.items() if name != "genetic"}
         contrasts, moments = whitening @ self._expansion.contrasts, {}
         for name, columns in summed_covariances(targets, variances, whitening.__matmul__).items():
-            bound = targets[name].prior_variance(variances) - np.einsum("ij,ij->j", columns, columns)
+            bound = targets[name].prior_variance(variances) - squared_lengths(columns)
             moments[name] = contrasts @ columns, np.maximum(bound, 0)
         return moments
 
@@ -222,13 +217,13 @@ def _kept_contrasts(subspace: IterativeSystem, centre: Floats) -> Floats:
 
     solution, reached, _ = solved(space.response.astype(np.float32)[:, np.newaxis], _RESPONSE_TOLERANCE)
     sides = [design @ own for design, own in zip(space.designs, reached, strict=True)]
-    estimators, room = units(space.estimators[:, :_MOST_KEPT_FIXED]), _MOST_KEPT_LEVELS
+    estimators, room = unit_columns(space.estimators[:, :_MOST_KEPT_FIXED]), _MOST_KEPT_LEVELS
     sides.append(space.covariance_times(centre, np.zeros_like(estimators), space.reached(estimators)))
     for term, design in sorted(zip(space.terms, space.designs, strict=True), key=lambda pair: pair[0].size):
         if term.products is None and (room := room - term.size) >= 0:
             sides.append(design.toarray())
     solutions = np.hstack(
-        [solution, solved(units(space.without_fixed(np.hstack(sides))), _SIDE_TOLERANCE).solutions]
+        [solution, solved(unit_columns(space.without_fixed(np.hstack(sides))), _SIDE_TOLERANCE).solutions]
     )
     subspace.include(solutions)
-    return linalg.orth((subspace.vectors @ units(solutions)).astype(float), rcond=1e-4)
+    return linalg.orth((subspace.vectors @ unit_columns(solutions)).astype(float), rcond=1e-4)

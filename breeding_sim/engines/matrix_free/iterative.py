@@ -12,8 +12,9 @@ import numpy as np
 from scipy import linalg
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.algebra import cholesky
-from breeding_sim.engines.gaussian.record_space import COLUMNS, RecordSpace
+from breeding_sim.engines.gaussian.algebra import cholesky, unit_columns
+from breeding_sim.engines.gaussian.system import Evaluation
+from breeding_sim.engines.matrix_free.record_space import COLUMNS, RecordSpace
 from breeding_sim.model.model import Model
 
 _FEWEST_PROBES = 10
@@ -92,7 +93,7 @@ class IterativeSystem:
                 variances, last.T, [own[-COLUMNS:].T for own in self.reached]
             )
             # The recent vectors usually hold all that is inside, and one pass over the rest removes rounding.
-            images = units(images)
+            images = unit_columns(images)
             images -= recent.T @ (recent @ images)
             outside = self._outside(images)
             if np.any(np.linalg.norm(outside, axis=0) < 0.7 * np.linalg.norm(images, axis=0)):
@@ -103,7 +104,7 @@ class IterativeSystem:
     def include(self, columns: Floats) -> None:
         """Add these contrasts to the subspace."""
         self._extend(
-            self._outside(self._outside(units(columns))), min(len(self._vectors), self.space.degrees)
+            self._outside(self._outside(unit_columns(columns))), min(len(self._vectors), self.space.degrees)
         )
 
     def _remainders(self, point: "Projected") -> Floats:
@@ -148,16 +149,8 @@ class IterativeSystem:
         return len(kept)
 
 
-def log_determinant_slopes(covariances: Floats, inverse: Floats) -> Floats:
-    return np.append(np.tensordot(covariances, inverse), inverse.trace())
-
-
-def units(columns: Floats) -> Floats:
-    return (columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-30)).astype(np.float32)
-
-
-class Projected:
-    """An `Evaluation` in a subspace's coordinates. The sides are the response, and then the probes."""
+class Projected(Evaluation):
+    """In a subspace's coordinates. The sides are the response, and then the probes."""
 
     error: float  # the largest part of a side that is left unsolved
 

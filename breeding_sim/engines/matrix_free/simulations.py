@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.deflation import Deflated
+from breeding_sim.engines.matrix_free.deflation import Deflated
 
 _TOLERANCE, _REFINED_TOLERANCE = 0.03, 0.0002  # of a solution, relative to its length
 

@@ -14,11 +14,11 @@ import numpy as np
 from scipy import special
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.gaussian.deflation import Deflated
-from breeding_sim.engines.gaussian.record_space import COLUMNS
-from breeding_sim.engines.gaussian.simulations import Simulations
-from breeding_sim.engines.gaussian.subspace_targets import target_errors
 from breeding_sim.engines.gaussian.targets import Target, summed_covariances
+from breeding_sim.engines.matrix_free.deflation import Deflated
+from breeding_sim.engines.matrix_free.record_space import COLUMNS
+from breeding_sim.engines.matrix_free.simulations import Simulations
+from breeding_sim.engines.matrix_free.targets import target_errors
 
 _BLOCK = 4096  # elements
 _FEWEST_PER_COEFFICIENT = 10
