@@ -14,9 +14,9 @@ from scipy import linalg, sparse
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.symmetric import mirrored
-from breeding_sim.engines.structured.cells import covariance_between, layer_traces
+from breeding_sim.engines.structured.between_rows import covariance_between, layer_traces
 from breeding_sim.engines.structured.system import FLOPS, Cost, Factorisation, System
-from breeding_sim.model.structure.covariances import Independent, Kronecker
+from breeding_sim.model.structure.covariances import Independent
 from breeding_sim.model.structure.layered import Covariance, Entries, LayeredTerm, cells_of
 from breeding_sim.model.structure.structure import Structure, slices
 
@@ -150,10 +150,9 @@ class BlockSystem(System):
 
 def _clusters(term: LayeredTerm, entries: Entries) -> Integers:
     """Entries in different clusters are independent."""
-    if not isinstance(term.levels, Kronecker):
+    if (related := term.relationship) is None:
         return np.zeros_like(entries.level)
-    inner = term.levels.inner
-    return entries.level if isinstance(inner, Independent) else entries.level // inner.size
+    return entries.level if isinstance(related, Independent) else entries.level // related.size
 
 
 class _Blocks(Factorisation):
@@ -244,13 +243,8 @@ class _Blocks(Factorisation):
         for block, other, inverse in self._inverse_blocks():
             for index in system.entries[block] if block == other else system.split:
                 if index in system.entries[block] and index in system.entries[other]:
-                    add(
-                        index,
-                        system.entries[block][index],
-                        system.entries[other][index],
-                        inverse,
-                        block != other,
-                    )
+                    first, second = system.entries[block][index], system.entries[other][index]
+                    add(index, first, second, inverse, twice=block != other)
         for link, span in zip(system.links, system.spans, strict=True):
             if link.factor is None:
                 # Z′V⁻¹Z = A⁻ᵀM

@@ -8,11 +8,13 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.convergence import chain_verdict
 from breeding_sim.engines.likelihood.estimates import NO_GUESSES
+from breeding_sim.engines.structured.choice import cheapest_system
 from breeding_sim.engines.structured.density import Density
-from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
-from breeding_sim.engines.structured.results import Effects, Moments, Summary, assemble
+from breeding_sim.engines.structured.effects import Effects, Moments
+from breeding_sim.engines.structured.likelihood import Likelihood
 from breeding_sim.engines.structured.sampling import Sampled, match, sample
 from breeding_sim.engines.structured.search import error_root, maximise, starts_for
+from breeding_sim.engines.structured.summary import Summary, assemble
 from breeding_sim.engines.weights import reweighted
 from breeding_sim.model.distributions import Distribution, NormalMixture, Sample
 from breeding_sim.model.fit import Fit, Status
@@ -51,8 +53,11 @@ def fit_posterior(model: Model, effective_draws: int, rng: np.random.Generator) 
     )
 
 
-def _under_prior(model: Model, effects: Effects, status: Status, belief: Belief, _: float) -> Fit:
-    """The same points with other weights, which also keeps their noise out of the comparison."""
+def _under_prior(model: Model, effects: Effects, status: Status, belief: Belief, tolerance: float) -> Fit:
+    """The same points with other weights, which also keeps their noise out of the comparison.
+
+    Their number decides the error, so the `tolerance` has no say.
+    """
     other, views = model.with_belief(belief), effects.views
     components = views.structure.components_at(effects.parameters)
     old, new = (one.layered_prior.log_tree_density(components) for one in (model, other))
@@ -70,9 +75,10 @@ def _under_prior(model: Model, effects: Effects, status: Status, belief: Belief,
 
 
 def _verdict(sampled: Sampled) -> tuple[Status, str]:
+    status, message = chain_verdict(sampled.diagnostics)
+    if status != Status.OK:
+        return status, message
     error = f"{sampled.error:.2f} of an sd"
-    if (verdict := chain_verdict(sampled.diagnostics))[0] != Status.OK:
-        return verdict
     if not sampled.error <= _MOST_ERROR:
         return Status.INACCURATE, f"The variances may be off by {error}. Raise effective_draws."
     if sampled.more_parameters is not None:
@@ -136,12 +142,10 @@ def _allow_for_estimation(fit: Fit, summary: Summary, model: Model, rng: np.rand
         if sampled.error > _NEARLY_NORMAL:
             sampled = sample(density, normal, _ROUGH_DRAWS, _ROUGH_SECONDS, rng)
         posterior = _summary(likelihood, views, sampled, rng)
-    errors = {
-        target: Moments(mean, plausible.variance + (plausible.mean - mean) ** 2)
-        for (target, (mean, _)), plausible in zip(
-            summary.moments.items(), posterior.moments.values(), strict=True
-        )
-    }
+    errors = {}
+    for target, (mean, _) in summary.moments.items():
+        plausible = posterior.moments[target]
+        errors[target] = Moments(mean, plausible.variance + (plausible.mean - mean) ** 2)
     return _widened(assemble(summary._replace(moments=errors)), fit, assemble(posterior))
 
 

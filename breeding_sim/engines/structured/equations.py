@@ -15,7 +15,6 @@ from scipy import sparse
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.engines.structured.sparse_factor import Elimination, SparseFactor
 from breeding_sim.engines.structured.system import FLOPS, Cost, Factorisation, System
-from breeding_sim.model.structure.covariances import Kronecker
 from breeding_sim.model.structure.layered import Covariance, Entries
 from breeding_sim.model.structure.structure import Structure, slices
 from breeding_sim.model.structure.views import Target
@@ -67,12 +66,13 @@ class SparseSystem(System):
         """If every term has a sparse inverse."""
         precisions = {}
         for index, term in enumerate(structure.terms):
-            if not isinstance(term.levels, Kronecker) or term.levels.inner.precision is None:
+            if term.relationship is None or (precision := term.relationship.precision) is None:
                 return None
             if not term.is_residual:
-                inverse, log_determinant = term.levels.inner.precision
-                copies = sparse.kron(sparse.eye_array(len(term.levels.outer)), inverse, format="coo")
-                precisions[index] = copies, len(term.levels.outer) * log_determinant
+                inverse, log_determinant = precision
+                copies = term.levels.shape[0]
+                of_all = sparse.kron(sparse.eye_array(copies), inverse, format="coo")
+                precisions[index] = of_all, copies * log_determinant
         return cls(structure, precisions, targets)
 
     def __init__(
@@ -96,9 +96,8 @@ class SparseSystem(System):
 
         full = {index: np.ones((count, count)) for index, count in layers.items()}
         design = self.design(self.parts, full, len(structure.records))
-        pattern = design.T @ self.residual(np.ones(len(self.pairs[0]))) @ design + abs(
-            self._with_layers(full)
-        )
+        pattern = design.T @ self.residual(np.ones(len(self.pairs[0]))) @ design
+        pattern += abs(self._with_layers(full))
         for target in targets:
             if len(target.parts) > 1:
                 design = abs(self.design(target.parts, full, target.size))
@@ -148,9 +147,8 @@ class _Equations(Factorisation):
         for index in system.precisions:
             sizes, directions = np.linalg.eigh(covariances[index].matrix)
             self._roots[index] = directions * np.sqrt(np.maximum(sizes, _LEAST_VARIANCE))
-        cells, logs = zip(
-            *(plots.invert(covariances[plots.term].matrix) for plots in system.plots), strict=True
-        )
+        inverted = (plots.invert(covariances[plots.term].matrix) for plots in system.plots)
+        cells, logs = zip(*inverted, strict=True)
         self._cells, self._residual = cells, system.residual(np.concatenate(cells))
         design = system.design(system.parts, self._roots, len(self.structure.records))
         self._weighted = self._residual @ design

@@ -1,4 +1,4 @@
-"""The likelihood of a model with layers, and its effects, on whichever system is cheapest."""
+"""The likelihood of a model with layers, and its effects, on any `System`."""
 
 from functools import cached_property
 
@@ -6,48 +6,10 @@ import numpy as np
 from scipy import linalg
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.structured.blocks import BlockSystem, partitions
-from breeding_sim.engines.structured.equations import SparseSystem
-from breeding_sim.engines.structured.rotated import RotatedSystem
 from breeding_sim.engines.structured.system import FLOPS, System
-from breeding_sim.errors import InputError
-from breeding_sim.model.structure.covariances import Dense, Kronecker
-from breeding_sim.model.structure.views import Target, Views
+from breeding_sim.model.structure.covariances import Dense
+from breeding_sim.model.structure.views import Target
 from breeding_sim.model.tally import Tally
-
-MOST_DENSE = 10_000  # rows of any dense matrix
-EXACT_SECONDS = 1.0  # nominal, for exact error variances where simulating them would be quicker
-MOST_CELLS = 50_000_000  # records × (fixed effects + components)
-
-
-def systems_for(views: Views) -> list[System]:
-    """All that can express the model."""
-    structure = views.structure
-    blocks = (BlockSystem(structure, block) for block in partitions(structure))
-    special = (RotatedSystem.of(structure), SparseSystem.of(structure, views.distinct_targets))
-    return [*filter(None, special), *(system for system in blocks if system.is_valid)]
-
-
-def cheapest_system(views: Views) -> System:
-    structure = views.structure
-    columns = structure.records.fixed.shape[1] + structure.components[-1].stop
-    if len(structure.records) * columns > MOST_CELLS:
-        raise InputError(
-            f"{len(structure.records):,} records × {columns:,} fixed effects and variances are more than the "
-            f"limit of {MOST_CELLS:,}. Make a factor with many levels random, or choose a simpler model."
-        )
-    systems = systems_for(views)
-    if (widest := min(system.cost.widest for system in systems)) > MOST_DENSE:
-        raise InputError(
-            f"This model needs a dense matrix with {widest:,} rows; the limit is {MOST_DENSE:,}. Fit fewer "
-            "traits or individuals, or a simpler form of genotype × environment."
-        )
-
-    def seconds(system: System) -> float:
-        errors = sum(map(system.error_variance_cost, views.distinct_targets))
-        return system.cost.of_fit + min(errors, EXACT_SECONDS)
-
-    return min((system for system in systems if system.cost.widest <= MOST_DENSE), key=seconds)
 
 
 class Likelihood:
@@ -77,7 +39,7 @@ class Likelihood:
         """Nominal, for the effects' covariance times one column."""
         seconds = 1e-8 * self.structure.effects[-1].stop
         for term in self.structure.terms:
-            if isinstance(term.levels, Kronecker) and isinstance(term.levels.inner, Dense):
+            if isinstance(term.relationship, Dense):
                 seconds += 2 * np.prod(term.shape) * term.shape[2] / FLOPS
         return seconds
 
@@ -163,7 +125,7 @@ class Point:
                 structure.components[index].start,
             )
             related, *slopes = (levels.times(own).reshape(len(own), -1) for levels in covariance.with_slopes)
-            cell = start + term.cells
+            cell = start + term.in_triangle
             np.add.at(working, (row[:, np.newaxis], cell[layer]), (value * related[:, level]).T)
             for column, slope in enumerate(slopes, cell.max() + 1):
                 np.add.at(working[:, column], row, value * (covariance.matrix @ slope)[layer, level])

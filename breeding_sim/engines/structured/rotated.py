@@ -14,7 +14,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.symmetric import mirrored
 from breeding_sim.engines.gaussian.algebra import squared_lengths
 from breeding_sim.engines.structured.system import FLOPS, Cost, Factorisation, System
-from breeding_sim.model.structure.covariances import Independent, Kronecker, Relationship
+from breeding_sim.model.structure.covariances import Independent, Relationship
 from breeding_sim.model.structure.layered import Covariance, cells_of
 from breeding_sim.model.structure.structure import Structure, slices
 from breeding_sim.model.structure.views import Target
@@ -26,7 +26,7 @@ class RotatedSystem(System):
         """If the model has this form."""
         if any(term.unit == "other" for term in structure.terms) or (structure.records.weights != 1).any():
             return None
-        inner = {term.levels.inner for term in structure.terms if isinstance(term.levels, Kronecker)}
+        inner = {term.relationship for term in structure.terms if term.relationship is not None}
         related = [relationship for relationship in inner if not isinstance(relationship, Independent)]
         return cls(structure, related[0]) if len(related) == 1 else None
 
@@ -89,7 +89,7 @@ class RotatedSystem(System):
             (
                 table[self.environments, self.traits],
                 same | (term.unit == "individual"),
-                isinstance(term.levels, Kronecker) and term.levels.inner is self.relationship,
+                term.relationship is self.relationship,
             )
             for term, table in zip(self.structure.terms, self.structure.loadings, strict=True)
         ]
@@ -158,9 +158,8 @@ class _Rotated(Factorisation):
             lost = np.empty_like(inverse)
             for cell, (rows, _, vectors) in enumerate(system.gaps):
                 for other, (columns, _, others) in enumerate(system.gaps[cell:], cell):
-                    lost[cell, other] = lost[other, cell] = (
-                        among_gaps[rows, columns] @ others * vectors
-                    ).sum(0)
+                    products = among_gaps[rows, columns] @ others * vectors
+                    lost[cell, other] = lost[other, cell] = products.sum(axis=0)
             inverse = inverse - (inverse.T @ lost.T @ inverse.T).T
         sums = inverse.sum(axis=2), inverse @ system.spectrum[0]
         return [

@@ -37,9 +37,7 @@ class Quadratic:
     @classmethod
     def at(cls, point: Point) -> Self:
         # A correlation that the records hardly show yet must not leap to its limit.
-        structure, ridge = point.structure, np.full(len(point.components), 1e-6)
-        for term, part in zip(structure.terms, structure.components, strict=True):
-            ridge[part.start + len(term.triangle[0]) : part.stop] = 1
+        ridge = np.where(point.structure.between_levels, 1, 1e-6)
         return cls(point.components, point.gradient, point.curvature + np.diag(ridge))
 
     def __call__(self, components: Floats) -> Floats:
@@ -132,12 +130,8 @@ def starting_parameters(structure: Structure, rng: np.random.Generator | None = 
             variances.append(share * (squares[own].sum() + 1) / (own.sum() + 1))
         count = len(term.layers)
         if term.factors:
-            root = np.hstack(
-                [
-                    np.tile(np.cos(np.arange(count))[:, np.newaxis] / 3, term.factors.free.shape[1]),
-                    np.eye(count),
-                ]
-            )
+            uneven = np.cos(np.arange(count))[:, np.newaxis] / 3  # unlike the first factor's equal loadings
+            root = np.hstack([np.tile(uneven, term.factors.free.shape[1]), np.eye(count)])
             root[np.arange(count), [layer.trait for layer in term.layers]] = 1
             root[:, :-count] += rng.standard_normal(term.factors.free.shape) if rng else 0
             root = root[:, : term.free.shape[1]] * term.free
@@ -171,13 +165,11 @@ def _bend(structure: Structure, parameters: Floats, slope: Floats) -> Floats:
     """The second derivatives of `slope` · components in the parameters."""
     bend = np.zeros((len(parameters), len(parameters)))
     for term, own, part in zip(structure.terms, structure.parameters, structure.components, strict=True):
-        cells, block, size = slope[part][term.cells], bend[own, own], term.root_size
+        cells, block, size = slope[part][term.in_triangle], bend[own, own], term.root_size
         layer, factor = np.nonzero(term.free)
         doubled = cells + np.diag(cells.diagonal())
         block[:size, :size] = doubled[layer][:, layer] * np.equal.outer(factor, factor)
-        block[size:, size:] = np.diag(
-            -slope[part][len(term.triangle[0]) :] * term.correlations(parameters[own])
-        )
+        block[size:, size:] = np.diag(-slope[part][term.triangle_size :] * term.correlations(parameters[own]))
     return bend
 
 

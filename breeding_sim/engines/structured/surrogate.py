@@ -27,12 +27,11 @@ class Surrogate:
     @classmethod
     def at(cls, point: Point) -> Self:
         structure, centre = point.structure, point.components
-        variances, correlations = np.zeros((2, len(centre)), bool)
+        variances = np.zeros(len(centre), bool)
         for term, part in zip(structure.terms, structure.components, strict=True):
             variances[part.start] = len(term.layers) == 1
-            correlations[part.start + len(term.triangle[0]) : part.stop] = True
         with_noise = np.maximum(point.squares / point.curvature.diagonal(), centre)[variances]
-        return cls(centre, point.gradient, point.curvature, variances, with_noise, correlations)
+        return cls(centre, point.gradient, point.curvature, variances, with_noise, structure.between_levels)
 
     def matching(self, components: Floats, gradients: Floats) -> Self:
         """With the right mean gradient over these points."""

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from breeding_sim.arrays import Floats
-from breeding_sim.engines.structured.cells import covariance_between
+from breeding_sim.engines.structured.between_rows import covariance_between
 from breeding_sim.model.structure.layered import Covariance
 from breeding_sim.model.structure.structure import Structure
 from breeding_sim.model.structure.views import Target
 
 FLOPS = 4e10  # in a nominal second of dense algebra
+EXACT_SECONDS = 1.0  # nominal, for exact error variances where simulating them would be quicker
 BATCH_CELLS = 8_000_000  # of any working array
 
 

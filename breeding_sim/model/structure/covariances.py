@@ -15,7 +15,7 @@ from breeding_sim.model.terms import Relatives
 if TYPE_CHECKING:  # numba is slow to import
     from breeding_sim.data.pedigree import Pedigree
 
-_BLOCK_CELLS = 4_000_000
+BLOCK_CELLS = 4_000_000  # of the columns that a relationship multiplies at once
 
 
 class Relationship(ABC):
@@ -134,7 +134,7 @@ class Descent(Relationship):
             return self._among_recorded, self._place[first], self._place[second]
         (rows, first), (columns, second) = (np.unique(one, return_inverse=True) for one in (first, second))
         blocks = []
-        for block in np.array_split(columns, 1 + self.size * len(columns) // _BLOCK_CELLS):
+        for block in np.array_split(columns, 1 + self.size * len(columns) // BLOCK_CELLS):
             blocks.append(self.times(np.equal.outer(np.arange(self.size), block).astype(float))[rows])
         return np.hstack(blocks), first, second
 

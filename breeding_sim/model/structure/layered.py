@@ -15,7 +15,7 @@ from scipy import sparse
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import Records
-from breeding_sim.model.structure.covariances import Field, Kronecker
+from breeding_sim.model.structure.covariances import Field, Kronecker, Relationship
 
 MOST_CORRELATION = 0.999  # between neighbouring levels; at 1 a field would be a mean
 LEAST_RESIDUAL = 1e-6  # of the trait's variance, which keeps the records' covariance invertible
@@ -52,6 +52,11 @@ class Factors:
 
 @dataclass(frozen=True, eq=False)
 class LayeredTerm:
+    """What `Layout` makes of a genetic `Term`, and what stands for each other term and for the residual.
+
+    A `Term` has one variance, so its engines work on shares of a total. This has a matrix of them.
+    """
+
     layers: tuple[Layer, ...]
     levels: Kronecker | Field
     # By the layers' name, each record's level; -1 where it has none.
@@ -71,6 +76,11 @@ class LayeredTerm:
     def is_interaction(self) -> bool:
         """Whether it has a copy of its levels for each environment."""
         return self.unit == "cell" and not self.is_residual
+
+    @property
+    def relationship(self) -> Relationship | None:
+        """Between the levels of one copy. A field has none, since its own depends on parameters."""
+        return self.levels.inner if isinstance(self.levels, Kronecker) else None
 
     @cached_property
     def environments(self) -> tuple[int, ...]:
@@ -96,11 +106,12 @@ class LayeredTerm:
         return table
 
     def entries(self, records: Records, loadings: Floats) -> Entries:
+        """Of the term's design for these records."""
         environment, trait = cells_of(records)
         table = sparse.csr_array(loadings.reshape(-1, len(self.layers)))
         cells = table[environment * loadings.shape[1] + trait].tocoo()
         row, layer = cells.row.astype(np.intp), cells.col.astype(np.intp)
-        role = np.array([list(self.locate).index(layer.name) for layer in self.layers])
+        role = np.array([list(self.locate).index(one.name) for one in self.layers])
         level = np.array([locate(records) for locate in self.locate.values()], np.intp)[role[layer], row]
         value = cells.data / np.sqrt(records.weights[row]) if self.is_residual else cells.data
         return Entries(row, layer, level, value).where(level >= 0)
@@ -122,12 +133,16 @@ class LayeredTerm:
     def triangle(self) -> tuple[Integers, ...]:
         return np.tril_indices(len(self.layers))
 
+    @property
+    def triangle_size(self) -> int:
+        return len(self.triangle[0])
+
     @cached_property
-    def cells(self) -> Integers:
-        """Layers × layers: the place of each in the triangle."""
-        cells = np.empty((len(self.layers), len(self.layers)), np.intp)
-        cells[self.triangle] = cells.T[self.triangle] = np.arange(len(self.triangle[0]))
-        return cells
+    def in_triangle(self) -> Integers:
+        """Layers × layers: the place of each pair's covariance."""
+        places = np.empty((len(self.layers), len(self.layers)), np.intp)
+        places[self.triangle] = places.T[self.triangle] = np.arange(self.triangle_size)
+        return places
 
     @cached_property
     def _floor(self) -> Floats:
@@ -156,7 +171,7 @@ class LayeredTerm:
 
     def folded(self, matrix: Floats) -> Floats:
         """The coefficients of the triangle in the sum of `matrix` times the layers' covariance."""
-        return np.bincount(self.cells.ravel(), matrix.ravel()).astype(float, copy=False)
+        return np.bincount(self.in_triangle.ravel(), matrix.ravel()).astype(float, copy=False)
 
     def at(self, parameters: Floats) -> "Covariance":
         root, correlations = self.root(parameters), self.correlations(parameters)

@@ -251,7 +251,9 @@ class Layout:
         return terms
 
     def _among_plots(self, plots: Integers, records: Records) -> Integers:
-        plot = self._plot if records.response is self.data.records.response else records.plot
+        """Further records share a plot with those of the fit only if they name it."""
+        are_fitted = records.response is self.data.records.response
+        plot = self._plot if are_fitted else records.plot
         if plot is None:
             return np.full(len(records), -1)
         return np.where(np.isin(plot, plots), np.searchsorted(plots, plot), -1)

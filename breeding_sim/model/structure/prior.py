@@ -7,6 +7,7 @@ equal variances, one correlation between environments, and none between traits.
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from math import ceil
 
 import numpy as np
 from scipy import linalg, special
@@ -16,6 +17,7 @@ from breeding_sim.model.priors.base import Prior
 from breeding_sim.model.priors.beliefs import Belief, Components, Guesses, stated_for
 from breeding_sim.model.priors.component_prior import component_prior
 from breeding_sim.model.priors.tree_prior import Branches, tree_prior
+from breeding_sim.model.structure.covariances import BLOCK_CELLS
 from breeding_sim.model.structure.layered import Covariance, LayeredTerm, cells_of
 from breeding_sim.model.structure.structure import Structure, leaves_of, slices
 
@@ -156,9 +158,9 @@ class LayeredPrior:
         self._members: dict[tuple[int, int], list[tuple[int, int]]] = {}
         for index, term in enumerate(structure.terms):
             for place, (layer, leaf) in enumerate(zip(term.layers, leaves_of(term), strict=True)):
-                self._members.setdefault((layer.trait, structure.names.index(leaf)), []).append(
-                    (index, place)
-                )
+                key = layer.trait, structure.names.index(leaf)
+                self._members.setdefault(key, []).append((index, place))
+        # In the order in which `__call__` takes the scores: totals, trees, unequal variances, correlations.
         sizes = [
             self.traits,
             *(len(structure.names) - 1 for _ in self.trees),
@@ -197,7 +199,8 @@ class LayeredPrior:
         leaves = np.zeros((self.traits, len(components), len(structure.names)))
         for (trait, leaf), members in self._members.items():
             cells = [
-                structure.components[at].start + structure.terms[at].cells[own, own] for at, own in members
+                structure.components[at].start + structure.terms[at].in_triangle[own, own]
+                for at, own in members
             ]
             leaves[trait, :, leaf] = (
                 components[:, cells].mean(axis=1) * structure.standardised.units[trait] ** 2
@@ -218,7 +221,7 @@ def _branches(structure: Structure, trait: int) -> Branches:
     records = structure.records
     rows = np.flatnonzero(cells_of(records)[1] == trait)
     recorded = np.unique(records.individual[rows])
-    kept = recorded[:: -(-len(rows) // _MOST_RECORDS)]
+    kept = recorded[:: ceil(len(rows) / _MOST_RECORDS)]
     rows = rows[np.isin(records.individual[rows], kept)][: 2 * _MOST_RECORDS]
     roots = np.sqrt(records.weights[rows])[:, np.newaxis]
     contrasts = roots * linalg.null_space((roots * structure.standardised.fixed[rows]).T)
@@ -232,12 +235,10 @@ def _branches(structure: Structure, trait: int) -> Branches:
             layers = (np.diag(own) + np.outer(own, own)) / 2
             correlations = np.full(len(term.levels.parameters), np.tanh(NEIGHBOURS[0]))
             covariance = Covariance(term, layers, layers, correlations, term.levels.at(correlations))
-            for batch in np.array_split(
-                np.arange(len(rows)), 1 + len(rows) * (part.stop - part.start) // 4_000_000
-            ):
-                covariances[name][:, batch] += design[:, part] @ covariance.times(
-                    design[batch][:, part].T.toarray()
-                )
+            batches = 1 + len(rows) * (part.stop - part.start) // BLOCK_CELLS
+            for batch in np.array_split(np.arange(len(rows)), batches):
+                with_effects = covariance.times(design[batch][:, part].T.toarray())
+                covariances[name][:, batch] += design[:, part] @ with_effects
     return Branches(
         [contrasts.T @ own @ contrasts for own in covariances.values()], len(rows) - contrasts.shape[1]
     )

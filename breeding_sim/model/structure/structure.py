@@ -105,14 +105,24 @@ class Structure:
     @cached_property
     def components(self) -> list[slice]:
         """The variances, covariances and correlations, in which the likelihood is nearly quadratic."""
-        return slices(len(term.triangle[0]) + len(term.levels.parameters) for term in self.terms)
+        return slices(term.triangle_size + len(term.levels.parameters) for term in self.terms)
+
+    @cached_property
+    def between_levels(self) -> np.ndarray:
+        """Marks the components that are correlations between neighbouring levels."""
+        marks = np.zeros(self.components[-1].stop, bool)
+        for term, part in zip(self.terms, self.components, strict=True):
+            marks[part][term.triangle_size :] = True
+        return marks
 
     def components_at(self, parameters: Floats) -> Floats:
         own = zip(self.terms, self.parameters, strict=True)
         return np.concatenate([term.components(parameters[..., part]) for term, part in own], axis=-1)
 
     def layer_matrices(self, components: Floats) -> list[Floats]:
-        return [components[part][term.cells] for term, part in zip(self.terms, self.components, strict=True)]
+        return [
+            components[part][term.in_triangle] for term, part in zip(self.terms, self.components, strict=True)
+        ]
 
     def at(self, parameters: Floats) -> list[Covariance]:
         return [term.at(parameters[part]) for term, part in zip(self.terms, self.parameters, strict=True)]

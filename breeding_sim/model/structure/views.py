@@ -14,7 +14,7 @@ from scipy import sparse
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS, Records
-from breeding_sim.model.structure.covariances import Independent, Kronecker
+from breeding_sim.model.structure.covariances import Independent
 from breeding_sim.model.structure.layered import Entries, cells_of
 from breeding_sim.model.structure.layout import MOST_FACTOR_ANALYTIC
 from breeding_sim.model.structure.structure import Structure
@@ -106,7 +106,7 @@ class Views:
             if (term := structure.terms[index]).layers[0].environment in (None, view.environment):
                 assert structure.records.position is not None
                 extents = np.ptp(structure.records.position[structure.entries[index].row], axis=0)
-                found = components[:, structure.components[index]][:, len(term.triangle[0]) :].T
+                found = components[:, structure.components[index]][:, term.triangle_size :].T
                 axes = zip(term.levels.parameters, found, extents, strict=True)
                 return {name: values for name, values, extent in axes if extent}
         return {}
@@ -121,9 +121,8 @@ class Views:
                     covariance = components @ form * (1 if is_linked else np.nan)
                     # A variance estimated at zero has no correlations.
                     with np.errstate(invalid="ignore", divide="ignore"):
-                        found[term, first, second] = covariance / np.sqrt(
-                            variances[first] * variances[second]
-                        )
+                        sds = np.sqrt(variances[first] * variances[second])
+                        found[term, first, second] = covariance / sds
         return found
 
     def _are_linked(self, name: str, view: View, other: View) -> bool:
@@ -135,7 +134,7 @@ class Views:
         ]
         for index in self._terms_by_name[name]:
             term, (row, _, level, _) = structure.terms[index], structure.entries[index]
-            if not (isinstance(term.levels, Kronecker) and isinstance(term.levels.inner, Independent)):
+            if not isinstance(term.relationship, Independent):
                 return True
             if view.environment is None or (term.environments and not term.factors):
                 shared = np.intersect1d(level[sides[0][row]], level[sides[1][row]]).size > 0

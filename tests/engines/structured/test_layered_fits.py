@@ -12,8 +12,9 @@ from textbook import projection
 
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.engines.estimators import estimator_for
-from breeding_sim.engines.structured import likelihood
-from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
+from breeding_sim.engines.structured import choice
+from breeding_sim.engines.structured.choice import cheapest_system
+from breeding_sim.engines.structured.likelihood import Likelihood
 from breeding_sim.engines.structured.search import maximise, starting_parameters
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import resolve_method
@@ -269,6 +270,6 @@ def test_a_random_effect_that_the_environments_hide_is_refused():
 
 
 def test_a_model_too_large_for_every_algebra_is_refused(monkeypatch):
-    monkeypatch.setattr(likelihood, "MOST_DENSE", 10)
+    monkeypatch.setattr(choice, "MOST_DENSE", 10)
     with pytest.raises(InputError, match="dense matrix with 22 rows"):
         fitted(trial(environments=3, gxe="common"))

@@ -8,7 +8,7 @@ from layered_data import grouping, trial
 from scipy import special
 
 from breeding_sim.engines.estimators import estimator_for
-from breeding_sim.engines.structured import engine, results, sampling
+from breeding_sim.engines.structured import effects, engine, sampling
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
 from breeding_sim.model.structure.views import Views
@@ -97,8 +97,8 @@ def test_simulated_sds_are_near_the_exact_ones(monkeypatch):
         {"like": "A-tree", "options": {"effective_draws": 40}},
     )
     exact = fitted(data, method)
-    monkeypatch.setattr(results, "EXACT_SECONDS", 0)
-    monkeypatch.setattr(results, "_SIMULATIONS", (1000, 1000))
+    monkeypatch.setattr(effects, "EXACT_SECONDS", 0)
+    monkeypatch.setattr(effects, "_SIMULATIONS", (1000, 1000))
     monkeypatch.setattr(
         "breeding_sim.engines.structured.rotated.RotatedSystem.error_variance_cost", lambda *_: 100
     )

@@ -14,7 +14,8 @@ from breeding_sim.data.pedigree import Pedigree
 from breeding_sim.data.relationships import relationships_from_dosages
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.engines.structured.blocks import BlockSystem
-from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
+from breeding_sim.engines.structured.choice import cheapest_system
+from breeding_sim.engines.structured.likelihood import Likelihood
 from breeding_sim.engines.structured.search import maximise
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model

@@ -9,7 +9,8 @@ from scipy import sparse
 from textbook import effects_covariance, projection, restricted_deviance
 
 from breeding_sim.engines.sampler.differences import jacobian
-from breeding_sim.engines.structured.likelihood import Likelihood, systems_for
+from breeding_sim.engines.structured.choice import systems_for
+from breeding_sim.engines.structured.likelihood import Likelihood
 from breeding_sim.engines.structured.search import starting_parameters
 from breeding_sim.engines.structured.sparse_factor import Elimination, SparseFactor
 from breeding_sim.model.methods import resolve_method

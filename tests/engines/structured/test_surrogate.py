@@ -5,7 +5,8 @@ import pytest
 from layered_data import trial
 from scipy import optimize
 
-from breeding_sim.engines.structured.likelihood import Likelihood, cheapest_system
+from breeding_sim.engines.structured.choice import cheapest_system
+from breeding_sim.engines.structured.likelihood import Likelihood
 from breeding_sim.engines.structured.search import Quadratic, maximise
 from breeding_sim.engines.structured.surrogate import Surrogate
 from breeding_sim.model.methods import resolve_method

@@ -1,6 +1,6 @@
-"""From a few values of the parameters to a `Fit`: the effects' moments, joint draws and forecasts."""
+"""The effects' moments, joint draws and forecasts, from a few values of the parameters."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,11 +9,10 @@ import numpy as np
 
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS, Records
-from breeding_sim.engines.structured.likelihood import EXACT_SECONDS, Likelihood, Point
-from breeding_sim.engines.structured.system import BATCH_CELLS
+from breeding_sim.engines.structured.likelihood import Likelihood, Point
+from breeding_sim.engines.structured.system import BATCH_CELLS, EXACT_SECONDS
 from breeding_sim.engines.weights import evenly_by_weight
-from breeding_sim.model.distributions import Distribution, NormalMixture
-from breeding_sim.model.fit import Draws, Fit, Forecast, Status
+from breeding_sim.model.fit import Draws, Forecast
 from breeding_sim.model.structure.layered import Entries, cells_of
 from breeding_sim.model.structure.views import Target, View, Views
 
@@ -67,8 +66,8 @@ class Effects:
         count = min(most, _MOST_NODES, max(2, int(_NODE_SECONDS / self.likelihood.gradient_seconds)))
         pool = evenly_by_weight(self.weights, _POOL)
         named = self.views.variances(self.views.overall, self._components[pool])
-        overall = _scores(np.column_stack([named[name] for name in self.views.structure.names]))
-        groups = overall, _scores(np.abs(overall)), _scores(self._components[pool])
+        overall = _standardised(np.column_stack([named[name] for name in self.views.structure.names]))
+        groups = overall, _standardised(np.abs(overall)), _standardised(self._components[pool])
         features = np.hstack([group / np.sqrt(group.shape[1]) for group in groups])
         total, chosen = np.zeros(features.shape[1]), []
         for _ in range(count):
@@ -164,9 +163,8 @@ class Effects:
         units = structure.standardised.units[cells_of(records)[1]]
         parts: dict[str, list[tuple[int, Entries]]] = {"genetic": [], "correction": [], "own": []}
         has_residual = np.zeros(len(records), bool)
-        for index, (term, entries) in enumerate(
-            zip(structure.terms, structure.entries_of(records), strict=True)
-        ):
+        for index, entries in enumerate(structure.entries_of(records)):
+            term = structure.terms[index]
             entries = entries._replace(value=entries.value * units[entries.row])
             if term.is_residual:
                 # A value that was recorded already is measured anew.
@@ -176,17 +174,11 @@ class Effects:
                 entries = entries.where(~np.isin(cells, known))
                 has_residual[entries.row] = True
             for name in term.locate:
-                role = (
-                    "genetic"
-                    if name in GENETIC_TERMS
-                    else "own"
-                    if name in ("individual", "residual")
-                    else "correction"
-                )
                 named = np.array([layer.name == name for layer in term.layers])
-                parts[role].append((index, entries.where(named[entries.layer])))
+                parts[_role(name)].append((index, entries.where(named[entries.layer])))
         designs = {role: structure.design_of(own, len(records)) for role, own in parts.items()}
-        random, whole = self.weights @ self.random, sum(designs.values(), 0 * designs["own"])
+        whole = designs["genetic"] + designs["correction"] + designs["own"]
+        random = self.weights @ self.random
         fixed = records.fixed @ (self.weights @ self.fixed)
         points: list[Integers] = [np.empty(0, np.intp)]
         draws = [np.empty((len(records), 0))]
@@ -198,42 +190,12 @@ class Effects:
         return Forecast(genetic, correction, fixed + whole @ random, np.hstack(draws).T, noise)
 
 
-def _scores(columns: Floats) -> Floats:
+def _role(name: str) -> str:
+    """Of a term's layers, in a `Forecast`."""
+    if name in GENETIC_TERMS:
+        return "genetic"
+    return "own" if name in ("individual", "residual") else "correction"
+
+
+def _standardised(columns: Floats) -> Floats:
     return (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-12 * np.abs(columns).max() + 1e-300)
-
-
-class Summary(NamedTuple):
-    effects: Effects
-    moments: Mapping[Target | None, Moments]
-    components: Floats  # points × all
-    distribution: Callable[[Floats], Distribution]  # of anything, from its values at those points
-    centre: Floats  # the components' estimates
-
-
-def assemble(summary: Summary) -> Fit:
-    effects, moments, components, distribution, centre = summary
-    values = {
-        target: NormalMixture.normal(mean, np.sqrt(variance)) for target, (mean, variance) in moments.items()
-    }
-    views, matrices = effects.views, effects.views.structure.layer_matrices(centre)
-
-    def fit_of(view: View) -> Fit:
-        targets = views.targets[view]
-        terms = [name for name in targets if name.removeprefix("candidate_") in (*GENETIC_TERMS, "maternal")]
-        return Fit(
-            Status.OK,
-            {name: values[target] for name, target in targets.items()},
-            {name: distribution(own) for name, own in views.variances(view, components).items()},
-            unrecorded={name: targets[name].prior_variance(views.structure, matrices) for name in terms},
-        )
-
-    overall = fit_of(views.overall)
-    return replace(
-        overall,
-        values={**overall.values, "fixed": values[None]},
-        by_environment={name: fit_of(view) for name, view in views.by_environment.items()},
-        by_trait={name: fit_of(view) for name, view in views.by_trait.items()},
-        correlations={key: distribution(own) for key, own in views.correlations(components).items()},
-        draw=effects.draw,
-        forecast=effects.forecast,
-    )
