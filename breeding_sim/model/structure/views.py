@@ -167,7 +167,7 @@ class Views:
                 spanning = [
                     f"{term.name}:environment" for term in structure.terms if len(term.environments) > 1
                 ]
-                for name in named.keys() & {"field", *spanning}:
+                for name in sorted(named.keys() & {"field", *spanning}):
                     noise[:, own] += named[name][:, np.newaxis]
         return noise
 
