@@ -7,9 +7,10 @@ import numpy as np
 
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.model.engines import ENGINES
-from breeding_sim.model.fit import Estimator, Fit, Progress, no_progress
+from breeding_sim.model.fit import Estimator, Fit
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import Model, build_model, check_engine
+from breeding_sim.model.progress import Progress, no_progress
 from breeding_sim.model.unmarked import allow_for_unmarked
 from breeding_sim.settings import Settings
 

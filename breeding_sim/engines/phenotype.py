@@ -7,7 +7,8 @@ import numpy as np
 from breeding_sim.data.corrected_means import corrected_means, fixed_effects_of
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.model.distributions import Sample
-from breeding_sim.model.fit import Fit, Progress, Status
+from breeding_sim.model.fit import Fit, Status
+from breeding_sim.model.progress import Progress
 from breeding_sim.settings import Settings
 
 

@@ -25,9 +25,10 @@ from breeding_sim.evaluation.folds import assign_folds, by_trait, each_fold
 from breeding_sim.evaluation.method_choice import default_for
 from breeding_sim.evaluation.suitability import check_loaded, check_suits
 from breeding_sim.evaluation.weights import check_weights
-from breeding_sim.model.fit import Estimator, Progress, Status, no_progress
+from breeding_sim.model.fit import Estimator, Status
 from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import build_model
+from breeding_sim.model.progress import Progress, no_progress
 from breeding_sim.model.structure.layout import has_layers
 from breeding_sim.scoring.metrics import RANKING_FAMILIES
 from breeding_sim.scoring.predictions import FOLD_METRICS, HeldOut, Predictions

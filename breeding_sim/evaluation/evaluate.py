@@ -33,11 +33,12 @@ from breeding_sim.evaluation.tables.effects import (
 from breeding_sim.evaluation.tables.rankings import Ranking, find_checks
 from breeding_sim.evaluation.tables.variances import chromosome_table, correlation_table, variance_table
 from breeding_sim.evaluation.weights import check_weights
-from breeding_sim.model.fit import Fit, Progress, Status, no_progress
+from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
 from breeding_sim.model.model import Model
 from breeding_sim.model.priors.base import GammaTotalPrior
 from breeding_sim.model.priors.tree_prior import TreePrior
+from breeding_sim.model.progress import Progress, no_progress
 from breeding_sim.model.structure.views import Views
 from breeding_sim.model.variances import with_proportions
 from breeding_sim.settings import Settings

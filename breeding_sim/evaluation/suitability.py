@@ -1,15 +1,12 @@
 """Refusing, before any fit, data and methods that do not go together."""
 
-from breeding_sim.data.dataset import GENETIC_TERMS, Dataset
+from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
-from breeding_sim.model.additive_forms import components_by_term
 from breeding_sim.model.methods import Method
 from breeding_sim.model.model import build_model, check_engine
 from breeding_sim.model.priors.beliefs import Tree
 from breeding_sim.model.priors.trees import leaves
-from breeding_sim.model.structure.layout import has_layers
-from breeding_sim.model.terms import independent_terms, with_own_effect_once
 
 
 def check_loaded(data: object) -> None:
@@ -45,16 +42,9 @@ def _check_tree(method: Method, data: Dataset) -> None:
     """
     if not isinstance(method.prior, Tree):
         return
-    genetic = [*components_by_term(data, method)] or [term for term in GENETIC_TERMS if term in data.related]
-    available = [
-        *genetic,
-        *(term.name for term in independent_terms(with_own_effect_once(data, method.terms))),
-        "residual",
-    ]
-    if has_layers(data):
-        available = list(build_model(method, data).names)
+    available = build_model(method, data).names
     reasons = {
-        "dominance": "there is no dominance matrix: the lines are inbred, or ready matrices lack one",
+        "dominance": "the records cannot show it: the lines are inbred, or ready matrices lack dominance",
         "individual": "no individual has repeated records, or dominance stands for a hybrid's own effect",
     }
     for term in leaves(method.prior.root):

@@ -86,7 +86,7 @@ def variance_per_square(term: str, components: Components) -> float:
 
 
 def components_by_term(data: Dataset, method: Method) -> dict[str, Components]:
-    """None for a method without components. Inbred lines have no dominance."""
+    """Empty for a method without components. Inbred lines have no dominance."""
     if (choice := method.components) is None:
         return {}
     if not (choice.by_chromosome or "dominance" in method.terms):

@@ -14,12 +14,6 @@ from breeding_sim.model.distributions import Distribution, Sample
 from breeding_sim.model.marker_effects import MarkerEffects
 from breeding_sim.model.priors.beliefs import Belief
 
-Progress = Callable[[int, int], None]  # told how much is done, and of how much
-
-
-def no_progress(done: int, total: int) -> None:
-    """Libraries stay quiet unless they are given a `Progress`."""
-
 
 class Status(StrEnum):
     """How a fit ended. Only `OK` counts as stable; all but `FAILED` still carry estimates."""
@@ -103,12 +97,12 @@ class Fit(Displayed):
     """`draw(count, rng)` gives at most that many joint `Draws`."""
     traces: Mapping[str, Floats] = field(default_factory=dict)  # chains × draws of what a sampler watched
     marker_effects: MarkerEffects | None = None  # from a method that samples them
-    # Those of a fit without matrices, by genetic term. They serve predictions, as no matrix can.
+    # The marker effects of a fit without matrices, by genetic term. Predictions need them.
     effects_by_term: Mapping[str, MarkerEffects] = field(default_factory=dict)
     unmarked: Floats | float = 0.0  # each individual's share that markers miss, which `values` allow for
     left_out: Mapping[str, float] = field(default_factory=dict)  # likewise by term, in unused components
     chromosome_shares: Sample | None = None  # of the model's additive variance
-    # `values` before any allowance for that, or for estimated variances; None if there was none to make.
+    # `values` before any allowance for what markers miss, or for estimated variances; None if none was made.
     model_values: Mapping[str, Distribution] | None = None
     # What a likelihood fit averaged its errors over; None if that is just `variances`.
     plausible_variances: Mapping[str, Distribution] | None = None
@@ -140,9 +134,8 @@ class Fit(Displayed):
         return cls(Status.OK, {name: Sample.at_point(estimates) for name, estimates in values.items()})
 
     def _headline(self) -> str:
-        return f"{self.status}, with values of {', '.join(self.values) or 'nothing'}. {self.message}".strip(
-            " ."
-        )
+        names = ", ".join(self.values) or "nothing"
+        return f"{self.status}, with values of {names}. {self.message}".strip(" .")
 
     def _table(self) -> dict[str, Floats]:
         effects = {name: self.values[name] for name in EFFECTS if name in self.values}

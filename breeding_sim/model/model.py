@@ -1,6 +1,6 @@
 """The one Gaussian mixed model: response = fixed effects + random terms + residual."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
@@ -19,14 +19,13 @@ from breeding_sim.model.priors.beliefs import Belief, BroadTree, Components, Rid
 from breeding_sim.model.priors.chromosome_prior import ChromosomePrior
 from breeding_sim.model.priors.component_prior import component_prior
 from breeding_sim.model.priors.tree_prior import Branches, tree_prior
-from breeding_sim.model.rotation import RotatedRecords, rotate
+from breeding_sim.model.progress import Tally
+from breeding_sim.model.rotation import RotatedRecords, rotate, rotated_subsample
 from breeding_sim.model.shared_work import SharedWork
 from breeding_sim.model.structure.layout import Layout, has_layers
 from breeding_sim.model.structure.prior import LayeredPrior
 from breeding_sim.model.structure.structure import Structure
-from breeding_sim.model.subsample import rotated_subsample
-from breeding_sim.model.tally import Tally
-from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms, with_own_effect_once
+from breeding_sim.model.terms import Relatives, Term, independent_terms, matrix_terms
 from breeding_sim.model.variances import with_proportions
 
 # Past either of these, a model is fitted as one with layers is.
@@ -36,7 +35,10 @@ MOST_VARIANCES = 10
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Fixed effects have a flat prior. Arrays of variances or shares follow the order of `names`."""
+    """Fixed effects have a flat prior. Arrays of variances or shares follow the order of `names`.
+
+    With a `layout`, `terms` are only the genetic matrices from which that makes the `structure`.
+    """
 
     records: Records
     terms: tuple[Term, ...]
@@ -48,14 +50,14 @@ class Model:
     tally: Tally = field(default_factory=Tally)  # which a long fit keeps
 
     def with_belief(self, belief: Belief) -> "Model":
-        return replace(self, belief=belief)._keeping(self, "shared")
+        return replace(self, belief=belief)._keeping(self, "shared", "structure")
 
     def with_candidates(self, candidates: Mapping[str, Relatives | Floats]) -> "Model":
         return replace(self, candidates=candidates)._keeping(self, "prior")
 
-    def _keeping(self, original: "Model", work: str) -> "Model":
-        """With what the original has done of that work, and on its records."""
-        kept = ("least_squares", "rotated", work)
+    def _keeping(self, original: "Model", *unchanged: str) -> "Model":
+        """Take over these cached properties, and those of the records, where the original has them."""
+        kept = ("least_squares", "rotated", *unchanged)
         vars(self).update({name: value for name, value in vars(original).items() if name in kept})
         return self
 
@@ -137,7 +139,7 @@ class Model:
 
 
 def build_model(method: Method, data: Dataset, *, matrix_free: bool = False) -> Model:
-    data = with_own_effect_once(data, method.terms)
+    data = _with_own_effect_once(data, method.terms)
     engine, independent = ENGINES[method.engine], independent_terms(data)
     check_engine(method, data)
     levels = sum(term.size for term in independent if term.name != "individual")
@@ -184,14 +186,20 @@ def check_engine(method: Method, data: Dataset) -> None:
         )
 
 
+def _with_own_effect_once(data: Dataset, names: Sequence[str]) -> Dataset:
+    """A hybrid's own effect is its specific combining ability. A second term would take it from its value."""
+    if data.records.of_crosses and "dominance" in names and "dominance" in data.relationships:
+        return replace(data, records=replace(data.records, permanent=False))
+    return data
+
+
 def _with_layout(method: Method, data: Dataset) -> Model:
     has_matrices = data.pedigree is None and not data.unrelated
     if method.components and not has_matrices:
         raise InputError(f"{method.name} fits principal components, which need genotypes and no pedigree.")
     genetic = _genetic_terms(method, data) if has_matrices else ()
     model = Model(data.records, genetic, method.prior, layout=Layout(data, method.shared_residual))
-    # Making the structure is what refuses a model that the records cannot show.
-    assert model.structure is not None
+    _ = model.structure  # making it refuses a model that the records cannot show
     return model
 
 

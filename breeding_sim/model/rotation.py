@@ -19,6 +19,8 @@ from breeding_sim.errors import InputError
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.terms import Term
 
+_SUBSAMPLE = 256  # individuals
+
 
 @dataclass(frozen=True, eq=False)
 class RotatedRecords:
@@ -48,7 +50,7 @@ def rotate(records: Records, terms: Sequence[Term], least_squares: LeastSquares)
     (reflectors, scales), signs = linalg.qr(fixed, mode="raw", check_finite=False)
 
     def turn(columns: Floats, *, back: bool = False) -> Floats:
-        room = 64 * columns.shape[1] + 4160
+        room = 64 * (columns.shape[1] + 65)  # the workspace that lets LAPACK work in blocks of 64
         return linalg.lapack.dormqr("L", "N" if back else "T", reflectors, scales, columns, room)[0]
 
     with_effects = [
@@ -133,3 +135,23 @@ def compress(
     at_means = means @ columns
     dense = np.vstack([at_means, inside(others.T @ columns - between.T @ at_means)])
     return dense[:, 0], dense[:, 1:], [design(term) for term in terms]
+
+
+def rotated_subsample(records: Records, terms: Sequence[Term]) -> RotatedRecords:
+    """Stands in for a model without matrices, where its prior needs them.
+
+    It has all records of a few hundred evenly spaced individuals, and only an intercept. A PC prior keeps its
+    median whatever the matrices, and beside so many records its shape hardly counts.
+    """
+    recorded = np.unique(records.individual)
+    kept = np.isin(records.individual, recorded[:: max(1, len(recorded) // _SUBSAMPLE)])
+    intercept = np.ones((kept.sum(), 1)), ("intercept",)
+    individual = np.unique(records.individual[kept], return_inverse=True)[1]
+    few = Records(individual, records.response[kept], records.weights[kept], *intercept)
+
+    def among_few(term: Term) -> Term:
+        levels, level = np.unique(term.level[kept], return_inverse=True)
+        matrix = None if term.products is None else term.conversion * term.products.among(levels)
+        return Term(term.name, len(levels), level, matrix)
+
+    return rotate(few, [among_few(term) for term in terms], LeastSquares.of(few))

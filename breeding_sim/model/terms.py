@@ -1,7 +1,7 @@
 """The random terms of the mixed model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,6 +29,8 @@ class Term:
 
     With `scores` that matrix is scores · scores′, and need not be formed. With `products` it is known only
     by those, and `conversion` is yet to be applied. With none of the three, it is the identity.
+
+    It has one variance. For several traits or environments, `Layout` makes `LayeredTerm`s of its matrix.
     """
 
     name: str
@@ -112,9 +114,10 @@ def matrix_terms(data: Dataset, names: Sequence[str], *, matrix_free: bool = Fal
 def _products(data: Dataset, names: Sequence[str]) -> Mapping[str, "MarkerRelationship"]:
     from breeding_sim.data.marker_relationships import marker_products
 
+    if data.products:
+        return {term: products for term, products in data.products.items() if term in names}
     assert data.markers is not None
-    held = {term: one for term, one in data.products.items() if term in names}
-    return held if data.products else marker_products(data.markers, names)
+    return marker_products(data.markers, names)
 
 
 def shows_in_records(term: Term, records: Records) -> bool:
@@ -123,13 +126,6 @@ def shows_in_records(term: Term, records: Records) -> bool:
     np.add.at(basis, records.individual, np.linalg.qr(records.fixed)[0])
     whole = term.diagonal[records.individual].sum()
     return bool(whole - np.vdot(basis, term.times(basis)) > 1e-8 * whole)
-
-
-def with_own_effect_once(data: Dataset, names: Sequence[str]) -> Dataset:
-    """A hybrid's own effect is its specific combining ability. A second term would take it from its value."""
-    if data.records.of_crosses and "dominance" in names and "dominance" in data.relationships:
-        return replace(data, records=replace(data.records, permanent=False))
-    return data
 
 
 def independent_terms(data: Dataset) -> tuple[Term, ...]:

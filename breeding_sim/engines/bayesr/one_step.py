@@ -12,7 +12,8 @@ from breeding_sim.engines.bayesr.options import BayesROptions
 from breeding_sim.engines.bayesr.sampling import Samples, sample
 from breeding_sim.engines.convergence import convergence, evenly_spaced
 from breeding_sim.model.distributions import Sample
-from breeding_sim.model.fit import Draws, Fit, Progress, Status, no_progress
+from breeding_sim.model.fit import Draws, Fit, Status
+from breeding_sim.model.progress import Progress, no_progress
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from breeding_sim.engines.bayesr.design import Design
 from breeding_sim.engines.bayesr.history import History
 from breeding_sim.engines.bayesr.options import BayesROptions
 from breeding_sim.engines.convergence import convergence
-from breeding_sim.model.fit import Progress
 from breeding_sim.model.marker_effects import MarkerEffects
+from breeding_sim.model.progress import Progress
 from breeding_sim.model.variances import with_proportions
 
 

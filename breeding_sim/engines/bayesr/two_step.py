@@ -15,9 +15,10 @@ from breeding_sim.engines.bayesr.options import TwoStepOptions
 from breeding_sim.engines.likelihood.newton import NewtonOptions, fit_restricted
 from breeding_sim.errors import InputError
 from breeding_sim.model.distributions import Sample
-from breeding_sim.model.fit import Draws, Fit, Progress, Status, no_progress
+from breeding_sim.model.fit import Draws, Fit, Status
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.model import Model
+from breeding_sim.model.progress import Progress, no_progress
 from breeding_sim.model.terms import independent_terms
 from breeding_sim.model.variances import DERIVED, with_proportions
 

@@ -25,7 +25,7 @@ from breeding_sim.engines.sampler.differences import (
 from breeding_sim.engines.sampler.normal import Normal
 from breeding_sim.engines.weights import efficiency, evenly_by_weight
 from breeding_sim.model.priors.chromosome_prior import ChromosomePrior
-from breeding_sim.model.tally import Tally
+from breeding_sim.model.progress import Tally
 
 _MOST_CENTRES = 20
 _NEAR_MODE = 0.5  # in energy

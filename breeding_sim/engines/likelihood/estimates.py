@@ -34,10 +34,9 @@ def fit_at(
 
     # The delta method, by a small step in each variance.
     step = 1e-7 * variances.sum()
+    nearby = variances + step * np.eye(len(variances) + 1, len(variances), -1)
     estimates = {}
-    for name, values in model.named(
-        np.vstack([variances, variances + step * np.eye(len(variances))])
-    ).items():
+    for name, values in model.named(nearby).items():
         slopes = (values[1:] - values[0]) / step
         estimates[name] = NormalMixture.normal(values[0], np.sqrt(np.abs(slopes @ covariance @ slopes)))
     targets, moments = system.targets, system.moments(variances)
@@ -60,7 +59,7 @@ def allow_for_estimation(fit: Fit, model: Model, rng: np.random.Generator) -> Fi
     A correction by derivatives would fail where it matters most, at an estimate of zero. So the average is
     over the posterior under a prior without guesses, and the draws are that posterior's.
     """
-    if "genetic" not in fit.values:
+    if "genetic" not in fit.values:  # as in the first step of two-step BayesR
         return fit
     deciding = [fit.variances[name] for name in ("additive", "genetic", "residual") if name in fit.variances]
     if all(0 < variance.sd < _WELL_ESTIMATED * variance.mean for variance in deciding):

@@ -139,9 +139,8 @@ def _bounded_newton(variances: Floats, gradient: Floats, curvature: Floats, lowe
     """The minimum of the quadratic model above `lowest`, as a non-negative least-squares problem."""
     scales = np.sqrt(np.maximum(np.diag(curvature), 1e-12 / variances.sum() ** 2))
     root = linalg.cholesky(curvature / np.outer(scales, scales) + 1e-9 * np.eye(len(scales)))
-    goal = root @ ((variances - lowest) * scales) - linalg.solve_triangular(
-        root, gradient / scales, trans="T"
-    )
+    goal = root @ ((variances - lowest) * scales)
+    goal -= linalg.solve_triangular(root, gradient / scales, trans="T")
     return lowest + optimize.nnls(root, goal)[0] / scales
 
 

@@ -22,7 +22,7 @@ _LEAST_PATTERN = 1e-6  # weaker ones are rounding
 
 
 class Completion:
-    """`error` is the root mean square, over nodes, of the largest in any sd over its target's typical sd."""
+    """A node's error is the largest in any sd, over its target's typical sd. `error` is their RMS."""
 
     def __init__(self, system: ContrastSystem) -> None:
         self._system, self.error = system, 0.0
@@ -80,9 +80,8 @@ class Completion:
         for target, sample in self._samples.items():
             known, patterns = seen[self._names[target]], _alike_in_size(np.array(self._patterns[target]))
             weights = 1 / np.sqrt(patterns[-1, sample] + 0.01)  # so that sds are fitted
-            slopes = np.linalg.lstsq((patterns[:, sample] * weights).T, (known * weights).T, _LEAST_PATTERN)[
-                0
-            ]
+            design = (patterns[:, sample] * weights).T
+            slopes = np.linalg.lstsq(design, (known * weights).T, rcond=_LEAST_PATTERN)[0]
             variances[target] = fitted = np.maximum(slopes.T @ patterns, 0)
             if len(sample) < target.size:
                 misfits.append(_sd_errors(fitted[:, sample], known))

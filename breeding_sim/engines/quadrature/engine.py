@@ -4,15 +4,13 @@ from functools import cache, partial
 
 import numpy as np
 
-from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.equations import EquationSystem
 from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.matrix_free.fitting import fit_without_matrices
-from breeding_sim.engines.matrix_free.iterative import IterativeSystem
 from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.averaging import Integrated
-from breeding_sim.engines.quadrature.mode import climb
+from breeding_sim.engines.quadrature.mode import variances_at_mode
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.model.distributions import DeferredSample, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
@@ -28,10 +26,7 @@ def fit(model: Model, options: QuadratureOptions, rng: np.random.Generator) -> F
 
         return fit_posterior(model, options.effective_draws, rng)
     if model.is_matrix_free:
-
-        def search(subspace: IterativeSystem) -> Floats:
-            return climb(subspace, model.prior, model.least_squares, noise=subspace.noise).point.variances
-
+        search = partial(variances_at_mode, model)
         return fit_without_matrices(model, search, lambda system: _fit(model, system, options), rng)
     system = ContrastSystem(model, options.tolerance) if model.has_matrices else EquationSystem(model)
     return _fit(model, system, options)

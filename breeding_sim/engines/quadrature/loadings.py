@@ -9,7 +9,7 @@ from breeding_sim.engines.gaussian.targets import FEW_CONTRASTS, sampled_targets
 from breeding_sim.engines.matrix_free.iterative import IterativeSystem
 from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.chart import ShareChart
-from breeding_sim.engines.quadrature.mode import climb
+from breeding_sim.engines.quadrature.mode import variances_at_mode
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.engines.quadrature.ray_table import RayTable
 from breeding_sim.engines.quadrature.spline import Spline
@@ -34,8 +34,7 @@ def posterior_mean(model: Model, options: QuadratureOptions, rng: np.random.Gene
 def _at_mode(model: Model, rng: np.random.Generator) -> Loadings:
     """With thousands of individuals the posterior is so narrow that averaging over it changes nothing."""
     system = IterativeSystem(model, rng)
-    point = climb(system, model.prior, model.least_squares, noise=system.noise).point
-    point = system.evaluate(point.variances)
+    point = system.evaluate(variances_at_mode(model, system))
     return Loadings(system.loadings(point), point.failure)
 
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.gaussian.system import Evaluation, Evaluator
+from breeding_sim.engines.matrix_free.iterative import IterativeSystem
 from breeding_sim.engines.quadrature.proposal import Proposal, log_ratios
 from breeding_sim.model.least_squares import LeastSquares
+from breeding_sim.model.model import Model
 from breeding_sim.model.priors.base import Prior
 
 _NUDGE = 0.02
@@ -32,7 +34,7 @@ class Summit(NamedTuple):
     information: Floats  # in the variances
 
 
-def climb(system: Evaluator, prior: Prior, least_squares: LeastSquares, noise: float = 0.0) -> Summit:
+def _climb(system: Evaluator, prior: Prior, least_squares: LeastSquares, noise: float = 0.0) -> Summit:
     """By Gauss–Newton steps. `noise` is by how much a better point's deviance may seem worse."""
     size, idle_total = len(prior.names), _total_is_idle(prior)
 
@@ -75,9 +77,14 @@ def climb(system: Evaluator, prior: Prior, least_squares: LeastSquares, noise: f
     return Summit(position, point, curvature, information)
 
 
+def variances_at_mode(model: Model, system: IterativeSystem) -> Floats:
+    """Of a model without matrices, as far as its probes can tell."""
+    return _climb(system, model.prior, model.least_squares, system.noise).point.variances
+
+
 def find_mode(system: Evaluator, prior: Prior, least_squares: LeastSquares) -> Mode:
     size, idle_total = len(prior.names), _total_is_idle(prior)
-    position, point, curvature, information = climb(system, prior, least_squares)
+    position, point, curvature, information = _climb(system, prior, least_squares)
     # The cloud measures the total from the likelihood's best, in units of its standard error.
     degrees = least_squares.degrees_of_freedom
     total_score = 0 if idle_total else -np.log(point.squares / degrees) * np.sqrt(degrees / 2)

@@ -74,12 +74,12 @@ class Moments:
     def change(self, cloud: Cloud) -> float:
         """How far the newest nodes moved the results, or twice the standard error that the sample leaves."""
         everywhere = np.zeros((1, len(cloud.weights)), dtype=int)
-        now, before = (
-            self._genetic(Rules(*rules[:, 0]), exact)
-            for rules, exact in (
-                self._sliced(s, cloud, everywhere, 1) for s in (self._spline, self._previous)
-            )
-        )
+
+        def genetic_by(spline: Spline) -> dict[str, Floats]:
+            rules, exact = self._sliced(spline, cloud, everywhere, 1)
+            return self._genetic(Rules(*rules[:, 0]), exact)
+
+        now, before = genetic_by(self._spline), genetic_by(self._previous)
         return max(float(largest_change(now, before)[0]), 2 * self._sampling_error(cloud, now))
 
     @property

@@ -15,7 +15,7 @@ from breeding_sim.engines.quadrature.proposal import Proposal, log_ratios
 from breeding_sim.engines.quadrature.spline import Spline, next_nodes
 from breeding_sim.engines.weights import evenly_by_weight
 from breeding_sim.model.priors.base import Prior
-from breeding_sim.model.tally import Tally
+from breeding_sim.model.progress import Tally
 
 _PILOT = 4096
 _MOST_CANDIDATES = 2**15

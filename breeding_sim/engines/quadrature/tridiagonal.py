@@ -48,7 +48,8 @@ class Tridiagonal:
         """axes′ · `columns`, or axes · `columns`. For a few columns of a large matrix, no axes are formed."""
         if len(columns) <= 128 + 4 * columns.shape[1]:
             return (self.axes if back else self.axes.T) @ columns
-        room = 64 * columns.shape[1] + 4160 if columns.shape[1] > 1 else 1
+        # This workspace lets LAPACK work in blocks of 64, which does not pay for one column.
+        room = 64 * (columns.shape[1] + 65) if columns.shape[1] > 1 else 1
         turned = lapack.dormqr("L", "N" if back else "T", self._below, self._scales, columns[1:], room)[0]
         return np.vstack([columns[:1], turned])
 

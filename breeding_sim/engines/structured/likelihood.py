@@ -7,9 +7,9 @@ from scipy import linalg
 
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.structured.system import FLOPS, System
+from breeding_sim.model.progress import Tally
 from breeding_sim.model.structure.covariances import Dense
 from breeding_sim.model.structure.views import Target
-from breeding_sim.model.tally import Tally
 
 
 class Likelihood:

@@ -15,8 +15,8 @@ from breeding_sim.arrays import Floats
 from breeding_sim.model.priors.base import Prior
 
 
-class Split(NamedTuple):
-    """Each has a row for each point."""
+class Apportioned(NamedTuple):
+    """What coordinates stand for. Each array has a row for each point."""
 
     variances: Floats  # of the model's terms
     shares: Floats  # of the first of those, by chromosome
@@ -37,7 +37,7 @@ class ChromosomePrior:
     def size(self) -> int:
         return len(self.terms.names) + 1 + len(self.marker_shares)
 
-    def __call__(self, coordinates: Floats) -> Split:
+    def __call__(self, coordinates: Floats) -> Apportioned:
         count = len(self.terms.names)
         shares, scales = self.terms.shares(coordinates[:, : count - 1]), coordinates[:, count - 1]
         energy = np.einsum("ij,ij->i", coordinates, coordinates) / 2
@@ -51,10 +51,10 @@ class ChromosomePrior:
         logistic = np.sign(scores) * np.log((1 - tails) / tails) * np.sqrt(3) / np.pi
         logs = spread[:, np.newaxis] * logistic
         weights = self.marker_shares * np.exp(logs - logs.max(axis=1, keepdims=True))
-        return Split(
+        return Apportioned(
             shares * totals[:, np.newaxis], weights / weights.sum(axis=1, keepdims=True), spread, energy
         )
 
-    def of_effects(self, split: Split) -> Floats:
+    def of_effects(self, split: Apportioned) -> Floats:
         """The terms' variances, with the first replaced by what it would be if all were like a chromosome."""
         return np.hstack([split.variances[:, :1] * split.shares / self.marker_shares, split.variances[:, 1:]])

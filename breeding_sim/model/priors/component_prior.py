@@ -30,6 +30,7 @@ class ComponentPrior(GammaTotalPrior):
     names: tuple[str, ...]
     rates: Floats
 
+    # Equal priors share the grid's cached rules, and a dataclass cannot compare an array.
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ComponentPrior) and self._rates_by_name == other._rates_by_name
 

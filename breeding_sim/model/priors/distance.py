@@ -24,9 +24,7 @@ class Distance:
     """The distance as a function of logit w."""
 
     def __init__(self, eigenvalues: Floats, base: float) -> None:
-        snapped = np.where(
-            eigenvalues < _NEGLIGIBLE, 0, np.where(eigenvalues > 1 - _NEGLIGIBLE, 1, eigenvalues)
-        )
+        snapped = np.select([eigenvalues < _NEGLIGIBLE, eigenvalues > 1 - _NEGLIGIBLE], [0, 1], eigenvalues)
         if np.all(np.abs(snapped - 0.5) < 1e-6):
             # Equal matrices have no distance; nearly equal ones all give the same prior, |w − base|.
             snapped = np.array([0.499, 0.501])

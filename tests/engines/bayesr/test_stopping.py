@@ -12,8 +12,9 @@ from breeding_sim.engines.bayesr import history
 from breeding_sim.engines.bayesr.options import BayesROptions
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
-from breeding_sim.model.fit import Status, no_progress
+from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import resolve_method
+from breeding_sim.model.progress import no_progress
 
 
 def few_genes(individuals, count):

@@ -1,10 +1,16 @@
-"""The progress of work whose length is only roughly known."""
+"""How a long fit reports its progress."""
 
-from breeding_sim.model.fit import Progress, no_progress
+from collections.abc import Callable
+
+Progress = Callable[[int, int], None]  # told how much is done, and of how much
+
+
+def no_progress(done: int, total: int) -> None:
+    """Libraries stay quiet unless they are given a `Progress`."""
 
 
 class Tally:
-    """Counts costly steps, such as factorisations."""
+    """Counts costly steps, such as factorisations, of work whose length is only roughly known."""
 
     def __init__(self) -> None:
         self.progress: Progress = no_progress
