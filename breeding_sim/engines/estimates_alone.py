@@ -48,7 +48,8 @@ class LoadingsEstimator:
 
 def quickest_estimator(method: Method) -> Estimator:
     """Of the means of the genetic values."""
-    whole, loadings = estimator_for(method.for_estimates_alone()), ENGINES[method.engine].loadings
+    whole = estimator_for(method.for_estimates_alone())
+    loadings = ENGINES[method.engine].loadings
     if loadings is None or method.components:
         return whole
     assert isinstance(whole, MixedModelEstimator)
@@ -63,7 +64,8 @@ def prepare(methods: Iterable[Method]) -> None:
 
 def check_size(method: Method, data: Dataset) -> None:
     """A user's estimator is refused only when it reads a matrix."""
-    count, dense = len(data.ids), method.matrices and not method.estimator and not _iterates(method, data)
+    count = len(data.ids)
+    dense = method.matrices and not method.estimator and not _iterates(method, data)
     if dense and count > limits.MAX_INDIVIDUALS:
         raise InputError(
             f"{method.name} needs relationship matrices, which hold at most {limits.MAX_INDIVIDUALS:,} "

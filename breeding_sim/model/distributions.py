@@ -137,11 +137,13 @@ class NormalMixture(_Marginals):
         # Cantelli's inequality brackets the quantile of any distribution.
         lower = self.mean - self.sd * np.sqrt((1 - probability) / probability)
         upper = self.mean + self.sd * np.sqrt(probability / (1 - probability))
-        value, sds = self.mean + self.sd * ndtri(probability), np.maximum(self.sds, 1e-100)
+        value = self.mean + self.sd * ndtri(probability)
+        sds = np.maximum(self.sds, 1e-100)
         for step in range(_NEWTON_STEPS + 32):
             scores = (value - self.means) / sds
             excess = self.weights @ ndtr(scores) - probability
-            lower, upper = np.where(excess < 0, value, lower), np.where(excess < 0, upper, value)
+            lower = np.where(excess < 0, value, lower)
+            upper = np.where(excess < 0, upper, value)
             if np.all(found := (np.abs(excess) < 1e-10) | (upper - lower <= 1e-9 * self.sd)):
                 break
             density = self.weights @ (np.exp(-np.minimum(scores**2, 1000) / 2) / sds) / np.sqrt(2 * np.pi)

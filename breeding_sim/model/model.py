@@ -115,7 +115,8 @@ class Model:
         assert self.chromosome_spread is not None
         # A grouping with few levels leaves its variance, and so the total, far less certain than the rest.
         gauge = np.array([name not in self.records.groupings for name in self.names])
-        gauge, marker_shares = gauge / self.least_squares.trait_variance, self.terms[0].chromosome_sums(1.0)
+        gauge = gauge / self.least_squares.trait_variance
+        marker_shares = self.terms[0].chromosome_sums(1.0)
         return ChromosomePrior(self.prior, gauge, marker_shares, self.chromosome_spread)
 
     @cached_property

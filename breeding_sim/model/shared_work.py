@@ -42,7 +42,8 @@ class SharedWork:
 
     def __init__(self, records: Records, terms: Sequence[Term], *, private: bool) -> None:
         large = max(records.fixed.shape[1], *(term.size for term in terms)) > MOST_LEVELS
-        self._records, self._content = records, None if private or large else _digest(records, terms)
+        self._records = records
+        self._content = None if private or large else _digest(records, terms)
         self._paid_for: set[Hashable] = set()
 
     def get(self, key: Hashable, compute: Callable[[], _Result], *, numbers: int) -> _Result:

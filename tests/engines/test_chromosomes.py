@@ -185,10 +185,8 @@ def test_weighting_for_another_prior_gives_the_fit_under_it():
 
 
 def test_a_known_additive_variance_is_still_shared_out():
-    prior, data = (
-        {"kind": "ridge", "additive": "fixed", "additive_variance": 0.7},
-        population(2, 60, (20, 30))[0],
-    )
+    prior = {"kind": "ridge", "additive": "fixed", "additive_variance": 0.7}
+    data = population(2, 60, (20, 30))[0]
     fit = fitted(data, "bpcrr-chromosomes", prior=prior)
     assert fit.status == "ok" and fit.chromosome_shares.sd.min() > 0.05
     np.testing.assert_allclose(fit.variances["additive"].points, 0.7)
@@ -200,10 +198,8 @@ def test_every_dominance_component_gives_the_model_with_matrices(individuals):
     matrices = build_panel(data.markers, ["additive", "dominance"])[1]
     matrices["additive"] *= (individuals - 1) / matrices["additive"].trace()
     assert model_of("bpcrr-dominance", data).has_matrices == (individuals == 40)
-    found, expected = (
-        fitted(data, "bpcrr-dominance"),
-        fitted(replace(data, relationships=matrices), "AD-tree-broad"),
-    )
+    found = fitted(data, "bpcrr-dominance")
+    expected = fitted(replace(data, relationships=matrices), "AD-tree-broad")
     for effect in ("genetic", "additive", "dominance"):
         allowed = 2 * 0.003 * expected.values["genetic"].sd.mean()
         np.testing.assert_allclose(found.values[effect].mean, expected.values[effect].mean, atol=allowed)

@@ -143,10 +143,8 @@ def test_a_trait_without_genetics_is_accurate_and_its_marker_effects_keep_the_sd
     data = replace(data, records=replace(data.records, response=noise, weights=np.ones(len(noise))))
     found = estimator_for("A-REML").fit(data, rng=np.random.default_rng(1))
     assert found.status == Status.OK and (found.variances["additive"].mean == 0) == (seed == 0)
-    draws, values = (
-        found.effects_by_term["additive"].genetic_draws(data.markers, data.markers.genotypes),
-        found.unwidened_values,
-    )
+    draws = found.effects_by_term["additive"].genetic_draws(data.markers, data.markers.genotypes)
+    values = found.unwidened_values
     assert_allclose(draws.mean(axis=0), values["additive"].mean, atol=1e-3)
     assert np.mean(draws.std(axis=0) / found.values["additive"].sd) == pytest.approx(1, abs=0.08)
 

@@ -77,10 +77,8 @@ def test_a_posterior_narrower_than_the_lattice_is_resolved(heritability):
     data = trial(2, lines=500, markers=100, heritability=heritability)
     model = under(split("beta", 0.5, "residual", "additive") | {"concentration": 0.2}, data, "A-tree")
     system = ContrastSystem(model)
-    on_grid, from_nodes = (
-        grid.integrate(model, system.targets, OPTIONS),
-        scattered.integrate(model, system, OPTIONS),
-    )
+    on_grid = grid.integrate(model, system.targets, OPTIONS)
+    from_nodes = scattered.integrate(model, system, OPTIONS)
     assert distance(on_grid.values, from_nodes.values) < 2 * OPTIONS.tolerance
 
 

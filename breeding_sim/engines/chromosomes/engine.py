@@ -30,7 +30,9 @@ class ChromosomeOptions(Settings):
 
 def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> Fit:
     effective_draws = options.effective_draws
-    system, prior, additive = EquationSystem(model), model.chromosome_prior, model.terms[0]
+    system = EquationSystem(model)
+    prior = model.chromosome_prior
+    additive = model.terms[0]
     # Proposals far in the tails overflow, and are turned down.
     with np.errstate(all="ignore"):
         coordinates, diagnostics = sample(system, prior, effective_draws, model.tally, rng)
@@ -43,7 +45,8 @@ def fit(model: Model, options: ChromosomeOptions, rng: np.random.Generator) -> F
         realised = additive.chromosome_sums(values["components"] ** 2)
         return Draws(model.named(split.variances[rows]), values, chromosome_variances=realised)
 
-    rows, named = evenly_spaced(1, len(coordinates), effective_draws), model.named(split.variances)
+    rows = evenly_spaced(1, len(coordinates), effective_draws)
+    named = model.named(split.variances)
     # The records say most about a value where the genes have most of the variance.
     rows = rows[np.argsort(named["broad_heritability"][rows])]
     means = system.means(of_effects[rows])

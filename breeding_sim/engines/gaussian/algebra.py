@@ -69,7 +69,8 @@ def conjugate_gradients(
     precondition = typical_inverse if callable(typical_inverse) else typical_inverse.__matmul__
     direction = precondition(remainder)
     size = np.einsum("ij,ij->j", remainder, direction)
-    goal, active = (1e-8 if size.dtype == np.float32 else 1e-10) * size, np.arange(columns.shape[1])
+    goal = (1e-8 if size.dtype == np.float32 else 1e-10) * size
+    active = np.arange(columns.shape[1])
     goal = goal if goals is None else np.broadcast_to(goals, size.shape)
     for _ in range(most_steps or 100 + 20 * len(columns)):
         if not (unsolved := size > goal[active]).any():
@@ -93,7 +94,8 @@ def correlated_normals(covariance: Floats, count: int, rng: np.random.Generator)
     # Pivoting copes with singular matrices; unit diagonals keep its cut-off free of each element's units.
     # They rise a little, or rounding would choose the pivots, and equal data could get different draws.
     sds = np.sqrt(np.maximum(np.diag(covariance), 1e-300)) * np.linspace(1, 0.999, len(covariance))
-    root, normals = PivotedRoot(covariance / np.outer(sds, sds)), rng.standard_normal((len(sds), count))
+    root = PivotedRoot(covariance / np.outer(sds, sds))
+    normals = rng.standard_normal((len(sds), count))
     return sds[:, np.newaxis] * root.times(normals[: len(root.basis)])
 
 

@@ -91,7 +91,8 @@ class ContrastSystem:
         for block, targets in self._blocks:
             for name, columns in summed_covariances(targets, variances, whiten).items():
                 means, left = moments[name]
-                means[block], left[block] = contrasts @ columns, _left(targets[name], variances, columns)
+                means[block] = contrasts @ columns
+                left[block] = _left(targets[name], variances, columns)
         return moments
 
     def solved(self, rows: Floats, targets: Mapping[str, Target]) -> tuple[Floats, dict[str, Floats]]:
@@ -102,7 +103,8 @@ class ContrastSystem:
         }
         ends = np.cumsum([target.size for target in targets.values()])
         for row, variances in enumerate(rows):
-            point, columns = self.evaluate(variances), summed_covariances(targets, variances, np.array)
+            point = self.evaluate(variances)
+            columns = summed_covariances(targets, variances, np.array)
             solutions[row] = point.solution
             whitened = np.split(point.whiten(np.hstack(list(columns.values()))), ends[:-1], axis=1)
             for name, own in zip(targets, whitened, strict=True):
@@ -111,7 +113,9 @@ class ContrastSystem:
 
     def draw(self, variances: Floats, rng: np.random.Generator) -> dict[str, Floats]:
         """Draw from the prior, then correct by how far the records that implies are from the real ones."""
-        records, terms, count = self._records, self._model.terms, len(variances)
+        records = self._records
+        terms = self._model.terms
+        count = len(variances)
         variances = with_some_residual(variances)
         sds = np.sqrt(variances.T)
         contrasts = sds[-1] * rng.standard_normal((len(records.contrasts), count))

@@ -26,7 +26,8 @@ class EquationSystem:
 
     def __init__(self, model: Model) -> None:
         self._model, regressors = model, Regressors(model)
-        self._regressors, self._rows = regressors, Rows(regressors) if are_quicker(regressors) else None
+        self._regressors = regressors
+        self._rows = Rows(regressors) if are_quicker(regressors) else None
         self.size = len(self._rows.response) if self._rows else regressors.between.shape[1]
         scored = [term for term in model.terms if term.scores is not None]
         # By a prefix of the targets' names, and by term.

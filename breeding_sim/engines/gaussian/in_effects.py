@@ -67,7 +67,8 @@ class InEffects(Evaluation):
         regressors, size = self._regressors, len(self.variances)
         width, rest = len(self.effects), regressors.after_scores
         # A variate is a combination of the columns, plus a shift of the individuals' means.
-        combinations, shifts = np.zeros((width + 1, size)), np.zeros((len(self.mean_variances), size))
+        combinations = np.zeros((width + 1, size))
+        shifts = np.zeros((len(self.mean_variances), size))
         traces = np.zeros(size)
         for term, block in regressors.blocks.items():
             combinations[block, term] = self.effects[block]
@@ -85,7 +86,8 @@ class InEffects(Evaluation):
         traces[-1] = records - (width - regressors.fixed.start) - traces.sum()
 
         means = regressors.between @ combinations + shifts
-        weighted, within = means / self.mean_variances[:, np.newaxis], regressors.within @ combinations[rest]
+        weighted = means / self.mean_variances[:, np.newaxis]
+        within = regressors.within @ combinations[rest]
         sides = regressors.between.T @ weighted
         sides[rest] += within / self.variances[-1]
         products = means.T @ weighted + combinations[rest].T @ within / self.variances[-1]
@@ -101,11 +103,14 @@ class InEffects(Evaluation):
         regressors, count = self._regressors, len(variances)
         design, response = regressors.between[:, :-1], regressors.between[:, -1:]
         within, rest = regressors.within[:-1, :-1], regressors.after_scores
-        mean_variances, residual = regressors.mean_variances(variances), variances[:, -1]
+        mean_variances = regressors.mean_variances(variances)
+        residual = variances[:, -1]
         precisions = _prior_precisions(regressors, variances)
         examples, grams, others = regressors.alike
         if len(grams) * design.shape[1] > 2 * (len(design) - len(others)):  # the rows are quicker
-            examples, grams, others = examples[:0], grams[:0], np.arange(len(design))
+            examples = examples[:0]
+            grams = grams[:0]
+            others = np.arange(len(design))
         loose, inverse = design[others], symmetric_inverse(self._factor)
         # Scaled so, an effect that the records say little about is like that of these equations.
         changes = precisions - np.outer(self._precisions, self.variances[-1] / residual)

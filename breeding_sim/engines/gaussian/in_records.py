@@ -31,13 +31,15 @@ class Rows:
     """Those of `between`, and then as few as have the cross-product `within`."""
 
     def __init__(self, regressors: Regressors) -> None:
-        self.regressors, sizes = regressors, np.sqrt(np.maximum(regressors.sums_of_squares, 1e-300))
+        self.regressors = regressors
+        sizes = np.sqrt(np.maximum(regressors.sums_of_squares, 1e-300))
         values, vectors = linalg.eigh(regressors.within / np.outer(sizes, sizes))
         kept = values > 1e-12
         within = np.zeros((kept.sum(), regressors.between.shape[1]))
         within[:, regressors.after_scores] = (vectors[:, kept] * np.sqrt(values[kept])).T * sizes
         rows = np.vstack([regressors.between, within])
-        self.random, self.fixed = rows[:, : regressors.fixed.start].copy(), rows[:, regressors.fixed].copy()
+        self.random = rows[:, : regressors.fixed.start].copy()
+        self.fixed = rows[:, regressors.fixed].copy()
         self.response = rows[:, -1].copy()
         self.empty = regressors.within_count - len(within)  # further rows, with nothing in them
         self.totals = np.append(regressors.totals, np.zeros(len(within)))
@@ -115,25 +117,29 @@ class InRecords(Evaluation):
 
     def derivatives(self) -> tuple[Floats, Floats]:
         """From tr(P Vₖ) and the working variates Vₖ P y."""
-        rows, solution, precision = self._rows, self._solution, self._precision
+        rows = self._rows
+        solution = self._solution
+        precision = self._precision
         regressors, traces = rows.regressors, np.zeros(len(self.variances))
-        variates, loadings = np.zeros((len(traces), len(solution))), solution @ rows.random
+        variates = np.zeros((len(traces), len(solution)))
+        loadings = solution @ rows.random
         traces[list(regressors.blocks)] = rows.kernels.reshape(len(rows.kernels), -1) @ precision.ravel()
         for term, block in regressors.blocks.items():
             variates[term] = rows.random[:, block] @ loadings[block]
         if (permanent := regressors.permanent) is not None:
-            traces[permanent], variates[permanent] = (
-                rows.totals @ precision.diagonal(),
-                rows.totals * solution,
-            )
-        traces[-1], variates[-1] = precision.trace() + rows.empty / self.variances[-1], solution
+            traces[permanent] = rows.totals @ precision.diagonal()
+            variates[permanent] = rows.totals * solution
+        traces[-1] = precision.trace() + rows.empty / self.variances[-1]
+        variates[-1] = solution
         return traces - variates @ solution, variates @ precision @ variates.T
 
     def effects_near(self, variances: Floats, rng: np.random.Generator | None) -> Floats:
         """A draw is one of the prior, plus the mean for what it and its noise leave of the records."""
         rows = self._rows
-        prior, noise = rows.regressors.effect_variances(variances), rows.noise(variances)
-        random, left = np.zeros(prior.shape), np.repeat(rows.response[:, np.newaxis], len(variances), axis=1)
+        prior = rows.regressors.effect_variances(variances)
+        noise = rows.noise(variances)
+        random = np.zeros(prior.shape)
+        left = np.repeat(rows.response[:, np.newaxis], len(variances), axis=1)
         if rng:
             random = np.sqrt(prior) * rng.standard_normal(prior.shape)
             left -= rows.random @ random + np.sqrt(noise) * rng.standard_normal(noise.shape)

@@ -34,7 +34,8 @@ def _factorised(model: Model, deviance: Deviance, options: NewtonOptions) -> Loa
     if (contrasts := len(model.rotated.contrasts)) <= FEW_CONTRASTS:
         start, enough = likeliest_start(deviance), 0.0
     else:  # the error that a step leaves in the values falls with their number
-        start, enough = even_start(model), min((contrasts / 2000) ** 2, LONGEST_LAST_STEP)
+        start = even_start(model)
+        enough = min((contrasts / 2000) ** 2, LONGEST_LAST_STEP)
     point, _, failure, _ = maximise(model, deviance.at, start, options, enough)
     return Loadings(model.rotated.loadings(np.outer(point.variances[:-1], point.solution)), failure)
 

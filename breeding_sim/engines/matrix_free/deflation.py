@@ -27,11 +27,9 @@ class Deflated:
 
     def __init__(self, subspace: IterativeSystem, variances: Floats) -> None:
         self.space, self.variances = subspace.space, variances
-        self.vectors, self.reached, self.covariances = (
-            subspace.vectors,
-            subspace.reached,
-            subspace.covariances,
-        )
+        self.vectors = subspace.vectors
+        self.reached = subspace.reached
+        self.covariances = subspace.covariances
         self._inverse = symmetric_inverse(cholesky(self.covariances, variances))
         # An independent term's levels can be too many for the subspace, but one such term is easily inverted.
         self._residual, space = float(variances[-1]), self.space
@@ -65,8 +63,12 @@ class Deflated:
 
     def solve(self, sides: Floats, errors: Floats | float) -> Solved:
         """For contrasts. Each solution's squared error, by the covariance, is at most its `errors`."""
-        space, variances, inside = self.space, self.variances, self.inside(sides)
-        start, reached, latest = self.contrasts(inside), self.reached_by(inside), list[Floats]()
+        space = self.space
+        variances = self.variances
+        inside = self.inside(sides)
+        start = self.contrasts(inside)
+        reached = self.reached_by(inside)
+        latest = list[Floats]()
 
         def multiply(columns: Floats, _: Integers) -> Floats:
             latest[:] = space.reached(columns)
@@ -89,7 +91,9 @@ class Deflated:
 
     def _precondition(self, left: Floats) -> Floats:
         """A guess without the other terms, and then the subspace's solution for what that leaves."""
-        space, guess, inside = self.space, left, np.zeros((len(self.vectors), left.shape[1]), np.float32)
+        space = self.space
+        guess = left
+        inside = np.zeros((len(self.vectors), left.shape[1]), np.float32)
         if (absorbed := self._absorbed) is not None:
             effects = self._shrinkage * (space.designs[absorbed].T @ left)
             guess = space.without_fixed(left - space.designs[absorbed] @ effects)

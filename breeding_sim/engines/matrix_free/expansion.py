@@ -26,12 +26,10 @@ class Whole:
     """An `Evaluator` that has all the contrasts, and needs no expansion."""
 
     def __init__(self, covariances: Floats, contrasts: Floats, noise: tuple[int, float]) -> None:
-        self.covariances, self.contrasts, self.noise, self.size = (
-            covariances,
-            contrasts,
-            noise,
-            len(contrasts),
-        )
+        self.covariances = covariances
+        self.contrasts = contrasts
+        self.noise = noise
+        self.size = len(contrasts)
 
     def evaluate(self, variances: Floats) -> Projected:
         return _WholePoint(self, variances)

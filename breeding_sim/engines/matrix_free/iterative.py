@@ -159,7 +159,8 @@ class Projected(Evaluation):
     ) -> None:
         """The noise is as in `RotatedRecords`: what no term reaches, such as the scatter of repeats."""
         self._covariances, self._sides, self.variances = covariances, sides, variances
-        self._noise_count, self._noise_squares = noise_count, noise_squares / variances[-1]
+        self._noise_count = noise_count
+        self._noise_squares = noise_squares / variances[-1]
         self._factor = factor = cholesky(covariances, variances), True
         self.solutions = linalg.cho_solve(factor, sides, check_finite=False)
         solution = self.solutions[:, 0]

@@ -18,7 +18,9 @@ class RecordSpace:
     """Vectors are in the coordinates of `compress`. Those without any of the fixed effects are contrasts."""
 
     def __init__(self, model: Model) -> None:
-        self.terms, self._tally, self.least_squares = model.terms, model.tally, model.least_squares
+        self.terms = model.terms
+        self._tally = model.tally
+        self.least_squares = model.least_squares
         unexplained = self.least_squares.unexplained
         self.response, fixed, designs = compress(
             model.records, self.terms, unexplained, self.least_squares.basis, _MOST_COMPRESSED_EFFECTS

@@ -52,7 +52,9 @@ class Simulations:
 
     def traces_outside(self, equations: Deflated) -> Floats:
         """Variances × simulations: estimates of what the subspace's own traces lack."""
-        solutions, inside, products = self.solutions, self.inside, partial(np.einsum, "ij,ij->j", dtype=float)
+        solutions = self.solutions
+        inside = self.inside
+        products = partial(np.einsum, "ij,ij->j", dtype=float)
         images = (design @ own for design, own in zip(equations.space.designs, self.reached, strict=True))
         whole = [products(solutions, image) for image in (*images, solutions)]
         return np.subtract(

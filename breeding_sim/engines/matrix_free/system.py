@@ -107,7 +107,9 @@ class MatrixFreeSystem:
         self, name: str, values: Floats, variances: Floats, rng: np.random.Generator
     ) -> MarkerEffects:
         """Of a genetic term: those that add up to its `values`, and a draw for each row of variances."""
-        equations, space, [part] = self._equations, self._space, self.targets[name].parts
+        equations = self._equations
+        space = self._space
+        [part] = self.targets[name].parts
         assert part.covariance is not None
         coordinates = self._kept @ np.linalg.lstsq(part.covariance.T.astype(float), values, rcond=1e-7)[0]
         mean = space.to_sources(part.term, equations.contrasts(coordinates))
@@ -117,7 +119,8 @@ class MatrixFreeSystem:
             solved = space.to_sources(part.term, equations.contrasts(inside) - batch.solutions)
             variance = own[:, part.term]
             draws[rows] = (np.sqrt(variance) * batch.sources[part.term] + variance * solved).T
-        unit, typical = space.unit_effect(part.term), float(variances[:, part.term].mean())
+        unit = space.unit_effect(part.term)
+        typical = float(variances[:, part.term].mean())
         return MarkerEffects.of_draws(unit * mean.astype(float), unit * draws, typical, unit**2)
 
     def numerical_error(self, variances: Floats) -> NumericalError:
@@ -125,7 +128,8 @@ class MatrixFreeSystem:
         space, equations = self._space, self._equations
         variances = with_some_residual(variances)
         coordinates = self._kept @ self._kept_solutions(variances[np.newaxis]).T
-        solution, reached = equations.contrasts(coordinates), equations.reached_by(coordinates)
+        solution = equations.contrasts(coordinates)
+        reached = equations.reached_by(coordinates)
         left = space.response - space.covariance_times(variances, solution, reached)[:, 0]
         # No fitted value's error is larger than what the equations leave, nor can the genetic terms pass on
         # a larger share of that than they have contrasts to their name.
@@ -148,7 +152,9 @@ class MatrixFreeSystem:
             yield rows, own, batch.first(len(own))
 
     def _expand(self) -> None:
-        equations, space, kept = self._equations, self._space, self._kept
+        equations = self._equations
+        space = self._space
+        kept = self._kept
         outside = np.hstack([batch.traces_outside(equations) for batch in self._simulations])
         # What the solutions leave unsolved biases every simulation alike, so a few can measure it.
         refined = self._simulations[0].first(COLUMNS).refined(equations)
@@ -217,7 +223,8 @@ def _kept_contrasts(subspace: IterativeSystem, centre: Floats) -> Floats:
 
     solution, reached, _ = solved(space.response.astype(np.float32)[:, np.newaxis], _RESPONSE_TOLERANCE)
     sides = [design @ own for design, own in zip(space.designs, reached, strict=True)]
-    estimators, room = unit_columns(space.estimators[:, :_MOST_KEPT_FIXED]), _MOST_KEPT_LEVELS
+    estimators = unit_columns(space.estimators[:, :_MOST_KEPT_FIXED])
+    room = _MOST_KEPT_LEVELS
     sides.append(space.covariance_times(centre, np.zeros_like(estimators), space.reached(estimators)))
     for term, design in sorted(zip(space.terms, space.designs, strict=True), key=lambda pair: pair[0].size):
         if term.products is None and (room := room - term.size) >= 0:

@@ -47,7 +47,8 @@ class Completion:
         while len(anchors) < len(rows):
             variances, misfits = self._completed(seen)
             errors = np.where(np.isin(others, list(anchors)), 0, misfits + 1e-12)
-            worst, typical = int(errors.argmax()), self._unseen * np.linalg.norm(errors) / np.sqrt(len(rows))
+            worst = int(errors.argmax())
+            typical = self._unseen * np.linalg.norm(errors) / np.sqrt(len(rows))
             if 0 < typical <= tolerance:
                 self.error = max(self.error, float(typical))
                 break
@@ -78,7 +79,8 @@ class Completion:
         """Nodes × elements for each target, and each node's largest misfit in the samples."""
         variances, misfits = {}, []
         for target, sample in self._samples.items():
-            known, patterns = seen[self._names[target]], _alike_in_size(np.array(self._patterns[target]))
+            known = seen[self._names[target]]
+            patterns = _alike_in_size(np.array(self._patterns[target]))
             weights = 1 / np.sqrt(patterns[-1, sample] + 0.01)  # so that sds are fitted
             design = (patterns[:, sample] * weights).T
             slopes = np.linalg.lstsq(design, (known * weights).T, rcond=_LEAST_PATTERN)[0]

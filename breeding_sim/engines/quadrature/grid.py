@@ -79,7 +79,8 @@ def refined(model: Model, table: RayTable, options: QuadratureOptions) -> Refine
     stations = 4 * int(np.ceil(2.8 * contrasts**0.25))
     rule = prior_rule(prior, *_first_steps(axes + (not splits_residual_first(prior)), axes + 1, stations))
     if table.rays:
-        knots, rule = table.likelihood.knots, prior_rule(prior, rule.lattice, table.likelihood.stations)
+        knots = table.likelihood.knots
+        rule = prior_rule(prior, rule.lattice, table.likelihood.stations)
     elif contrasts <= _FEW_CONTRASTS:
         knots = Knots.standard(axes)
     else:

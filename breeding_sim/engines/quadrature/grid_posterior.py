@@ -25,7 +25,8 @@ class GridPosterior:
         log_likelihood, log_best_total = table.likelihood.coefficients
         best_sd = np.exp(rule.interpolate(self._basis, log_best_total) / 2)
         log_total_prior, inflation = over_total(rule.total_rates * best_sd, rule.total_shape, self._degrees)
-        self._log_prior, self._mean_total = rule.log_masses + log_total_prior, inflation * best_sd**2
+        self._log_prior = rule.log_masses + log_total_prior
+        self._mean_total = inflation * best_sd**2
         self.weights = self._weights(log_likelihood)
 
     def errors(self) -> Floats:
@@ -67,21 +68,18 @@ class GridPosterior:
         """The posterior mean of `Ray.solution`."""
         stations = self._rule.stations
         on_rays = self._knots.to_coefficients.T @ self._rule.integrate(self._basis, self.weights)[0]
-        on_nodes, logits = on_rays @ moment_splines(stations, _DEGREE), stations.for_moments.logits
+        on_nodes = on_rays @ moment_splines(stations, _DEGREE)
+        logits = stations.for_moments.logits
         rays = zip(self._table.rays, on_nodes, strict=True)
         return np.sum([ray.solution(logits, weights) for ray, weights in rays], axis=0)
 
     def mixtures(self) -> dict[str, NormalMixture]:
         rule, table = self._rule, self._table
         cells = np.flatnonzero(self.weights[0] > 1e-5 / self.weights[0].size)
-        weights, splines = (
-            self.weights.reshape(2, -1).take(cells, axis=1),
-            moment_splines(rule.stations, _DEGREE),
-        )
-        shares, lagrange = (
-            rule.shares.reshape(-1, rule.shares.shape[-1]).take(cells, axis=0),
-            self._basis @ self._knots.to_coefficients,
-        )
+        weights = self.weights.reshape(2, -1).take(cells, axis=1)
+        splines = moment_splines(rule.stations, _DEGREE)
+        shares = rule.shares.reshape(-1, rule.shares.shape[-1]).take(cells, axis=0)
+        lagrange = self._basis @ self._knots.to_coefficients
 
         def rules_for(terms: tuple[int, ...]) -> Rules:
             slices = slice_of(shares @ np.bincount(terms, minlength=shares.shape[1]), weights[0])

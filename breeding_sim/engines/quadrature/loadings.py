@@ -40,7 +40,8 @@ def _at_mode(model: Model, rng: np.random.Generator) -> Loadings:
 
 def _from_nodes(model: Model, options: QuadratureOptions) -> Loadings:
     """Interpolated between the nodes of the likelihood, whose factorisations have solved the contrasts."""
-    system, change = _RememberingSystem(model, options.tolerance), _CHANGE_PER_ERROR * options.tolerance
+    system = _RememberingSystem(model, options.tolerance)
+    change = _CHANGE_PER_ERROR * options.tolerance
     surface = scattered.settled(model, system, options, change)
     cloud = scattered.cloud_of(surface, [], 1024)
     chart = ShareChart(surface.mode, cloud.shares, cloud.attention, offset=2)

@@ -57,7 +57,8 @@ def _climb(system: Evaluator, prior: Prior, least_squares: LeastSquares, noise: 
     position = np.append(np.zeros(size - 1), np.log(least_squares.trait_variance))
     point, value = evaluate(position)
     for _ in range(60):
-        above, below = position + _NUDGE * np.eye(size), position - _NUDGE * np.eye(size)
+        above = position + _NUDGE * np.eye(size)
+        below = position - _NUDGE * np.eye(size)
         slopes = (variances_at(above) - variances_at(below)) / (2 * _NUDGE)
         gradient, information = point.derivatives()
         gradient = slopes @ gradient + (prior_deviance(above) - prior_deviance(below)) / (2 * _NUDGE)
@@ -70,7 +71,9 @@ def _climb(system: Evaluator, prior: Prior, least_squares: LeastSquares, noise: 
             trial, trial_value = evaluate(position + fraction * step)
             if trial_value < value + noise:
                 noise *= 0.5 if trial_value >= value else 1  # or steps that overshoot could go on for ever
-                position, point, value = position + fraction * step, trial, trial_value
+                position = position + fraction * step
+                point = trial
+                value = trial_value
                 break
         else:
             break

@@ -31,7 +31,9 @@ class Moments:
 
     def __init__(self, system: System, cloud: Cloud, mode: Mode, model: Model, tolerance: float) -> None:
         self._tally, elements = model.tally, sum(term.size for term in model.terms)
-        self._system, self._targets, self._mode = system, system.targets, mode
+        self._system = system
+        self._targets = system.targets
+        self._mode = mode
         self._tolerance = tolerance
         self._completion = (
             Completion(system) if isinstance(system, ContrastSystem) and system.is_large else None
@@ -49,9 +51,12 @@ class Moments:
     def under(self, cloud: Cloud, tolerance: float) -> Self:
         """The same nodes and a few more, for the posterior of another prior."""
         other = copy(self)
-        other._completion, other._tolerance = self._completion and self._completion.copy(), tolerance
+        other._completion = self._completion and self._completion.copy()
+        other._tolerance = tolerance
         other._chart = ShareChart(self._mode, cloud.shares, cloud.attention, offset=2)
-        other._at_nodes, other._sample, other._at_sample = self._at_nodes.copy(), self._sample[:0], []
+        other._at_nodes = self._at_nodes.copy()
+        other._sample = self._sample[:0]
+        other._at_sample = []
         other._previous = Spline(other._chart(self.nodes))
         other._spline = other._add(cloud, cloud.shares.shape[1])
         return other
@@ -94,7 +99,8 @@ class Moments:
         weights = np.vstack([np.ones(len(self._sample)), _PARTS * part]) * self._stands_for(cloud)
         interpolated = self._rules(self._spline, cloud, weights, self._sample)
         direct = Rules(weights, weights * self._scales(cloud, self._sample))
-        spline, exact = self._genetic(interpolated, self._at_nodes), self._genetic(direct, self._at_sample)
+        spline = self._genetic(interpolated, self._at_nodes)
+        exact = self._genetic(direct, self._at_sample)
         corrected = {name: now[name] + exact[name] - spline[name] for name in now}
         return float(np.sqrt(np.mean(largest_change(corrected, corrected)[1:] ** 2) / (_PARTS - 1)))
 

@@ -27,8 +27,11 @@ class PriorRule(ABC):
     shares: Floats  # the cells × the model's names
 
     def __init__(self, prior: GammaTotalPrior, lattice: Lattice, stations: Stations) -> None:
-        self.lattice, self.stations, self.total_shape = lattice, stations, prior.total_shape
-        self.log_direction_masses, shares = -(lattice.radii**2) / 2, prior.shares(lattice.scores)
+        self.lattice = lattice
+        self.stations = stations
+        self.total_shape = prior.total_shape
+        self.log_direction_masses = -(lattice.radii**2) / 2
+        shares = prior.shares(lattice.scores)
         self.directions = shares[:, :-1] / shares[:, :-1].sum(axis=1, keepdims=True)
         self.coordinates = coordinates_of(self.directions)
         self._place(prior, shares)
@@ -97,7 +100,8 @@ class PointRule(PriorRule):
     """For any tree: one cell at each point of a lattice over all its splits, between the stations."""
 
     def _place(self, prior: GammaTotalPrior, shares: Floats) -> None:
-        self.shares, self.log_masses = shares[:, np.newaxis], self.log_direction_masses[:, np.newaxis]
+        self.shares = shares[:, np.newaxis]
+        self.log_masses = self.log_direction_masses[:, np.newaxis]
         positions = self.stations.position(np.log(shares[:, :-1].sum(axis=1) / shares[:, -1]))
         self._firsts, self._taps = lagrange_taps(positions, self.stations.count)
 
@@ -112,7 +116,8 @@ class PointRule(PriorRule):
         self, basis: Floats, cells: Integers, weights: Floats, slices: Integers, count: int
     ) -> Floats:
         stations = self.stations.count
-        rows, weights = slices * stations + self._firsts[cells], np.ascontiguousarray(weights)
+        rows = slices * stations + self._firsts[cells]
+        weights = np.ascontiguousarray(weights)
         sums = scattered_sums(basis, cells, rows, self._taps[cells], weights, count * stations)
         return sums.reshape(2, count, stations, -1)
 

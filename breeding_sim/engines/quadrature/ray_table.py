@@ -49,7 +49,9 @@ class RayTable:
     likelihood: RayLikelihood
 
     def __init__(self, model: Model, targets: Mapping[str, Target]) -> None:
-        self._records, self._shared, self._tally = model.rotated, model.shared, model.tally
+        self._records = model.rotated
+        self._shared = model.shared
+        self._tally = model.tally
         self.targets = targets
         # With one genetic term, two names stand for the same target.
         self.names = {target: name for name, target in targets.items()}
@@ -66,7 +68,8 @@ class RayTable:
         """The knots must extend any earlier ones."""
         if self._batches and stations != self.likelihood.stations:
             self._batches = []
-        nodes, filled = knots.nodes, sum(batch.likelihoods.shape[1] for batch in self._batches)
+        nodes = knots.nodes
+        filled = sum(batch.likelihoods.shape[1] for batch in self._batches)
         self._tally.expect(2 * len(nodes) - len(self.rays) - filled)
         self.rays += map(self._ray, nodes[len(self.rays) :])
         per_ray = 3 * stations.for_moments.count * sum(target.size for target in self.names)
@@ -90,7 +93,8 @@ class RayTable:
         return ray
 
     def _batch(self, rays: Sequence[Ray], stations: Stations) -> _Batch:
-        targets, sparse = {name: target for target, name in self.names.items()}, stations.for_moments
+        targets = {name: target for target, name in self.names.items()}
+        sparse = stations.for_moments
         moments = {name: np.empty((3, len(rays), sparse.count, t.size)) for name, t in targets.items()}
         for row, ray in enumerate(rays):
             ray.write_moments(targets, sparse, {name: block[:, row] for name, block in moments.items()})

@@ -102,7 +102,8 @@ class Ray:
     ) -> None:
         """At a total variance of one, in the layout that `Rules` takes, with stations for nodes."""
         factors = self._factors(stations.logits)
-        for_means, for_variances = stations.explained * factors.solutions.T, stations.explained**2
+        for_means = stations.explained * factors.solutions.T
+        for_variances = stations.explained**2
         shares = stations.shares(self._direction[np.newaxis])[0]
         turned = summed_covariances(targets, self._direction, self._mixture.turn)
         for name, columns in turned.items():
@@ -112,7 +113,9 @@ class Ray:
             np.subtract(targets[name].prior_variance(shares), learnt, out=variances)
 
     def _likelihood(self, logits: Floats) -> Floats:
-        records, factors, residual = self._records, self._factors(logits), special.expit(-logits)
+        records = self._records
+        factors = self._factors(logits)
+        residual = special.expit(-logits)
         log_determinant = records.noise_count * np.log(residual) - np.log(factors.precisions).sum(axis=0)
         squares = self._contrasts @ factors.solutions + records.noise_squares / residual
         return at_best_total(log_determinant, squares, records.degrees_of_freedom).T

@@ -72,7 +72,9 @@ def _reweighed(
 def _refined(
     model: Model, surface: Surface, cloud: Cloud, moments: Moments, options: QuadratureOptions
 ) -> Integrated:
-    size, extras, most_nodes = _FIRST_POINTS, list[Proposal](), _most_nodes(model, options)
+    size = _FIRST_POINTS
+    extras = list[Proposal]()
+    most_nodes = _most_nodes(model, options)
     while True:
         of_likelihood, of_cloud = _errors(cloud, surface, moments)
         rough = of_cloud > options.tolerance

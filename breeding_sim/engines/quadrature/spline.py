@@ -39,10 +39,12 @@ class Spline:
 
     def evaluate(self, coefficients: Floats, points: Floats) -> tuple[Floats, Integers, Floats]:
         """Functions × points; and each point's nearest node, with its distance."""
-        values, nearest = np.empty((coefficients.shape[1], len(points))), np.empty(len(points), dtype=int)
+        values = np.empty((coefficients.shape[1], len(points)))
+        nearest = np.empty(len(points), dtype=int)
         for part in self._parts(points):
             basis = self._basis(points[part])
-            values[:, part], nearest[part] = coefficients.T @ basis, basis[: len(self._nodes)].argmin(axis=0)
+            values[:, part] = coefficients.T @ basis
+            nearest[part] = basis[: len(self._nodes)].argmin(axis=0)
         return values, nearest, np.linalg.norm(points - self._nodes[nearest], axis=1)
 
     def rules(self, weights: Floats, points: Floats) -> Floats:

@@ -27,7 +27,10 @@ class Surface:
 
     def __init__(self, system: System, integrand: Integrand, mode: Mode, tally: Tally) -> None:
         self._tally = tally
-        self._system, self.integrand, self.mode, self.proposal = system, integrand, mode, mode.proposal
+        self._system = system
+        self.integrand = integrand
+        self.mode = mode
+        self.proposal = mode.proposal
         self._dimensions = len(integrand.prior.names) - 1
         self.nodes, self._values = np.empty((0, self._dimensions + 1)), np.empty((0, 2))
         self._log_posteriors: Floats = np.empty(0)
@@ -41,7 +44,8 @@ class Surface:
     def under(self, prior: Prior, cloud: Cloud) -> Self:
         """The same nodes for another prior, whose posterior is sought from that of the `cloud`."""
         other = copy(self)
-        other.integrand, other._inherited = replace(self.integrand, prior=prior), len(self.nodes)
+        other.integrand = replace(self.integrand, prior=prior)
+        other._inherited = len(self.nodes)
         scores = np.column_stack([prior.scores(self.nodes), np.zeros(len(self.nodes))])
         other._log_posteriors = other._log_posteriors_at(scores, self.nodes, self._values)
         scores = np.column_stack([prior.scores(cloud.shares), cloud.scores[:, -1]])
@@ -51,7 +55,8 @@ class Surface:
     def refine(self, guide: Cloud | None = None) -> None:
         """Add nodes where the posterior now seems to lie, and move the proposal there."""
         if guide is not None:
-            self._candidates, weights = guide.scores[:_MOST_CANDIDATES], guide.attention[:_MOST_CANDIDATES]
+            self._candidates = guide.scores[:_MOST_CANDIDATES]
+            weights = guide.attention[:_MOST_CANDIDATES]
             self._weights = weights / weights.sum()
         shares = self.integrand.prior.shares(self._candidates[:, :-1])
         chart = ShareChart(self.mode, shares, self._weights, offset=0.5)
@@ -88,7 +93,8 @@ class Surface:
             part[:] = point.log_determinant, point.squares
             self._tally.step()
         values = at_best_total(parts[:, 0], parts[:, 1], self.integrand.degrees_of_freedom)
-        self.nodes, self._values = np.vstack([self.nodes, shares]), np.vstack([self._values, values])
+        self.nodes = np.vstack([self.nodes, shares])
+        self._values = np.vstack([self._values, values])
         self._log_posteriors = np.append(
             self._log_posteriors, self._log_posteriors_at(scores, shares, values)
         )

@@ -33,7 +33,8 @@ def over_total(scaled_sds: Floats, shape: int, degrees_of_freedom: int) -> tuple
 @lru_cache(maxsize=16)
 def _tables(shape: int, degrees_of_freedom: int) -> list[tuple[Floats, Floats]]:
     """Both results on a fine grid, each with its differences."""
-    half, knots = degrees_of_freedom / 2, np.linspace(_LOWEST, _HIGHEST, 1024)[:, np.newaxis]
+    half = degrees_of_freedom / 2
+    knots = np.linspace(_LOWEST, _HIGHEST, 1024)[:, np.newaxis]
 
     # The integrand is log-concave in log(total / best total); Newton's method finds its peak from below.
     peak = np.minimum(0, (np.log(2 * half) - knots) * 2 / 3) - 1

@@ -87,7 +87,8 @@ class Chain(Generic[_Density]):
         # Shorter steps now and then free a chain from a corner that is too narrow for the usual one.
         steps = int(np.ceil(angle / self._step * (3 if self._rng.random() < 0.05 else 1)))
         step, end = angle / steps, self.state
-        scores, momentum = normal.scores(end.coordinates), self._rng.standard_normal(len(normal.mean))
+        scores = normal.scores(end.coordinates)
+        momentum = self._rng.standard_normal(len(normal.mean))
         before = end.energy + momentum @ momentum / 2
         for _ in range(min(steps, _MOST_STEPS)):
             momentum = momentum - step / 2 * (end.slope @ normal.root - scores)

@@ -48,7 +48,9 @@ class Normal:
 
     def reweighted(self, coordinates: Floats, weights: Floats) -> Self:
         """Towards the mean and covariance of weighted points, as far as their effective number allows."""
-        scores, size, effective = self.scores(coordinates), len(self.mean), effective_count(weights)
+        scores = self.scores(coordinates)
+        size = len(self.mean)
+        effective = effective_count(weights)
         mean, share = weights @ scores, effective / (effective + size**2 / 4)
         spread = share * (scores - mean).T * weights @ (scores - mean) + (1 - share) * np.eye(size)
         return type(self)(

@@ -26,7 +26,9 @@ def prior_data(prior: Prior, unit: float) -> dict[str, Any]:
         raise InputError("Stan takes no Gamma prior or known variance. Use the engine quadrature.")
     partitions = () if isinstance(prior, ComponentPrior) else prior.partitions[::-1]
     nodes = [{name} for name in prior.names] + [{*part.first, *part.second} for part in partitions]
-    parent, power, sd_rate = np.zeros(len(nodes), dtype=int), np.zeros(len(nodes)), np.zeros(len(nodes))
+    parent = np.zeros(len(nodes), dtype=int)
+    power = np.zeros(len(nodes))
+    sd_rate = np.zeros(len(nodes))
     if isinstance(prior, ComponentPrior):
         power[:], sd_rate[:] = 0.5, prior.rates * unit
     elif prior.total is not None:

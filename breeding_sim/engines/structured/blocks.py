@@ -54,7 +54,8 @@ def partitions(structure: Structure) -> Iterator[Integers]:
 
 class BlockSystem(System):
     def __init__(self, structure: Structure, block: Integers) -> None:
-        self.structure, self._block = structure, np.unique(block, return_inverse=True)[1]
+        self.structure = structure
+        self._block = np.unique(block, return_inverse=True)[1]
         self.within: list[int] = []  # terms that belong to B
         self.split: list[int] = []  # terms whose factors belong to G, and specific variances to B
         self.links: list[_Link] = []
@@ -157,7 +158,9 @@ def _clusters(term: LayeredTerm, entries: Entries) -> Integers:
 
 class _Blocks(Factorisation):
     def __init__(self, system: BlockSystem, covariances: Sequence[Covariance]) -> None:
-        self.system, self.structure, self.covariances = system, system.structure, covariances
+        self.system = system
+        self.structure = system.structure
+        self.covariances = covariances
         self._factors, self.log_determinant = [], 0.0
         for rows, terms in zip(system.rows, system.entries, strict=True):
             block = np.zeros((len(rows), len(rows)))
@@ -186,13 +189,15 @@ class _Blocks(Factorisation):
             for covariance in (self.covariances[index] for index in link.terms):
                 layers = covariance.matrix
                 if link.factor is not None:
-                    value, layers = value * covariance.root[entries.layer, link.factor], np.ones((1, 1))
+                    value = value * covariance.root[entries.layer, link.factor]
+                    layers = np.ones((1, 1))
                 covariance_between(link.effects, link.effects, layers, covariance.levels, summed)
             values.append(value)
             self._covariances.append(summed)
         # For each block: the effects that it reaches, and their rows of Z′.
         self._reaches: list[tuple[Integers, sparse.csr_array]] = []
-        self._information, value = np.zeros((system.linked, system.linked)), np.concatenate(values)
+        self._information = np.zeros((system.linked, system.linked))
+        value = np.concatenate(values)
         for (effects, cells, records, starts), inverse in zip(system.reaches, self._inverses, strict=True):
             across = sparse.csr_array((value[cells], records, starts), (len(effects), len(inverse)))
             self._reaches.append((effects, across))

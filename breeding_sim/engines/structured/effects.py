@@ -81,11 +81,9 @@ class Effects:
 
     def _error_variances(self, rng: np.random.Generator) -> dict[Target | None, Floats]:
         """Exact for as many targets as time allows. The others' come from simulations of the model."""
-        likelihood, targets, nodes = (
-            self.likelihood,
-            self.views.distinct_targets,
-            self._nodes(_MOST_NODES),
-        )
+        likelihood = self.likelihood
+        targets = self.views.distinct_targets
+        nodes = self._nodes(_MOST_NODES)
         each = likelihood.system.cost.solve + 2.5 * likelihood.product_seconds
         simulations = int(np.clip(_SIMULATION_SECONDS / each, *_SIMULATIONS))
         seconds = len(nodes) * np.cumsum(
@@ -93,7 +91,8 @@ class Effects:
         )
         exact = np.count_nonzero(seconds <= max(EXACT_SECONDS, simulations * each))
         sums: dict[Target | None, Floats] = {target: np.zeros(target.size) for target in targets}
-        sums[None], total = np.zeros(self.fixed.shape[1]), sum(times for _, times in nodes)
+        sums[None] = np.zeros(self.fixed.shape[1])
+        total = sum(times for _, times in nodes)
         for node, times in nodes:
             point, share = likelihood.at(self.parameters[node]), times / total
             found = [point.error_variance(target) for target in targets[:exact]]
@@ -139,7 +138,9 @@ class Effects:
     def draw(self, count: int, rng: np.random.Generator) -> Draws:
         views, order = self.views, rng.permutation(count)
         values = {target: np.empty((count, target.size)) for target in views.distinct_targets}
-        fixed, points, done = np.empty((count, self.fixed.shape[1])), np.empty(count, np.intp), 0
+        fixed = np.empty((count, self.fixed.shape[1]))
+        points = np.empty(count, np.intp)
+        done = 0
         for point, random, drawn_fixed in self._draws(count, rng):
             rows, done = order[done : done + len(point)], done + len(point)
             points[rows], fixed[rows] = point, drawn_fixed.T
@@ -186,7 +187,8 @@ class Effects:
             points.append(point)
             draws.append(whole @ drawn + records.fixed @ drawn_fixed)
         noise = self.views.noise(records, has_residual, self._components)[np.concatenate(points)]
-        genetic, correction = designs["genetic"] @ random, fixed + designs["correction"] @ random
+        genetic = designs["genetic"] @ random
+        correction = fixed + designs["correction"] @ random
         return Forecast(genetic, correction, fixed + whole @ random, np.hstack(draws).T, noise)
 
 

@@ -132,10 +132,8 @@ def _is_well_estimated(fit: Fit) -> bool:
 
 def _allow_for_estimation(fit: Fit, summary: Summary, model: Model, rng: np.random.Generator) -> Fit:
     """As for models without layers, the sds and the draws are those of a posterior without guesses."""
-    likelihood, views = (
-        Likelihood(summary.effects.likelihood.system, tally=model.tally),
-        summary.effects.views,
-    )
+    likelihood = Likelihood(summary.effects.likelihood.system, tally=model.tally)
+    views = summary.effects.views
     density = Density(likelihood, model.with_belief(NO_GUESSES).layered_prior)
     with np.errstate(all="ignore"):
         normal, sampled, *_ = match(density, density.at_mode(summary.effects.parameters[0]), _PAIRS, rng)

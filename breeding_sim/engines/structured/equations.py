@@ -82,11 +82,13 @@ class SparseSystem(System):
         targets: Sequence[Target],
     ) -> None:
         terms = structure.terms
-        self.structure, self.precisions = structure, {index: own[0] for index, own in precisions.items()}
+        self.structure = structure
+        self.precisions = {index: own[0] for index, own in precisions.items()}
         layers = {index: len(terms[index].layers) for index in precisions}
         self.log_determinant = sum(layers[index] * own[1] for index, own in precisions.items())
         spans = slices(layers[index] * terms[index].level_count for index in precisions)
-        self.spans, self.size = dict(zip(precisions, spans, strict=True)), spans[-1].stop
+        self.spans = dict(zip(precisions, spans, strict=True))
+        self.size = spans[-1].stop
         self.plots = [_Plots.of(structure, index) for index, term in enumerate(terms) if term.is_residual]
         self.pairs = tuple(
             np.concatenate([getattr(plots, side).row for plots in self.plots]) for side in ("first", "second")
@@ -142,7 +144,9 @@ class SparseSystem(System):
 
 class _Equations(Factorisation):
     def __init__(self, system: SparseSystem, covariances: Sequence[Covariance]) -> None:
-        self.system, self.structure, self.covariances = system, system.structure, covariances
+        self.system = system
+        self.structure = system.structure
+        self.covariances = covariances
         self._roots = {}
         for index in system.precisions:
             sizes, directions = np.linalg.eigh(covariances[index].matrix)
@@ -176,5 +180,6 @@ class _Equations(Factorisation):
         return [traces[index][np.newaxis] for index in sorted(traces)]
 
     def error_variance(self, target: Target) -> Floats:
-        design, elements = self.system.design(target.parts, self._roots, target.size), np.arange(target.size)
+        design = self.system.design(target.parts, self._roots, target.size)
+        elements = np.arange(target.size)
         return self._factor.inverse_between(design, elements, elements)

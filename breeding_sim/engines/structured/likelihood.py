@@ -14,7 +14,9 @@ from breeding_sim.model.structure.views import Target
 
 class Likelihood:
     def __init__(self, system: System, restricted: bool = True, tally: Tally | None = None) -> None:
-        self.system, self.structure, self.restricted = system, system.structure, restricted
+        self.system = system
+        self.structure = system.structure
+        self.restricted = restricted
         self.factorisations, self.tally = 0, tally or Tally()
         scaled = self.structure.standardised
         self.columns = np.column_stack([scaled.response, scaled.fixed])
@@ -60,10 +62,13 @@ class Point:
     """At one vector of parameters. Derivatives are those of the deviance, in the components."""
 
     def __init__(self, likelihood: Likelihood, parameters: Floats) -> None:
-        self._likelihood, self.structure, self.parameters = likelihood, likelihood.structure, parameters
+        self._likelihood = likelihood
+        self.structure = likelihood.structure
+        self.parameters = parameters
         self.covariances = self.structure.at(parameters)
         self._factor = likelihood.system.factorise(self.covariances)
-        solved, scaled = self._factor.solve(likelihood.columns), self.structure.standardised
+        solved = self._factor.solve(likelihood.columns)
+        scaled = self.structure.standardised
         root = linalg.cholesky(scaled.fixed.T @ solved[:, 1:], check_finite=False)
         inverse_root = linalg.lapack.dtrtri(root)[0]
         # The projection P is V⁻¹ less this times its transpose.
@@ -120,10 +125,8 @@ class Point:
         working = np.zeros((len(self._projected), len(self.components)))
         for index, covariance in enumerate(self.covariances):
             term, (row, layer, level, value) = covariance.term, structure.entries[index]
-            own, start = (
-                sums[structure.effects[index]].reshape(*term.shape, 1),
-                structure.components[index].start,
-            )
+            own = sums[structure.effects[index]].reshape(*term.shape, 1)
+            start = structure.components[index].start
             related, *slopes = (levels.times(own).reshape(len(own), -1) for levels in covariance.with_slopes)
             cell = start + term.in_triangle
             np.add.at(working, (row[:, np.newaxis], cell[layer]), (value * related[:, level]).T)

@@ -99,7 +99,9 @@ class _Rotated(Factorisation):
     """The full table's inverse is diagonal in `turn` ⊗ eigenvectors. Gaps act as fixed effects in it."""
 
     def __init__(self, system: RotatedSystem, covariances: Sequence[Covariance]) -> None:
-        self.system, self.structure, self.covariances = system, system.structure, covariances
+        self.system = system
+        self.structure = system.structure
+        self.covariances = covariances
         cells, count = system.shape
         independent, related = sums = np.zeros((2, cells, cells))
         for (loadings, linked, is_related), covariance in zip(system.links, covariances, strict=True):

@@ -102,12 +102,16 @@ def _weighted(
 
     Each batch is drawn around what the earlier ones found, and weighted by its own density.
     """
-    likelihood, size, visited = density.likelihood, density.prior.size, Visited()
+    likelihood = density.likelihood
+    size = density.prior.size
+    visited = Visited()
     left = int(min(seconds / likelihood.seconds, effective_draws / _LEAST_EFFICIENCY))
     batch, freedom = max(100, effective_draws // 2), _FREEDOM + size
     if left < max(_LEAST_SHARE * effective_draws, _FEWEST_DRAWS):
         return None
-    unused, coordinates, logs = _student_scores(left, size, freedom, rng), [], []
+    unused = _student_scores(left, size, freedom, rng)
+    coordinates = []
+    logs = []
     while True:
         scores, unused = np.split(unused, [batch])
         offsets = (freedom + size) * np.log(freedom + np.sum(scores**2, axis=1))
@@ -183,7 +187,9 @@ def match(density: Density, normal: Normal, pairs: int, rng: np.random.Generator
     """
     errors: list[float] = []
     for count in (pairs // 2, pairs // 2, *[pairs] * 5):
-        scores, visited, found = _spread_out(count, density.prior.size, rng), Visited(), []
+        scores = _spread_out(count, density.prior.size, rng)
+        visited = Visited()
+        found = []
         for state in map(density.at, normal.place(np.vstack([scores, -scores]))):
             if state.point is not None:
                 visited.add(state.point)
@@ -218,7 +224,9 @@ def _with_surrogate(
     unmatched = matched.slopes - [cheap.at(point).slope for point in matched.coordinates]
     if not _root_mean_square(unmatched @ matched.normal.root) < _CLEARLY_BETTER * matched.sampled.error:
         return None
-    chain, visited, wanted = Chain(cheap, matched.normal, rng), Visited(), max(effective_draws, 100)
+    chain = Chain(cheap, matched.normal, rng)
+    visited = Visited()
+    wanted = max(effective_draws, 100)
     # That normal distribution is a poor guide, so the chain may need to learn its shape more than once.
     for length in (100, 300, 600):
         chain.warm_up(length)

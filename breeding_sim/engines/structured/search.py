@@ -65,7 +65,9 @@ def descend(
     most_steps: int,
 ) -> tuple[Proposal, Point, str]:
     """Until a step promises less than `enough`. The text says why, if that was not reached."""
-    current, point, damping = start, likelihood.at(start.parameters), 1.0
+    current = start
+    point = likelihood.at(start.parameters)
+    damping = 1.0
     for _ in range(most_steps):
         local = Quadratic.at(point)
         while True:
@@ -107,7 +109,8 @@ def maximise(likelihood: Likelihood, most_steps: int) -> tuple[Point, str]:
 
 
 def _climb(likelihood: Likelihood, start: Floats, enough: float, most_steps: int) -> tuple[Point, str]:
-    structure, usual = likelihood.structure, starting_parameters(likelihood.structure)
+    structure = likelihood.structure
+    usual = starting_parameters(likelihood.structure)
     sizes = np.concatenate([np.full(len(usual[part]), usual[part].max()) for part in structure.parameters])
     nudge = 0.01 * sizes * np.random.default_rng(0).standard_normal(len(start))
     propose = partial(_best_parameters, structure, nudge, enough / 100)
@@ -146,10 +149,8 @@ def _best_parameters(
     structure: Structure, nudge: Floats, enough: float, local: Quadratic, current: Floats
 ) -> Proposal:
     def derivatives(parameters: Floats) -> tuple[Floats, Floats]:
-        slopes, slope = (
-            jacobian(structure.components_at, parameters),
-            local.slope(structure.components_at(parameters)),
-        )
+        slopes = jacobian(structure.components_at, parameters)
+        slope = local.slope(structure.components_at(parameters))
         return slope @ slopes, slopes.T @ local.curvature @ slopes + _bend(structure, parameters, slope)
 
     def objective(points: Floats) -> Floats:
@@ -165,7 +166,9 @@ def _bend(structure: Structure, parameters: Floats, slope: Floats) -> Floats:
     """The second derivatives of `slope` · components in the parameters."""
     bend = np.zeros((len(parameters), len(parameters)))
     for term, own, part in zip(structure.terms, structure.parameters, structure.components, strict=True):
-        cells, block, size = slope[part][term.in_triangle], bend[own, own], term.root_size
+        cells = slope[part][term.in_triangle]
+        block = bend[own, own]
+        size = term.root_size
         layer, factor = np.nonzero(term.free)
         doubled = cells + np.diag(cells.diagonal())
         block[:size, :size] = doubled[layer][:, layer] * np.equal.outer(factor, factor)

@@ -30,7 +30,9 @@ class Elimination:
     def of(cls, pattern: sparse.csr_array) -> Self:
         """Minimum degree, in rounds: each takes many equations that are not neighbours."""
         graph, left = sparse.csr_array(pattern != 0), np.arange(pattern.shape[0])
-        most, order, columns = graph.nnz + _MOST_FILL, [], [(left[:0], left[:0])]
+        most = graph.nnz + _MOST_FILL
+        order = []
+        columns = [(left[:0], left[:0])]
         while len(left) and graph.nnz < most:
             degree = np.diff(graph.indptr).astype(np.int64)
             if degree.min() > _CORE_DENSITY * len(left):
@@ -43,7 +45,8 @@ class Elimination:
             order.append(left[taken])
             columns.append((degree[taken], left[own.indices]))
             neighbours = own[:, ~taken]
-            graph, left = graph[~taken][:, ~taken] + sparse.csr_array(neighbours.T @ neighbours), left[~taken]
+            graph = graph[~taken][:, ~taken] + sparse.csr_array(neighbours.T @ neighbours)
+            left = left[~taken]
         place = np.argsort(np.concatenate([*order, left]))
         counts, rows = map(np.concatenate, zip(*columns, strict=True))
         by_column = np.lexsort((place[rows], np.repeat(np.arange(len(counts)), counts)))

@@ -39,7 +39,8 @@ class ChromosomePrior:
 
     def __call__(self, coordinates: Floats) -> Apportioned:
         count = len(self.terms.names)
-        shares, scales = self.terms.shares(coordinates[:, : count - 1]), coordinates[:, count - 1]
+        shares = self.terms.shares(coordinates[:, : count - 1])
+        scales = coordinates[:, count - 1]
         energy = np.einsum("ij,ij->i", coordinates, coordinates) / 2
         if (totals := self.terms.known_totals(shares)) is None:  # otherwise its coordinate is idle
             totals, energy = np.exp(scales) / (shares @ self.gauge), energy - scales**2 / 2

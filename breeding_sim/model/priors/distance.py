@@ -66,6 +66,7 @@ class Distance:
         return special.expit(logit) - self._base
 
     def _log_mixture(self, logit: Floats) -> Floats:
-        share, rest = special.expit(logit)[..., np.newaxis], special.expit(-logit)[..., np.newaxis]
+        share = special.expit(logit)[..., np.newaxis]
+        rest = special.expit(-logit)[..., np.newaxis]
         with np.errstate(divide="ignore"):
             return np.log(share * self._eigenvalues + rest * (1 - self._eigenvalues))

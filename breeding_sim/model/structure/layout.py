@@ -243,7 +243,8 @@ class Layout:
         terms = []
         for place, own in self._trials(separate=not self.shared_residual):
             plots = np.unique(self._plot[own])
-            levels, locate = Kronecker.copies(Independent(len(plots))), partial(self._among_plots, plots)
+            levels = Kronecker.copies(Independent(len(plots)))
+            locate = partial(self._among_plots, plots)
             unit: Unit = "other" if self._replicated else "cell"
             terms.append(
                 LayeredTerm(self._layers_in("residual", place, own), levels, {"residual": locate}, unit)

@@ -171,7 +171,8 @@ class LayeredPrior:
 
     def __call__(self, coordinates: Floats) -> tuple[Floats, Floats]:
         """The parameters at points × coordinates, and −2 × the log density of the coordinates."""
-        scores, points = (coordinates[:, part] for part in self._parts), len(coordinates)
+        scores = (coordinates[:, part] for part in self._parts)
+        points = len(coordinates)
         penalty, variances = np.sum(coordinates[:, self.traits :] ** 2, axis=1), []
         for tree, log_total, unit in zip(
             self.trees, coordinates.T, self.structure.standardised.units, strict=False

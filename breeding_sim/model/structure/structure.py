@@ -142,7 +142,8 @@ class Structure:
             rows = np.flatnonzero(trait == code)
             columns = np.flatnonzero(records.fixed[rows].any(axis=0))
             fitted = self._least_squares(code, rows, columns)
-            roots, units[code] = np.sqrt(records.weights[rows]), np.sqrt(fitted.trait_variance)
+            roots = np.sqrt(records.weights[rows])
+            units[code] = np.sqrt(fitted.trait_variance)
             response[rows] = fitted.unexplained / roots / units[code]
             fixed[np.ix_(rows, columns)] = fitted.basis / roots[:, np.newaxis]
             effects[columns] = fitted.effects

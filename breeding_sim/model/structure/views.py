@@ -38,10 +38,8 @@ class Target:
         """`matrices` are the terms' covariances between layers."""
         variance = np.zeros(self.size)
         for index, (row, layer, level, value) in self.parts:
-            weights, diagonal = (
-                np.zeros((self.size, len(matrices[index]))),
-                structure.terms[index].levels.diagonal,
-            )
+            weights = np.zeros((self.size, len(matrices[index])))
+            diagonal = structure.terms[index].levels.diagonal
             weights[row, layer] = value
             variance += np.bincount(
                 row, (weights @ matrices[index])[row, layer] * value * diagonal[level], self.size
@@ -127,7 +125,8 @@ class Views:
 
     def _are_linked(self, name: str, view: View, other: View) -> bool:
         """Whether any records of the two share a level of the term, or have related ones."""
-        structure, (environment, trait) = self.structure, cells_of(self.structure.records)
+        structure = self.structure
+        environment, trait = cells_of(self.structure.records)
         sides = [
             (np.take(one.traits, trait) != 0) & (one.environment is None or environment == one.environment)
             for one in (view, other)
@@ -159,7 +158,8 @@ class Views:
         structure, (environment, trait) = self.structure, cells_of(records)
         noise = np.zeros((len(components), len(records)))
         for place, code in np.unique([environment, trait], axis=1).T.tolist():
-            own, is_new = (environment == place) & (trait == code), not structure.recorded_cells[place, code]
+            own = (environment == place) & (trait == code)
+            is_new = not structure.recorded_cells[place, code]
             view = View(tuple(np.eye(len(structure.index))[code]), None if is_new else place)
             named = self.variances(view, components)
             noise[:, own] = np.outer(named["residual"], ~has_residual[own] / records.weights[own])
@@ -216,7 +216,8 @@ class Views:
             for index, weights in self._weights(name, view).items():
                 term, layers = self.structure.terms[index], np.flatnonzero(weights)
                 copy = term.shape[2] * (view.environment or 0) if term.is_interaction else 0
-                row, layer = np.repeat(np.arange(len(levels)), len(layers)), np.tile(layers, len(levels))
+                row = np.repeat(np.arange(len(levels)), len(layers))
+                layer = np.tile(layers, len(levels))
                 parts.append((index, Entries(row, layer, copy + levels[row], weights[layer])))
                 key.append((index, copy + levels[0], weights.tobytes()))
         return self._targets.setdefault(
@@ -226,7 +227,8 @@ class Views:
     def _form(self, name: str, view: View, other_name: str, other: View) -> Floats:
         """The coefficients of the components in the covariance of two values of one individual or plot."""
         structure = self.structure
-        form, others = np.zeros(structure.components[-1].stop), self._weights(other_name, other)
+        form = np.zeros(structure.components[-1].stop)
+        others = self._weights(other_name, other)
         for index, weights in self._weights(name, view).items():
             term = structure.terms[index]
             if index in others and (
@@ -241,7 +243,8 @@ class Views:
     def _typical(self, name: str, view: View, other: View) -> Floats:
         """The mean of that form: for each pair of traits, over the environments that have records of both."""
         recorded = self.structure.recorded_cells
-        alone, form = np.eye(len(view.traits)), np.zeros(self.structure.components[-1].stop)
+        alone = np.eye(len(view.traits))
+        form = np.zeros(self.structure.components[-1].stop)
         for first, second in product(np.flatnonzero(view.traits), np.flatnonzero(other.traits)):
             places = np.flatnonzero(recorded[:, first] & recorded[:, second]).tolist()
             for place in places:

@@ -78,10 +78,8 @@ def test_an_approximation_that_is_too_rough_gives_way_to_a_short_chain(monkeypat
 def test_weights_for_another_prior_give_what_a_fit_under_it_gives(shape):
     data = trial(lines=30, **shape)
     other = resolve_method({"like": "A-tree-broad", "prior": {"heritability": 0.12}})
-    first, refit = (
-        fitted(data, "A-tree-broad"),
-        fitted(data, {"like": "A-tree-broad", "prior": {"heritability": 0.12}}),
-    )
+    first = fitted(data, "A-tree-broad")
+    refit = fitted(data, {"like": "A-tree-broad", "prior": {"heritability": 0.12}})
     weighted = first.under_prior(other.prior, 0.03)
     assert not weighted.diagnostics  # so it was no refit
     before, after, expected = (fit.variances["broad_heritability"] for fit in (first, weighted, refit))
@@ -92,10 +90,8 @@ def test_weights_for_another_prior_give_what_a_fit_under_it_gives(shape):
 
 
 def test_simulated_sds_are_near_the_exact_ones(monkeypatch):
-    data, method = (
-        trial(environments=3, gxe="common", gaps=0.2, lines=60),
-        {"like": "A-tree", "options": {"effective_draws": 40}},
-    )
+    data = trial(environments=3, gxe="common", gaps=0.2, lines=60)
+    method = {"like": "A-tree", "options": {"effective_draws": 40}}
     exact = fitted(data, method)
     monkeypatch.setattr(effects, "EXACT_SECONDS", 0)
     monkeypatch.setattr(effects, "_SIMULATIONS", (1000, 1000))
