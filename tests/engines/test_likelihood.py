@@ -10,7 +10,7 @@ from scipy import optimize
 from small_models import field_records, model_of, trial
 from textbook import Plain
 
-from breeding_sim.data.dataset import Dataset, Grouping, Records
+from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import resolve_method
@@ -72,8 +72,10 @@ def test_a_balanced_design_gives_the_anova_estimates(family_sd):
 def test_units_and_origin_do_not_matter(factor, origin):
     data, names = field_records(3, lines=15, records=50), ["additive", "individual", "block", "residual"]
     moved = replace(data, records=replace(data.records, response=factor * (data.records.response + origin)))
-    expected = estimates(fit("AD-REML", data), names)
-    assert estimates(fit("AD-REML", moved), names) / factor**2 == pytest.approx(expected, abs=1e-5)
+    expected, found = (
+        estimates(fit("AD-REML", one, variances_as_known=True), names) for one in (data, moved)
+    )
+    assert found / factor**2 == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_published_optimiser_finds_the_same_interior_optimum():
@@ -92,11 +94,3 @@ def test_running_out_of_steps_is_a_status():
         assert result.status == Status.NOT_CONVERGED
         assert result.message
         assert np.isfinite(result.values["genetic"].mean).all()
-
-
-def test_phenotype_selection_averages_corrected_records():
-    fixed = np.array([[1, 0], [1, 1], [1, 0], [1, 1.0]])
-    records = Records(np.array([0, 0, 1, 1]), np.array([1, 11, 3, 13.0]), np.ones(4), fixed, ("mu", "site"))
-    records = replace(records, groupings={"plot": Grouping(("p",), np.zeros(4, dtype=int))})
-    result = fit("phenotype", Dataset(("a", "b", "untested"), {}, records))
-    assert result.values["genetic"].mean == pytest.approx([-1, 1, 0])

@@ -39,8 +39,8 @@ def fit(model, **options):
     return engine.fit(model, QuadratureOptions(**options), np.random.default_rng(0))
 
 
-def assert_matches_twin(model, count):
-    result, twin = fit(model), PlainPosterior(model, count)
+def assert_matches_twin(model):
+    result, twin = fit(model), PlainPosterior(model, 2**15)
     assert result.status == Status.OK
     for name in ("genetic", "fixed", *model.names[:-1]):
         mean, sd = twin.mean_and_sd(name)
@@ -54,7 +54,7 @@ def assert_matches_twin(model, count):
 
 @pytest.mark.parametrize("method", TABLE_2)
 def test_table_2_settings_match_the_twin(method):
-    assert_matches_twin(model_of(method, trial(1, lines=14)), 2**15)
+    assert_matches_twin(model_of(method, trial(1, lines=14)))
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_table_2_settings_match_the_twin(method):
     ],
 )
 def test_field_records_match_the_twin(method, changes):
-    assert_matches_twin(model_of(method, field_records(2, records=20), **changes), 2**15)
+    assert_matches_twin(model_of(method, field_records(2, records=20), **changes))
 
 
 HARD_TRIALS = {
@@ -99,7 +99,7 @@ def test_the_two_schemes_agree(method, kind):
 
 def test_singular_matrices_and_hardly_any_noise():
     """Polynomials between rays fail here, and must not be believed."""
-    assert_matches_twin(model_of("AD-tree-expert", trial(5, lines=24, markers=10, heritability=0.995)), 2**15)
+    assert_matches_twin(model_of("AD-tree-expert", trial(5, lines=24, markers=10, heritability=0.995)))
 
 
 @pytest.mark.parametrize("sds", [{2: 3}, {5: 20, 40: 0.01}])
@@ -220,9 +220,9 @@ def test_reference_posteriors(reference_data, wheat_data, method):
         "var_P": "phenotypic",
     }
     names |= dict(zip((f"var_{letter}" for letter in "gadxe"), (*EFFECTS, "residual"), strict=True))
-    for _, row in (
-        pd.read_csv(folder / "posterior_parameters.csv").query("setting == @method.label").iterrows()
-    ):
+    parameters = pd.read_csv(folder / "posterior_parameters.csv").query("setting == @method.label")
+    assert len(parameters)
+    for _, row in parameters.iterrows():
         posterior = result.variances[names[row.parameter]]
         assert posterior.mean == pytest.approx(row.quad_mean, abs=0.01 * row.quad_sd)
         assert posterior.sd == pytest.approx(row.quad_sd, rel=0.03)

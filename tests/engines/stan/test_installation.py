@@ -95,7 +95,8 @@ def test_an_interrupted_installation_is_finished_once(monkeypatch):
 
     async def download():
         installation._prefix().mkdir(exist_ok=True)
-        attempts.append(time.sleep(0.1))
+        time.sleep(0.1)  # so that the second caller arrives meanwhile
+        attempts.append(True)
         if len(attempts) == 1:
             raise KeyboardInterrupt
 

@@ -11,6 +11,7 @@ from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.engines.structured import effects, engine, sampling
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
+from breeding_sim.model.priors.beliefs import BroadTree
 from breeding_sim.model.structure.views import Views
 
 
@@ -77,16 +78,24 @@ def test_an_approximation_that_is_too_rough_gives_way_to_a_short_chain(monkeypat
 @pytest.mark.parametrize("shape", [{"traits": 2}, {"environments": 3, "gxe": "factor"}])
 def test_weights_for_another_prior_give_what_a_fit_under_it_gives(shape):
     data = trial(lines=30, **shape)
-    other = resolve_method({"like": "A-tree-broad", "prior": {"heritability": 0.12}})
+    other = {"like": "A-tree-broad", "prior": {"heritability": 0.12}}
     first = fitted(data, "A-tree-broad")
-    refit = fitted(data, {"like": "A-tree-broad", "prior": {"heritability": 0.12}})
-    weighted = first.under_prior(other.prior, 0.03)
+    refit = fitted(data, other)
+    weighted = first.under_prior(resolve_method(other).prior, 0.03)
     assert not weighted.diagnostics  # so it was no refit
     before, after, expected = (fit.variances["broad_heritability"] for fit in (first, weighted, refit))
     assert abs(before.mean - expected.mean) > 0.4 * expected.sd
     assert after.mean == pytest.approx(expected.mean, abs=0.25 * expected.sd)
     values = refit.values["genetic"]
     assert (np.abs(weighted.values["genetic"].mean - values.mean) < 0.25 * values.sd).all()
+
+
+def test_another_prior_keeps_the_structure():
+    model = build_model(resolve_method("A-tree-broad"), trial(traits=2))
+    assert model.prior.root.median == 0.4
+    other = model.with_belief(BroadTree(heritability=0.12))
+    assert other.structure is model.structure
+    assert other.prior.root.median == 0.12
 
 
 def test_simulated_sds_are_near_the_exact_ones(monkeypatch):
@@ -138,7 +147,7 @@ def test_correlations_between_traits_are_weakly_shrunk_to_zero():
     assert np.median(correlation) == pytest.approx(0, abs=0.02) and np.mean(np.abs(correlation) > 0.9) > 0.03
 
 
-def test_pc_splits_reach_every_new_term():
+def test_pc_splits_reach_the_maternal_interaction_and_field_terms():
     data = trial(environments=3, gxe="common", kin="pedigree", maternal=True, field=True, replicates=2)
     prior = build_model(resolve_method("A-tree-expert"), data).prior
     medians = {part.first: part.proportion.quantile(0.5) for part in prior.partitions}
