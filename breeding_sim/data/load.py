@@ -42,11 +42,18 @@ class DataSummary:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LoadedData(Displayed):
-    dataset: Dataset  # individuals sorted by id
-    phenotypes: Phenotypes  # in the order of dataset.records
-    panel: Panel | None  # of the genotyped individuals; None without any, or with `hybrids`
+    """What `load_data` read."""
+
+    dataset: Dataset
+    """What an estimator fits. Its individuals are sorted by id."""
+    phenotypes: Phenotypes
+    """The parsed records, in the order of `dataset.records`."""
+    panel: Panel | None
+    """The kept markers and their scaling. `None` without genotypes, or with `parents`."""
     summary: DataSummary
-    notes: tuple[str, ...]  # plain sentences for the user
+    """The account of the reading, as counts."""
+    notes: tuple[str, ...]
+    """The same in plain sentences: what was matched, dropped and imputed."""
     hybrids: Hybrids | None = None  # if the records name their parents
 
     @property
@@ -129,10 +136,19 @@ def load_data(
 ) -> LoadedData:
     """Read phenotypes with whatever relates their individuals, and join them by id.
 
-    Each source is a path or a data frame; docs/input-files.md explains the formats and options. Several
-    traits are fitted jointly. Only the matrices of `terms` are built; with none, the number of individuals
-    has no limit. Genotypes of too many individuals for matrices stay packed, unless `matrices` is `always`.
-    With `if quicker` they do so from 5,000 individuals with records, unless `terms` has epistasis.
+    Each source is a path or a data frame; docs/input-files.md explains the formats. The keywords that are not
+    listed here are the fields of `RecordOptions` and `GenotypeOptions`.
+
+    Args:
+        phenotypes: A table with one record in each row.
+        trait: The column to analyse, or several that are fitted jointly.
+        genotypes: The calls at the markers.
+        relationships: Ready matrices by term, in place of genotypes. `additive` is required.
+        pedigree: A table of id, sire and dam. With genotypes, the fit is a single step.
+        terms: The genetic terms whose matrices are built. With none, the number of individuals has no limit.
+        matrices: With `if possible`, the genotypes of too many individuals for matrices stay packed. With `if
+            quicker` they do so from 5,000 individuals with records, unless `terms` has epistasis. With
+            `always`, matrices are built.
     """
     if matrices not in get_args(Matrices):
         raise InputError(f"matrices is one of {', '.join(map(repr, get_args(Matrices)))}, not {matrices!r}.")

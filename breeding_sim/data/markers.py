@@ -36,7 +36,9 @@ class Markers(Displayed):
     """Genotypes at the kept markers, with the means that centre and impute them."""
 
     genotypes: Genotypes
+    """The calls. `genotypes.markers` is a table of the markers' names and alleles."""
     mean_dosage: Floats
+    """Each marker's mean dosage."""
     mean_heterozygosity: Floats
     whole: bool  # every call is 0, 1, 2 or missing
     complete: bool  # no call is missing
@@ -79,12 +81,14 @@ class Markers(Displayed):
         return read if isinstance(read, PackedCalls) else PackedCalls.of(self.genotypes)
 
     def codes(self, term: MarkerTerm = "additive") -> Iterator[tuple[slice, Floats]]:
-        """Consecutive markers and their centred codes, individuals × markers."""
+        """Blocks of consecutive markers, each with its centred codes for `term`, individuals × markers."""
         for block, dosages in self.genotypes.blocks():
             yield block, self.centre(dosages, block, term)
 
     def matrix(self, term: MarkerTerm = "additive") -> Floats:
-        """All those codes at once."""
+        """All the centred codes for `term` at once: dosages for `additive`, or heterozygosity for
+        `dominance`.
+        """
         return np.hstack([codes for _, codes in self.codes(term)])
 
     def centre(self, dosages: Floats, block: slice, term: MarkerTerm) -> Floats:

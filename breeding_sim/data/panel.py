@@ -24,14 +24,18 @@ from breeding_sim.errors import InputError
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NewRelationships(Displayed):
-    """New individuals on the panel's scale. Both mappings are by genetic term."""
+    """New individuals on a panel's scale."""
 
     ids: tuple[str, ...]
-    to_training: Mapping[str, Floats]  # new × training individuals
+    """The new individuals."""
+    to_training: Mapping[str, Floats]
+    """By genetic term, the matrix of new × training individuals."""
     to_self: Mapping[str, Floats]
+    """By genetic term, each one's relationship with itself."""
     genotypes: Genotypes  # at the panel's markers
     match: MarkerMatch
     notes: tuple[str, ...]
+    """What was matched and left out, in plain sentences."""
 
     def _headline(self) -> str:
         return f"{len(self.ids):,} individuals at {self.match.matched:,} markers"
@@ -48,7 +52,9 @@ class Panel(Displayed):
     """
 
     markers: Markers
-    divisors: Mapping[str, float]  # of each matrix that was built
+    """The kept markers."""
+    divisors: Mapping[str, float]
+    """By term, what each matrix that was built was divided by."""
     mean_squared_additive: Floats  # each individual's mean of A ∘ A, which centres epistasis
 
     @property
@@ -62,7 +68,9 @@ class Panel(Displayed):
         min_matched: float = MIN_MATCHED_SHARE,
         counted_allele: CountedAllele | None = None,
     ) -> NewRelationships:
-        """Relate new genotypes to the panel, with the panel's centring, imputation and scaling."""
+        """Relate `new` genotypes to the panel, with the panel's centring, imputation and scaling.
+        `min_matched` and `counted_allele` are as for `predict`.
+        """
         most = limits.MAX_INDIVIDUALS**2 // len(self.ids)
         if len(new.ids) > most:
             raise InputError(f"This fit can score {most:,} new individuals at once, not {len(new.ids):,}.")

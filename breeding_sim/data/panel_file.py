@@ -18,10 +18,12 @@ _DOSAGE_OF_CODE = np.array([0, 1, 2, np.nan], dtype=np.float32)
 
 
 def save_panel(panel: Panel, path: Path) -> None:
+    """Write `panel` to `path`, as a versioned archive without pickles. It holds the training genotypes."""
     write_archive(path, **panel_arrays(panel))
 
 
 def load_panel(path: Path) -> Panel:
+    """Read the panel that `save_panel` wrote to `path`."""
     with reading_archive(path, "a saved training panel") as arrays:
         return panel_from_arrays(arrays, path)
 

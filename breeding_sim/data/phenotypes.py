@@ -55,16 +55,17 @@ class Phenotypes:
         return self.table.where(self.by_trait.levels[self.by_trait.codes[record]], record)
 
     def grouping(self, term: str) -> Grouping:
-        """The records' levels of any column or `a:b`, such as a family or year to fold by."""
+        """The records' `levels` and `codes` of `term`: any column or `a:b`, such as a family or year to fold
+        by.
+        """
         return self.table.grouping(term)
 
     def records(self) -> Records:
         return self.split(np.zeros(len(self), dtype=bool))[0]
 
     def split(self, held_out: np.ndarray) -> tuple[Records, Records]:
-        """Training and held-out records, by a mask, with the same fixed columns and random levels.
-
-        The columns are those that the training records can estimate, and their typical weight is the unit.
+        """Training and `held_out` records, by a mask, with the same fixed columns and random levels. The
+        columns are those that the training records can estimate, and their typical weight is the unit.
         """
         held_out = np.asarray(held_out)
         if held_out.dtype != bool or held_out.shape != (len(self),):

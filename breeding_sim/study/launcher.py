@@ -45,9 +45,16 @@ def run_study(
     partition: str | None = None,
     progress: bool = True,
 ) -> Path:
-    """Run what is left of a study in the folder `out`, and return the path of its report.
+    """Run what is left of a study, and return the path of its report.
 
-    `study` may also be what `load_study` takes.
+    Args:
+        study: A study, a bundled one's name, or a YAML file.
+        out: The folder for the results.
+        cores: The jobs to run at once. By default all cores, or 50 on a cluster.
+        profile: Where jobs run: `local`, `slurm`, `sge`, `pbs`, `lsf`, or the path of a Snakemake profile.
+        account: On SLURM, the account to charge.
+        partition: On SLURM, the partition for the jobs.
+        progress: Show the progress, and count any failed fits, on standard error.
     """
     chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
     report = _launch(partial(plan_study, _loaded(study)), Path(out) / REPORT, chosen, progress)
@@ -71,7 +78,14 @@ def simulate_study(
     partition: str | None = None,
     progress: bool = True,
 ) -> Path:
-    """Simulate a study's programmes without fitting anything, and return the path of `years.csv`."""
+    """Simulate a study's programmes without fitting anything, and return the path of `years.csv`.
+
+    `study`, `out`, `cores`, `profile`, `account`, `partition` and `progress` are as for `run_study`.
+
+    Args:
+        with_trials: Also write each analysed trial as PLINK files, with its phenotypes and truth.
+        with_records: Also write each programme's pedigree and all its records.
+    """
     chosen = choose_profile(profile, cores=cores, account=account, partition=partition)
     exports = Exports(trials=with_trials, records=with_records)
     make_work = partial(plan_simulation, _loaded(study), exports=exports)

@@ -25,7 +25,12 @@ from breeding_sim.study.jobs.time_limit import Result, within_limit
 
 
 def selector_for(method: str | Mapping[str, Any] | Method, effect: str = "genetic") -> Selector:
-    """For `select_on_model`: rank by a method's estimates. A failed fit raises `InputError`."""
+    """A `Selector` that ranks by a method's estimates. A failed fit raises `InputError`.
+
+    Args:
+        method: A method, or what `resolve_method` takes.
+        effect: The estimated value to rank on: `genetic` or `additive`.
+    """
     resolved = method if isinstance(method, Method) else resolve_method(method)
     estimator = quickest_estimator(resolved)
 

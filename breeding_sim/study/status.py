@@ -32,10 +32,15 @@ class StudyStatus:
     """Printing it gives the text of `breeding-sim status`."""
 
     out: Path
-    host: str | None  # on which the run is going on
-    jobs: Sequence[JobStatus]  # of the latest run, which planned only what the store lacked
-    replicates: tuple[int, int] | None  # finished, and in all; `simulate` has none
-    seconds_left: float | None  # while it runs
+    """The study's folder."""
+    host: str | None
+    """The machine on which the run is going on, if it is."""
+    jobs: Sequence[JobStatus]
+    """Those of the latest run, which planned only what the store lacked."""
+    replicates: tuple[int, int] | None
+    """How many are finished, and how many there are. `simulate` has none."""
+    seconds_left: float | None
+    """An estimate, while it runs."""
 
     def __repr__(self) -> str:
         if not self.jobs:
@@ -90,7 +95,7 @@ class StudyStatus:
 
 
 def study_status(out: Path | str) -> StudyStatus:
-    """Of the latest `run` or `simulate` in the folder `out`."""
+    """How far the latest `run` or `simulate` in the folder `out` has come."""
     out = Path(out)
     store = out / STORE
     host = holder_of(store) if store.is_dir() else None
