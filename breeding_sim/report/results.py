@@ -41,14 +41,22 @@ class FoldedData:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class StudyResults(Comparison, Displayed):
-    """A finished study. docs/scores.md lists the columns of its tables."""
+    """A finished study, as an analysis script's `sections(results)` gets it. docs/scores.md lists the
+    columns.
+    """
 
     title: str
+    """The study's title."""
     description: str
+    """The text under that title."""
     years: pd.DataFrame
-    example: Dataset  # one of the first scenario's, for whatever depends on the relationship matrices
+    """The programmes' statistics as in `years.csv`, with a column `scenario`."""
+    example: Dataset
+    """One of the first scenario's datasets, for whatever depends on the relationship matrices."""
     example_truth: Truth | None
+    """That dataset's true values, if they are known."""
     provenance: Provenance
+    """What it takes to run the study again: `versions`, `seed` and `config`."""
     folded: FoldedData | None = None  # None unless the datasets are folds
     cautions: Sequence[str] = ()
     generation: str = ""  # how the source makes its data, in a sentence or two
@@ -80,7 +88,7 @@ class StudyResults(Comparison, Displayed):
         return folds.assign(trial=trial).rename(columns={"replicate": "repeat"})
 
     def of_scenario(self, name: str) -> Self:
-        """With the scores, years and whole fits of this scenario alone."""
+        """The results of the scenario `name` alone: its scores, years and whole fits."""
         years = self.years[self.years["scenario"] == name] if "scenario" in self.years else self.years
         folded = self.folded
         if folded and folded.whole_methods:
