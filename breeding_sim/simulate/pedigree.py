@@ -64,7 +64,7 @@ class Pedigree(Displayed):
 
     @property
     def inbreeding(self) -> Floats:
-        """Of each member: the probability that its two alleles at a locus are identical by descent."""
+        """Each member's probability that its two alleles at a locus are identical by descent."""
         return self.variances.own[self._positions] - 1
 
     def relationships(self) -> Floats:
@@ -83,7 +83,7 @@ class Pedigree(Displayed):
         return self._in_order(order, self.variances.sampling.clip(_LEAST_SAMPLING))
 
     def columns(self) -> dict[str, np.ndarray]:
-        """Of members and ancestors, oldest first, to make a data frame of."""
+        """The columns of a data frame of the members and their ancestors, oldest first."""
         names = ("id", "mother", "father", "family", "sex", "generation")
         return {name: self.rows[name].copy() for name in names} | {"inbreeding": self.variances.own - 1}
 
