@@ -30,8 +30,9 @@ from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.model.model import build_model
 from breeding_sim.model.progress import Progress, no_progress
 from breeding_sim.model.structure.layout import has_layers
+from breeding_sim.scoring.fold_metrics import FOLD_METRICS
 from breeding_sim.scoring.metrics import RANKING_FAMILIES
-from breeding_sim.scoring.predictions import FOLD_METRICS, HeldOut, Predictions
+from breeding_sim.scoring.predictions import HeldOut, Predictions
 from breeding_sim.scoring.summaries import Rule, compare_pairs, summarise
 from breeding_sim.seeds import random_stream
 

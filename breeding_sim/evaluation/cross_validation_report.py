@@ -19,7 +19,7 @@ from breeding_sim.report.page import write_page
 from breeding_sim.report.sections import Block, Chart, Listing, Section, Table, Text
 from breeding_sim.report.style import MUTED, figure_style, panels
 from breeding_sim.report.wording import in_prose
-from breeding_sim.scoring.predictions import FEWEST_INDIVIDUALS
+from breeding_sim.scoring.fold_metrics import FEWEST_INDIVIDUALS
 from breeding_sim.version import __version__
 from breeding_sim.yaml_files import as_yaml
 

@@ -8,14 +8,8 @@ import numpy as np
 from breeding_sim.data.dataset import GENETIC_TERMS, Dataset, Records
 from breeding_sim.model.distributions import Distribution
 from breeding_sim.model.fit import Fit, Status
-from breeding_sim.scoring.predictions import (
-    HeldOut,
-    Predictions,
-    on_index,
-    predict_records,
-    score_environments,
-    score_predictions,
-)
+from breeding_sim.scoring.fold_metrics import score_environments, score_predictions
+from breeding_sim.scoring.predictions import HeldOut, Predictions, on_index, predict_records
 
 
 @dataclass(frozen=True, eq=False)

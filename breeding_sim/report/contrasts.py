@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from breeding_sim.report.results import StudyResults
+from breeding_sim.scoring.metrics import LOWER_IS_BETTER, family_of
 from breeding_sim.scoring.summaries import stable_scores
 
 # By metric and method: the stable fits' scores. All are missing if the study lacks either.
@@ -28,7 +29,7 @@ def scores_by_scenario(results: StudyResults) -> dict[str, Score]:
 
 def lead(metric: str, first: pd.Series, second: pd.Series) -> pd.Series:
     """By how much the first is better, in a built-in metric that is better higher or lower."""
-    return second - first if metric.startswith("crps") else first - second
+    return second - first if family_of(metric) in LOWER_IS_BETTER else first - second
 
 
 def extra_bias(first: pd.Series, second: pd.Series, target: float) -> pd.Series:
@@ -46,4 +47,5 @@ def sd_terms(values: pd.Series) -> pd.Series:
 
 def extra_sd(first: pd.Series, second: pd.Series) -> pd.Series:
     """Values whose mean is the first's sd minus the second's, on the datasets that both have."""
+    # Adding zero times the other leaves each missing wherever the other is.
     return sd_terms(first + 0 * second) - sd_terms(second + 0 * first)

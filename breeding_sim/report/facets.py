@@ -1,6 +1,6 @@
 """Keeping scenarios, trials and sizes of trial apart on the page."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
 
@@ -29,6 +29,11 @@ def numbered_groups(
 def group_column(groups: pd.Series) -> dict[str, pd.Series]:
     """The first column of a table on the page, unless the study has one group."""
     return {"Group": groups} if (groups != "").any() else {}
+
+
+def panel_column(rows: pd.DataFrame, titles: Mapping[str, str]) -> pd.Categorical:
+    """The title of each row's metric, for a figure whose panels follow the order of `titles`."""
+    return pd.Categorical(rows["metric"].map(titles), list(titles.values()))
 
 
 def folded_if_many(charts: Sequence[Chart]) -> list[Block]:

@@ -1,7 +1,6 @@
 """Estimates with their intervals, along the levels of an axis."""
 
-import re
-import textwrap
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from breeding_sim.report.style import PAGE_WIDTH, panels
+from breeding_sim.report.style import PAGE_WIDTH, panels, wrapped_title
 
 _CHARACTERS_PER_INCH = 11
 
@@ -38,7 +37,7 @@ def level_plot(
     room = int(_CHARACTERS_PER_INCH * PAGE_WIDTH / max(columns, 1.5))
     longest = max(map(len, levels))
     slanted = (longest + 1) * len(levels) > room
-    rows = -(-len(by_panel) // columns)
+    rows = math.ceil(len(by_panel) / columns)
     height = (2.9 if rows < 3 else 2.1) + (0.9 + 0.05 * longest * slanted) / rows
     figure, axes = panels(len(by_panel), columns=columns, height=height, share_y=bool(y_label))
     lines = {}
@@ -53,20 +52,18 @@ def level_plot(
         axis.set_xticks(range(len(levels)), levels, **({"rotation": 45, "ha": "right"} if slanted else {}))
         axis.tick_params(labelbottom=place >= len(axes) - columns)
         axis.set_xlim(-0.5, len(levels) - 0.5)
-        axis.set_title(_wrapped(str(title), room - 3), fontsize="medium")
+        # A long title names a level of each other axis.
+        text = str(title) if len(str(title)) <= room - 3 else str(title).replace(", ", "\n")
+        axis.set_title(wrapped_title(text, room - 3), fontsize="medium")
     figure.supxlabel(x_label, fontsize="medium")
     figure.supylabel(y_label, fontsize="medium")
     figure.legend(
-        [lines[name] for name in series], series, loc="outside upper center", ncols=3 + 3 * (columns > 1)
+        [lines[name] for name in series], series, loc="outside upper center", ncols=6 if columns > 1 else 3
     )
     return figure
 
 
 def _columns(count: int, levels: int) -> int:
     most = 1 if levels > 24 else 2 if levels > 12 else 3 if levels > 5 else 4
-    return -(-count // -(-count // most))  # the same number of rows, evenly filled
-
-
-def _wrapped(title: str, width: int) -> str:
-    parts = [title] if len(title) <= width else re.split(r", | (?=\()", title)
-    return "\n".join(textwrap.fill(part, width) for part in parts)
+    rows = math.ceil(count / most)
+    return math.ceil(count / rows)  # so that the rows are evenly filled

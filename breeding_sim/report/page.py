@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import pandas as pd
@@ -18,10 +19,18 @@ from breeding_sim.report.sections import Chart, Section, Table
 from breeding_sim.report.style import figure_style
 from breeding_sim.spreadsheet import write_csv
 
-MOST_ROWS_SHOWN = 200
+_MOST_ROWS_SHOWN = 200
 _PNG_WIDTH = 1400  # pixels
 # Without these, the same figure gives the same bytes.
 _STAMPS = {".svg": ["Date", "Creator"], ".pdf": ["CreationDate", "Creator", "Producer"], ".png": ["Software"]}
+
+
+class _Cells(NamedTuple):
+    """The text of a table as it is shown."""
+
+    headings: list[str]
+    rows: list[list[str]]
+    cut: str  # a sentence, if these are not all its rows
 
 
 def write_page(
@@ -41,24 +50,8 @@ def write_page(
 
     # The page and LaTeX show the same text.
     cells = {table.name: _cells(table) for table in tables}
-    table_files = {table.name: [f"tables/{table.name}.csv"] for table in tables}
-    chart_files = {
-        chart.name: [
-            f"figures/{chart.name}.{kind}" for kind in ["svg", *["pdf"] * for_paper, *["png"] * chart.png]
-        ]
-        for chart in charts
-    }
-    for table in tables:
-        write_csv(table.rows, out / table_files[table.name][0])
-        if for_paper:
-            table_files[table.name].append(f"tables/{table.name}.tex")
-            headings, rows, cut = cells[table.name]
-            write_text(
-                out / table_files[table.name][1],
-                latex_table(table.name, f"{table.caption} {cut}", headings, rows),
-            )
-    for chart in charts:
-        _save(chart.figure, [out / file for file in chart_files[chart.name]])
+    table_files = {table.name: _write_table(table, cells[table.name], out, for_paper) for table in tables}
+    chart_files = {chart.name: _write_chart(chart, out, for_paper) for chart in charts}
     html = _template().render(
         title=title,
         description=description,
@@ -85,15 +78,29 @@ def _refuse_repeats(kind: str, names: list[str]) -> None:
             raise InputError(f"The report has {uses} {kind}s named {name!r}; each needs its own name.")
 
 
-def _cells(table: Table) -> tuple[list[str], list[list[str]], str]:
-    """The headings, the rows that are shown, and a sentence if they are not all."""
+def _cells(table: Table) -> _Cells:
     frame = table.rows if table.shown is None else table.shown
-    rows = [list(map(_cell, row)) for row in frame.head(MOST_ROWS_SHOWN).itertuples(index=False, name=None)]
-    return (
-        list(map(str, frame.columns)),
-        rows,
-        f"The first {len(rows)} of {len(frame)} rows." * (len(rows) < len(frame)),
-    )
+    rows = [list(map(_cell, row)) for row in frame.head(_MOST_ROWS_SHOWN).itertuples(index=False, name=None)]
+    cut = f"The first {len(rows)} of {len(frame)} rows." if len(rows) < len(frame) else ""
+    return _Cells(list(map(str, frame.columns)), rows, cut)
+
+
+def _write_table(table: Table, cells: _Cells, out: Path, for_paper: bool) -> list[str]:
+    """Return the files' names within `out`."""
+    csv, tex = f"tables/{table.name}.csv", f"tables/{table.name}.tex"
+    write_csv(table.rows, out / csv)
+    if not for_paper:
+        return [csv]
+    write_text(out / tex, latex_table(table.name, f"{table.caption} {cells.cut}", cells.headings, cells.rows))
+    return [csv, tex]
+
+
+def _write_chart(chart: Chart, out: Path, for_paper: bool) -> list[str]:
+    """Return the files' names within `out`, the SVG first."""
+    formats = {"svg": True, "pdf": for_paper, "png": chart.png}
+    names = [f"figures/{chart.name}.{suffix}" for suffix, wanted in formats.items() if wanted]
+    _save(chart.figure, [out / name for name in names])
+    return names
 
 
 def _save(figure: Figure, files: Sequence[Path]) -> None:

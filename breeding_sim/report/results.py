@@ -14,7 +14,7 @@ from breeding_sim.data.wording import counted
 from breeding_sim.display import Displayed
 from breeding_sim.model.methods import Method
 from breeding_sim.report.comparison.scores import Comparison
-from breeding_sim.scoring.predictions import FOLD_METRICS
+from breeding_sim.scoring.fold_metrics import FOLD_METRICS
 
 if TYPE_CHECKING:
     from breeding_sim.simulate.rehearsal import Outline

@@ -7,7 +7,13 @@ import pandas as pd
 
 from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.report.comparison.scores import Comparison
-from breeding_sim.report.facets import MOST_GROUPS_DRAWN, folded_if_many, group_column, numbered_groups
+from breeding_sim.report.facets import (
+    MOST_GROUPS_DRAWN,
+    folded_if_many,
+    group_column,
+    numbered_groups,
+    panel_column,
+)
 from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.heat_maps import heat_maps
 from breeding_sim.report.method_styles import model_colours
@@ -141,7 +147,7 @@ def _charts(
     caption: str,
     bars: str,
 ) -> list[Block]:
-    panel = pd.Categorical(points["metric"].map(titles), list(titles.values()))
+    panel = panel_column(points, titles)
     points = points.assign(row=points["method"].map(results.labels), panel=panel)
     groups = list(numbered_groups(results, points, name))
     if len(groups) > MOST_GROUPS_DRAWN:

@@ -17,9 +17,21 @@ from breeding_sim.report.programmes.gain_section import gain_section
 from breeding_sim.report.programmes.programme_section import programme_section
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
-from breeding_sim.report.study_methods import data_section, methods_section, whole_fits_section
+from breeding_sim.report.study_methods import data_section, methods_section
 from breeding_sim.report.style import figure_style
+from breeding_sim.report.whole_fits import whole_fits_section
 from breeding_sim.user_code import failing_line, load_module
+
+_CLOSING = (
+    own_metrics_section,
+    scenario_section,
+    pairs_section,
+    planning_section,
+    stability_section,
+    whole_fits_section,
+    data_section,
+    methods_section,
+)
 
 
 def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Path) -> list[Path]:
@@ -28,31 +40,27 @@ def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Pat
     Nothing is written unless every analysis succeeds.
     """
     own = [section for script in analyses for section in run_analysis(script, results)]
-    first, later = ([section for section in own if section.first == early] for early in (True, False))
-    about_data = [results.folded.caution] if results.folded and results.folded.caution else []
-    cautions = Section("Caution", [Text(text, caution=True) for text in (*results.cautions, *about_data)])
-    closing = [
-        own_metrics_section,
-        scenario_section,
-        pairs_section,
-        planning_section,
-        stability_section,
-        whole_fits_section,
-        data_section,
-        methods_section,
-    ]
+    first, later = [one for one in own if one.first], [one for one in own if not one.first]
     with figure_style():
         courses = distinct_courses(results)
         gain = _apart_from(own, gain_section(results, contests(results, courses)))
         programme = _apart_from(own, programme_section(results, courses, compared=bool(gain.blocks)))
-        verdict, scores, *rest = (
-            _apart_from(own, make(results)) for make in (verdict_section, scores_section, *closing)
+        verdict, scores, *closing = (
+            _apart_from(own, make(results)) for make in (verdict_section, scores_section, *_CLOSING)
         )
-    first, later = ([*first, gain, programme], later) if gain.blocks else (first, [*later, programme])
+    if gain.blocks:
+        first += [gain, programme]
+    else:
+        later.append(programme)
     # With one method nothing can win, so the analyses or the programme hold the study's point.
     middle = [scores, *later] if len(results.labels) > 1 else [*later, scores]
-    sections = [cautions, *first, verdict, *middle, *rest]
+    sections = [_cautions_section(results), *first, verdict, *middle, *closing]
     return write_page(sections, out, title=results.title, description=results.description, for_paper=True)
+
+
+def _cautions_section(results: StudyResults) -> Section:
+    about_data = [results.folded.caution] if results.folded and results.folded.caution else []
+    return Section("Caution", [Text(text, caution=True) for text in (*results.cautions, *about_data)])
 
 
 def _apart_from(own: Sequence[Section], section: Section) -> Section:

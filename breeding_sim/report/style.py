@@ -1,5 +1,7 @@
 """The look shared by all figures."""
 
+import math
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -59,10 +61,16 @@ def panels(
 ) -> tuple[Figure, np.ndarray]:
     """A figure and its `count` axes, in rows of at most `columns`, each row `height` inches high."""
     columns = min(columns, count)
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     width = PAGE_WIDTH if columns > 1 else 0.65 * PAGE_WIDTH
     figure = Figure(figsize=(width, rows * height), layout="constrained")
     axes = figure.subplots(rows, columns, sharex=share_x, sharey=share_y, squeeze=False).ravel()
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]
+
+
+def wrapped_title(title: str, letters: int) -> str:
+    """In lines of at most so many letters. A remark in brackets then gets a line of its own."""
+    parts = (title.replace(" (", "\n(", 1) if len(title) > letters else title).splitlines()
+    return "\n".join(textwrap.fill(part, letters) for part in parts)

@@ -1,6 +1,5 @@
 """Estimates with their intervals, against a number such as the year or the size of the trial."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from breeding_sim.report.style import MUTED, PALETTE, panels
+from breeding_sim.report.style import MUTED, PALETTE, panels, wrapped_title
 
 _TITLE_LETTERS = 96  # across the page
 _LEGEND_LETTERS = 14  # to the inch
@@ -44,7 +43,7 @@ def trend_plot(
             [lines[name]] = axis.plot(line["x"], line["estimate"], **{"marker": ".", "ms": 4, **style})
         if reference is not None:
             axis.axhline(reference, color=MUTED, linestyle="--", linewidth=1)
-        axis.set_title(_wrapped(str(title), _TITLE_LETTERS // min(columns, len(axes))))
+        axis.set_title(wrapped_title(str(title), _TITLE_LETTERS // min(columns, len(axes))))
         axis.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
     figure.supxlabel(x_label, fontsize="medium")
     figure.supylabel(y_label, fontsize="medium")
@@ -53,9 +52,3 @@ def trend_plot(
         handles = [lines[name] for name in named]
         figure.legend(handles, named, loc="outside upper center", ncols=min(max(fitting, 1), 6))
     return figure
-
-
-def _wrapped(title: str, letters: int) -> str:
-    """A remark in brackets gets a line of its own."""
-    parts = title.replace(" (", "\n(", len(title) > letters).splitlines()
-    return "\n".join(textwrap.fill(part, letters) for part in parts)

@@ -15,7 +15,8 @@ COVERAGE_LEVEL = 0.95
 SELECTED_ON = ("genetic", "additive")  # varieties, and parents
 
 # The families of metrics that are better higher, or lower, and so can rank methods.
-RANKING_FAMILIES = ("top", "top_share", "correlation", "corrected_correlation", "rmse", "crps")
+LOWER_IS_BETTER = ("rmse", "crps")
+RANKING_FAMILIES = ("top", "top_share", "correlation", "corrected_correlation", *LOWER_IS_BETTER)
 
 # Values this close, relative to their size, differ only by rounding.
 ROUNDING = 1e-10
@@ -83,9 +84,9 @@ def _candidates_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:
     estimated = {effect: theirs(fit.values[effect]) for effect in truth.values if effect in fit.values}
     true = replace(truth, values={effect: values[candidates] for effect, values in truth.values.items()})
     scores = _value_scores(Fit(fit.status, estimated), true, min(top, len(candidates)))
-    return {
-        name: value for name, value in scores.items() if top < len(candidates) or not name.startswith("top_")
-    }
+    if top < len(candidates):
+        return scores
+    return {name: value for name, value in scores.items() if family_of(name) != "top"}
 
 
 def _value_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:
@@ -106,9 +107,8 @@ def _value_scores(fit: Fit, truth: Truth, top: int) -> dict[str, float]:
         errors = estimate.mean - true
         rmse, bias = math.sqrt(errors @ errors / len(errors)), float(errors.mean())
         scores[f"rmse_{effect}"] = rmse
-        scores[f"bias_{effect}"] = (
-            bias if abs(bias) > ROUNDING * rmse else 0.0
-        )  # both sides are often centred
+        # Both sides are often centred, and rounding is then all that is left.
+        scores[f"bias_{effect}"] = bias if abs(bias) > ROUNDING * rmse else 0.0
         scores[f"crps_{effect}"] = estimate.crps(true).mean()
         if not is_point_estimate(estimate):
             scores[f"coverage_{effect}"] = np.mean(np.abs(estimate.cdf(true) - 0.5) <= COVERAGE_LEVEL / 2)

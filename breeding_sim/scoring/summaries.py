@@ -9,16 +9,16 @@ so needs little memory beyond the scores.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from breeding_sim.arrays import Floats
-from breeding_sim.errors import InputError, did_you_mean
 from breeding_sim.model.fit import Status
 from breeding_sim.scoring.error_rules import ErrorRule, detectable_difference, error_rule
+from breeding_sim.scoring.grids import Grid, grids_of, has_values
 from breeding_sim.scoring.metrics import family_of
 
 # Hem et al. present no method with this share of stable fits, or less.
@@ -28,8 +28,6 @@ ERROR_RATE = 0.05
 By = Sequence[str] | None
 _Columns = dict[str, Any]
 
-# These describe the attempt to fit, so no rule drops any of them.
-_OF_EVERY_FIT = ("stable", "cpu_seconds")
 _RANGES = {
     **dict.fromkeys(["correlation", "corrected_correlation"], (-1, 1)),
     **dict.fromkeys(["coverage", "stable", "top_share"], (0, 1)),
@@ -56,35 +54,6 @@ class Exclusion(StrEnum):
     UNSTABLE = "too few stable fits with this score"
     UNSCORED = "giving no such score"
     POINT = "giving no uncertainty"
-
-
-class _Grid(NamedTuple):
-    """One metric in one group. `values` and `counted` are datasets × methods."""
-
-    keys: dict[str, Any]  # the group's, and `metric`
-    datasets: pd.MultiIndex
-    methods: np.ndarray
-    errors: ErrorRule
-    values: Floats
-    counted: np.ndarray  # whether the fit is stable, or counts all the same
-    points: np.ndarray  # by method, whether this is a CRPS that is only the absolute error of point estimates
-
-    def kept(self, rule: Rule = Rule.STABLE) -> Floats:
-        kept = np.where(self.counted | (rule == Rule.ALL), self.values, np.nan)
-        if rule == Rule.COMMON:
-            # One method that nearly always fails would otherwise leave no dataset for the rest.
-            reliable = self.reliable()
-            kept[np.isnan(kept[:, reliable]).any(axis=1, keepdims=True) | ~reliable] = np.nan
-        return kept
-
-    def reliable(self) -> np.ndarray:
-        """By method. A dataset on which no stable fit has the score, such as a tiny fold, is no fault."""
-        scored = ~np.isnan(self.kept())
-        possible = scored.any(axis=1) | ~self.counted.any(axis=1)
-        return scored.sum(axis=0) > MINIMUM_STABILITY * possible.sum()
-
-    def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.kept(), self.datasets, pd.Index(self.methods, dtype=str, name="method"))
 
 
 def kept_apart(scores: pd.DataFrame) -> tuple[str, ...]:
@@ -115,10 +84,10 @@ def summarise(
         by: The columns that are kept apart. By default, scenarios, trials and sizes of trial.
     """
     by, parts = by or kept_apart(scores), []
-    for grid in _grids(scores, metrics, by):
+    for grid in grids_of(scores, metrics, by):
         for rule in rules:
-            kept = grid.kept(rule)
-            scored, bounds = _has_values(kept), _RANGES.get(family_of(grid.keys["metric"]), (-np.inf, np.inf))
+            kept = _kept(grid, rule)
+            scored, bounds = has_values(kept), _RANGES.get(family_of(grid.keys["metric"]), (-np.inf, np.inf))
             means = _means(grid.errors, kept[:, scored])
             limits = {limit: means[limit].clip(*bounds) for limit in ("lower", "upper")}
             parts.append(grid.keys | {"rule": rule.value, "method": grid.methods[scored]} | means | limits)
@@ -136,7 +105,7 @@ def compare_pairs(
     `metrics` and `by` are as for `summarise`.
     """
     by, parts = by or kept_apart(scores), []
-    for grid in _grids(scores, metrics, by):
+    for grid in grids_of(scores, metrics, by):
         parts += [part for alike in (~grid.points, grid.points) for part in _each_pair(grid, alike)]
     return _stacked(parts, [*by, "metric", "method", "other", *_test_columns(error_rule(scores))])
 
@@ -153,7 +122,7 @@ def compare_scenarios(
     by, errors = by or kept_apart(scores), error_rule(scores)
     means = {
         tuple(grid.keys.items()): grid.frame().groupby(list(errors.keys), observed=True).mean()
-        for grid in _grids(scores, metrics, by)
+        for grid in grids_of(scores, metrics, by)
     }
     rivals, parts = pd.Series(baselines).value_counts(), []
     for group, own in means.items():
@@ -171,12 +140,12 @@ def exclusions(scores: pd.DataFrame, metrics: Sequence[str], *, by: By = None) -
     Columns: `by`, metric, method, and `reason`, an `Exclusion`.
     """
     by, rows = by or kept_apart(scores), []
-    for grid in _grids(scores, metrics, by):
-        unscored = ~_has_values(grid.kept()) & grid.counted.any(axis=0)
+    for grid in grids_of(scores, metrics, by):
+        unscored = ~has_values(grid.stable()) & grid.counted.any(axis=0)
         reasons = {
             Exclusion.UNSCORED: unscored,
             Exclusion.POINT: grid.points,
-            Exclusion.UNSTABLE: ~grid.reliable(),
+            Exclusion.UNSTABLE: ~_is_reliable(grid),
         }
         first = np.select(list(reasons.values()), list(map(str, reasons)), "")
         rows += [(*grid.keys.values(), *row) for row in zip(grid.methods, first, strict=True) if row[1]]
@@ -208,7 +177,7 @@ def stable_scores(scores: pd.DataFrame, metric: str, *, by: By = None) -> pd.Dat
 
     Index: `by`, replicate, dataset.
     """
-    return pd.concat(grid.frame() for grid in _grids(scores, [metric], by or kept_apart(scores)))
+    return pd.concat(grid.frame() for grid in grids_of(scores, [metric], by or kept_apart(scores)))
 
 
 def spread_over_datasets(scores: pd.DataFrame, metrics: Sequence[str], *, by: By = None) -> pd.DataFrame:
@@ -217,7 +186,7 @@ def spread_over_datasets(scores: pd.DataFrame, metrics: Sequence[str], *, by: By
     Columns: `by`, metric, method, and the median, lower (10%) and upper (90%) quantile.
     """
     by, parts = by or kept_apart(scores), []
-    for grid in _grids(scores, metrics, by):
+    for grid in grids_of(scores, metrics, by):
         quantiles = grid.frame().quantile([0.5, 0.1, 0.9]).set_axis(["median", "lower", "upper"])
         parts.append(grid.keys | dict(quantiles.T.dropna().reset_index()))
     return _stacked(parts, [*by, "metric", "method", "median", "lower", "upper"])
@@ -231,6 +200,22 @@ def count_statuses(scores: pd.DataFrame, *, by: By = None) -> pd.DataFrame:
     counts = counts.rename(columns=str).reindex(columns=[status.value for status in Status], fill_value=0)
     counts.insert(0, "fits", counts.sum(axis="columns"))
     return counts.rename_axis(columns=None).reset_index().astype({"method": str})
+
+
+def _kept(grid: Grid, rule: Rule) -> Floats:
+    kept = grid.values if rule == Rule.ALL else grid.stable()
+    if rule == Rule.COMMON:
+        # One method that nearly always fails would otherwise leave no dataset for the rest.
+        reliable = _is_reliable(grid)
+        kept[np.isnan(kept[:, reliable]).any(axis=1, keepdims=True) | ~reliable] = np.nan
+    return kept
+
+
+def _is_reliable(grid: Grid) -> np.ndarray:
+    """By method. A dataset on which no stable fit has the score, such as a tiny fold, is no fault."""
+    scored = ~np.isnan(grid.stable())
+    possible = scored.any(axis=1) | ~grid.counted.any(axis=1)
+    return scored.sum(axis=0) > MINIMUM_STABILITY * possible.sum()
 
 
 def _means(errors: ErrorRule, values: Floats) -> _Columns:
@@ -267,17 +252,15 @@ def _tests(errors: ErrorRule, differences: Floats, rivals: int) -> _Columns:
 
 
 def _by_column(frame: pd.DataFrame, summary: Callable[[ErrorRule, Floats], _Columns]) -> pd.DataFrame:
-    errors, values = (
-        error_rule(frame.index.names)(frame.index.get_level_values("replicate")),
-        frame.to_numpy(float),
-    )
-    scored = _has_values(values)
+    errors = error_rule(frame.index.names)(frame.index.get_level_values("replicate"))
+    values = frame.to_numpy(float)
+    scored = has_values(values)
     return pd.DataFrame(summary(errors, values[:, scored]), frame.columns[scored])
 
 
-def _each_pair(grid: _Grid, among: np.ndarray) -> Iterator[_Columns]:
-    kept = grid.kept()
-    rivals = among & _has_values(kept)
+def _each_pair(grid: Grid, among: np.ndarray) -> Iterator[_Columns]:
+    kept = grid.stable()
+    rivals = among & has_values(kept)
     values, names = kept[:, rivals], grid.methods[rivals]
     pairs, step = np.argwhere(~np.eye(len(names), dtype=bool)), max(_CELLS_AT_ONCE // len(values), 1)
     # Two routes to one estimate differ only by rounding, however regular that is.
@@ -286,65 +269,9 @@ def _each_pair(grid: _Grid, among: np.ndarray) -> Iterator[_Columns]:
         first, second = pairs[start : start + step].T
         differences = values[:, first] - values[:, second]
         differences[np.abs(differences) <= rounding[first]] = 0
-        shared = _has_values(differences)
+        shared = has_values(differences)
         tests = _tests(grid.errors, differences[:, shared], len(names) - 1)
         yield grid.keys | {"method": names[first[shared]], "other": names[second[shared]]} | tests
-
-
-def _check_spelling(wanted: Sequence[str], present: Sequence[str]) -> None:
-    """A metric that no fit has is no mistake, unless its name begins like no other but nearly."""
-    beginnings = {name.partition("_")[0] for name in present}
-    for name in wanted:
-        first = name.partition("_")[0]
-        if first not in beginnings and (advice := did_you_mean(first, beginnings, cutoff=0.85)):
-            raise InputError(f"There is no metric {name!r}, nor any that begins with {first}. {advice}")
-
-
-def _grids(scores: pd.DataFrame, metrics: Sequence[str] | None, by: Sequence[str]) -> Iterator[_Grid]:
-    if "metric" not in scores:
-        raise InputError(
-            "Summaries need a row for each metric of each fit. Load the scores without wide=True."
-        )
-    rule, metrics = error_rule(scores), [metrics] if isinstance(metrics, str) else metrics
-    keys = list(dict.fromkeys([*by, "scenario", "replicate", "dataset", *rule.keys]))
-    coded = {name: pd.Categorical(scores[name]) for name in (*keys, "method", "metric")}
-    methods, numbers = coded["method"].categories.to_numpy(object), scores["value"].to_numpy()
-
-    _check_spelling(metrics or (), list(coded["metric"].categories))
-
-    def rows_of(metric: str) -> tuple[np.ndarray, np.ndarray]:
-        """And a number for each row's dataset."""
-        rows, sizes = np.flatnonzero(coded["metric"] == metric), [len(coded[key].categories) for key in keys]
-        return rows, np.ravel_multi_index([coded[key].codes[rows] for key in keys], sizes)
-
-    def table(metric: str) -> Floats:
-        (rows, datasets), cells = rows_of(metric), np.full((len(known), len(methods)), np.nan)
-        places = known.get_indexer(datasets)
-        cells[places[places >= 0], coded["method"].codes[rows[places >= 0]]] = numbers[rows[places >= 0]]
-        return cells
-
-    fits, datasets = rows_of("stable")
-    distinct, first = np.unique(datasets, return_index=True)
-    known = pd.Index(distinct)
-    index, stable, groups = scores[keys].iloc[fits[first]], table("stable"), []
-    for key, rows in index.groupby(list(by), observed=True).indices.items():
-        tried = np.flatnonzero(_has_values(stable[rows]))  # an axis can change the methods
-        own = index.iloc[rows]
-        shared = pd.MultiIndex.from_frame(own), methods[tried], rule(own["replicate"])
-        groups.append(
-            (dict(zip(by, key if len(by) > 1 else [key], strict=True)), np.ix_(rows, tried), shared)
-        )
-    for metric in scores["metric"].unique() if metrics is None else metrics:
-        values, counted = table(metric), ~np.isnan(stable) if metric in _OF_EVERY_FIT else stable == 1
-        # Only a distribution has a coverage beside its CRPS.
-        coverage = table(metric.replace("crps", "coverage")) if family_of(metric) == "crps" else values
-        for group, cells, shared in groups:
-            points = _has_values(values[cells]) & ~_has_values(coverage[cells])
-            yield _Grid(group | {"metric": metric}, *shared, values[cells], counted[cells], points)
-
-
-def _has_values(values: Floats) -> np.ndarray:
-    return np.asarray(~np.isnan(values).all(axis=0))
 
 
 def _error_columns(errors: type[ErrorRule]) -> list[str]:

@@ -21,7 +21,7 @@ from breeding_sim.evaluation.whole_fits import fit_whole
 from breeding_sim.model.fit import Fit
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.report.wording import with_error
-from breeding_sim.scoring.predictions import FOLD_METRICS
+from breeding_sim.scoring.fold_metrics import FOLD_METRICS
 
 GENOTYPES, PHENOTYPES = small_experiment()
 THREE = FoldScheme(count=3)

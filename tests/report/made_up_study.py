@@ -12,7 +12,7 @@ from breeding_sim.model.methods import Method, resolve_method
 from breeding_sim.report.results import FoldedData, Provenance, StudyResults
 from breeding_sim.report.sections import Chart, Table
 from breeding_sim.report.study_report import run_analysis
-from breeding_sim.scoring.predictions import FOLD_METRICS
+from breeding_sim.scoring.fold_metrics import FOLD_METRICS
 
 OF_POINTS = {"correlation": 0.5, "rmse": 0.6, "bias": 0, "slope": 1, "crps": 0.4}
 FAMILIES = OF_POINTS | {"coverage": 0.9, "variance_ratio": 1, "sample_variance_ratio": 1}

@@ -6,7 +6,7 @@ import pytest
 from report.made_up_study import made_up_results, script_blocks, script_sections
 
 from breeding_sim.bundle import BUNDLE
-from breeding_sim.report.contrasts import extra_bias, extra_sd
+from breeding_sim.report.contrasts import extra_bias, extra_sd, lead
 
 
 def test_the_conclusions_follow_the_scores_of_each_scenario():
@@ -50,6 +50,11 @@ def test_contrasts_of_bias_and_spread_have_the_right_mean_and_error():
     spread = extra_sd(first, second)
     assert spread.mean() == pytest.approx(first_kept.std(ddof=0) - second_kept.std(ddof=0))
     assert spread.sem() == pytest.approx(np.sqrt((9 + 1) / (2 * 19_900)), rel=0.05)
+
+
+def test_the_higher_score_leads_but_for_errors():
+    metrics = ["top_genetic", "corrected_correlation", "crps_additive", "rmse_genetic", "rmse"]
+    assert [lead(metric, pd.Series([3]), pd.Series([1])).item() for metric in metrics] == [2, 2, -2, -2, -2]
 
 
 def test_harm_is_found_at_the_guesses_that_cause_it():

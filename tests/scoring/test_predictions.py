@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from breeding_sim.data.dataset import Grouping, Records
 from breeding_sim.model.distributions import NormalMixture, Sample
 from breeding_sim.model.fit import Draws, Fit, Status
-from breeding_sim.scoring.predictions import HeldOut, predict_records, score_predictions
+from breeding_sim.scoring.fold_metrics import score_predictions
+from breeding_sim.scoring.predictions import HeldOut, predict_records
 
 
 def held_out_of(records, unknown=None):

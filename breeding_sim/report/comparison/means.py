@@ -6,6 +6,7 @@ from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.report.comparison.metrics import OF_TRUE_VALUES
 from breeding_sim.report.comparison.scores import Comparison
 from breeding_sim.report.comparison.verdict import error_note
+from breeding_sim.report.facets import panel_column
 from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.score_blocks import Scale, metric_blocks, wide_table
@@ -30,15 +31,17 @@ def scores_section(results: Comparison) -> Section:
     title = f"Scores of {next(iter(results.labels.values()))}" if lone else "Scores"
     means = _standard_means(results)
     if means.empty:
-        return Section(title, [Text("No fit gave estimates to score.", caution=True)] * lone)
+        # With several methods, the verdict says so.
+        return Section(title, [Text("No fit gave estimates to score.", caution=True)] if lone else [])
     shown, is_point = standard_table(results), means.pop("point")
     meanings = " ".join(f"{metric.title}: {metric.meaning}." for metric in results.standard)
     caption = f"Means over the stable fits, ± one standard error. {_COUNTS}" + _POINTS * bool(is_point.any())
     blocks: list[Block] = [
         Table("scores", caption, means, shown, folded=len(shown) > _MOST_ROWS_UNFOLDED),
         Text(meanings + (_UNSEEN if results.has_folds else _CENTRED)),
-        *[error_note(results)] * lone,
     ]
+    if lone:
+        blocks.append(error_note(results))
     # The intervals of folds are mostly their shared luck, so there the figure of pairs says more.
     if not (lone or results.has_folds or results.titles(means).any()):
         blocks.append(_chart(results, means[~is_point]))
@@ -51,8 +54,7 @@ def standard_table(results: Comparison) -> pd.DataFrame:
 
 
 def own_metrics_section(results: Comparison) -> Section:
-    # A direction on its own line leaves room for four panels.
-    titles = {metric.name: metric.axis_label.replace(" (", "\n(") for metric in results.own}
+    titles = {metric.name: metric.panel_title for metric in results.own}
     blocks = metric_blocks(results, titles, "own_metrics", "Your metrics.", Scale("Mean")) if titles else []
     if missing := [metric for metric in results.own_metrics if metric not in titles]:
         blocks.append(Text(f"No fit has a value of {in_prose(missing, len(missing))}.", caution=True))
@@ -69,7 +71,7 @@ def _standard_means(results: Comparison) -> pd.DataFrame:
 def _chart(results: Comparison, means: pd.DataFrame) -> Chart:
     metrics = [metric for metric in results.standard if (means["metric"] == metric.name).any()]
     titles = {metric.name: metric.title for metric in metrics}
-    panel = pd.Categorical(means["metric"].map(titles), list(titles.values()))
+    panel = panel_column(means, titles)
     points = means.assign(row=means["method"].map(results.labels), panel=panel, estimate=means["mean"])
     ideals = {metric.title: metric.ideal for metric in metrics if metric.ideal is not None}
     figure = forest_plot(points, axis_label="Mean", colours=model_colours(results), reference=ideals)
@@ -91,7 +93,8 @@ def _effects_table(results: Comparison) -> list[Table]:
     if not places:
         return []
     means = results.in_order(summarise(results.scores, list(places), rules=[Rule.STABLE], by=results.by))
-    effects, titles = ({name: place[part] for name, place in places.items()} for part in (0, 1))
+    effects = {name: effect for name, (effect, _) in places.items()}
+    titles = {name: title for name, (_, title) in places.items()}
     shown = wide_table(results, means, titles, apart={"Effect": means["metric"].map(effects)})
     caption = f"The scores against each effect's true values. {_COUNTS}"
     return [Table("scores_by_effect", caption, means, shown, folded=True)]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from breeding_sim.scoring.fold_metrics import SELECTED_SHARE
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL
-from breeding_sim.scoring.predictions import SELECTED_SHARE
 
 SIGNS = {"higher": 1, "lower": -1, None: 0}
 
@@ -39,6 +39,11 @@ class Metric:
     @property
     def axis_label(self) -> str:
         return self.title + {1: " (higher is better)", -1: " (lower is better)", 0: ""}[self.sign]
+
+    @property
+    def panel_title(self) -> str:
+        """The direction has a line of its own, which leaves room for four panels."""
+        return self.axis_label.replace(" (", "\n(")
 
 
 def _of_estimates(names: str, estimates: str, targets: str, within: str = "") -> Iterator[Metric]:

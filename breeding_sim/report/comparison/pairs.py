@@ -4,7 +4,13 @@ import pandas as pd
 
 from breeding_sim.data.wording import counted
 from breeding_sim.report.comparison.scores import Comparison
-from breeding_sim.report.facets import MOST_GROUPS_DRAWN, folded_if_many, group_column, numbered_groups
+from breeding_sim.report.facets import (
+    MOST_GROUPS_DRAWN,
+    folded_if_many,
+    group_column,
+    numbered_groups,
+    panel_column,
+)
 from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.heat_maps import heat_maps
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
@@ -51,7 +57,7 @@ def planning_section(results: Comparison) -> Section:
     caption = "The unresolved differences, the nearest to being resolved first; the file has every score."
     page = _shown(results, shown).drop(columns="Resolved")
     table = Table(
-        errors.needed, caption, rows.drop(columns="resolved"), page, len(page) > _MOST_ROWS_UNFOLDED
+        errors.needed, caption, rows.drop(columns="resolved"), page, folded=len(page) > _MOST_ROWS_UNFOLDED
     )
     return Section(title, [Text(summary), planning_note(errors), table])
 
@@ -122,8 +128,8 @@ def _charts(results: Comparison, pairs: pd.DataFrame) -> list[Block]:
 def _listed(results: Comparison, name: str, title: str, pairs: pd.DataFrame) -> Chart:
     place = {method: index for index, method in enumerate(results.labels)}
     once = pairs[pairs["method"].map(place) < pairs["other"].map(place)]
-    titles = {metric.name: metric.axis_label.replace(" (", "\n(") for metric in results.headline}
-    panel = pd.Categorical(once["metric"].map(titles), list(titles.values()))
+    titles = {metric.name: metric.panel_title for metric in results.headline}
+    panel = panel_column(once, titles)
     points = once.assign(row=_names(results, once), panel=panel, estimate=once["difference"])
     caption = f"{title}The first method minus the second. {intervals_note(once['se'], 'Bars')}"
     return Chart(name, caption, forest_plot(points, axis_label="Difference", reference=0))
@@ -142,7 +148,7 @@ def _cells(results: Comparison, pairs: pd.DataFrame) -> pd.DataFrame:
     labels = list(results.labels.values())
     return pairs.assign(
         value=pairs["difference"] * pairs["metric"].map(signs),
-        panel=pd.Categorical(pairs["metric"].map(titles), list(titles.values())),
+        panel=panel_column(pairs, titles),
         row=pd.Categorical(pairs["method"].map(results.labels), labels),
         column=pd.Categorical(pairs["other"].map(results.labels), labels),
     )

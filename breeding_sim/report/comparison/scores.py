@@ -131,7 +131,7 @@ class Comparison:
             parts.append(rows["trial"])
         if "lines" in self.by:
             parts.append([f"{lines} lines" * (lines != WHOLE_TRIAL) for lines in rows["lines"]])
-        titles = [", ".join(filter(None, names)) for names in zip([""] * len(rows), *parts, strict=True)]
+        titles = [", ".join(filter(None, names)) for names in zip(*parts, strict=True)] if parts else ""
         return pd.Series(titles, rows.index, dtype=str)
 
     def groups(self, summary: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -47,7 +47,7 @@ def stability_section(results: Comparison) -> Section:
             "How each method's fits ended.",
             counts,
             pd.DataFrame(shown),
-            len(counts) > _MOST_ROWS_UNFOLDED,
+            folded=len(counts) > _MOST_ROWS_UNFOLDED,
         ),
     ]
     return Section("Stability and failures", [*blocks, *_reasons(results)])
@@ -63,7 +63,8 @@ def failure_caution(results: Comparison) -> list[Text]:
     ]
     if not parts:
         return []
-    return [Text(f"Some fits failed: {in_prose(parts)}. The section on stability gives the reasons.", True)]
+    text = f"Some fits failed: {in_prose(parts)}. The section on stability gives the reasons."
+    return [Text(text, caution=True)]
 
 
 def _reasons(results: Comparison) -> list[Table]:
@@ -94,9 +95,8 @@ def _reasons(results: Comparison) -> list[Table]:
     caption = (
         "Why fits failed or were unstable. Messages that differ only in their numbers are counted together."
     )
-    return [
-        Table("messages", caption, rows.drop(columns=["reason", "failed"]), shown, not rows["failed"].any())
-    ]
+    saved = rows.drop(columns=["reason", "failed"])
+    return [Table("messages", caption, saved, shown, folded=not rows["failed"].any())]
 
 
 def _where(scenarios: pd.Series, results: Comparison) -> str:

@@ -140,10 +140,10 @@ def _verdict(
     if closest["lead"] < 0:
         headline = f"Not resolved: no method leads all others. {leader} comes nearest, but trails {rival}."
     brief = f"Unresolved:\n{leader}\nleads {rival}\nby {lead}"
-    return verdict(headline, brief, *evidence, *_plan(results, closest))
+    return verdict(headline, brief, *evidence, *_what_would_resolve(results, closest))
 
 
-def _plan(results: Comparison, pair: pd.Series) -> list[str]:
+def _what_would_resolve(results: Comparison, pair: pd.Series) -> list[str]:
     errors, sentences = results.errors, []
     if needed := replicates_needed(pair[errors.needed], errors.most_needed):
         sentences.append(f"If the lead is real, resolving it takes {needed} {errors.replicate}s.")
