@@ -3,7 +3,7 @@
 import pytest
 
 from breeding_sim.simulate.circumstances import Budget
-from docs.reference.generate import study_file
+from docs.reference.generate import python_names, study_file
 from docs.reference.generate.__main__ import FOLDER, PAGES
 from docs.reference.generate.docstrings import Undescribed
 
@@ -21,3 +21,19 @@ def test_a_key_without_a_description_is_caught():
 
     with pytest.raises(Undescribed, match=r"Indexed\.inflation"):
         study_file.section(Indexed)
+
+
+@pytest.mark.parametrize(
+    ("docstring", "complaint"),
+    [
+        (None, "has no docstring"),
+        ("Keep the best of `population`.", "does not explain count"),
+        ("Keep the `count` best of `population`.\n\nArgs:\n    by: The criterion.", "has no parameter by"),
+    ],
+)
+def test_a_function_that_is_not_explained_is_caught(docstring, complaint):
+    def keep(population, count): ...
+
+    keep.__doc__ = docstring
+    with pytest.raises(Undescribed, match=complaint):
+        python_names.entry(keep)

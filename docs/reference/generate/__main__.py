@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from . import study_file
+from . import python_names, study_file
 
-PAGES = {"study-file.md": study_file.page}
+PAGES = {"study-file.md": study_file.page, "python.md": python_names.page}
 FOLDER = Path(__file__).parent.parent
 
 if __name__ == "__main__":

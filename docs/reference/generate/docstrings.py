@@ -51,14 +51,16 @@ def _attribute_docstrings(owner: type) -> dict[str, str]:
 
 
 def definition_of(thing: Any) -> Any:
-    """The syntax of a class or function at the top level of its module."""
-    return _definitions(inspect.getmodule(thing))[thing.__name__]
+    """The syntax of a class, a function or a method."""
+    node = _syntax(inspect.getmodule(thing))
+    for name in thing.__qualname__.split("."):
+        node = next(child for child in reversed(node.body) if getattr(child, "name", None) == name)
+    return node
 
 
 @cache
-def _definitions(module: Any) -> dict[str, ast.stmt]:
-    body = ast.parse(inspect.getsource(module)).body
-    return {node.name: node for node in body if isinstance(node, ast.ClassDef | ast.FunctionDef)}
+def _syntax(module: Any) -> Any:
+    return ast.parse(inspect.getsource(module))
 
 
 def one_line(text: str) -> str:

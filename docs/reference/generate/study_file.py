@@ -39,9 +39,11 @@ These are all the keys of a study's YAML file. `make reference` writes this page
 
 An unknown key, a repeated key or a value out of range is an error that names the key. Paths start from the
 file's folder. Code of your own is named as `FILE.py:NAME` or `package.module:NAME`. A type that is a link
-is a mapping with the keys of that section, and keys that you leave out of it keep that section's defaults."""
+is a mapping with the keys of that section. Once you state such a mapping, the keys that you leave out of it
+have that section's defaults."""
 # Fields that the reading of a study fills in.
 NOT_KEYS = {"Study.folder", "StudyMethod.family", "ProgrammeSource.models"}
+WITHOUT_KEYS = {"Reference": "`FILE.py:NAME`", "JsonValue": ""}  # classes that are not written as mappings
 NOUNS = {
     "boolean": ("true or false", "true or false"),
     "integer": ("whole number", "whole numbers"),
@@ -110,6 +112,12 @@ def outline() -> dict[str, Any]:
     }
 
 
+def headings() -> dict[str, str]:
+    """By the name of the class."""
+    found = {one.__name__: heading for heading, one in outline().items() if isinstance(one, type)}
+    return found | {"Method": found["StudyMethod"]}
+
+
 def _engines() -> dict[str, type[Settings]]:
     """Those with the same options share a section."""
     names = defaultdict(list)
@@ -154,8 +162,8 @@ def section(keys: type[Settings]) -> str:
     return joined(
         [
             text,
+            f"It takes the keys of {' and '.join(shared)}, and these:" * bool(shared),
             table(["Key", "Type", "Default", "Meaning"], [*rows, *_rows(keys, own)]),
-            f"It also takes the keys of {' and '.join(shared)}." * bool(shared),
         ]
     )
 
@@ -165,11 +173,16 @@ def _declarer(keys: type[Settings], name: str) -> type:
 
 
 def _rows(keys: type[Settings], names: list[str]) -> Iterator[tuple[str, str, str, str]]:
-    """Required keys come first. A docstring may end with `Default: ….`, where the field cannot say it."""
+    """A docstring may end with `Default: ….`, where the field cannot say it."""
+
+    def place(name: str) -> tuple[bool, bool]:
+        """Required keys come first, and a model's finer points last."""
+        return not keys.model_fields[name].is_required(), _declarer(keys, name) in steps.ModelOptions.__mro__
+
     schema = keys.model_json_schema()
     if "$ref" in schema:  # it holds itself
         schema = schema["$defs"][keys.__name__]
-    for name in sorted(names, key=lambda name: not keys.model_fields[name].is_required()):
+    for name in sorted(names, key=place):
         if "const" not in (stated := schema["properties"][name]):  # otherwise it is in the heading
             meaning, _, default = attribute_docstring(keys, name).partition(" Default: ")
             default = default.removesuffix(".") or _default(keys.model_fields[name])
@@ -220,11 +233,11 @@ def _list_in_words(noun: str, schema: Schema) -> str:
 
 
 def _of_class(name: str) -> str:
-    links = {one.__name__: _link(heading) for heading, one in outline().items() if isinstance(one, type)}
-    links |= {"Method": links["StudyMethod"], "Reference": "`FILE.py:NAME`", "JsonValue": ""}
-    if name not in links:
+    if name in WITHOUT_KEYS:
+        return WITHOUT_KEYS[name]
+    if name not in headings():
         raise KeyError(f"{name} needs a heading in the outline of {__file__}.")
-    return links[name]
+    return _link(headings()[name])
 
 
 def _link(heading: str) -> str:
