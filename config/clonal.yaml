@@ -1,5 +1,5 @@
 # An outbred crop that is sold as clones, such as cassava or strawberry, so dominance counts in the product.
-# docs/schemes.md lists every verb and key of a scheme.
+# docs/schemes.md explains schemes, and docs/reference/study-file.md lists every key.
 
 title: What should a clonal programme genotype?
 description: >-

@@ -1,5 +1,5 @@
 # Two pools of maize, whose lines are tested in hybrids with the other pool's testers.
-# `breeding-sim init strategies FILE` explains the simpler steps, and docs/schemes.md lists them all.
+# `breeding-sim init strategies FILE` explains the simpler steps, and docs/schemes.md all of them.
 
 title: How early should a hybrid programme recycle its lines?
 description: >-

@@ -1,5 +1,5 @@
 # A closed nucleus herd with discrete generations, selected for two traits that pull against each other.
-# docs/schemes.md lists every verb and key of a scheme.
+# docs/schemes.md explains schemes, and docs/reference/study-file.md lists every key.
 
 title: Truncation or optimal contributions in a closed herd?
 description: >-

@@ -1,5 +1,5 @@
 # Three ways to breed inbred lines, after Bancic et al. (2025, Crop Science), at a smaller size.
-# docs/schemes.md lists every verb and key of a scheme.
+# docs/schemes.md explains schemes, and docs/reference/study-file.md lists every key.
 
 title: Phenotypic, genomic or two-part selection of lines?
 description: >-

@@ -1,5 +1,5 @@
 # The simulated case study of Hem et al. (2021), doi:10.1093/genetics/iyab002, at its full size.
-# Everything under `source` is shown at its default. docs/studies.md explains every key.
+# Everything under `source` is shown at its default. docs/reference/study-file.md explains every key.
 
 title: Expert knowledge in genomic models of wheat
 description: >-
@@ -85,7 +85,7 @@ source:
   costs: {cross: 0, individual: 0, doubled_haploid: 0, plot: 0, testcross: 0, genotype: 0}
   statistics: []  # functions of your own, for years.csv
 
-  # A function of your own, as `my.py:name`, to run in place of those stages: see docs/own-parts.md.
+  # A function of your own, as `my.py:name`, in place of those stages: see docs/programmes-in-python.md.
   programme: null
   options: {}
   programme_files: []

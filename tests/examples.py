@@ -38,11 +38,13 @@ def write_example_files(folder):
         sex=row // 5 % 2,
         cage=row % 7,
         herd=row % 7,
+        island=row % 3,
+        age=1 + row % 4,
     )
-    records = records.assign(**dict.fromkeys(["weight", "milk", "hdl"], records["yield"]))
+    records = records.assign(**dict.fromkeys(["weight", "milk", "hdl", "mass"], records["yield"]))
     records["height"] = 80 + 3 * records["yield"] + rng.normal(0, 3, len(records))
     records.to_excel(folder / "trial.xlsx", index=False)
-    tables = dict.fromkeys(["trial", "plots", "pheno", "records", "mice"], records)
+    tables = dict.fromkeys(["trial", "plots", "pheno", "records", "mice", "birds"], records)
     tables |= _replicated_trials(records, rng) | _hybrids(records, rng) | _herd(records)
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False)
@@ -54,7 +56,7 @@ def _write_genotypes(folder):
     vcf = (CASES / "vcf/genotypes.vcf").read_bytes()
     for name in ("lines", "seedlings", "parents"):
         (folder / f"{name}.vcf.gz").write_bytes(gzip.compress(vcf))
-    for name, suffix in product(["geno", "herd", "mice", "some", "calves"], ["bed", "bim", "fam"]):
+    for name, suffix in product(["geno", "herd", "mice", "birds", "some", "calves"], ["bed", "bim", "fam"]):
         shutil.copy(CASES / f"plink_bed/genotypes.{suffix}", folder / f"{name}.{suffix}")
     (folder / "calves.fam").write_text((folder / "geno.fam").read_text().replace("W", "C"))
     data = load_base().dataset

@@ -1,7 +1,7 @@
 """The manual's links lead somewhere, and its examples work.
 
-On every page, `breeding-sim` lines are parsed, YAML is validated, and Python's imports are made. The pages
-of `RUN` are also carried out from top to bottom, in one folder and one namespace, except for whole studies.
+Each page is carried out from top to bottom, in one folder and one namespace. Whole studies would take too
+long: their YAML and commands are validated, and the Python that runs them is checked only for its names.
 """
 
 import ast
@@ -18,28 +18,17 @@ from examples import blocks, commands, write_example_files
 from breeding_sim.cli.app import app
 from breeding_sim.evaluation.method_choice import choose_methods
 from breeding_sim.model.methods import catalogue
+from breeding_sim.study.spec.scenarios import scenarios_of
 from breeding_sim.study.spec.study import Study
 from breeding_sim.study.study_files import load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
 ROOT = Path(__file__).parent.parent
 RELEASED = ROOT / "tests/released"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN = {
-    "bayesr.md",
-    "chromosomes.md",
-    "cross-validation.md",
-    "input-files.md",
-    "large-populations.md",
-    "methods.md",
-    "own-data.md",
-    "own-parts.md",
-    "pedigrees.md",
-    "python.md",
-    "schemes.md",
-    "simulator.md",
-    "trials.md",
-}
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if blocks(page.read_text(encoding="utf-8"))]
+# These run whole studies, or read third-party data. test_tutorial.py runs the tutorial.
+NOT_RUN = {ROOT / "docs/studies.md", ROOT / "docs/tutorial.md", *ROOT.glob("docs/results/**/*.md")}
 QUICK_COMMANDS = {"fit", "cv", "predict"}
 COMMANDS = typer.main.get_command(app).commands
 
@@ -59,8 +48,19 @@ def in_example_folder(example_files, tmp_path, monkeypatch):
         yield
 
 
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def links(page):
+    """The file and the anchor of each link within the repository."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    prose = re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
@@ -75,7 +75,7 @@ def check_command(arguments, run):
         choose_methods(given.get("methods") or filter(None, [given.get("method")]), engine=given["engine"])
     # A page may speak of a YAML file that it does not make.
     if (study := given.get("study")) and (Path(study).exists() or not Path(study).suffix):
-        load_study(study, replicates=given.get("replicates"))
+        scenarios_of(load_study(study, replicates=given.get("replicates")))
 
 
 def check_yaml(text):
@@ -87,22 +87,24 @@ def check_yaml(text):
         choose_methods(tree=file)
     elif content.keys() & Study.model_fields.keys():
         file.write_text(as_yaml({"replicates": 1, "methods": ["A-REML"]} | content), encoding="utf-8")
-        load_study(file)
+        scenarios_of(load_study(file))
 
 
 def check_python(text, names, run):
-    """A block that starts with a comment such as `# mine.py` is also saved as that file."""
-    if file := re.match(r"# (\w+\.py)\b", text):
-        Path(file[1]).write_text(text, encoding="utf-8")
     code = ast.parse(text)
     if not run:
-        code.body = [line for line in code.body if isinstance(line, ast.Import | ast.ImportFrom)]
+        imports = [line for line in code.body if isinstance(line, ast.Import | ast.ImportFrom)]
+        code.body = imports + ast.parse("\n".join(re.findall(r"\bbs\.\w+", text))).body
     exec(compile(code, "the example", "exec"), names)
 
 
 def check_examples(text, run):
+    """A block that starts with a comment such as `# mine.py` is also saved as that file."""
+    for _, content in blocks(text):
+        if file := re.match(r"# (\w+\.(py|yaml))\b", content):
+            Path(file[1]).write_text(content, encoding="utf-8")
     names = {"__name__": "example"}
-    # YAML comes last, since it may name a file that the page shows further down.
+    # YAML comes last, since it may name a file that a command further down writes.
     for language, content in sorted(blocks(text), key=lambda block: block[0] == "yaml"):
         if language == "python":
             check_python(content, names, run)
@@ -113,17 +115,21 @@ def check_examples(text, run):
                 check_command(arguments, run)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+    for target, anchor in links(page):
+        assert target.exists(), target
+        assert not anchor or anchor in anchors(target), f"{name_of(target)}#{anchor}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_readme_leads_to_every_page():
+    listed = {target for target, _ in links(ROOT / "README.md")}
+    assert [name_of(page) for page in PAGES[1:] if not listed & {page, page.parent}] == []
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
 def test_examples(page, in_example_folder):
-    check_examples(page.read_text(encoding="utf-8"), run=page.name in RUN)
+    check_examples(page.read_text(encoding="utf-8"), run=page not in NOT_RUN)
 
 
 @pytest.mark.parametrize("page", sorted(RELEASED.glob("*/manual/*.md")), ids=lambda page: page.name)
@@ -144,8 +150,11 @@ def test_the_studies_of_releases(file):
         ('sh\nx="--phenotypes p --trait t"\nbreeding-sim cv $x --method A-RML --out o', False, "A-RML"),
         ("sh\nbreeding-sim predict absent --genotypes geno.bed --out o", True, "There is no absent"),
         ("yaml\nmethods: [{name: A-tree, engin: stan}]", False, "engin"),
+        ("yaml\nscenarios: {source.trait.heritibility: [0.1, 0.2]}", False, "heritibility"),
+        ("yaml\n# a.yaml\nreplicates: 0\n```\n```sh\nbreeding-sim run a.yaml", False, "a.yaml"),
         ("yaml\nroot: {split: pc9}", False, "pc0, pcm, beta or dirichlet"),
         ("python\nfrom breeding_sim.errors import Absent", False, "Absent"),
+        ("python\nimport breeding_sim as bs\nbs.run_studies()", False, "run_studies"),
         ("python\nabsent()", True, "absent"),
     ],
 )

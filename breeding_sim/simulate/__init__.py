@@ -1,4 +1,4 @@
-"""Breeding programmes: founders, meiosis, traits, crossing and selection. See docs/simulator.md."""
+"""Founders, meiosis, traits, crossing and selection. See docs/programmes-in-python.md."""
 
 import lazy_loader
 

@@ -88,9 +88,9 @@ def test_the_size_study_has_a_mean_for_each_size(tmp_path):
 
 
 def test_the_documented_script_adds_its_section_and_the_report_is_reproducible(tmp_path):
-    manual = (BUNDLE / "docs" / "scores.md").read_text(encoding="utf-8")
+    manual = (BUNDLE / "docs" / "own-parts.md").read_text(encoding="utf-8")
     script = tmp_path / "my analysis.py"
-    script.write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    script.write_text(re.search(r"```python\n(# cost.py.*?)```", manual, re.DOTALL)[1])
     results = made_up_results({"phenotype": 0, "A-ML": 0})
     page = page_of(results, tmp_path / "first", [script])
     assert "<h2>Cost</h2>" in page

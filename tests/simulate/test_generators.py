@@ -38,13 +38,12 @@ def yearly(make):
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/simulator.md").read_text(encoding="utf-8")
-    *first, scheme = re.findall(r"```python\n(.*?)```", page.partition("### Verbs")[0], re.DOTALL)
+    page = (Path(__file__).parents[2] / "docs/programmes-in-python.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(first), names := {})
+    exec("\n".join([examples[0], *(one for one in examples if "def gblup" in one)]), names := {})
     assert (tmp_path / "programme/trials/year6/truth.csv").is_file()
-    assert names["run"].years.parents_accuracy[1:].between(0, 1).all()
-    exec(scheme, names)
+    assert names["on_gblup"].years.parents_accuracy[1:].between(0, 1).all()
     years, [trial] = names["run"].years, names["run"].trials
     assert years.dh_mean_g.iloc[-1] > years.dh_mean_g[0] + 1
     assert (trial.name, trial.lines, trial.truth.residual_variance) == ("year6", 200, 3)

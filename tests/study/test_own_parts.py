@@ -343,7 +343,7 @@ def test_founders_come_from_the_users_files_and_follow_their_content(project, ti
 
 
 def test_the_manuals_programme_gains(project, tmp_path):
-    page = blocks((BUNDLE / "docs/own-parts.md").read_text(encoding="utf-8"))
+    page = blocks((BUNDLE / "docs/programmes-in-python.md").read_text(encoding="utf-8"))
     code, keys = (text for _, text in page if "schemes.py" in text)
     study = project({"schemes.py": code, "keys.yaml": keys})
     source = read_mapping(study)["source"] | read_mapping(study.with_name("keys.yaml"))["source"]
