@@ -25,7 +25,7 @@ class StatedPrior:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FitResults(Displayed):
-    """What `evaluate` found. docs/own-data.md defines the tables' columns."""
+    """What `evaluate` found. docs/fit-results.md defines the tables' columns."""
 
     data: LoadedData
     """What was fitted."""

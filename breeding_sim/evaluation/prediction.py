@@ -40,7 +40,7 @@ PAIRS_PER_PASS = 20_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction(Displayed):
-    """What `predict` found. docs/own-data.md defines the tables' columns."""
+    """What `predict` found. docs/fit-results.md defines the tables' columns."""
 
     values: pd.DataFrame
     """A row for each candidate."""
