@@ -27,8 +27,13 @@ ROOT = Path(__file__).parent.parent
 RELEASED = ROOT / "tests/released"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 WITH_EXAMPLES = [page for page in PAGES if blocks(page.read_text(encoding="utf-8"))]
-# These run whole studies, or read third-party data. test_tutorial.py runs the tutorial.
-NOT_RUN = {ROOT / "docs/studies.md", ROOT / "docs/tutorial.md", *ROOT.glob("docs/results/**/*.md")}
+# These run whole studies, read third-party data, or show signatures. test_tutorial.py runs the tutorial.
+NOT_RUN = {
+    ROOT / "docs/studies.md",
+    ROOT / "docs/tutorial.md",
+    ROOT / "docs/reference/python.md",
+    *ROOT.glob("docs/results/**/*.md"),
+}
 QUICK_COMMANDS = {"fit", "cv", "predict"}
 COMMANDS = typer.main.get_command(app).commands
 
