@@ -41,6 +41,16 @@ def test_a_grid_is_every_combination_of_its_levels(tiny):
     assert study.methods[0] == tiny().methods[0]
 
 
+def test_an_axis_reaches_options_that_a_method_leaves_at_their_default(tiny):
+    methods = ["phenotype", "A-tree", {"name": "AD-tree", "options": {"tolerance": 0.01}}]
+    [scenario] = scenarios_of(tiny(methods=methods, scenarios={"methods.options.tolerance": [0.1]})).values()
+    assert [method.options for method in scenario.study.methods] == [
+        {},
+        {"tolerance": 0.1},
+        {"tolerance": 0.1},
+    ]
+
+
 def test_a_path_can_name_one_method(tiny):
     methods = ["A-tree-expert", {"name": "A-tree-expert.2", "like": "A-tree-expert"}]
     [scenario] = scenarios_of(

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
+from breeding_sim.model.engines import ENGINES
 from breeding_sim.study.spec.study import MAX_REPLICATES, Study
 
 BASE_SCENARIO = "base"
@@ -191,12 +192,22 @@ def _methods_to_change(methods: Sequence[dict[str, Any]], path: str) -> list[tup
     if name := max(named, key=len, default=None):
         keys, chosen = path.removeprefix(f"{name}."), [method for method in methods if method["name"] == name]
     else:
-        keys, chosen = path, [method for method in methods if _has(method, path.split("."))]
+        keys, chosen = (
+            path,
+            [method for method in methods if _has(_with_every_option(method), path.split("."))],
+        )
     if not chosen:
         raise InputError(f"scenarios: no method has the setting {path}, and none has a name that starts it.")
     if keys in ("name", "label"):
         raise InputError(f"scenarios: a method has the same {keys} in every scenario.")
     return [(method, keys) for method in chosen]
+
+
+def _with_every_option(method: Mapping[str, Any]) -> dict[str, Any]:
+    """A method has all the options of its engine, whether or not it states them."""
+    options = ENGINES[method["engine"]].options
+    defaults = options.load()().model_dump() if options else {}
+    return {**method, "options": defaults | method["options"]}
 
 
 def _has(settings: Any, keys: Sequence[str]) -> bool:
