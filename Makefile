@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
-REPLICATES ?= 4
-OUT ?= results/wheat
+STUDY ?= first
+OUT ?= results/$(STUDY)
 
 .PHONY: install test test-slurm test-sge test-faults test-lowest reference study
 
@@ -34,4 +34,4 @@ reference: install
 	$(VENV)/bin/python -m docs.reference.generate
 
 study: install
-	$(VENV)/bin/breeding-sim run wheat --replicates $(REPLICATES) --out '$(OUT)'
+	$(VENV)/bin/breeding-sim run '$(STUDY)' $(if $(REPLICATES),--replicates $(REPLICATES)) --out '$(OUT)'
