@@ -16,11 +16,20 @@ source:
   males: 15  # the other 120 are females
   hybrids: 1604
   genome: {chromosomes: 21, markers_per_chromosome: 827}  # 17,367 markers; the paper has 17,372
-  # As many records as the three trials in the paper's figures. The heritabilities are our choice.
+  # One for each of the paper's eleven trials, in its three groups. It gives the records of Sel13, Sel12 and
+  # Had12, and the others take those of their group. The heritabilities are our choice.
   trials:
-    - {name: full, records: 1739, heritability: 0.6}
-    - {name: half, records: 834, heritability: 0.6}
-    - {name: noisy, records: 1738, heritability: 0.3}
+    - {name: as-Sel13, records: 1739, heritability: 0.6}  # hardly any plots are missing
+    - {name: as-Ade13, records: 1739, heritability: 0.4}
+    - {name: as-Boh13, records: 1739, heritability: 0.5}
+    - {name: as-Hhof12, records: 1739, heritability: 0.7}
+    - {name: as-Hoh12, records: 1739, heritability: 0.75}
+    - {name: as-Hoh13, records: 1739, heritability: 0.8}
+    - {name: as-Sel12, records: 834, heritability: 0.6}  # half of them are
+    - {name: as-Boh12, records: 834, heritability: 0.3}
+    - {name: as-Had12, records: 1738, heritability: 0.3}  # ML overfitted, so we make these noisy
+    - {name: as-Had13, records: 1738, heritability: 0.2}
+    - {name: as-Hhof13, records: 1738, heritability: 0.1}
   folds: {count: 5}
 
 # source:

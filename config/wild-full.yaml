@@ -56,6 +56,7 @@ whole_methods:
   - *id_res
 
 analyses:
+  - analysis/aspheim2024/conclusions.py
   - analysis/aspheim2024/variance.py
   - analysis/aspheim2024/components.py
   - analysis/aspheim2024/prediction.py

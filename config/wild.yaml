@@ -69,6 +69,7 @@ whole_methods:
 
 # Scripts that add sections to the report, looked for beside this file and then in the package.
 analyses:
+  - analysis/aspheim2024/conclusions.py
   - analysis/aspheim2024/variance.py
   - analysis/aspheim2024/components.py
   - analysis/aspheim2024/prediction.py

@@ -18,7 +18,19 @@ from breeding_sim.report.wording import in_prose
 from breeding_sim.scoring.error_rules import POPULATION
 from breeding_sim.scoring.summaries import column_means
 
-_KINDS = ["method", "label", "family", "engine", "k", "share", "best", "fixed", "unit", "vanraden"]
+_KINDS = [
+    "method",
+    "label",
+    "family",
+    "engine",
+    "k",
+    "share",
+    "best",
+    "fixed",
+    "unit",
+    "vanraden",
+    "response",
+]
 
 
 def fold_scores(results: StudyResults) -> pd.DataFrame:
@@ -102,6 +114,7 @@ def _kinds(method: Method, results: StudyResults) -> dict[str, object]:
         "fixed": isinstance(method.prior, Ridge) and method.prior.additive == "fixed",
         "unit": bool(choice and choice.scaling == "unit"),
         "vanraden": method.vanraden,
+        "response": method.options.get("response"),
     }
 
 

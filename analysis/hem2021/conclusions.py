@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from paper_claims import Claim, Conclusion, conclusion_blocks
 
+from breeding_sim.report.claims import Claim, Conclusion, conclusion_blocks
 from breeding_sim.report.contrasts import Score, extra_bias, extra_sd, lead, scores_by_scenario, sd_terms
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Section, Table, Text
@@ -48,7 +48,10 @@ DROPPED = (
 def sections(results: StudyResults) -> list[Section]:
     if "lines" in results.by:
         return [Section(TITLE, [Text("These are about trials of one size. size.py tests those about size.")])]
-    blocks = conclusion_blocks(results, lambda score: Paper(score, results).conclusions(), "conclusions")
+    scores = scores_by_scenario(results)
+    blocks = conclusion_blocks(
+        {name: Paper(own, results).conclusions() for name, own in scores.items()}, "conclusions"
+    )
     return [Section(TITLE, [*blocks, *dropped_blocks(results)])]
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 import pandas as pd
-from paper_claims import Claim, Conclusion, conclusion_blocks
 
 from breeding_sim.data.dataset import GENETIC_TERMS
+from breeding_sim.report.claims import Claim, Conclusion, conclusion_blocks
 from breeding_sim.report.comparison.scores import WHOLE_TRIAL
-from breeding_sim.report.contrasts import Score, extra_bias, extra_sd, lead
+from breeding_sim.report.contrasts import Score, extra_bias, extra_sd, lead, scores_by_scenario
 from breeding_sim.report.facets import folded_if_many
 from breeding_sim.report.method_styles import model_lines
 from breeding_sim.report.results import StudyResults
@@ -58,7 +58,8 @@ def sections(results: StudyResults) -> list[Section]:
     caption = "The share of stable fits. Bands are 95% intervals."
     blocks += scenario_charts(results, points, Scale("Share of stable fits"), "size_stability", caption)
     conclusions = conclusion_blocks(
-        results, lambda score: size_conclusions(score, results), "size_conclusions"
+        {name: size_conclusions(own, results) for name, own in scores_by_scenario(results).items()},
+        "size_conclusions",
     )
     return [Section(TITLE, blocks), Section("The paper's conclusions on size", conclusions)]
 

@@ -1,28 +1,34 @@
 """Table 2 of Hem et al. (2021): the share of stable fits, beside the published one."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
-from breeding_sim.report.facets import numbered_groups
+from breeding_sim.report.facets import folded_if_many, numbered_groups
 from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Chart, Section, Table, Text
 from breeding_sim.report.wording import with_error
-from breeding_sim.scoring.summaries import Rule, summarise
+from breeding_sim.scoring.summaries import Rule, column_means, summarise
 
 PUBLISHED = Path(__file__).with_name("table2.csv")  # doi:10.1093/genetics/iyab002, by the paper's labels
 AS_IN_THE_PAPER = ("stan-latent", "ml-lbfgs", "phenotype")
 RESAMPLES = 500
+SPIKE = 0.01  # of the true residual variance; below it, a likelihood has run into its spike at zero
 
 INTRODUCTION = (
     "A Bayesian fit is stable if under 1% of Stan's transitions diverged, and an ML fit if its optimiser "
     "converged. That describes the software as much as the model: the same posteriors are computed without "
-    "divergences once the effects are integrated out. The paper does not say how long its chains were, and "
-    "longer chains diverge more often, because they reach further into the tails."
+    "divergences once the effects are integrated out. The paper does not give its sampler's settings."
+)
+SPIKE_CAPTION = (
+    "ML's likelihood grows without bound as the residual variance goes to zero. These are the shares of its "
+    f"fits that end below {SPIKE:.0%} of the true residual variance, converged or not, beside the "
+    "shares that fail."
 )
 
 
@@ -40,16 +46,53 @@ def sections(results: StudyResults) -> list[Section]:
         return []
     scores = results.scores
     table = settings.merge(summarise(scores, ["stable"], rules=[Rule.ALL], by=results.by))
-    blocks: list[Block] = [Text(INTRODUCTION)]
+    charts, tables = [], []
     for name, title, rows in numbered_groups(results, table, "table2"):
-        fits = scores[scores["metric"] == "stable"].merge(rows[[*results.by, "method"]])
+        own = scores.merge(rows[[*results.by, "method"]])
         caption = f"{title}The share of stable fits, on {rows['datasets'].max():,} trials."
-        blocks += [
-            Chart(name, f"{caption} Bars are 95% intervals.", comparison_plot(results, rows)),
+        charts.append(Chart(name, f"{caption} Bars are 95% intervals.", comparison_plot(results, rows)))
+        tables += [
             Table(name, caption, rows.drop(columns=["metric", "rule"]), shown(rows)),
-            closeness_table(f"{name}_closeness", rows, fits),
+            closeness_table(f"{name}_closeness", rows, own[own["metric"] == "stable"]),
+            *spike_table(f"{name}_spike", rows, own),
         ]
+    blocks: list[Block] = [Text(INTRODUCTION), *folded_if_many(charts), *tables]
+    if results.has_scenarios:
+        blocks = [blocks[0], overview(results, table), *(replace(block, folded=True) for block in blocks[1:])]
     return [Section("Stability of inference (Table 2)", blocks)]
+
+
+def overview(results: StudyResults, table: pd.DataFrame) -> Table:
+    cells = table.assign(cell=list(map(with_error, table["mean"], table["se"])))
+    page = cells.pivot_table("cell", "scenario", "setting", "first", sort=False, observed=True)
+    error = (table["mean"] - table["published"]).abs().groupby(table["scenario"], observed=True).mean()
+    page = page.assign(**{"Mean absolute error": error.map("{:.2f}".format)}).reindex(results.scenario_names)
+    page.loc["Published"] = table.groupby("setting")["published"].first().map("{:.2f}".format)
+    rows = results.scenarios.reset_index(names="scenario").merge(table.drop(columns=["metric", "rule"]))
+    return Table(
+        "table2", "The share of stable fits in each scenario.", rows, page.reset_index(names="Scenario")
+    )
+
+
+def spike_table(name: str, rows: pd.DataFrame, scores: pd.DataFrame) -> list[Table]:
+    """None without ML."""
+    by_ml = rows[rows["engine"] == "ml-lbfgs"]
+    ratios = scores[(scores["metric"] == "variance_ratio_residual") & scores["method"].isin(by_ml["method"])]
+    if ratios.empty:
+        return []
+    at_spike = ratios.assign(value=ratios["value"] < SPIKE)
+    spikes = column_means(at_spike.pivot_table("value", ["replicate", "dataset"], "method", observed=True))
+    table = by_ml[["method", "setting"]].assign(
+        failed=1 - by_ml["mean"], published_failed=1 - by_ml["published"]
+    )
+    table = table.join(spikes[["mean", "se"]].set_axis(["spike", "spike_se"], axis="columns"), on="method")
+    page = {
+        "Setting": table["setting"],
+        "At the spike": list(map(with_error, table["spike"], table["spike_se"])),
+        "Failed here": table["failed"].map("{:.2f}".format),
+        "Failed in the paper": table["published_failed"].map("{:.2f}".format),
+    }
+    return [Table(name, SPIKE_CAPTION, table, pd.DataFrame(page))]
 
 
 def shown(rows: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import pytest
 from report.made_up_study import made_up_results, script_blocks, script_sections
 
 from breeding_sim.bundle import BUNDLE
+from breeding_sim.report.claims import Claim, Conclusion, conclusion_blocks
 from breeding_sim.report.contrasts import extra_bias, extra_sd, lead
 
 
@@ -112,6 +113,50 @@ def test_stability_is_set_beside_the_published_table():
     assert closeness["spearman"] == pytest.approx(0.5)
     assert closeness["mean_absolute_error"] == pytest.approx((published - ours).abs().mean())
     assert closeness["mean_absolute_error_se"] > 0
+
+
+def test_ml_fits_at_the_spike_are_counted_whether_or_not_they_converged():
+    results = sampled_with_stan({"AD-ML": 2})
+    fits = results.scores.query("metric == 'stable'")
+    ratios = fits.assign(metric="variance_ratio_residual", value=[0.001] * 5 + [0.02] * 15)
+    methods = [results.methods[0].model_copy(update={"engine": "ml-lbfgs"})]
+    results = replace(results, methods=methods, scores=pd.concat([fits, ratios], ignore_index=True))
+    [row] = script_blocks("hem2021/stability", results)[1]["table2_spike"].rows.itertuples()
+    assert (row.spike, row.failed, row.published_failed) == pytest.approx((0.25, 0.1, 0.12))
+
+
+def test_the_scenarios_of_a_sampler_are_set_side_by_side():
+    results = made_up_results({"phenotype": 0}, axes={"draws": ["100", "200"]}, failing={"phenotype": 0.3})
+    stable = results.scores.query("metric == 'stable'").groupby("scenario", observed=True)["value"].mean()
+    table = script_blocks("hem2021/stability", results)[1]["table2"]
+    assert table.rows[["draws", "mean"]].to_numpy().tolist() == [
+        ["100", stable.iloc[0]],
+        ["200", stable.iloc[1]],
+    ]
+    assert table.shown["Mean absolute error"][:2].astype(float).tolist() == pytest.approx(
+        list(1 - stable), abs=0.006
+    )
+
+
+def test_the_growth_of_a_priors_advantage_is_paired_with_the_first_scenario():
+    skills = {"A-REML": 0, "A-tree-expert": lambda at: {"plain": 1, "same": 1, "rich": 3}[at["model"]]}
+    [section] = script_sections(
+        "prior_payoff", made_up_results(skills, axes={"model": ["plain", "same", "rich"]})
+    )
+    assert section.blocks[0].headline == "Yes, with model=rich."
+    rows = section.blocks[-1].rows.groupby(["contrast", "metric"])["difference"].agg(list)
+    assert rows["advantage", "top_genetic"] == pytest.approx([1, 1, 3], abs=0.1)
+    assert rows["growth", "crps_genetic"] == pytest.approx([0, 0.04], abs=0.003)
+
+
+@pytest.mark.parametrize(("margin", "verdict"), [(0, "disagree"), (0.5, "unresolved"), (1, "agree")])
+def test_a_claim_may_fall_short_by_its_margin(margin, verdict):
+    shortfalls = pd.Series([-0.4, -0.5, -0.6] * 3, pd.RangeIndex(9, name="replicate"))
+    conclusion = Conclusion(
+        "As good", "Figure 1", [Claim("It trails by little", "Accuracy", shortfalls, margin)]
+    )
+    [row] = conclusion_blocks({"base": [conclusion]}, "claims")[-1].rows.itertuples()
+    assert (row.verdict, row.difference) == (verdict, pytest.approx(-0.5))
 
 
 def test_the_bias_of_divergent_fits_is_told_from_that_of_stable_ones():

@@ -124,6 +124,13 @@ def test_the_report_and_the_papers_scripts_take_their_errors_over_populations(st
     found = table("variances").loc["bpcrr-k5", ["less_animal", "less_animal_se"]].tolist()
     assert found == mean_and_error(whole["bpcrr-k5"] - whole["animal"])
 
+    claims = pd.read_csv(tmp_path / "tables" / "conclusions.csv").set_index("claim")[["difference", "se"]]
+    assert claims.loc["Its estimate is above the truth"].tolist() == mean_and_error(
+        whole["animal"] / 0.33 - 1
+    )
+    trailing = claims.loc["With the most components, it trails by less than 0.01"]
+    assert trailing.tolist() == mean_and_error(accuracy["bpcrr-k50"] - accuracy["animal"])
+
 
 def test_one_column_cuts_every_population_and_scenarios_are_paired(study_of, tmp_path):
     study = study_of(source={"folds": {"columns": ["sex"]}}, scenarios={"source.migration": [0, 0.5]})

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from study_runs import cases_of, run_jobs, run_stages, source_of
 
-from breeding_sim.data import components, limits
+from breeding_sim.data import decompositions, limits
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
@@ -39,10 +39,8 @@ def run_here(study, out, monkeypatch, *, stages=tuple(Stage)):
 
 
 def test_the_study_draws_every_figure_from_one_decomposition(tmp_path, monkeypatch):
-    decompositions, decompose = [], components._decompose
-    monkeypatch.setattr(
-        components, "_decompose", lambda *given: decompositions.append(1) or decompose(*given)
-    )
+    calls, decompose = [], decompositions._decompose
+    monkeypatch.setattr(decompositions, "_decompose", lambda *given: calls.append(1) or decompose(*given))
     rough = {"options": {"tolerance": 0.1}}
     methods = [
         {"name": "bpcrr-fixed", "components": {"count": ["best"]}} | rough,
@@ -53,7 +51,7 @@ def test_the_study_draws_every_figure_from_one_decomposition(tmp_path, monkeypat
     ]
     out = tmp_path / "out"
     run_here(study_in(tmp_path, source=SMALL, methods=methods, whole_methods=methods), out, monkeypatch)
-    assert len(decompositions) == 1
+    assert len(calls) == 1
     numbers = [*"1234", *(f"s{number}" for number in "12345")]
     assert {f"figure_{number}.svg" for number in numbers} <= {file.name for file in out.glob("figures/*")}
     page = (out / "report.html").read_text()

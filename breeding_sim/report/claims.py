@@ -1,25 +1,23 @@
 """A paper's conclusions, tested on a study's scores."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from breeding_sim.report.comparison.pairs import difference_columns
-from breeding_sim.report.contrasts import Score, scores_by_scenario
-from breeding_sim.report.results import StudyResults
 from breeding_sim.report.sections import Block, Table, Text
 from breeding_sim.scoring.summaries import ERROR_RATE, paired_differences
 
 _VERDICTS = ("agree", "disagree", "unresolved")
 _RULE = (
-    "Each conclusion is split into claims. A claim is a paired difference, signed so that the paper says it "
-    "is positive, with its standard error over programmes. We agree if it is positive and resolved, and "
-    f"disagree if it is negative and resolved: significant at {ERROR_RATE:.0%}, allowing for the number of "
-    "the conclusion's claims. We agree with a conclusion if we agree with all its claims, and disagree if we "
-    "disagree with some and agree with none; with some of each it is mixed. Claims about methods that the "
-    "study lacks are left out."
+    "Each conclusion is split into claims. A claim is a paired difference, with its standard error over "
+    "{unit}s. It is signed so that the paper says it is positive, or above minus the margin that the claim "
+    "names. We agree if it is clearly so, and disagree if it is clearly not: significant at {level:.0%}, "
+    "allowing for the number of the conclusion's claims. We agree with a conclusion if we agree with all its "
+    "claims, and disagree if we disagree with some and agree with none; with some of each it is mixed. "
+    "Claims about methods that the study lacks are left out."
 )
 
 
@@ -27,7 +25,8 @@ _RULE = (
 class Claim:
     text: str
     score: str
-    values: pd.Series  # by dataset; the claim is that their mean is positive
+    values: pd.Series  # by dataset; the claim is that their mean is above −margin
+    margin: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,19 +37,26 @@ class Conclusion:
 
 
 def conclusion_blocks(
-    results: StudyResults, conclusions: Callable[[Score], Iterable[Conclusion]], name: str
+    conclusions: Mapping[str, Iterable[Conclusion]],
+    name: str,
+    *,
+    by: str = "scenario",
+    unit: str = "programme",
 ) -> list[Block]:
-    """The tables `name`, with a row for each scenario and claim, and `name`_summary."""
+    """The tables `name`, with a row for each claim in each group, and `name`_summary.
+
+    `by` names the column of the groups, which are the keys of `conclusions`.
+    """
     parts = [
-        tests.assign(scenario=scenario, conclusion=conclusion.text, source=conclusion.source)
-        for scenario, score in scores_by_scenario(results).items()
-        for conclusion in conclusions(score)
+        tests.assign(**{by: group}, conclusion=conclusion.text, source=conclusion.source)
+        for group, own in conclusions.items()
+        for conclusion in own
         if len(tests := _tested(conclusion.claims))
     ]
     if not parts:
         return [Text("This study has none of the methods that the paper's conclusions compare.")]
     rows = pd.concat(parts, ignore_index=True)
-    keys = ["scenario", "conclusion", "source", "claim", "score", "verdict"]
+    keys = [by, "conclusion", "source", "claim", "score", "verdict"]
     rows = rows[[*keys, *rows.columns.drop(keys)]]
     summary = pd.DataFrame(
         {**dict(zip(keys, key, strict=False)), "verdict": _overall(counts), **counts}
@@ -61,18 +67,18 @@ def conclusion_blocks(
     cells = {"Difference": cells.pop("Difference"), "Verdict": list(rows["verdict"]), **cells}
     del cells["Resolved"]
     return [
-        Text(_RULE),
+        Text(_RULE.format(unit=unit, level=ERROR_RATE)),
         Table(
             f"{name}_summary",
             "The paper's conclusions.",
             summary,
-            _side_by_side(summary, ["conclusion", "source"], {"Verdict": _in_words(summary)}, results),
+            _side_by_side(summary, ["conclusion", "source"], {"Verdict": _in_words(summary)}, by),
         ),
         Table(
             name,
             "Every claim, with its difference and the replicates that would resolve it.",
             rows,
-            _side_by_side(rows, ["conclusion", "claim", "score"], cells, results),
+            _side_by_side(rows, ["conclusion", "claim", "score"], cells, by),
             folded=True,
         ),
     ]
@@ -82,9 +88,11 @@ def _tested(claims: Sequence[Claim]) -> pd.DataFrame:
     claims = [claim for claim in claims if claim.values.notna().any()]
     if not claims:
         return pd.DataFrame()
-    values = pd.concat([claim.values for claim in claims], axis="columns", ignore_index=True)
+    values = pd.concat([claim.values + claim.margin for claim in claims], axis="columns", ignore_index=True)
     tests = paired_differences(values, rivals=len(claims))
+    margins = [claim.margin for claim in claims]
     return tests.assign(
+        **{column: tests[column] - margins for column in ("difference", "lower", "upper")},
         claim=[claim.text for claim in claims],
         score=[claim.score for claim in claims],
         verdict=np.select([~tests["resolved"], tests["difference"] > 0], ["unresolved", "agree"], "disagree"),
@@ -105,14 +113,12 @@ def _in_words(summary: pd.DataFrame) -> list[str]:
     return cells
 
 
-def _side_by_side(
-    rows: pd.DataFrame, keys: list[str], cells: dict[str, list[str]], results: StudyResults
-) -> pd.DataFrame:
-    """A row for each value of the keys, with the cells once for each scenario."""
+def _side_by_side(rows: pd.DataFrame, keys: list[str], cells: dict[str, list[str]], by: str) -> pd.DataFrame:
+    """A row for each value of the keys, with the cells once for each group."""
     table = pd.DataFrame(cells, pd.MultiIndex.from_frame(rows[keys]))
     parts = [
-        own.add_prefix(f"{scenario}: " if results.has_scenarios else "")
-        for scenario, own in table.groupby(rows["scenario"].to_numpy(), sort=False)
+        own.add_prefix(f"{group}: " if rows[by].nunique() > 1 else "")
+        for group, own in table.groupby(rows[by].to_numpy(), sort=False)
     ]
     wide = pd.concat(parts, axis="columns").reset_index()
     wide[keys[0]] = wide[keys[0]].mask(wide[keys[0]].duplicated(), "")
