@@ -68,13 +68,11 @@ class Chain:
     def _evidence(self) -> Evidence:
         design, residual = self._design, self.variances["residual"]
         target = np.bincount(design.individual, design.weights * self._residuals) / design.individual_weights
-        if not design.repeated:
-            return Evidence(
-                target, design.individual_weights / residual, design.means, design.squares / residual
-            )
-        precision = 1 / (self.variances["individual"] + residual / design.individual_weights)
-        means, squares = kernels.marker_moments(design.codes, precision)
-        return Evidence(target + self.levels["individual"][design.recorded], precision, means, squares)
+        variance = residual / design.individual_weights
+        if design.repeated:
+            target += self.levels["individual"][design.recorded]
+            variance += self.variances["individual"]
+        return Evidence(target, 1 / variance, design.marker_sums.moments(1 / variance))
 
     def _draw_term(self, term: IndependentTerm) -> None:
         rng, old, residual = self._rng, self.levels[term.name], self.variances["residual"]

@@ -8,7 +8,8 @@ from scipy import linalg, sparse
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import Dataset, Records
 from breeding_sim.data.markers import Markers
-from breeding_sim.engines.bayesr.kernels import CODE_UNIT, ROW_MULTIPLE, marker_moments
+from breeding_sim.engines.bayesr.kernels import CODE_UNIT, ROW_MULTIPLE
+from breeding_sim.engines.bayesr.moments import MarkerSums
 from breeding_sim.errors import InputError
 from breeding_sim.model.least_squares import LeastSquares
 from breeding_sim.model.terms import Term, independent_terms
@@ -45,8 +46,8 @@ class Design:
     individual: Integers  # of each record, index into `recorded`
     individual_weights: Floats
     codes: np.ndarray
-    means: Floats  # these two as `marker_moments` gives them for `individual_weights`
-    squares: Floats
+    marker_sums: MarkerSums
+    marker_variance: float  # summed over the markers
     code_offsets: Floats  # a centred dosage less its code
 
 
@@ -74,7 +75,9 @@ def design_of(data: Dataset) -> Design:
     recorded, individual = np.unique(records.individual, return_inverse=True)
     individual_weights = np.bincount(individual, weights).astype(float)
     codes = _codes(markers, recorded)
-    means, squares = marker_moments(codes, individual_weights)
+    repeated = len(recorded) < len(records)
+    marker_sums = MarkerSums.of(codes, individual_weights, individual_effect=repeated)
+    squares = marker_sums.moments(individual_weights).squares
     if not squares.any():
         raise InputError("No marker varies among the individuals with records.")
     return Design(
@@ -86,13 +89,13 @@ def design_of(data: Dataset) -> Design:
         to_fixed=fixed.to_effects,
         least_squares=fixed.effects,
         terms=tuple(_prepared(term, records, weights, basis) for term in independent_terms(data)),
-        repeated=len(recorded) < len(records),
+        repeated=repeated,
         recorded=recorded,
         individual=individual,
         individual_weights=individual_weights,
         codes=codes,
-        means=means,
-        squares=squares,
+        marker_sums=marker_sums,
+        marker_variance=squares.sum() / individual_weights.sum(),
         code_offsets=1 - markers.mean_dosage,
     )
 

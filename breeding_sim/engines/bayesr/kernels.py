@@ -32,21 +32,20 @@ def _padded(values: Floats, codes: np.ndarray) -> Floats:
 
 
 @fused_kernel
-def marker_moments(codes: np.ndarray, weights: Floats) -> tuple[Floats, Floats]:
-    """Each marker's weighted mean, and its weighted sum of squares about that mean."""
-    means, squares = np.empty(len(codes)), np.empty(len(codes))
-    precision, total = _padded(weights, codes), weights.sum()
+def marker_sums(codes: np.ndarray, weights: Floats) -> tuple[Floats, Floats]:
+    """The weighted sums of each marker's dosages, and of their squares.
+
+    Dosages count from the first individual's, so both are exactly zero at a marker that does not vary.
+    """
+    sums, squares = np.empty(len(codes)), np.empty(len(codes))
     for marker in range(len(codes)):
-        # Differences from one individual are exactly zero at a marker that does not vary.
-        row, origin = codes[marker], np.float32(codes[marker, 0])
-        first = second = np.float32(0)
-        for i in range(len(row)):
-            code = np.float32(row[i]) - origin
-            first += precision[i] * code
-            second += precision[i] * code * code
-        means[marker] = (origin + first / total) / CODE_UNIT
-        squares[marker] = max(second - first / total * first, 0.0) / CODE_UNIT**2
-    return means, squares
+        row, first, second = codes[marker], 0.0, 0.0
+        for i in range(len(weights)):
+            code = np.float64(row[i]) - np.float64(row[0])
+            first += weights[i] * code
+            second += weights[i] * code * code
+        sums[marker], squares[marker] = first / CODE_UNIT, second / CODE_UNIT**2
+    return sums, squares
 
 
 @fused_kernel

@@ -11,6 +11,7 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.engines.bayesr import kernels
 from breeding_sim.engines.bayesr.design import Design
+from breeding_sim.engines.bayesr.moments import Moments
 from breeding_sim.engines.bayesr.options import BayesROptions
 
 SCALE_FREEDOM = 4  # of the scaled inverse chi-squared prior on the squared scale
@@ -28,8 +29,7 @@ class Evidence:
 
     target: Floats
     precision: Floats
-    means: Floats  # these two as `marker_moments` gives them for `precision`
-    squares: Floats
+    moments: Moments  # under `precision`
 
     def centred(self, values: Floats) -> Floats:
         return values - self.precision @ values / self.precision.sum()
@@ -45,7 +45,7 @@ class Mixture:
         """Chains start far apart, so that R-hat can tell: at any heritability, and from many genes to few."""
         self._codes, self._rng = design.codes, rng
         self._dirichlet = np.array(options.dirichlet, dtype=float)
-        marker_variance = design.squares.sum() / design.individual_weights.sum()
+        marker_variance = design.marker_variance
         expected = marker_variance * _CLASS_VARIANCES @ self._dirichlet / self._dirichlet.sum()
         self._prior_squares = (SCALE_FREEDOM - 2) * options.prior_heritability / expected
         self._strides, self._leaps = np.ones(len(_EXCHANGES)), 0
@@ -97,11 +97,11 @@ class Mixture:
         self._leaps += 1
         shares = _exchanged(self.shares, _EXCHANGES[kind], self._strides[kind] * self._rng.uniform(0.4, 1.6))
         scale = self.scale * np.sqrt(_CLASS_VARIANCES @ self.shares / (_CLASS_VARIANCES @ shares))
-        effects = self.effects.copy()
+        effects, squares = self.effects.copy(), evidence.moments.squares
         swept = self._swept(evidence, effects, shares, scale, backwards=self._rng.random() < 0.5)
         accepted = self._accept(
-            _log_bayes_factor(swept.scores, evidence.squares, shares, scale)
-            - _log_bayes_factor(swept.scores, evidence.squares, self.shares, self.scale)
+            _log_bayes_factor(swept.scores, squares, shares, scale)
+            - _log_bayes_factor(swept.scores, squares, self.shares, self.scale)
             + self._log_prior(scale)
             - self._log_prior(self.scale)
             + self._dirichlet @ np.log(shares / self.shares)
@@ -121,8 +121,7 @@ class Mixture:
         return kernels.Sweep(
             *kernels.sweep(
                 self._codes,
-                evidence.means,
-                evidence.squares,
+                *evidence.moments,
                 evidence.precision,
                 evidence.centred(evidence.target - self.genetic),
                 effects,

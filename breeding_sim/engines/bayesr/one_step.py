@@ -86,7 +86,6 @@ def prepare() -> None:
     """Compile the kernels, by calling each with the types that a fit uses."""
     codes = np.zeros((1, 1), dtype=np.int8)
     one, shares = np.ones(1), np.full(4, 0.25)
-    means, squares = kernels.marker_moments(codes, one)
-    kernels.sweep(codes, means, squares, one, one, one.copy(), shares, 1.0, False, one, one)
+    kernels.sweep(codes, *kernels.marker_sums(codes, one), one, one, one.copy(), shares, 1.0, False, one, one)
     kernels.genetic_values(codes, one, 1)
     kernels.draw_level_variance(1.0, one, one, shares, shares)

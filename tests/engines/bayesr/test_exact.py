@@ -134,7 +134,8 @@ def test_leaps_alone_keep_the_joint_distribution_of_prior_effects_and_records():
         target = rng.normal(mixture.genetic, 0.1)
         before = state(target)
         for _ in range(8):
-            mixture.leap(Evidence(target, np.full(30, 100.0), design.means, 100 * design.squares), tune=False)
+            precision = np.full(30, 100.0)
+            mixture.leap(Evidence(target, precision, design.marker_sums.moments(precision)), tune=False)
         changes.append(state(target) - before)
     assert_allclose(mixture.genetic, codes @ mixture.effects, atol=1e-4)
     assert np.std(changes, axis=0)[:4].min() > 0.5
