@@ -51,8 +51,8 @@ class StudyResults(Comparison, Displayed):
     """The text under that title."""
     years: pd.DataFrame
     """The programmes' statistics as in `years.csv`, with a column `scenario`."""
-    example: Dataset
-    """One of the first scenario's datasets, for whatever depends on the relationship matrices."""
+    example: Dataset | None
+    """One of the first scenario's datasets, if it has any, for whatever depends on the relationships."""
     example_truth: Truth | None
     """That dataset's true values, if they are known."""
     provenance: Provenance
@@ -62,6 +62,11 @@ class StudyResults(Comparison, Displayed):
     generation: str = ""  # how the source makes its data, in a sentence or two
     outlines: Mapping[str, Outline] = field(default_factory=dict)  # by scenario, of schemes of steps
     founder_notes: Sequence[str] = ()  # on a user's own founders
+
+    @property
+    def replicate_count(self) -> int:
+        """A programme without trials has only its years."""
+        return (self.years if self.scores.empty else self.scores)["replicate"].nunique()
 
     def _headline(self) -> str:
         fits = counted(int((self.scores["metric"] == "stable").sum()), "fit")

@@ -30,7 +30,7 @@ class Scale(NamedTuple):
 
 # Of metrics that differ only in their effect, such as `crps_genetic` and `crps_additive`.
 FAMILIES = {
-    "top": Scale("Truly best lines among those selected (higher is better)"),
+    "top": Scale("The truly best among those selected (higher is better)"),
     "correlation": Scale("Correlation with the true values (higher is better)"),
     "rmse": Scale("Root mean squared error (lower is better)"),
     "bias": Scale("Mean error", 0.0),
@@ -40,7 +40,6 @@ FAMILIES = {
     "variance_ratio": Scale("Variance parameter ÷ variance of the true values", 1.0),
     "sample_variance_ratio": Scale("Estimated variance of the values ÷ variance of the true values", 1.0),
 }
-_SELECTION = {"top_genetic": "Varieties (genetic value)", "top_additive": "Parents (additive value)"}
 _RULES = {Rule.STABLE: "Each method's stable fits", Rule.COMMON: "Common datasets"}
 RULES_EXPLAINED = (
     "Means are given in two ways. As in Hem et al., each method's unstable fits are dropped, so methods can "
@@ -53,9 +52,10 @@ RULES_EXPLAINED = (
 def panel_titles(results: Comparison, family: str) -> dict[str, str]:
     """The study's metrics in one of `FAMILIES`, in the order of the effects, and what sets each apart."""
     titles = {f"{family}_{effect}": effect.capitalize() for effect in EFFECTS}
-    return {
-        metric: _SELECTION.get(metric, title) for metric, title in titles.items() if metric in results.metrics
-    }
+    if family == "top":
+        selected = "Varieties" if results.has_varieties else "Individuals"
+        titles |= {"top_genetic": f"{selected} (genetic value)", "top_additive": "Parents (additive value)"}
+    return {metric: title for metric, title in titles.items() if metric in results.metrics}
 
 
 def mean_blocks(results: Comparison, family: str, caption: str) -> list[Block]:

@@ -14,21 +14,12 @@ from breeding_sim.yaml_files import as_yaml
 
 
 def methods_section(results: StudyResults) -> Section:
-    """It opens with the structure that Morris, White and Crowther (2019) ask of a simulation study."""
     provenance = results.provenance
-    ademp = {
-        "Aims": " ".join(filter(None, [results.description, *(one.question for one in results.headline)])),
-        "Data-generating mechanisms": _mechanisms(results),
-        "Estimands": _estimands(results),
-        "Methods": "; ".join(_described(method, results) for method in results.methods) + ".",
-        "Performance measures": _measures(results),
-    }
-    summary = pd.DataFrame(ademp.items(), columns=["Element", "In this study"])
     versions = pd.DataFrame(provenance.versions.items(), columns=["package", "version"])
     return Section(
         "Methods",
         [
-            Table("ademp", "The study in the ADEMP structure of Morris, White and Crowther (2019).", summary),
+            Text(results.generation) if results.scores.empty else _ademp(results),
             Text(f"Every random number derives from the seed {provenance.seed}."),
             Table("versions", "The versions of the software.", versions, folded=True),
             Listing("The study's settings, with every default filled in.", as_yaml(dict(provenance.config))),
@@ -39,6 +30,19 @@ def methods_section(results: StudyResults) -> Section:
 def data_section(results: StudyResults) -> Section:
     notes = [*(results.folded.notes if results.folded else ()), *results.founder_notes]
     return Section("The data", [Text(note) for note in notes])
+
+
+def _ademp(results: StudyResults) -> Table:
+    """The structure that Morris, White and Crowther (2019) ask of a simulation study."""
+    ademp = {
+        "Aims": " ".join(filter(None, [results.description, *(one.question for one in results.headline)])),
+        "Data-generating mechanisms": _mechanisms(results),
+        "Estimands": _estimands(results),
+        "Methods": "; ".join(_described(method, results) for method in results.methods) + ".",
+        "Performance measures": _measures(results),
+    }
+    summary = pd.DataFrame(ademp.items(), columns=["Element", "In this study"])
+    return Table("ademp", "The study in the ADEMP structure of Morris, White and Crowther (2019).", summary)
 
 
 def _mechanisms(results: StudyResults) -> str:

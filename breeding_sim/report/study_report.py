@@ -22,16 +22,8 @@ from breeding_sim.report.style import figure_style
 from breeding_sim.report.whole_fits import whole_fits_section
 from breeding_sim.user_code import failing_line, load_module
 
-_CLOSING = (
-    own_metrics_section,
-    scenario_section,
-    pairs_section,
-    planning_section,
-    stability_section,
-    whole_fits_section,
-    data_section,
-    methods_section,
-)
+_ON_METHODS = (own_metrics_section, scenario_section, pairs_section, planning_section, stability_section)
+_CLOSING = (whole_fits_section, data_section, methods_section)
 
 
 def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Path) -> list[Path]:
@@ -45,17 +37,26 @@ def write_study_report(results: StudyResults, analyses: Sequence[Path], out: Pat
         courses = distinct_courses(results)
         gain = _apart_from(own, gain_section(results, contests(results, courses)))
         programme = _apart_from(own, programme_section(results, courses, compared=bool(gain.blocks)))
-        verdict, scores, *closing = (
-            _apart_from(own, make(results)) for make in (verdict_section, scores_section, *_CLOSING)
-        )
-    if gain.blocks:
-        first += [gain, programme]
-    else:
-        later.append(programme)
+        if gain.blocks:
+            first += [gain, programme]
+        else:
+            later.append(programme)
+        middle = later if results.scores.empty else _with_comparison(results, own, later)
+        closing = [_apart_from(own, make(results)) for make in _CLOSING]
+    sections = [_cautions_section(results), *first, *middle, *closing]
+    return write_page(sections, out, title=results.title, description=results.description, for_paper=True)
+
+
+def _with_comparison(
+    results: StudyResults, own: Sequence[Section], later: Sequence[Section]
+) -> list[Section]:
+    """The sections that compare the methods, around those that come `later` than the verdict."""
+    verdict, scores, *details = (
+        _apart_from(own, make(results)) for make in (verdict_section, scores_section, *_ON_METHODS)
+    )
     # With one method nothing can win, so the analyses or the programme hold the study's point.
     middle = [scores, *later] if len(results.labels) > 1 else [*later, scores]
-    sections = [_cautions_section(results), *first, verdict, *middle, *closing]
-    return write_page(sections, out, title=results.title, description=results.description, for_paper=True)
+    return [verdict, *middle, *details]
 
 
 def _cautions_section(results: StudyResults) -> Section:

@@ -1,7 +1,7 @@
 """`scores.parquet`, which joins a study's shards of scores: writing it, and reading each of its formats."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from breeding_sim.errors import InputError
 from breeding_sim.study.store.layout import SCORES, ShardSlice
+from breeding_sim.study.store.scores import no_scores, read_score_shard
 
 _FORMAT_KEY, _FORMAT = b"breeding_sim_format", b"2"
 _FIT = ["scenario", "replicate", "dataset", "method"]
@@ -59,10 +60,10 @@ def failed_fits(out: Path) -> list[str]:
     ]
 
 
-def gather_scores(scenarios: Iterable[ScenarioScores], path: Path) -> None:
+def gather_scores(scenarios: Sequence[ScenarioScores], path: Path) -> None:
     """Join the scenarios' shards, holding one in memory at a time."""
-    tables = (_labelled(shard, scenario) for scenario in scenarios for shard in scenario.shards)
-    first = next(tables)
+    tables = (_labelled(read_score_shard(shard), one) for one in scenarios for shard in one.shards)
+    first = next(tables, _labelled(no_scores(), scenarios[0]))
     schema = first.schema.with_metadata({_FORMAT_KEY: _FORMAT})
     with pq.ParquetWriter(path, schema, compression="zstd") as file:
         file.write_table(first)
@@ -75,10 +76,7 @@ def _axis_column(axis: str, taken: Iterable[str]) -> str:
     return f"scenario_{axis}" if axis in {*taken, "fold", "population_id"} else axis
 
 
-def _labelled(shard: ShardSlice, scenario: ScenarioScores) -> pa.Table:
-    wanted = [("replicate", ">=", shard.replicates.start), ("replicate", "<", shard.replicates.stop)]
-    table = pq.read_table(shard.path, filters=wanted, partitioning=None)
-
+def _labelled(table: pa.Table, scenario: ScenarioScores) -> pa.Table:
     def constant(label: str) -> pa.Array:
         return pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int32), [label])
 

@@ -165,8 +165,7 @@ def test_the_usual_trial_is_one_that_exists():
     )
     assert fat.source.trials.traits == ("fat",)
     untested = study({"pyt": None, "ayt": {"select": "dh", "best": 4, "by": "random"}}).source
-    with pytest.raises(InputError, match="breeding-sim simulate"):
-        untested.cost_of_fits([])
+    assert untested.trials.years == ()
 
 
 def test_a_level_that_cannot_run_is_named():

@@ -1,17 +1,17 @@
 """What a report calls each metric, what it means, and which value is best."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from breeding_sim.scoring.fold_metrics import SELECTED_SHARE
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL
 
 SIGNS = {"higher": 1, "lower": -1, None: 0}
 
-# The headline metrics, on which a report names a winner.
+# The headline metrics, on which a report names a winner. What is `selected` is the metric's title.
 QUESTIONS = {
-    "top_genetic": "Which method picks the best varieties?",
-    "top_additive": "Which method picks the best parents?",
+    "top_genetic": "Which method picks the best {selected}?",
+    "top_additive": "Which method picks the best {selected}?",
     "rmse_genetic": "Which method estimates genetic values best?",
     "crps_genetic": "Which method's distributions of genetic values are best?",
     "corrected_correlation": "Which method ranks held-out individuals best?",
@@ -19,7 +19,7 @@ QUESTIONS = {
     "crps": "Which method's predictive distributions are best?",
 }
 
-_AMONG = "how many of the selected lines are among as many with the best"
+_AMONG = "how many of those selected are among as many with the best"
 _SHARE = f"the share of the {SELECTED_SHARE:.0%} predicted best that are among as many with the best records"
 _CRPS = "the continuous ranked probability score, an error that also punishes too narrow or wide intervals"
 
@@ -34,7 +34,9 @@ class Metric:
 
     @property
     def question(self) -> str:
-        return QUESTIONS.get(self.name, f"Which method is best on {self.title}?")
+        if self.name not in QUESTIONS:
+            return f"Which method is best on {self.title}?"
+        return QUESTIONS[self.name].format(selected=self.title.lower())
 
     @property
     def axis_label(self) -> str:
@@ -44,6 +46,10 @@ class Metric:
     def panel_title(self) -> str:
         """The direction has a line of its own, which leaves room for four panels."""
         return self.axis_label.replace(" (", "\n(")
+
+
+def without_varieties(metric: Metric) -> Metric:
+    return replace(metric, title="Individuals") if metric.name == "top_genetic" else metric
 
 
 def _of_estimates(names: str, estimates: str, targets: str, within: str = "") -> Iterator[Metric]:

@@ -15,6 +15,7 @@ from breeding_sim.report.comparison.metrics import (
     QUESTIONS,
     SIGNS,
     Metric,
+    without_varieties,
 )
 from breeding_sim.scoring.error_rules import ErrorRule, Populations, error_rule
 from breeding_sim.scoring.metrics import RANKING_FAMILIES, family_of
@@ -35,6 +36,11 @@ class Comparison:
     """A row for each scenario, in the study's order, and a column of levels, as text, for each axis."""
     own_metrics: Mapping[str, Literal["higher", "lower"] | None] = field(default_factory=dict)
     """The study's own metrics, and which way is better."""
+    has_varieties: bool = True  # otherwise the individuals are called just that
+
+    @property
+    def replicate_count(self) -> int:
+        return self.scores["replicate"].nunique()
 
     @property
     def errors(self) -> type[ErrorRule]:
@@ -66,7 +72,8 @@ class Comparison:
     def standard(self) -> list[Metric]:
         """The built-in metrics that every report shows, as far as the scores have them."""
         listed = OF_HELD_OUT_RECORDS if self.has_folds else OF_TRUE_VALUES
-        return [metric for metric in listed if metric.name in self.metrics]
+        scored = [metric for metric in listed if metric.name in self.metrics]
+        return scored if self.has_varieties else list(map(without_varieties, scored))
 
     @property
     def own(self) -> list[Metric]:

@@ -62,7 +62,7 @@ def error_note(results: Comparison) -> Text:
     """What the errors mean, and whether there are enough replicates to trust them."""
     if results.errors is OverlappingFolds:
         return Text(_OVERLAP)
-    unit, count = results.errors.unit, results.scores["replicate"].nunique()
+    unit, count = results.errors.unit, results.replicate_count
     if count == 1:
         text = (
             f"This study has one {unit}, so there are no standard errors and no difference can be resolved."

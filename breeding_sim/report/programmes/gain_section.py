@@ -70,8 +70,8 @@ def gain_section(results: StudyResults, contests: Sequence[Contest]) -> Section:
             _shown_pairs(final_pairs),
             folded=len(final_pairs) > _MOST_ROWS_UNFOLDED,
         ),
-        # With several methods, the section on their differences has this note.
-        *([planning_note(results.errors)] if len(results.labels) < 2 else []),
+        # Where methods are compared, the section on their differences has this note.
+        *([planning_note(results.errors)] if len(results.labels) < 2 or results.scores.empty else []),
         Table("genetic_gain_by_year", "The means in every year.", means, folded=True),
         Table("genetic_gain_differences_by_year", "The differences in every year.", pairs, folded=True),
     ]

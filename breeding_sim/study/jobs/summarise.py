@@ -68,7 +68,7 @@ def results_of(recipe: SummaryRecipe, scores: pd.DataFrame, spans: Sequence[rang
     levels = pd.DataFrame([one.levels for one in scenarios], index=[one.name for one in scenarios])
     # The axes are the last columns of the scores, where one may have been renamed.
     levels.columns = scores.columns[len(scores.columns) - len(levels.columns) :]
-    folded = None if example.held_out is None else _folded_data(recipe, account)
+    folded = None if example is None or example.held_out is None else _folded_data(recipe, account)
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
     config = study.with_paths(_shown).model_dump(mode="json", exclude={"folder"})
     return StudyResults(
@@ -77,8 +77,9 @@ def results_of(recipe: SummaryRecipe, scores: pd.DataFrame, spans: Sequence[rang
         scores=scores,
         years=years,
         methods=study.methods,
-        example=example.dataset,
-        example_truth=example.truth,
+        example=example.dataset if example else None,
+        example_truth=example.truth if example else None,
+        has_varieties=first.source.has_varieties,
         provenance=Provenance(versions, study.seed, config),
         generation=first.source.generation(),
         folded=folded,

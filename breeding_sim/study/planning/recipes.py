@@ -22,7 +22,7 @@ from breeding_sim.study.planning.fingerprints import PACKAGE, Code, code_of_meth
 from breeding_sim.study.sources.base import READERS, AnySource, Exports, Needs, SourceFolder
 from breeding_sim.study.spec.scenarios import Scenario, scenarios_of
 from breeding_sim.study.spec.study import Study, StudyMethod
-from breeding_sim.study.store.layout import FITS, METRICS, RECIPE, stored_spans
+from breeding_sim.study.store.layout import FITS, METRICS, RECIPE, YEARS, stored_spans
 from breeding_sim.user_code import Options, Reference
 
 _OF_SOURCES = ("study.sources", *READERS)  # what a fit runs of these counts through its source's folder
@@ -173,8 +173,8 @@ class SummaryRecipe(Recipe):
         return "summary"
 
     def finished_spans(self, store: Path) -> list[range]:
-        """The replicates that every method and metric has scored, in every scenario."""
-        folders = {store / folder for scenario in self.scenarios for folder in scenario.scores}
+        """The replicates that every scenario has scored in full, or simulated if it has no datasets."""
+        folders = {store / folder for one in self.scenarios for folder in one.scores or [one.source / YEARS]}
         return stored_spans(folders, range(1, self.study.replicates + 1))
 
 
@@ -249,7 +249,7 @@ class StudyRecipes:
                 top=study.top,
             ).stamped(self._fingerprint)
 
-        fits = [fit(method, whole=False) for method in study.methods]
+        fits = [fit(method, whole=False) for method in study.methods if study.source.cases_per_replicate]
         metrics = [
             MetricRecipe(
                 source=folder,

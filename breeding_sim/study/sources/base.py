@@ -239,9 +239,14 @@ class Source(Settings):
         """Write the replicates as files, unless `cost_of_export` refuses."""
         raise NotImplementedError
 
-    def example(self, folder: SourceFolder, needs: Needs, replicate: int = 1) -> Case:
-        """For the report."""
-        return next(self.cases(folder, range(replicate, replicate + 1), needs))
+    def example(self, folder: SourceFolder, needs: Needs, replicate: int = 1) -> Case | None:
+        """For the report, unless the source has no datasets."""
+        return next(self.cases(folder, range(replicate, replicate + 1), needs), None)
+
+    @property
+    def has_varieties(self) -> bool:
+        """Whether a report may call the individuals so. Animals are none."""
+        return False
 
     @abstractmethod
     def account(self, folder: SourceFolder, replicates: range) -> Account:

@@ -33,6 +33,10 @@ class HybridsSource(HybridDesign, CoalescentSource):
         markers = self.genome.chromosomes * self.genome.markers_per_chromosome
         return (self.founders.lines + self.hybrids) * markers
 
+    @property
+    def has_varieties(self) -> bool:
+        return True
+
     def material(self, folder: SourceFolder, terms: Sequence[str]) -> Material:
         from breeding_sim.data.genotypes import numbered_genotypes
         from breeding_sim.data.markers import select_markers

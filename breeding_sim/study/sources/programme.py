@@ -209,11 +209,6 @@ class ProgrammeSource(WheatProgramme, Source):
         return len(trial_sizes(self))
 
     def cost_of_fits(self, methods: Sequence[Method]) -> Cost:
-        if not self.trials.years:
-            raise InputError(
-                "A study's report needs a trial, and this scheme has none to analyse. Add one, such as "
-                "`check: {trial: founders}`, or get the yearly statistics from `breeding-sim simulate`."
-            )
         return Cost.together(
             [costs.of_fit(method, size.individuals) for method in methods for size in trial_sizes(self)]
         )
@@ -262,7 +257,7 @@ class ProgrammeSource(WheatProgramme, Source):
             for trial in run.trials if exports.trials else ():
                 write_trial(trial, target / f"replicate{replicate}" / trial.name)
 
-    def example(self, folder: SourceFolder, needs: Needs, replicate: int = 1) -> Case:
+    def example(self, folder: SourceFolder, needs: Needs, replicate: int = 1) -> Case | None:
         return super().example(folder, Needs.of([], everything=True), replicate)
 
     def account(self, folder: SourceFolder, replicates: range) -> Account:
@@ -277,14 +272,24 @@ class ProgrammeSource(WheatProgramme, Source):
         years, outline = read_years(folder.path, replicates), None if self.programme else outline_of(self)
         return Account(notes=notes[0].founders, cautions=cautions, years=years, outline=outline)
 
+    @property
+    def has_varieties(self) -> bool:
+        return self.males is None and (self.bank is None or self.bank.inbred)
+
     def generation(self) -> str:
         genome, trials = self.genome, self.trials
         steps = f"a scheme of {counted(len(self.schemes()[1]), 'step')}"
         scheme = self.programme or (steps if self.scheme else "the wheat programme of Hem et al. (2021)")
-        predicted = ""
-        if trials.records:
+        datasets = "It has no trial to analyse, so no method is scored."
+        if trials.years:
+            datasets = (
+                f"Its datasets are the trials of stage {listed(trials.stages)} in "
+                f"{counted(len(trials.years), 'year')}, with {genome.markers_per_chromosome:,} markers a "
+                "chromosome before filtering."
+            )
+        if trials.years and trials.records:
             records = f"{counted(trials.record_years, 'year')} of records ({listed(trials.records)})"
-            predicted = f" Only that stage is scored, and it is predicted from {records}."
+            datasets += f" Only that stage is scored, and it is predicted from {records}."
         if isinstance(self.founders, FounderFiles):
             founders = f"the founders in {self.founders.genotypes.name}"
         else:
@@ -294,9 +299,7 @@ class ProgrammeSource(WheatProgramme, Source):
         return (
             f"Each replicate draws {counted(len(self.traits), 'trait')} with "
             f"{genome.qtl_per_chromosome:,} QTL a chromosome, and runs "
-            f"{scheme} for {counted(self.years, 'year')} from {founders}. Its datasets are the trials of "
-            f"stage {listed(trials.stages)} in {counted(len(trials.years), 'year')}, with "
-            f"{genome.markers_per_chromosome:,} markers a chromosome before filtering.{predicted}"
+            f"{scheme} for {counted(self.years, 'year')} from {founders}. {datasets}"
         )
 
     def runner(self, failures: list[str], *, keep_records: bool = False) -> Runner:

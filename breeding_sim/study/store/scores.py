@@ -46,6 +46,19 @@ def write_score_shard(fits: Sequence[ScoredFit], path: Path) -> None:
         pq.write_table(pa.table(columns | keys), partial, compression="zstd")
 
 
+def read_score_shard(shard: ShardSlice) -> pa.Table:
+    wanted = [("replicate", ">=", shard.replicates.start), ("replicate", "<", shard.replicates.stop)]
+    return pq.read_table(shard.path, filters=wanted, partitioning=None)
+
+
+def no_scores() -> pa.Table:
+    """With the columns that every shard has."""
+    labels = dict.fromkeys(("dataset", "method", "status", "metric"), _LABEL)
+    return pa.schema(
+        {"replicate": pa.int32(), **labels, "value": pa.float64(), "message": _LABEL}
+    ).empty_table()
+
+
 def metric_names(shards: Iterable[ShardSlice]) -> set[str]:
     return {
         name
