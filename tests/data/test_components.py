@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from marker_data import centred, family_dosages, genotypes_of, markers_of
+from marker_data import family_dosages, genotypes_of, markers_of
 from numpy.testing import assert_allclose
 
 from breeding_sim.data import decompositions, genotypes, limits
@@ -44,7 +44,7 @@ def solver(request, monkeypatch):
 @given(st.integers(5, 40), st.integers(10, 300), st.sampled_from([0, 0.1]), st.integers(0, 99))
 def test_exact_components_are_the_singular_value_decomposition(individuals, count, missing, seed):
     markers = families(individuals, count, seed, missing=missing)
-    codes = centred(markers)
+    codes = markers.matrix()
     components = dataset(markers).components(individuals)
     squares = np.linalg.svd(codes, compute_uv=False) ** 2
     assert components.exhaustive
@@ -57,9 +57,9 @@ def test_exact_components_are_the_singular_value_decomposition(individuals, coun
 def test_scores_are_the_codes_times_orthonormal_loadings(solver):
     markers = families(missing=0.05)
     components = dataset(markers).components(8)
-    loadings = centred(markers).T @ components.weights
+    loadings = markers.matrix().T @ components.weights
     assert_allclose(loadings.T @ loadings, np.eye(8), atol=1e-5)
-    assert_allclose(centred(markers) @ loadings, components.scores, atol=1e-4)
+    assert_allclose(markers.matrix() @ loadings, components.scores, atol=1e-4)
     assert_allclose(
         components.scores.T @ components.scores, np.diag(components.squared_singular_values), atol=1e-6
     )
@@ -86,7 +86,7 @@ def test_neither_allele_coding_nor_row_order_matters(solver):
 
 def test_every_solver_finds_the_families_and_nearly_all_the_variance(solver):
     markers = families(400, 1500)
-    left, singular, _ = np.linalg.svd(centred(markers), full_matrices=False)
+    left, singular, _ = np.linalg.svd(markers.matrix(), full_matrices=False)
     components = dataset(markers).components(60)
     assert_allclose(np.abs(components.scores[:, :4]), np.abs(left * singular)[:, :4], atol=0.02)
     assert 0.95 < components.squared_singular_values.sum() / np.sum(singular[:60] ** 2) < 1 + 1e-6
