@@ -9,7 +9,7 @@ _LEAST_EFFICIENCY = 0.2  # of the weights for another prior
 
 def effective_count(weights: Floats) -> float:
     """How many equally weighted draws they are worth."""
-    return 1 / np.sum(weights**2)
+    return float(1 / np.sum(weights**2))
 
 
 def efficiency(weights: Floats) -> float:

@@ -50,4 +50,4 @@ def _least_deviance(data: Dataset) -> float:
     fit = fit_restricted(model, NewtonOptions(variances_as_known=True), np.random.default_rng(0))
     deviance = ContrastSystem(model).evaluate(np.array([fit.variances[name].mean for name in model.names]))
     of_fixed_effects = -2 * np.linalg.slogdet(model.least_squares.to_effects)[1]
-    return float(deviance.value + of_fixed_effects - np.log(data.records.weights).sum())
+    return float(deviance.deviance + of_fixed_effects - np.log(data.records.weights).sum())

@@ -59,7 +59,7 @@ def allow_for_estimation(fit: Fit, model: Model, rng: np.random.Generator) -> Fi
     A correction by derivatives would fail where it matters most, at an estimate of zero. So the average is
     over the posterior under a prior without guesses, and the draws are that posterior's.
     """
-    if "genetic" not in fit.values:  # as in the first step of two-step BayesR
+    if "genetic" not in fit.values:  # it failed, or the model has no genetic term
         return fit
     deciding = [fit.variances[name] for name in ("additive", "genetic", "residual") if name in fit.variances]
     if all(0 < variance.sd < _WELL_ESTIMATED * variance.mean for variance in deciding):
