@@ -3,6 +3,8 @@
 from contextlib import chdir
 from pathlib import Path
 
+import pandas as pd
+
 from breeding_sim.study.jobs.__main__ import runner_of
 from breeding_sim.study.jobs.summarise import write_scores
 from breeding_sim.study.planning.plan import Stage
@@ -13,6 +15,8 @@ from breeding_sim.study.score_files import load_scores
 from breeding_sim.study.sources.base import Needs
 from breeding_sim.study.store.holding import holding_store
 from breeding_sim.study.store.layout import name_of
+
+TINY = Path(__file__).parent / "study" / "tiny.yaml"
 
 
 def run_stages(study, out, stages=tuple(Stage)):
@@ -54,3 +58,8 @@ def work_left(study, out):
 
 def repeatable(scores):
     return scores[scores["metric"] != "cpu_seconds"].astype(object).reset_index(drop=True)
+
+
+def assert_same_scores(first, second):
+    """To the last bit, but for the times."""
+    pd.testing.assert_frame_equal(repeatable(first), repeatable(second), check_exact=True)

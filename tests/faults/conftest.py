@@ -1,14 +1,13 @@
 import os
 import subprocess
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 from live_runs import finish, start_run
+from study_runs import TINY
 
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
-TINY = Path(__file__).parents[1] / "study" / "tiny.yaml"
 PARTS = """
 import numpy as np
 from breeding_sim.model.fit import Fit

@@ -7,10 +7,9 @@ import sys
 import sysconfig
 import venv
 
-import pandas as pd
 import pytest
 from live_runs import finish, processes_in, start_run
-from study_runs import repeatable
+from study_runs import assert_same_scores
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.study.planning.planner import plan_study
@@ -19,12 +18,6 @@ from breeding_sim.study.study_files import bundled_studies, load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
 pytestmark = pytest.mark.faults
-
-
-def assert_same_scores(out, clean):
-    pd.testing.assert_frame_equal(
-        repeatable(load_scores(out)), repeatable(load_scores(clean)), check_exact=True
-    )
 
 
 def test_a_disk_that_fills_at_every_stage(study, clean, mount, tmp_path):
@@ -46,7 +39,7 @@ def test_a_disk_that_fills_at_every_stage(study, clean, mount, tmp_path):
             ["mount", "--options-mode=ignore", "-o", f"remount,size={kilobytes}k", disk], check=True
         )
     assert stages >= {"founders", "simulate", "fit", "summarise"}
-    assert_same_scores(out, clean)
+    assert_same_scores(load_scores(out), load_scores(clean))
 
 
 WRITER = """
@@ -96,7 +89,7 @@ def test_files_that_were_cut_short_are_made_again(study, clean, tmp_path):
         file = next((out / "store").glob(pattern))
         os.truncate(file, file.stat().st_size // 2)
     finish(start_run(study, out, "--cores", "1"))
-    assert_same_scores(out, clean)
+    assert_same_scores(load_scores(out), load_scores(clean))
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +118,7 @@ def test_a_read_only_install_compiles_once(home_access, installed, study, clean,
     result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     out = tmp_path / "my results"
-    assert_same_scores(out, clean)
+    assert_same_scores(load_scores(out), load_scores(clean))
 
     logs = "".join(log.read_text() for log in out.glob("store/logs/*/**/*.log"))
     assert f"data loaded from '{home if home_access == 'rw' else out}" in logs

@@ -9,13 +9,11 @@ import signal
 import time
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 
-import pandas as pd
 import psutil
 import pytest
 from live_runs import finish, kill_at_once, processes_in, start_run, wait_until
-from study_runs import repeatable
+from study_runs import assert_same_scores
 
 from breeding_sim.publishing import is_intact
 from breeding_sim.study.score_files import load_scores
@@ -129,15 +127,13 @@ def campaign(study, clean, folder, moments):
 
 
 def assert_same_results(out, clean):
-    pd.testing.assert_frame_equal(
-        repeatable(load_scores(out)), repeatable(load_scores(clean)), check_exact=True
-    )
+    assert_same_scores(load_scores(out), load_scores(clean))
     assert is_intact(out, "report")
     published = [{*one.glob("[!s]*"), *one.glob("[!s]*/*")} for one in (out, clean)]
     assert {file.relative_to(out) for file in published[0]} == {
         file.relative_to(clean) for file in published[1]
     }
-    assert not list(Path(out).rglob(".partial-*"))
+    assert not list(out.rglob(".partial-*"))
 
 
 def test_kills_of_a_study_of_programmes(study, clean, tmp_path):

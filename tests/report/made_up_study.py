@@ -8,11 +8,12 @@ import pandas as pd
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.relationships import relationships_from_dosages
-from breeding_sim.model.methods import Method, resolve_method
+from breeding_sim.model.methods import resolve_method
 from breeding_sim.report.results import FoldedData, Provenance, StudyResults
 from breeding_sim.report.sections import Chart, Table
 from breeding_sim.report.study_report import run_analysis
 from breeding_sim.scoring.fold_metrics import FOLD_METRICS
+from breeding_sim.study.spec.study import StudyMethod
 
 OF_POINTS = {"correlation": 0.5, "rmse": 0.6, "bias": 0, "slope": 1, "crps": 0.4}
 FAMILIES = OF_POINTS | {"coverage": 0.9, "variance_ratio": 1, "sample_variance_ratio": 1}
@@ -22,10 +23,6 @@ METHODS = {
     "mine": {"estimator": "my.py:Mine", "terms": []},
 }
 STATISTICS = ["parents_mean_g", "parents_var_g", "ayt_mean_g", *(f"ayt_var_{part}" for part in "gadxy")]
-
-
-class MethodOfStudy(Method):
-    family: str = "one family"
 
 
 def made_up_results(
@@ -48,7 +45,8 @@ def made_up_results(
     """
     rng = np.random.default_rng(1)
     methods = [
-        MethodOfStudy(**dict(resolve_method({"name": name, **METHODS.get(name, {})}))) for name in skills
+        StudyMethod(**dict(resolve_method({"name": name, **METHODS.get(name, {})})), family="one family")
+        for name in skills
     ]
     keys = {"trial": trials, "fold": "12345"} if folded else {"year": years, "lines": lines}
     datasets = {f"set {number}": values for number, values in enumerate(product(*keys.values()))}

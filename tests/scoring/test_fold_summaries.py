@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -83,7 +83,6 @@ def test_trials_are_kept_apart_and_each_has_the_overlap_of_its_own_folds():
     )
 
 
-@settings(max_examples=20, deadline=None, derandomize=True)
 @given(st.integers(0, 10**6), st.integers(3, 8), st.integers(2, 5))
 def test_populations_weigh_the_same_and_get_a_t_test_of_their_means(seed, populations, folds):
     rng = np.random.default_rng(seed)

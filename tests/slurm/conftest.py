@@ -1,16 +1,12 @@
 import os
 import shutil
-from pathlib import Path
 
-import pandas as pd
 import pytest
 from live_runs import finish, start_run
-from study_runs import repeatable
+from study_runs import TINY, assert_same_scores, repeatable
 
 from breeding_sim.study.score_files import load_scores
 from breeding_sim.yaml_files import as_yaml, read_mapping
-
-PARTS = Path(__file__).parents[1] / "study"
 
 
 @pytest.fixture(scope="session")
@@ -18,14 +14,14 @@ def study(tmp_path_factory):
     """Six of its jobs wait at the gate."""
     assert "PRIVATE_CLUSTER" in os.environ, "These tests cancel jobs. Run them with `make test-slurm`."
     file = tmp_path_factory.mktemp("study") / "my study.yaml"
-    shutil.copy(PARTS / "gated.py", file.parent)
+    shutil.copy(TINY.with_name("gated.py"), file.parent)
     changes = {
         "replicates": 3,
         "batch_size": 1,
         "methods": ["A-tree-expert", "gated.py:Gated"],
         "scenarios": {"source.stages.crosses": [8, 10]},
     }
-    file.write_text(as_yaml(read_mapping(PARTS / "tiny.yaml") | changes))
+    file.write_text(as_yaml(read_mapping(TINY) | changes))
     return file
 
 
@@ -64,6 +60,6 @@ def assert_local_scores(local):
         scores = repeatable(load_scores(out))
         assert set(scores["status"]) == {"ok"}
         assert len(scores.groupby(["scenario", "method", "replicate"])) == 12
-        pd.testing.assert_frame_equal(scores, repeatable(load_scores(local)), check_exact=True)
+        assert_same_scores(load_scores(out), load_scores(local))
 
     return check

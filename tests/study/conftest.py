@@ -1,11 +1,8 @@
-from pathlib import Path
-
 import pytest
+from study_runs import TINY
 
 from breeding_sim.study.study_files import load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
-
-TINY = Path(__file__).with_name("tiny.yaml")
 
 
 @pytest.fixture(scope="session")

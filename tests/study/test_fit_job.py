@@ -1,7 +1,9 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
-from study_runs import cases_of, repeatable, run_jobs, source_of, work_left
+from study_runs import assert_same_scores, cases_of, repeatable, run_jobs, source_of, work_left
 
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
@@ -63,10 +65,10 @@ def test_the_distance_is_from_the_other_engines_fit_of_the_same_trial(tiny, tmp_
 def test_a_method_scores_the_same_whichever_others_share_its_job(tiny, tmp_path):
     bare = {"name": "bpcrr", "allow_for_unmarked": False}  # the only one that needs no markers
     methods = ["ADX-comp", bare, "AD-tree", "ADX-REML", "ADX-tree-expert"]
-    together = repeatable(run_jobs(tiny(methods=methods), tmp_path / "together"))
+    together = run_jobs(tiny(methods=methods), tmp_path / "together")
     for count in range(1, len(methods) + 1):
         one_by_one = run_jobs(tiny(methods=methods[-count:], batch_size=1), tmp_path / "apart")
-    pd.testing.assert_frame_equal(repeatable(one_by_one), together, check_exact=True)
+    assert_same_scores(one_by_one, together)
 
 
 @pytest.mark.parametrize(
@@ -79,13 +81,14 @@ def test_a_method_scores_the_same_whichever_others_share_its_job(tiny, tmp_path)
     ],
 )
 @pytest.mark.parametrize("kept", [0, 4, -1])
-def test_a_truncated_file_is_made_again(tiny, tmp_path, pattern, redone, kept):
-    clean = run_jobs(tiny(), tmp_path)
+def test_a_truncated_file_is_made_again(tiny, shared_out, tmp_path, pattern, redone, kept):
+    clean = run_jobs(tiny(), shared_out)
+    shutil.copytree(shared_out, tmp_path, dirs_exist_ok=True)
     for one in pattern.split():
         [file] = (tmp_path / "store").glob(one)
         file.write_bytes(file.read_bytes()[:kept])
     assert work_left(tiny(), tmp_path) == redone
-    pd.testing.assert_frame_equal(repeatable(run_jobs(tiny(), tmp_path)), repeatable(clean), check_exact=True)
+    assert_same_scores(run_jobs(tiny(), tmp_path), clean)
     assert work_left(tiny(), tmp_path) == []
 
 
@@ -110,6 +113,3 @@ def test_a_trial_without_variation_fails_the_models_and_not_the_study(tiny, tmp_
     study = Study.parse({"replicates": 1, "methods": ["phenotype", "A-REML"], "source": source}, origin="It")
     scores = run_jobs(study, tmp_path)
     assert dict(zip(scores.method, scores.status, strict=True)) == {"phenotype": "ok", "A-REML": "failed"}
-    assert [one.name for one in Study.parse({"replicates": 1, "source": source}, origin="It").methods] == [
-        "phenotype"
-    ]

@@ -239,8 +239,8 @@ def test_the_machines_fault_stops_the_job_instead_of_counting_against_the_method
 
 
 def test_cpu_seconds_include_child_processes(project, shared_out):
-    busy = "subprocess.run([sys.executable, '-c', 'import time\\\\nwhile time.process_time() < 0.2: pass'])"
-    files = {"my.py": ODD.format(oddity=busy.replace("\\\\", "\\"))}
+    busy = "subprocess.run([sys.executable, '-c', 'import time\\nwhile time.process_time() < 0.2: pass'])"
+    files = {"my.py": ODD.format(oddity=busy)}
     study = project(files, methods=["my.py:OddInYearTwo"], replicates=1)
     assert values_of(run_jobs(load_study(study), shared_out), "OddInYearTwo", "cpu_seconds")[0] >= 0.18
 

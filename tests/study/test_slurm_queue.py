@@ -157,7 +157,7 @@ def test_a_fault_is_named_at_the_next_poll(state, cause, cluster, tmp_path):
 STATES = "SUSPENDED STOPPED SPECIAL_EXIT REQUEUE_HOLD RESV_DEL_HOLD STAGE_OUT DEADLINE REVOKED COMPLETED"
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(
     state=st.sampled_from([*STATES.split(), "COMPLETING"]) | st.text("ABCXYZ_", min_size=1),
     ends=st.booleans(),

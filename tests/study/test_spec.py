@@ -36,6 +36,11 @@ def test_the_reproductions_have_the_papers_17_settings(name):
     assert sum(method.engine == "ml-lbfgs" for method in methods) == 3
 
 
+def test_a_study_of_a_scheme_needs_no_methods():
+    source = {"scheme": {"field": {"trial": "founders"}}, "years": 1}
+    assert [method.name for method in Study(replicates=1, source=source).methods] == ["phenotype"]
+
+
 def test_the_reference_is_the_same_model_under_another_engine(tiny):
     entry = {"name": "A-tree", "engine": "stan", "options": {"chains": 2}, "check_against": "quadrature"}
     [method] = tiny(methods=[entry]).methods

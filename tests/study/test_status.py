@@ -5,11 +5,10 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from study_runs import repeatable, run_jobs, run_stages
+from study_runs import assert_same_scores, run_jobs, run_stages
 
 from breeding_sim.errors import InputError
 from breeding_sim.study.partial_report import report_so_far
@@ -74,9 +73,7 @@ def test_a_partial_report_holds_the_finished_replicates_and_says_so(begun, tiny,
     assert "that had finished: 3–4." in page
     assert not (out / "report.html").exists()
     whole = run_jobs(tiny(replicates=5), out).query("replicate in (3, 4)")
-    pd.testing.assert_frame_equal(
-        repeatable(load_scores(out / "partial")), repeatable(whole), check_exact=True
-    )
+    assert_same_scores(load_scores(out / "partial"), whole)
 
 
 def test_a_folder_without_a_run_is_named(tmp_path):

@@ -5,20 +5,23 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from live_runs import CLI, kill_at_once, managers_of, processes_in, start_run, wait_until
-from study_runs import repeatable
+from study_runs import assert_same_scores
 
 from breeding_sim.bundle import BUNDLE
 from breeding_sim.errors import InputError
 from breeding_sim.study.launcher import run_study, simulate_study
 from breeding_sim.study.planning.planner import plan_study
+from breeding_sim.study.running import snakefile
 from breeding_sim.study.running.failures import StudyFailed
 from breeding_sim.study.score_files import load_scores
+from breeding_sim.study.status import study_status
 from breeding_sim.study.store.holding import holding_store
 
 GROWN = {"replicates": 3, "methods": ["A-REML", "phenotype", "A-tree-expert"]}
@@ -52,10 +55,6 @@ def grown(finished, tiny, tmp_path_factory):
 def stored_results(out):
     files = [*(out / "store").rglob("*.parquet"), *(out / "store").rglob("*.npz")]
     return {file: file.stat().st_mtime_ns for file in files}
-
-
-def repeatable_scores(out):
-    return repeatable(load_scores(out))
 
 
 def test_a_run_writes_the_contracted_files(finished):
@@ -101,6 +100,14 @@ def test_only_missing_or_changed_results_are_made_again(copied, tiny):
     assert stages(tiny()) == ["summarise"]
 
 
+def test_snakemake_on_a_finished_study_leaves_its_status(copied, write_study, monkeypatch):
+    with ExitStack() as held:
+        monkeypatch.setattr(snakefile, "_held_until_exit", held)
+        config = {"study": str(write_study()), "out": copied}
+        assert not snakefile.plan_for_snakefile(config, is_main_process=True, dry_run=False).jobs
+    assert str(study_status(copied)).startswith("Finished")
+
+
 def test_growing_a_study_runs_only_the_new_work(grown, finished, tiny):
     out, before = grown
     after = stored_results(out)
@@ -118,8 +125,7 @@ def test_growing_a_study_runs_only_the_new_work(grown, finished, tiny):
         ("estimates", "3-3"),
         ("estimates", "1-3"),
     }
-    old = repeatable_scores(out).query("replicate < 3 and method != 'A-REML'").reset_index(drop=True)
-    pd.testing.assert_frame_equal(old, repeatable_scores(finished), check_exact=True)
+    assert_same_scores(load_scores(out).query("replicate < 3 and method != 'A-REML'"), load_scores(finished))
     assert (out / "tables" / "mine.csv").read_text() == "my own"
     # The first study's report has been replaced, so going back to it is not "nothing to do".
     assert [job.stage for job in plan_study(tiny(), out, cores=1).plan.jobs] == ["summarise"]
@@ -139,7 +145,7 @@ def test_an_interrupted_run_leaves_no_jobs_and_resumes_to_the_same_scores(grown,
         [*plain, f"study={study}", f"out={out}"], cwd=BUNDLE, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
-    pd.testing.assert_frame_equal(repeatable_scores(out), repeatable_scores(grown[0]), check_exact=True)
+    assert_same_scores(load_scores(out), load_scores(grown[0]))
     assert not list(out.rglob(".partial-*"))
 
 

@@ -55,7 +55,8 @@ def plan_for_snakefile(config: Mapping[str, Any], *, is_main_process: bool, dry_
     _held_until_exit.enter_context(holding_store(out))
     _held_until_exit.enter_context(writable_caches(out / STORE))
     work = plan_study(study, out, cores=available_cores())
-    get_ready(work)
+    if work.plan.jobs:  # or else the latest run's plan stays, for `status`
+        get_ready(work)
     return work.plan
 
 
