@@ -48,6 +48,6 @@ def _least_deviance(data: Dataset) -> float:
     components = None if "additive" in data.relationships else ComponentChoice()
     model = build_model(resolve_method({"name": "A-REML", "components": components}), data)
     fit = fit_restricted(model, NewtonOptions(variances_as_known=True), np.random.default_rng(0))
-    deviance = ContrastSystem(model).evaluate(np.array([fit.variances[name].mean for name in model.names]))
+    point = ContrastSystem(model).evaluate(np.array([fit.variances[name].mean for name in model.names]))
     of_fixed_effects = -2 * np.linalg.slogdet(model.least_squares.to_effects)[1]
-    return float(deviance.deviance + of_fixed_effects - np.log(data.records.weights).sum())
+    return float(point.deviance + of_fixed_effects - np.log(data.records.weights).sum())

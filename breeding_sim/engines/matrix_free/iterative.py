@@ -173,7 +173,7 @@ class Projected(Evaluation):
         return "" if self.error <= _TOLERANCE else f"{self.error:.1%} of the equations is left unsolved."
 
     @cached_property
-    def log_determinant(self) -> float:
+    def log_determinant(self) -> float:  # type: ignore[override]
         return float(self._log_determinant() + self._noise_count * np.log(self.variances[-1]))
 
     def derivatives(self) -> tuple[Floats, Floats]:
