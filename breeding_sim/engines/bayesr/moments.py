@@ -29,7 +29,7 @@ class MarkerSums:
 
     @classmethod
     def of(cls, codes: np.ndarray, weights: Floats, *, individual_effect: bool) -> Self:
-        ratios = np.geomspace(1e-4 / weights.max(), 1e4 / weights.min(), 100) if individual_effect else []
+        ratios = np.geomspace(1e-4 / weights.max(), 1e4 / weights.min(), 100 if individual_effect else 0)
         precisions = 1 / np.add.outer(1 / weights, [0, *ratios])
         basis = linalg.orth(precisions / linalg.norm(precisions, axis=0), rcond=1e-11)
         sums = np.array([marker_sums(codes, vector.copy()) for vector in basis.T])
