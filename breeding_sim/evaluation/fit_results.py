@@ -78,7 +78,7 @@ class FitResults(Displayed):
 
     @property
     def merit(self) -> str:
-        """What `values` are of."""
+        """What `values` are of, in words."""
         dataset = self.data.dataset
         traits = dataset.records.trait
         return "the index" if dataset.index else traits.levels[0] if traits else self.data.phenotypes.trait

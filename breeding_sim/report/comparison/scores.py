@@ -90,13 +90,13 @@ class Comparison:
 
     @cached_property
     def means(self) -> pd.DataFrame:
-        """Of the stable fits, for the standard metrics and the user's own."""
+        """The means over the stable fits, for the standard metrics and the study's own."""
         metrics = [metric.name for metric in (*self.standard, *self.own)]
         return self.in_order(summarise(self.scores, metrics, rules=[Rule.STABLE], by=self.by))
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        """`compare_pairs`, for the metrics that rank methods and for the user's own."""
+        """`compare_pairs`, for the metrics that rank methods and for the study's own."""
         metrics = [
             one for one in self.metrics if family_of(one) in RANKING_FAMILIES or one in self.own_metrics
         ]
