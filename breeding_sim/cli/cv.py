@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from breeding_sim.cli.chain_options import ChainOptions
-from breeding_sim.cli.data_options import DataOptions, Out, Seed
+from breeding_sim.cli.data_options import DataOptions, LowerIsBetter, Out, Seed
 from breeding_sim.cli.messages import progress_bar, tell
 from breeding_sim.cli.option_groups import with_option_groups
 from breeding_sim.cli.prior_options import METHODS_HELP, PriorOptions
@@ -44,6 +44,7 @@ def cv(
             metavar="FILE", help="A table of ids that has the fold columns, if the phenotypes do not."
         ),
     ] = None,
+    lower_is_better: LowerIsBetter = False,
     prior: PriorOptions,
     chains: ChainOptions,
     seed: Seed = 1,
@@ -76,7 +77,14 @@ def cv(
     chosen = chains.applied_to(choose_methods(methods or (), **prior.keywords, default=default_for(loaded)))
     with progress_bar("Fits") as progress:
         result = cross_validate(
-            loaded, chosen, folds=scheme, repeats=repeats, seed=seed, cores=cores, progress=progress
+            loaded,
+            chosen,
+            folds=scheme,
+            repeats=repeats,
+            lower_is_better=lower_is_better,
+            seed=seed,
+            cores=cores,
+            progress=progress,
         )
     tell(cautions(result))
     print(result.save(out).resolve())

@@ -21,6 +21,9 @@ Out = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seeds whatever is drawn at random.")]
+LowerIsBetter = Annotated[
+    bool, typer.Option("--lower-is-better", help="Rank the lowest values first, as for disease.")
+]
 Coding = Annotated[
     Literal["0/1/2", "-1/0/1", "0/1", "dart"] | None,
     typer.Option(help="How a table codes genotypes, if not evident."),

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from breeding_sim.cli.chain_options import ChainOptions
-from breeding_sim.cli.data_options import DataOptions, Out, Seed
+from breeding_sim.cli.data_options import DataOptions, LowerIsBetter, Out, Seed
 from breeding_sim.cli.messages import progress_bar, tell, warn
 from breeding_sim.cli.option_groups import with_option_groups
 from breeding_sim.cli.prior_options import METHODS_HELP, PriorOptions
@@ -20,9 +20,7 @@ def fit(
     prior: PriorOptions,
     chains: ChainOptions,
     top: Annotated[int, typer.Option(min=1, metavar="K", help="The length of the shortlists.")] = 10,
-    lower_is_better: Annotated[
-        bool, typer.Option("--lower-is-better", help="Rank the lowest values first, as for disease.")
-    ] = False,
+    lower_is_better: LowerIsBetter = False,
     checks: Annotated[
         list[str] | None,
         typer.Option(

@@ -52,6 +52,8 @@ class CrossValidation(Displayed):
     """How the folds were made."""
     assignments: tuple[Grouping, ...]
     """Each record's fold, by repeat."""
+    lower_is_better: bool
+    """Whether the lowest values count as the best."""
     seed: int
     """The seed of the folds and fits."""
     folds: pd.DataFrame
@@ -127,6 +129,7 @@ def cross_validate(
     estimators: Mapping[str, Estimator] | None = None,
     folds: FoldScheme | int = DEFAULT_FOLDS,
     repeats: int | None = None,
+    lower_is_better: bool = False,
     seed: int = 1,
     cores: int = 1,
     progress: Progress = no_progress,
@@ -139,6 +142,7 @@ def cross_validate(
         estimators: Estimators of your own to add, by name.
         folds: A `FoldScheme`, or a number of random folds of individuals.
         repeats: How often the folds are drawn. By default once, or once for each column of folds.
+        lower_is_better: Score selection on the lowest values, as `evaluate` would rank them.
         seed: Decides the folds, and whatever the fits draw.
         cores: The fits to run at once. No result depends on it.
         progress: Called with how many fits are done, and of how many.
@@ -175,7 +179,7 @@ def cross_validate(
 
     total = len(named) * sum(len(assigned.levels) for assigned in assignments)
     rows, predictions, environments = [], [], []
-    finished = Parallel(cores, return_as="generator")(_tasks(data, named, assignments, seed))
+    finished = Parallel(cores, return_as="generator")(_tasks(data, named, assignments, lower_is_better, seed))
     for done, ((name, repeat, fold), parts) in enumerate(finished, start=1):
         for trait, held_out, fit in parts:
             keys = {"method": name, "repeat": repeat, "fold": fold}
@@ -197,6 +201,7 @@ def cross_validate(
         resolved,
         scheme,
         tuple(assignments),
+        lower_is_better,
         seed,
         _in_order(pd.DataFrame(rows), order),
         _in_order(pd.concat(predictions), order),
@@ -224,11 +229,15 @@ def _estimators(
 
 
 def _tasks(
-    data: LoadedData, estimators: Mapping[str, Estimator], assignments: Sequence[Grouping], seed: int
+    data: LoadedData,
+    estimators: Mapping[str, Estimator],
+    assignments: Sequence[Grouping],
+    lower_is_better: bool,
+    seed: int,
 ) -> Iterator[tuple]:
     for repeat, assigned in enumerate(assignments, start=1):
         for fold, training, held_out in each_fold(data.dataset, data.phenotypes, assigned):
-            parts = by_trait(held_out, training, data.phenotypes.trait)
+            parts = by_trait(held_out, training, data.phenotypes.trait, lower_is_better)
             for name, estimator in estimators.items():
                 yield delayed(_fit_fold)((name, repeat, fold), estimator, training, parts, seed)
 

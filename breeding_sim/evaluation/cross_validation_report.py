@@ -44,7 +44,7 @@ def write_cross_validation(result: CrossValidation, out: Path | str) -> Path:
         ]
     with publishing(Path(out), "cross-validation") as staging:
         write_tables(result, CROSS_VALIDATION_TABLES, staging)
-        description = f"{result.design}. Each fold is predicted from the others."
+        description = f"{result.design}. Each fold is predicted from the others. {_direction(result)}"
         write_page(
             sections, staging, title=f"Cross-validation of {trait}", description=description, for_paper=True
         )
@@ -74,6 +74,12 @@ def cautions(result: CrossValidation) -> list[str]:
     if (result.folds["individuals"] < FEWEST_INDIVIDUALS).any():
         texts.append(f"Folds of fewer than {FEWEST_INDIVIDUALS} individuals have no correlation or slope.")
     return texts
+
+
+def _direction(result: CrossValidation) -> str:
+    better, index = "Lower" if result.lower_is_better else "Higher", result.data.dataset.index or ()
+    opposed = ", except in a trait with a negative weight in the index" * any(weight < 0 for weight in index)
+    return f"{better} values count as better{opposed}."
 
 
 def _within_one_fold(codes: np.ndarray, folds: Grouping) -> pd.Series:

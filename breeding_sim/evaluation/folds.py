@@ -17,6 +17,7 @@ from breeding_sim.data.readers.rows import text
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_scheme import DEFAULT_FOLDS, FoldScheme
+from breeding_sim.scoring.direction import lower_is_better_by_trait
 from breeding_sim.scoring.predictions import HeldOut, whole_plots
 
 INDEX = "index"
@@ -66,14 +67,18 @@ def each_fold(
         yield name, replace(dataset, records=training), fold
 
 
-def by_trait(held_out: HeldOut, dataset: Dataset, only: str) -> dict[str, HeldOut]:
+def by_trait(held_out: HeldOut, dataset: Dataset, only: str, lower_is_better: bool) -> dict[str, HeldOut]:
     """What is scored apart: each trait and any index that the fold has. A single trait is called `only`."""
     if held_out.trait is None:
-        return {only: held_out}
+        return {only: replace(held_out, lower_is_better=lower_is_better)}
     names, codes = held_out.trait.levels, held_out.trait.codes
-    parts = {names[code]: held_out.of_records(codes == code) for code in np.unique(codes)}
+    lower = lower_is_better_by_trait(names, dataset.index, lower_is_better)
+    parts = {
+        names[code]: replace(held_out.of_records(codes == code), lower_is_better=lower[names[code]])
+        for code in np.unique(codes)
+    }
     if dataset.index and whole_plots(held_out, dataset.index)[1].any():
-        parts[INDEX] = replace(held_out, is_index=True)
+        parts[INDEX] = replace(held_out, is_index=True, lower_is_better=lower_is_better)
     return parts
 
 

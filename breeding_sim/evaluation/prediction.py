@@ -32,7 +32,8 @@ from breeding_sim.evaluation import new_crosses
 from breeding_sim.evaluation.fit_notes import NO_HETEROSIS
 from breeding_sim.evaluation.saved_fit import SavedFit, load_fit
 from breeding_sim.evaluation.scorers import CANDIDATES_PER_FIT, ByModel, ByPedigree, Scored, View, scorer_of
-from breeding_sim.evaluation.tables.values import best_first, lower_is_better_by_trait, stacked, with_ranks
+from breeding_sim.evaluation.tables.values import best_first, stacked, with_ranks
+from breeding_sim.scoring.direction import lower_is_better_by_trait
 
 # Each pass over the markers relates this many pairs of a candidate and a training individual.
 PAIRS_PER_PASS = 20_000_000

@@ -10,13 +10,14 @@ from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.attempts import attempt_fit
 from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.evaluation.tables.rankings import Ranking
-from breeding_sim.evaluation.tables.values import merit_of, ranks
+from breeding_sim.evaluation.tables.values import ranks
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.model.methods import Method
 from breeding_sim.model.model import Model
 from breeding_sim.model.priors.beliefs import Belief, BroadTree, Guesses, Ridge, Tree
 from breeding_sim.model.priors.tree_prior import TreePrior
 from breeding_sim.model.priors.trees import Dirichlet, GuessedSplit, Node, splits_of
+from breeding_sim.scoring.direction import merit_of
 
 # Ample for comparing shortlists, and much quicker than the defaults.
 _QUICK = {"tolerance": 0.03, "effective_draws": 200}

@@ -4,6 +4,7 @@ import numpy as np
 
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import Records
+from breeding_sim.scoring.direction import merit_of
 from breeding_sim.scoring.metrics import COVERAGE_LEVEL, ROUNDING, regression_on, top_overlap
 from breeding_sim.scoring.predictions import HeldOut, Predictions
 from breeding_sim.scoring.within_levels import Within
@@ -71,7 +72,8 @@ def _ranking_scores(merit: Floats, correction: Floats, held_out: HeldOut) -> dic
             }
             if prefix == "corrected_":
                 top = round(SELECTED_SHARE * len(genetic))
-                scores["top_share"] = top_overlap(genetic, observed, top) / top
+                predicted, found = (merit_of(one, held_out.lower_is_better) for one in (genetic, observed))
+                scores["top_share"] = top_overlap(predicted, found, top) / top
     return scores
 
 

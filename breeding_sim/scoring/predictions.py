@@ -33,6 +33,7 @@ class HeldOut(Records):
     unknown: Floats  # likewise, for those effects that the training records say nothing about
     source: Integers | None = None  # each one's place among all the records
     is_index: bool = False  # the traits are to be scored together, on the dataset's index
+    lower_is_better: bool = False  # of this trait or index
 
     def of_records(self, chosen: np.ndarray) -> Self:
         return replace(

@@ -13,7 +13,9 @@ def cv(*options):
 
 def test_it_writes_the_folds_the_predictions_and_the_report(tmp_path):
     methods = ["--method", "ADX-tree-expert", "--method", "A-REML", "--heritability", "0.6"]
-    result = cv(*methods, "--folds", "4", "--repeats", "2", "--cores", "2", "--out", tmp_path)
+    result = cv(
+        *methods, "--folds", "4", "--repeats", "2", "--cores", "2", "--lower-is-better", "--out", tmp_path
+    )
     assert result.printed == f"{tmp_path / 'report.html'}\n", result.messages
     folds = pd.read_csv(tmp_path / "folds.csv")
     assert list(folds.columns[:6]) == ["method", "repeat", "fold", "correlation", "slope", "crps"]
@@ -22,7 +24,7 @@ def test_it_writes_the_folds_the_predictions_and_the_report(tmp_path):
     by_fold = predictions.groupby(["method", "repeat", "fold"], sort=False)["crps"].mean()
     assert by_fold.tolist() == pytest.approx(folds["crps"].tolist())
     page = (tmp_path / "report.html").read_text()
-    assert "heritability: 0.6" in page
+    assert "heritability: 0.6" in page and "Lower values count as better." in page
     assert "ADX-tree-expert − A-REML" in page
 
 

@@ -210,6 +210,29 @@ def test_a_posterior_with_environments_and_a_field_has_a_report(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("options", "lower_is_better", "negated"),
+    [
+        ({}, True, ["grain"]),
+        (COMMON, True, ["grain"]),
+        ({"index": {"grain": 1, "height": -0.1}}, False, ["height"]),
+        ({"index": {"grain": 1, "height": -0.1}}, True, ["grain"]),
+    ],
+)
+def test_selecting_low_values_scores_as_selecting_high_ones_of_the_negated_trait(
+    options, lower_is_better, negated
+):
+    def top_shares(plots, options, lower_is_better=False):
+        if "index" in options:
+            options = options | {"trait": ["grain", "height"], "individual_effect": False}
+        result = bs.cross_validate(load(plots, **options), KNOWN, folds=2, lower_is_better=lower_is_better)
+        return result.folds["top_share"].tolist()
+
+    upwards = options | ({"index": {"grain": 1, "height": 0.1}} if "index" in options else {})
+    expected = top_shares(PLOTS.assign(**{trait: -PLOTS[trait] for trait in negated}), upwards)
+    assert top_shares(PLOTS, options, lower_is_better) == expected != top_shares(PLOTS, upwards)
+
+
 def test_weights_that_the_records_contradict_are_refused():
     rng = np.random.default_rng(1)
     plots = PLOTS.assign(plots=np.exp(rng.normal(0, 2, 90)))

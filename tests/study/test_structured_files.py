@@ -27,7 +27,8 @@ GRAIN = {"phenotypes": "plots.csv", "traits": ["grain"]}
     "source",
     [
         GRAIN | {"environment": "site", "gxe": "common", "field": ["row", "col"], "individual_effect": False},
-        GRAIN | {"genotypes": "lines.csv", "traits": ["grain", "height"], "index": {"grain": 1, "height": 1}},
+        GRAIN
+        | {"genotypes": "lines.csv", "traits": ["grain", "height"], "index": {"grain": 1, "height": -1}},
         GRAIN | {"genotypes": "lines.csv", "phenotypes": "hybrids.csv", "parents": ["female", "male"]},
         {
             "phenotypes": "weights.csv",
@@ -35,6 +36,7 @@ GRAIN = {"phenotypes": "plots.csv", "traits": ["grain"]}
             "pedigree": "herd.csv",
             "genotypes": "calves.csv",
             "maternal": True,
+            "lower_is_better": True,
         },
     ],
 )
@@ -49,9 +51,11 @@ def test_a_study_scores_as_cv_does(source, tmp_path, monkeypatch):
     found = []
     for case in cases_of(study, tmp_path, range(1, 2)):
         fit = bs.estimator_for(method).fit(case.dataset, rng=np.random.default_rng(1))
-        found.append(judge_fold(fit, 0, case.dataset, case.held_out).metrics["corrected_correlation"])
+        found.append(judge_fold(fit, 0, case.dataset, case.held_out).metrics)
     options = {"trait" if key == "traits" else key: value for key, value in source.items()}
+    lower = options.pop("lower_is_better", False)
     expected = bs.cross_validate(
-        bs.load_data(**options), method, folds=bs.FoldScheme(**folds), seed=study.seed
+        bs.load_data(**options), method, folds=bs.FoldScheme(**folds), lower_is_better=lower, seed=study.seed
     )
-    assert found == pytest.approx(expected.folds["corrected_correlation"].tolist(), abs=1e-6)
+    for metric in ("corrected_correlation", "top_share"):
+        assert [fold[metric] for fold in found] == pytest.approx(expected.folds[metric].tolist(), abs=1e-6)

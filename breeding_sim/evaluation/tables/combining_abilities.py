@@ -13,9 +13,10 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.data.hybrids import Hybrids
 from breeding_sim.evaluation.tables.effects import any_solution
-from breeding_sim.evaluation.tables.values import merit_of, ranks, summary, top_probabilities
+from breeding_sim.evaluation.tables.values import ranks, summary, top_probabilities
 from breeding_sim.model.distributions import Sample
 from breeding_sim.model.fit import Draws, Fit
+from breeding_sim.scoring.direction import merit_of
 
 MOST_CROSSES = 2_000  # those with the best parents are scored
 

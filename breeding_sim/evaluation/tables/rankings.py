@@ -14,14 +14,13 @@ from breeding_sim.data.names import join_ids
 from breeding_sim.data.wording import listed
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.tables.values import (
-    lower_is_better_by_trait,
-    merit_of,
     stacked,
     value_table,
     with_ranks,
     with_top_probabilities,
 )
 from breeding_sim.model.fit import Draws, Fit
+from breeding_sim.scoring.direction import lower_is_better_by_trait, merit_of
 
 
 class ValueTables(NamedTuple):

@@ -8,6 +8,7 @@ import pandas as pd
 from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.dataset import GENETIC_TERMS
 from breeding_sim.model.distributions import Distribution, Sample
+from breeding_sim.scoring.direction import merit_of
 
 # An individual's own performance, and the part of it that is passed on to offspring.
 RANKED_EFFECTS = ("genetic", "additive")
@@ -80,19 +81,6 @@ def stacked(tables: Mapping[str, pd.DataFrame], key: str, *, at: int) -> pd.Data
 def best_first(table: pd.DataFrame) -> pd.DataFrame:
     """The columns that matter most, for a glance."""
     return table.sort_values("genetic_rank").filter(regex="^(id|(genetic|additive)(_sd|_rank|_top_.*)?)$")
-
-
-def lower_is_better_by_trait(
-    traits: Sequence[str], index: Sequence[float] | None, lower_is_better: bool
-) -> dict[str, bool]:
-    """Each trait is ranked the way that the index wants it to go."""
-    weights = index or [1.0] * len(traits)
-    return {trait: lower_is_better != (weight < 0) for trait, weight in zip(traits, weights, strict=True)}
-
-
-def merit_of(values: Floats, lower_is_better: bool) -> Floats:
-    """Values signed so that more is better."""
-    return -values if lower_is_better else values
 
 
 def ranks(merit: Floats) -> Integers:

@@ -39,6 +39,8 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
     """The columns to analyse. Each is scored as a trial of its own."""
     joint: bool = False
     """Fit the traits together, as `index` also does."""
+    lower_is_better: bool = False
+    """Score selection on the lowest values of every trait, or of the index, as for disease."""
     trial_column: str | None = None
     """A column whose levels are separate trials. All effects apply within each trial."""
     only_trials: tuple[str | int, ...] = ()
@@ -83,7 +85,9 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
                 phenotypes, _, notes = read_trial(traits, individuals)
                 check_weights(dataset := trial_dataset(phenotypes, individuals, relations, self))
             choices = {"maternal": dataset.maternal, "gxe": dataset.gxe, "index": dataset.index}
-            trials.append(FoldedTrial(name, phenotypes, notes, choices=choices))
+            trials.append(
+                FoldedTrial(name, phenotypes, notes, choices=choices, lower_is_better=self.lower_is_better)
+            )
         return Material(
             markers=dataset.markers,
             without_markers=None if dataset.markers else dataset,
@@ -104,7 +108,8 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
         related = " and ".join(f"the {role} in {file.name}" for role, file in files.items() if file)
         return (
             f"The data are the records of {listed(self.traits)} in {self.phenotypes.name}"
-            f"{f', with {related}' * bool(related)}. {self.folds_sentence()}"
+            f"{f', with {related}' * bool(related)}. "
+            f"{'Lower values count as better. ' * self.lower_is_better}{self.folds_sentence()}"
         )
 
     def _tables(self) -> dict[str, list[TraitRows]]:

@@ -68,6 +68,7 @@ class FoldedTrial:
     truth: Truth | None = None
     stream: Sequence[str] = ()  # names its random folds; without any, they are those of `cross_validate`
     choices: Mapping[str, Any] = field(default_factory=dict)  # those of `Dataset` that go with the records
+    lower_is_better: bool = False
 
     @classmethod
     def simulated(
@@ -180,7 +181,7 @@ class Description:
         for trial, whole in zip(self.trials, self.wholes(genotyped, replicate), strict=True):
             folds = trial.folds(scheme, seed, repeat, genotyped.ids)
             for fold, training, held_out in each_fold(whole.dataset, trial.phenotypes, folds):
-                for trait, part in by_trait(held_out, training, trial.name).items():
+                for trait, part in by_trait(held_out, training, trial.name, trial.lower_is_better).items():
                     name = f"{trait} in {trial.name}" if part.trait and self.trials[1:] else trait
                     keys = whole.keys | {"trial": name, "fold": fold}
                     yield whole._replace(
@@ -238,9 +239,7 @@ def _trial(stored: dict[str, Any]) -> FoldedTrial:
             truth["residual_variance"],
         )
     phenotypes = LabelledPhenotypes.from_stored(stored["phenotypes"])
-    return FoldedTrial(
-        stored["name"], phenotypes, stored["notes"], truth, stored["stream"], stored["choices"]
-    )
+    return FoldedTrial(**stored | {"phenotypes": phenotypes, "truth": truth})
 
 
 def _grouping(stored: Mapping[str, Any]) -> Grouping:
