@@ -9,7 +9,7 @@ from breeding_sim.engines.estimators import prepare
 from breeding_sim.errors import InputError
 from breeding_sim.model.methods import catalogue, resolve_method
 from breeding_sim.model.model import build_model
-from breeding_sim.model.priors.beliefs import ExpertTree
+from breeding_sim.model.priors.beliefs import ExpertComponents, ExpertTree, stated_for
 from breeding_sim.model.priors.trees import PC0, PCM, Dirichlet, guessed_shares
 
 ADX = ("additive", "dominance", "epistasis", "residual")
@@ -102,3 +102,11 @@ def test_a_constant_trait_is_refused():
 def test_other_options_keep_the_published_prior():
     method = resolve_method({"name": "bayesr", "options": {"chains": 2}}, as_published=True)
     assert method.options == {"prior_heritability": 0.0139, "iterations": 2500, "chains": 2}
+
+
+def test_component_priors_follow_the_guess_of_the_interaction():
+    belief = ExpertComponents(heritability=0.5, interaction_share=0.2)
+    additions = {"additive:environment": ("interaction_share", "additive")}
+    stated = stated_for(belief, ["additive", "additive:environment", "residual"], 10, additions)
+    variances = {term: bound.upper**2 for term, bound in stated.bounds.items()}
+    assert variances == pytest.approx({"additive": 4, "additive:environment": 1, "residual": 5})

@@ -116,11 +116,11 @@ class Guesses(Settings):
     dominance_share: Share | None = 0.67
     """The guess of the dominance share of the non-additive variance."""
     interaction_share: Share | None = 0.4
-    """A tree's guess of the share of genotype × environment in the genetic variance of one environment."""
+    """The guess of the share of genotype × environment in the genetic variance of one environment."""
     maternal_share: Share | None = 0.25
-    """A tree's guess of the maternal share of the direct and maternal variances."""
+    """The guess of the maternal share of the direct and maternal variances."""
     field_share: Share | None = 0.4
-    """A tree's guess of the field's share of the field's and the residual variances."""
+    """The guess of the field's share of the field's and the residual variances."""
 
     def root(self, terms: Sequence[str]) -> Node:
         additive, dominance, epistasis = (term if term in terms else None for term in GENETIC_TERMS)
@@ -129,12 +129,11 @@ class Guesses(Settings):
         environment = _evenly([term for term in terms if term not in GENETIC_TERMS])
         return self._join("heritability", genetic, environment) or environment
 
-    def extended(self, tree: Tree, additions: Mapping[str, tuple[str, str]]) -> Tree:
+    def extended(self, root: Node, additions: Mapping[str, tuple[str, str]]) -> Node:
         """Each further term comes with the name of its guess, and of the leaf that it splits off."""
-        root = tree.root
         for term, (guess, host) in additions.items():
             root = _replace_leaf(root, host, self._join(guess, term, host) or host)
-        return Tree(root=root)
+        return root
 
     def _join(self, guess: str, first: Node | None, second: Node | None) -> Node | None:
         if first is None or second is None:
@@ -211,11 +210,14 @@ class ExpertComponents(ExpertGuesses):
     """
 
     def spelt_out(self, terms: Sequence[str], trait_variance: float) -> Components:
+        return self.shared_by(self.root(terms), trait_variance)
+
+    def shared_by(self, root: Node, trait_variance: float) -> Components:
         total = self.phenotypic_variance or trait_variance
         return Components(
             bounds={
                 term: SdBound(upper=math.sqrt(share * total), probability=self.probability)
-                for term, share in guessed_shares(self.root(terms)).items()
+                for term, share in guessed_shares(root).items()
             }
         )
 
@@ -282,9 +284,13 @@ def stated_for(
     """Spelt out for a model. `additions` are those of its terms that have guesses of their own."""
     if isinstance(belief, Ridge) and belief.additive == "broad":
         belief = BroadTree()
-    if isinstance(belief, BroadTree | ExpertTree):
-        others = [term for term in terms if term not in additions]
-        return belief.extended(belief.spelt_out(others, trait_variance), additions)
+    if isinstance(belief, Guesses):
+        root = belief.extended(belief.root([term for term in terms if term not in additions]), additions)
+        return (
+            belief.shared_by(root, trait_variance)
+            if isinstance(belief, ExpertComponents)
+            else Tree(root=root)
+        )
     stated = belief.spelt_out(terms, trait_variance)
     if sorted(stated.terms) != sorted(terms):
         raise InputError(f"The prior is for {', '.join(stated.terms)}, but the model has {', '.join(terms)}.")
