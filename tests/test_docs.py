@@ -20,7 +20,7 @@ from breeding_sim.evaluation.method_choice import choose_methods
 from breeding_sim.model.methods import catalogue
 from breeding_sim.study.spec.scenarios import scenarios_of
 from breeding_sim.study.spec.study import Study
-from breeding_sim.study.study_files import load_study
+from breeding_sim.study.study_files import bundled_studies, load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
 ROOT = Path(__file__).parent.parent
@@ -130,6 +130,12 @@ def test_links(page):
 def test_the_readme_leads_to_every_page():
     listed = {target for target, _ in links(ROOT / "README.md")}
     assert [name_of(page) for page in PAGES[1:] if not listed & {page, page.parent}] == []
+
+
+def test_the_manual_lists_every_bundled_study():
+    page = (ROOT / "docs/studies.md").read_text(encoding="utf-8")
+    table = page.partition("## Bundled studies")[2].partition("\n## ")[0]
+    assert [name for name in bundled_studies() if f"`{name}`" not in table] == []
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
