@@ -171,7 +171,7 @@ def cross_validate(
             raise InputError(
                 f"These methods, folds and repeats need more than {MOST_FITS:,} fits, the limit."
             )
-    check_weights(data.dataset)
+    check_weights(data.dataset, data.phenotypes)
     prepare(resolved)
     for method in resolved:
         if method.components or method.needs_components:

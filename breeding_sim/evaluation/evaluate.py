@@ -94,7 +94,7 @@ def evaluate(
     dataset = data.dataset
     draws = _number_of_draws(draws, method, dataset)
     check_suits(method, dataset)
-    check_weights(dataset)
+    check_weights(dataset, data.phenotypes)
     top = min(top, int(data.ranked.sum()))
 
     for_fit, for_draws, for_refits, for_crosses = np.random.default_rng(seed).spawn(4)

@@ -239,4 +239,5 @@ def test_weights_that_the_records_contradict_are_refused():
     with pytest.raises(bs.InputError, match="equal weights fit far better"):
         bs.evaluate(load(plots, None, **COMMON, weights="plots"), KNOWN)
     borne_out = plots.assign(grain=rng.normal(100, plots["plots"] ** -0.5))
-    check_weights(load(borne_out, None, **COMMON, weights="plots", real_values=borne_out["grain"]).dataset)
+    data = load(borne_out, None, **COMMON, weights="plots", real_values=borne_out["grain"])
+    check_weights(data.dataset, data.phenotypes)

@@ -83,7 +83,8 @@ class FilesSource(FoldsSource, GenotypeOptions, RecordOptions):
         for name, traits in tables.items():
             with naming_trial(name):
                 phenotypes, _, notes = read_trial(traits, individuals)
-                check_weights(dataset := trial_dataset(phenotypes, individuals, relations, self))
+                dataset = trial_dataset(phenotypes, individuals, relations, self)
+                check_weights(dataset, phenotypes)
             choices = {"maternal": dataset.maternal, "gxe": dataset.gxe, "index": dataset.index}
             trials.append(
                 FoldedTrial(name, phenotypes, notes, choices=choices, lower_is_better=self.lower_is_better)
