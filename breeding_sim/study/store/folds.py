@@ -239,7 +239,7 @@ def _trial(stored: dict[str, Any]) -> FoldedTrial:
             truth["residual_variance"],
         )
     phenotypes = LabelledPhenotypes.from_stored(stored["phenotypes"])
-    return FoldedTrial(**stored | {"phenotypes": phenotypes, "truth": truth})
+    return replace(FoldedTrial(**stored), phenotypes=phenotypes, truth=truth)
 
 
 def _grouping(stored: Mapping[str, Any]) -> Grouping:
