@@ -1,4 +1,4 @@
-"""The study in one figure: how much better than the phenotype each setting selects."""
+"""The study in one figure: how much better than the phenotype each method selects."""
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -19,7 +19,7 @@ MODELS = {
     PALETTE[3]: "Your own",
 }
 CAPTION = (
-    "How many more of the truly best lines each setting selects than the phenotype does, on the same trials."
+    "How many more of the truly best lines each method selects than the phenotype does, on the same trials."
 )
 
 
@@ -33,7 +33,7 @@ def sections(results: StudyResults) -> list[Section]:
         Chart(name, f"{title}{CAPTION}", gains_plot(results, rows), png=True)
         for name, title, rows in groups[:MOST_GROUPS_DRAWN]
     ]
-    table = Table("headline", "Each setting minus the phenotype, in every scenario.", gains, folded=True)
+    table = Table("headline", "Each method minus the phenotype, in every scenario.", gains, folded=True)
     return [Section("Better than the phenotype?", [*folded_if_many(charts), table])]
 
 

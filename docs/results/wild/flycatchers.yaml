@@ -10,13 +10,14 @@ methods:
   - {name: bpcrr, label: BPCRR default, prior: &gamma {additive: gamma}, components: {count: *grid}, options: *rough}
   - {name: unit, like: bpcrr, label: BPCRR unit scaling, prior: *gamma, components: {count: [best, 500], scaling: unit}, options: *rough}
   - {name: animal, prior: {additive: bound}, options: *rough}
-  - {name: bayesr, options: {chains: 2, warmup: 150, iterations: 750}}
+  - bayesr
 whole_methods:
   - {name: bpcrr-fixed, components: {count: *grid}, options: *rough}
   - {name: bpcrr, label: BPCRR default, prior: *gamma, components: {count: *grid}, options: *rough}
   - {name: animal, prior: {additive: bound}, options: *rough}
   - bayesr
 analyses:
+  - analysis/aspheim2024/conclusions.py
   - analysis/aspheim2024/variance.py
   - analysis/aspheim2024/components.py
   - analysis/aspheim2024/prediction.py
