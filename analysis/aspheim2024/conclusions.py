@@ -63,13 +63,14 @@ def as_accurate(text: str, difference: pd.Series) -> Claim:
 
 def on_prediction(folds: pd.DataFrame, results: StudyResults) -> Iterator[Conclusion]:
     accuracy, slope = (Measure(folds, by_fold(folds, metric, results)) for metric in ("correlation", "slope"))
-    half = f"k <= {(len(results.example.ids) + 1) // 2}"
+    individuals = len(results.example.ids)
+    half = f"{individuals / 4} <= k <= {individuals / 2}"
     yield Conclusion(
-        "Half of the components suffice, or fewer",
+        "A quarter to a half of the components suffice",
         "Figures 2, S4",
         [
             as_accurate(
-                f"With {name}, up to half trail the most", accuracy(f"{prior} and {half}") - accuracy(prior)
+                f"With {name}, they trail the most", accuracy(f"{prior} and {half}") - accuracy(prior)
             )
             for name, prior in PRIORS.items()
         ],
