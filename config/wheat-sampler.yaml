@@ -7,7 +7,7 @@ description: >-
   target acceptance rate.
 
 seed: 20213
-replicates: 20  # independent programmes, with two trials each
+replicates: 15  # independent programmes, with two trials each
 batch_size: 5
 
 source:
