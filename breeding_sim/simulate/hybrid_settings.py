@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from breeding_sim.settings import Settings
-from breeding_sim.simulate.key_types import Count
+from breeding_sim.simulate.key_types import AtLeastTwo, Count
 from breeding_sim.simulate.population_settings import FounderSettings, GenomeSettings, TraitSettings
 from breeding_sim.simulate.settings import Programme
 
@@ -21,16 +21,28 @@ class HybridTrial(Settings):
     """The broad-sense heritability, over all entries."""
 
 
+class HybridParents(FounderSettings):
+    """As many inbred lines as the paper has."""
+
+    lines: AtLeastTwo = 135
+
+
+class HybridGenome(GenomeSettings):
+    """About as many markers as the paper has."""
+
+    markers_per_chromosome: PositiveInt = 827
+
+
 class HybridDesign(Settings):
     """The parents are the founders: the last `males`, and the rest as females."""
 
-    founders: FounderSettings = FounderSettings(lines=135)
+    founders: HybridParents = HybridParents()
     """The parents, which must be one pool of inbred lines."""
     males: PositiveInt = 15
     """How many of the parents are males: the last ones. The others are females."""
     hybrids: Count = 1604
     """The number of distinct crosses, drawn from all of female × male."""
-    genome: GenomeSettings = GenomeSettings(markers_per_chromosome=827)
+    genome: HybridGenome = HybridGenome()
     """The chromosomes, QTL and markers."""
     trait: TraitSettings = TraitSettings()
     """The trait's genetics. Each trial's `heritability` sets its residual variance, and there are no

@@ -36,6 +36,11 @@ def test_a_trial_has_its_records_and_its_heritability(simulated, trial):
     assert np.corrcoef(genetic, records["yield"])[0, 1] ** 2 == pytest.approx(trial.heritability, abs=0.06)
 
 
+def test_one_key_of_the_parents_or_the_genome_leaves_the_others_at_the_papers():
+    design = HybridDesign(founders={"effective_size": 80}, genome={"chromosomes": 7})
+    assert (design.founders.lines, design.genome.markers_per_chromosome) == (135, 827)
+
+
 @pytest.mark.parametrize(
     ("changes", "named"),
     [

@@ -75,6 +75,8 @@ def outline() -> dict[str, Any]:
         "### Folds": FoldScheme,
         "### Genotype options": options.GenotypeOptions,
         "### Record options": options.RecordOptions,
+        "### Hybrid parents": hybrid_settings.HybridParents,
+        "### Hybrid genome": hybrid_settings.HybridGenome,
         "### Hybrid trials": hybrid_settings.HybridTrial,
         "### Wild founders": wild_settings.WildFounders,
         "### Wild traits": wild_settings.WildTrait,
