@@ -175,7 +175,8 @@ class _Gathered:
         return related
 
     def add(self, ids: Sequence[str], views: dict[View, Scored], uncalled: Floats) -> None:
-        unmarked = self.saved.description.between_markers + uncalled
+        description = self.saved.description
+        unmarked = description.between_markers + uncalled * description.method.allow_for_unmarked
         for view, scored in views.items():
             self.tables[view].append(scored.table(ids, unmarked))
             self.warnings += scored.warnings

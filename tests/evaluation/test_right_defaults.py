@@ -247,6 +247,17 @@ def test_missing_calls_widen_the_sd_in_fit_and_predict(method, tmp_path):
     assert spread[::4].mean() == pytest.approx(1, abs=0.1)
 
 
+def test_without_the_allowance_predict_gives_the_fits_own_sds_despite_missing_calls(tmp_path):
+    genotypes, records, _ = simulated(0, 80, 300, 0.6)
+    holed = genotypes.astype(float)
+    holed.iloc[::4, 60:] = np.nan
+    method = resolve_method({"name": "A-tree-broad", "allow_for_unmarked": False})
+    results = fitted(load_data(genotypes=holed, phenotypes=records, trait="y"), method)
+    save_fit(results, tmp_path)
+    sds = predict(tmp_path, holed).values["genetic_sd"]
+    np.testing.assert_allclose(sds, results.values["genetic_sd"], rtol=0.01)
+
+
 def test_the_allowance_does_not_depend_on_the_scale_of_the_matrix():
     """Among inbred lines VanRaden's matrix is twice ours, which REML's variance undoes."""
     entry = {"name": "A-REML", "options": {"variances_as_known": True}}
