@@ -52,11 +52,16 @@ class SchemeStatistics:
     def __call__(self, season: Season) -> dict[str, float]:
         statistics, inbreeding = dict[str, float](), self._inbreeding(season.stages)
         for stage, population in season.stages.items():
-            statistics |= _value_statistics(stage, population) | _diversity_statistics(stage, population)
-            statistics[Measure.INBREEDING.of(stage)] = inbreeding[stage]
-            statistics |= _heterosis(stage, population) | _trial_statistics(stage, population)
+            own = _value_statistics(stage, population) | _diversity_statistics(stage, population)
+            own[Measure.INBREEDING.of(stage)] = inbreeding[stage]
+            own |= _heterosis(stage, population) | _trial_statistics(stage, population)
             if stage in season.rankings:
-                statistics[Measure.ACCURACY.of(stage)] = _correlation(*season.rankings[stage])
+                own[Measure.ACCURACY.of(stage)] = _correlation(*season.rankings[stage])
+            if taken := own.keys() & statistics:
+                raise InputError(
+                    f"The step {stage} and another both give the column {min(taken)}. Rename one."
+                )
+            statistics |= own
         return statistics
 
     def _inbreeding(self, stages: Stages) -> dict[str, float]:

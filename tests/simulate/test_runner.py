@@ -15,6 +15,7 @@ from simulate import small
 from simulate.small import BANK, LINES, at_random, run_scheme, scheme_seasons
 
 from breeding_sim import simulate as sim
+from breeding_sim.errors import InputError
 from breeding_sim.seeds import named_streams
 from breeding_sim.simulate.circumstances import Environments
 from breeding_sim.simulate.population import Cohort
@@ -411,6 +412,11 @@ def test_own_statistics_become_columns():
     years = run_scheme(statistics=statistics).years
     assert (years.best > years.parents_mean_g).all()
     assert years.steps.tolist() == [2, 3, 4, 5, 5, 5, 5, 5]
+
+
+def test_two_steps_cannot_share_a_column():
+    with pytest.raises(InputError, match="dh_exp and another both give the column dh_exp_het"):
+        run_scheme(LINES | {"dh_exp": {"select": "pyt", "best": 5}})
 
 
 def test_a_report_can_tell_own_statistics_from_every_built_in_column():
