@@ -11,7 +11,7 @@ from breeding_sim.report.facets import folded_if_many, numbered_groups
 from breeding_sim.report.forest import forest_plot
 from breeding_sim.report.method_styles import model_colours
 from breeding_sim.report.results import StudyResults
-from breeding_sim.report.sections import Block, Chart, Section, Table, Text
+from breeding_sim.report.sections import Chart, Section, Table, Text
 from breeding_sim.report.wording import with_error
 from breeding_sim.scoring.summaries import Rule, column_means, summarise
 
@@ -56,10 +56,11 @@ def sections(results: StudyResults) -> list[Section]:
             closeness_table(f"{name}_closeness", rows, own[own["metric"] == "stable"]),
             *spike_table(f"{name}_spike", rows, own),
         ]
-    blocks: list[Block] = [Text(INTRODUCTION), *folded_if_many(charts), *tables]
     if results.has_scenarios:
-        blocks = [blocks[0], overview(results, table), *(replace(block, folded=True) for block in blocks[1:])]
-    return [Section("Stability of inference (Table 2)", blocks)]
+        blocks = [overview(results, table), *(replace(block, folded=True) for block in [*charts, *tables])]
+    else:
+        blocks = [*folded_if_many(charts), *tables]
+    return [Section("Stability of inference (Table 2)", [Text(INTRODUCTION), *blocks])]
 
 
 def overview(results: StudyResults, table: pd.DataFrame) -> Table:
