@@ -1,5 +1,5 @@
-# The study `wild` at the size of Aspheim et al. (2024): 3032 individuals and 182,848 markers, with their
-# grids of components. BayesR makes this a job for a cluster. `breeding-sim init wild FILE` explains the keys.
+# One population of the study `wild` at the size of Aspheim et al. (2024): 3032 individuals and 182,848
+# markers. `breeding-sim init wild FILE` explains the keys.
 
 title: Genomic prediction in a wild population, at full size
 description: >-
@@ -19,10 +19,9 @@ source:
   pairs_per_island: 75
   traits:
     - {name: simulated}
-    # The paper's heritabilities and numbers of records, spread here over all the individuals and not 1,900
-    # of them. The other numbers are our choice.
-    - &measured
-      name: mass
+    # The paper's heritability and number of records, spread here over all the individuals and not 1,900 of
+    # them. The other numbers are our choice. Its wing and tarsus lengths have heritabilities of 0.29 and 0.47.
+    - name: mass
       additive_variance: 0.28
       individual_variance: 0.25
       island_variance: 0.05
@@ -31,29 +30,26 @@ source:
       sex_effect: 0.3
       age_effect: 0.05
       records_per_individual: 1.44
-    - {<<: *measured, name: wing, additive_variance: 0.29, residual_variance: 0.36, sex_effect: 1.5}
-    - {<<: *measured, name: tarsus, additive_variance: 0.47, individual_variance: 0.4, residual_variance: 0.03, age_effect: 0}
   folds: {count: 10}
 
 methods:
-  - {name: bpcrr-fixed, components: {count: &grid [50, 100, 200, 500, best, 1000, 1500, 1900]}, options: &rough {tolerance: 0.02}}
+  - {name: bpcrr-fixed, components: {count: &grid [50, 200, 500, best, 1000, 1900]}, options: &rough {tolerance: 0.02}}
   - {name: bpcrr, label: BPCRR default, prior: {additive: gamma}, components: {count: *grid}, options: *rough}
   - {name: bpcrr-unit, like: bpcrr, label: BPCRR unit scaling, prior: {additive: gamma}, components: {count: *grid, scaling: unit}, options: *rough}
   - {name: animal, prior: {additive: bound}, options: *rough}
-  - bayesr
-  - &id {name: two-step-id, like: bayesr-two-step, label: Two-step ID, options: {response: ID}}
-  - &id_res {name: bayesr-two-step, label: Two-step ID+res, options: {response: ID+res}}
+  # The chains run until they converge. A sweep over so many markers is slow, so there are only two.
+  - &bayesr {name: bayesr, options: &chains {chains: 2, warmup: 100, thin: 2}}
 
 whole_methods:
   - name: bpcrr-fixed
     components:
-      count: &fine [100, 200, 300, 400, 500, 600, 700, 800, 900, 1000, 1100, 1200, 1300, 1400, 1500, 1600, 1700, 1800, 1900, best]
+      count: &fine [100, 200, 300, 500, 700, 900, 1100, 1300, 1500, 1700, 1900, best]
     options: *rough
   - {name: bpcrr, label: BPCRR default, prior: {additive: gamma}, components: {count: *fine}, options: *rough}
   - {name: animal, prior: {additive: bound}, options: *rough}
-  - bayesr
-  - *id
-  - *id_res
+  - *bayesr
+  - {name: two-step-id, like: bayesr-two-step, label: Two-step ID, options: {<<: *chains, response: ID}}
+  - {name: bayesr-two-step, label: Two-step ID+res, options: {<<: *chains, response: ID+res}}
 
 analyses:
   - analysis/aspheim2024/conclusions.py

@@ -7,13 +7,13 @@ description: >-
   (2024): additive variance, accuracy in ten folds of individuals, and CPU time.
 
 seed: 2024
-replicates: 1
+replicates: 20  # populations
 
 source:
   kind: wild
-  # With `once`, a replicate repeats the cross-validation with new folds. With `each_replicate`, it is a new
-  # population with new traits, and errors are over populations.
-  simulate: once
+  # With `each_replicate`, a replicate is a new population with new traits, and errors are over populations.
+  # With `once`, it repeats the cross-validation with new folds.
+  simulate: each_replicate
   individuals: 800  # genotyped and recorded
   markers: 5000
   chromosomes: 10  # of 2 Morgans

@@ -22,7 +22,8 @@ from breeding_sim.study.sources.base import Needs
 from breeding_sim.study.study_files import bundled_studies, load_study
 from breeding_sim.yaml_files import as_yaml, read_mapping
 
-WILD = read_mapping(bundled_studies()["wild"])
+WILD = read_mapping(bundled_studies()["wild"]) | {"replicates": 1}
+WILD["source"] |= {"simulate": "once"}
 SMALL = WILD["source"] | {"individuals": 90, "markers": 150, "chromosomes": 1, "folds": {"count": 2}}
 SMALL["founders"] = {"lines": 60, "base_pairs": 10**7, "sites": 500}
 SHORT = {"chains": 2, "warmup": 10, "iterations": 20, "thin": 1}
@@ -178,7 +179,7 @@ def test_a_list_of_counts_makes_a_method_of_each(tmp_path):
 
 def test_the_full_study_has_the_papers_size_and_programmes_have_no_whole_methods(tiny):
     source = load_study("wild-full").source
-    assert (source.individuals, source.markers, len(source.traits)) == (3032, 182_848, 4)
+    assert (source.individuals, source.markers) == (3032, 182_848)
     with pytest.raises(InputError, match="whole_methods needs a source of folds"):
         tiny(whole_methods=["animal"])
 
