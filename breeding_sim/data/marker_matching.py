@@ -9,6 +9,7 @@ from breeding_sim.arrays import Floats, Integers
 from breeding_sim.data.counted_alleles import CountedAllele, check_counted_alleles
 from breeding_sim.data.genotypes import MARKER_COLUMNS, Genotypes
 from breeding_sim.data.markers import Markers
+from breeding_sim.data.names import respelt
 from breeding_sim.data.wording import counted, listed
 from breeding_sim.errors import InputError
 
@@ -69,7 +70,9 @@ def match_markers(
     match = MarkerMatch(int(found.sum()), int(flip.sum()), int(unverified.sum()), **lost)
     if not match.matched or match.matched < min_matched * len(wanted):
         rule = f"Too few markers match: at least {min_matched:.0%} must (option min_matched)."
-        raise InputError(" ".join([rule, *match.notes()]))
+        near = respelt(set(match.absent), set(new.markers["name"]) - set(wanted["name"]))
+        hints = [f"Their names in the fit and the new file {near}. Write them alike."] if near else []
+        raise InputError(" ".join([rule, *match.notes(), *hints]))
 
     def read(markers: Integers) -> Floats:
         dosages = np.full((len(new.ids), len(markers)), np.nan, dtype=np.float32, order="F")

@@ -90,19 +90,26 @@ _RESPELLINGS: dict[str, Callable[[str], str]] = {
 }
 
 
-def _check_spellings(strangers: set[str], unrecorded: set[str], sides: str) -> None:
+def respelt(names: set[str], others: set[str]) -> str | None:
+    """How some of `names` nearly match some of `others`, with examples."""
     for difference, key in _RESPELLINGS.items():
-        others = {key(other): other for other in sorted(unrecorded)}
+        by_key = {key(other): other for other in sorted(others)}
         if pairs := [
             f"{name} and {other}"
-            for name in sorted(strangers)
+            for name in sorted(names)
             # Two runs or two plots with one prefix are not the same individual.
-            if (other := others.get(key(name))) and (key is not _without_run or key(name) in (name, other))
+            if (other := by_key.get(key(name))) and (key is not _without_run or key(name) in (name, other))
         ]:
-            raise InputError(
-                f"Ids in {sides or 'the phenotypes and the genotypes'} differ only in {difference}: "
-                f"{listed(pairs, 3)}. {'Write them alike.' if sides else ID_REMEDY}"
-            )
+            return f"differ only in {difference}: {listed(pairs, 3)}"
+    return None
+
+
+def _check_spellings(strangers: set[str], unrecorded: set[str], sides: str) -> None:
+    if near := respelt(strangers, unrecorded):
+        raise InputError(
+            f"Ids in {sides or 'the phenotypes and the genotypes'} {near}. "
+            f"{'Write them alike.' if sides else ID_REMEDY}"
+        )
 
 
 def _in_other_case(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:

@@ -143,6 +143,13 @@ def test_too_few_matching_markers_are_refused_unless_allowed(tmp_path):
     assert len(predict(tmp_path, half, min_matched=0.5).unmatched_markers) == 30
 
 
+@pytest.mark.parametrize(("spelling", "cause"), [("{}.", "punctuation"), ("0{}", "leading zeros")])
+def test_markers_that_are_spelt_otherwise_are_named_as_the_cause(spelling, cause, tmp_path):
+    saved(load_base(), "A-REML", tmp_path)
+    with pytest.raises(InputError, match=f"differ only in .*{cause}"):
+        predict(tmp_path, base_genotypes().rename(columns=spelling.format))
+
+
 def test_candidates_without_a_call_are_left_out_even_if_a_pass_has_no_others(tmp_path, monkeypatch):
     saved(load_base(), "A-REML", tmp_path)
     genotypes = base_genotypes().sort_index().astype(float)
