@@ -26,7 +26,7 @@ from breeding_sim.simulate.rehearsal import within_budget
 from breeding_sim.simulate.runner import history_for, seasons
 from breeding_sim.simulate.scheme import models_of
 from breeding_sim.simulate.selection import Selector
-from breeding_sim.simulate.settings import WheatProgramme
+from breeding_sim.simulate.settings import AnalysedTrials, WheatProgramme
 from breeding_sim.simulate.statistics import SchemeStatistics, Statistic, own_statistics, wheat_statistics
 from breeding_sim.simulate.trials import Trial, analysed_trials
 from breeding_sim.simulate.wheat_stages import SELECTIONS
@@ -82,6 +82,8 @@ class ProgrammeRun(Displayed):
 
 
 class _GeneratorSettings(WheatProgramme):
+    trials: AnalysedTrials = AnalysedTrials(years=())
+
     @property
     def has_own_scheme(self) -> bool:
         return True

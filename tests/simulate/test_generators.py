@@ -37,6 +37,12 @@ def yearly(make):
     return lambda founders, rng: (make(founders, rng) for _ in range(3))
 
 
+def test_a_generator_needs_no_trials():
+    content = small.programme().model_dump(include={"founders", "genome"}) | {"years": 3}
+    found = run_programme(content, BANK, scheme=yearly(lambda founders, rng: {"parents": founders}))
+    assert (found.years.year.tolist(), found.trials) == ([1, 2, 3], ())
+
+
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/programmes-in-python.md").read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
