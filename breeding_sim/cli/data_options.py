@@ -122,9 +122,8 @@ class DataOptions:
     individual_effect: Annotated[
         bool,
         typer.Option(
-            " /--no-individual-effect",
-            help="Let an individual's records share nothing beyond what markers or pedigree explain.",
-            show_default=False,
+            "--individual-effect/--no-individual-effect",
+            help="Let an individual's records share an effect beyond what markers or pedigree explain.",
         ),
     ] = True
     missing_codes: Annotated[
