@@ -25,6 +25,7 @@ from breeding_sim.engines.quadrature.proposal import Proposal
 from breeding_sim.engines.quadrature.ray_table import RayLikelihood, RayTable
 from breeding_sim.engines.quadrature.rays import Stations
 from breeding_sim.engines.quadrature.tridiagonal import Tridiagonal
+from breeding_sim.model.mixture_crps import mixture_crps
 from breeding_sim.model.model import Model
 from breeding_sim.model.priors.base import GammaTotalPrior
 
@@ -117,11 +118,12 @@ def refined(model: Model, table: RayTable, options: QuadratureOptions) -> Refine
 
 
 def prepare() -> None:
-    """Compile the kernels."""
+    """Compile the kernels, and the one that scores these posteriors."""
     Tridiagonal(np.eye(3)).factorise(np.ones(2), np.ones(2), np.ones(3)).quadratic_forms(np.eye(3))
     firsts, taps = lagrange_taps(np.zeros(2), 8)
     gathered(np.eye(2), firsts, taps, np.ones((8, 2)))
     scattered_sums(np.eye(2), firsts, firsts, taps, np.eye(2), 8)
+    mixture_crps(np.eye(2), np.ones((2, 2)), np.full(2, 0.5), np.zeros(2))
 
 
 @cache
