@@ -1,6 +1,7 @@
 """The `breeding-sim` command, and its list of subcommands."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -29,8 +30,24 @@ def install_stan() -> None:
     print(cmdstan)
 
 
+def print_version(asked: bool) -> None:
+    if asked:
+        from breeding_sim.version import __version__
+
+        print(f"breeding-sim {__version__}")
+        raise typer.Exit
+
+
+def overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=print_version, help="Show the release and exit.")
+    ] = False,
+) -> None:
+    """Simulate breeding programmes, fit genomic models under many priors, and learn which method wins."""
+
+
 app = typer.Typer(
-    help="Simulate breeding programmes, fit genomic models under many priors, and learn which method wins.",
+    callback=overview,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+from importlib.metadata import version
 
+from command_line import run_command
 from data.input_files import CASES
 
 BASE = CASES / "base"
@@ -25,6 +27,10 @@ def imported_by(*arguments):
 def test_help_needs_no_numerical_library():
     imported = imported_by("--help")
     assert "typer" in imported and not {"numpy", "pydantic", "snakemake"} & imported
+
+
+def test_the_command_names_its_release():
+    assert run_command("--version").printed == f"breeding-sim {version('breeding-sim')}\n"
 
 
 def test_the_default_fit_and_its_prediction_import_nothing_slow(tmp_path):
