@@ -1,12 +1,16 @@
 """One estimator on all of a trial's records, for its additive variance and its cost."""
 
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from breeding_sim.data.dataset import Dataset
 from breeding_sim.engines.attempts import attempt_fit
+from breeding_sim.engines.estimators import prepare
 from breeding_sim.model.fit import Draws, Estimator, Status
+from breeding_sim.model.methods import Method
 from breeding_sim.model.variances import DERIVED
 
 DRAWS = 500  # as Aspheim et al. (2024) take
@@ -23,6 +27,13 @@ COLUMNS = (
     "ess_bulk",
     "trace",
 )
+
+
+def load_before_timing(methods: Iterable[Method]) -> None:
+    """The kernels, and the libraries that engines import on first use. They take longer than a small fit."""
+    prepare(methods)
+    for library in ("scipy.stats", "arviz_stats.base"):
+        import_module(library)
 
 
 def fit_whole(estimator: Estimator, data: Dataset, rng: np.random.Generator) -> dict[str, Any]:

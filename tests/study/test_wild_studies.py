@@ -1,11 +1,13 @@
 """Simulated traits, grids of components, fits to all records, and these methods in programmes."""
 
 import shutil
-from pathlib import Path
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from data.input_files import CASES
 from study_runs import cases_of, run_jobs, run_stages, source_of
 
 from breeding_sim.data import decompositions, limits
@@ -72,7 +74,7 @@ def test_the_study_draws_every_figure_from_one_decomposition(tmp_path, monkeypat
 
 
 def test_traits_on_a_users_genotypes_run_through_the_workflow(tmp_path):
-    shutil.copy(Path(__file__).parents[1] / "cases" / "base" / "genotypes.csv", tmp_path)
+    shutil.copy(CASES / "base" / "genotypes.csv", tmp_path)
     traits = [{"name": "007", "marker_shares": [0, 0, 0, 1], "additive_variance": 4}]
     source = {"kind": "genotypes", "genotypes": "genotypes.csv", "traits": traits, "folds": {"count": 2}}
     study = study_in(tmp_path, source=source, replicates=2, methods=["bpcrr"], whole_methods=["bpcrr"])
@@ -158,6 +160,34 @@ def test_the_variance_of_a_whole_fit_is_that_of_the_exact_posterior():
     row = fit_whole(estimator, data, rng)
     expected = np.sum(values.mean**2 + values.sd**2) / 79
     assert row["variance"] == pytest.approx(expected, abs=4 * row["sd"] / np.sqrt(500))
+
+
+IMPORTED_WHILE_TIMED = """
+import sys
+import numpy as np
+import breeding_sim as bs
+from breeding_sim.engines.estimators import estimator_for
+from breeding_sim.evaluation.whole_fits import fit_whole, load_before_timing
+from breeding_sim.study.study_files import load_study
+
+def libraries():
+    return {".".join(name.split(".")[:2]) for name in sys.modules if not name.startswith("encodings")}
+
+data = bs.load_data(genotypes="genotypes.csv", phenotypes="phenotypes.csv", trait="yield").dataset
+wanted = ("bpcrr-fixed-k25", "animal", "bayesr")
+methods = [method for method in load_study("wild").whole_methods if method.name in wanted]
+load_before_timing(methods)
+before = libraries()
+for method in methods:
+    print(fit_whole(estimator_for(method), data, np.random.default_rng(1))["status"])
+print(*libraries() - before)
+"""
+
+
+def test_the_time_of_a_first_fit_includes_no_import():
+    script = [sys.executable, "-c", IMPORTED_WHILE_TIMED]
+    done = subprocess.run(script, cwd=CASES / "base", capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["ok"] * 3
 
 
 def test_a_list_of_counts_makes_a_method_of_each(tmp_path):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from breeding_sim.engines.attempts import attempt_fit, cpu_seconds
-from breeding_sim.engines.estimators import estimator_for, prepare
+from breeding_sim.engines.estimators import estimator_for
 from breeding_sim.errors import InputError
 from breeding_sim.evaluation.fold_fits import judge_fold
-from breeding_sim.evaluation.whole_fits import fit_whole
+from breeding_sim.evaluation.whole_fits import fit_whole, load_before_timing
 from breeding_sim.model.fit import Fit, Status
 from breeding_sim.scoring.agreement import score_agreement
 from breeding_sim.scoring.metrics import score_fit
@@ -36,7 +36,7 @@ def run(span: str, *folders: Path) -> None:
     # Dataset by dataset, because the engines keep what a dataset's fits have in common.
     by_dataset: list[list[Any]]
     if whole := recipes[0].whole:
-        prepare(recipe.method for recipe in recipes)  # or the first fit's time would include loading kernels
+        load_before_timing(recipe.method for recipe in recipes)
         trials = stored.source.whole_trials(stored.place, replicates, needs)
         by_dataset = [[fitter.on_whole(trial) for fitter in fitters] for trial in trials]
     else:
