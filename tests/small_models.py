@@ -20,6 +20,18 @@ def trial(seed, lines=20, markers=60, heritability=0.5):
     return Dataset.one_record_each(response, relationships_from_dosages(dosages))
 
 
+def parents_and_hybrids(seed, parents, crosses, heritability):
+    """The inbred parents have one dominance value between them, so that matrix is singular."""
+    rng = np.random.default_rng(seed)
+    lines = 2.0 * rng.binomial(1, rng.uniform(0.1, 0.9, 300), (parents, 300))
+    pairs = rng.permutation(np.transpose(np.triu_indices(parents, 1)))[:crosses]
+    dosages = np.vstack([lines, lines[pairs].mean(axis=1)])
+    genetic = dosages @ rng.normal(size=300) + (dosages == 1) @ rng.normal(0, 0.5, 300)
+    noise = rng.normal(0, (1 - heritability) ** 0.5, len(dosages))
+    response = genetic / genetic.std() * heritability**0.5 + noise
+    return Dataset.one_record_each(response, relationships_from_dosages(dosages))
+
+
 def field_records(seed, lines=10, records=26, groupings=("block",)):
     """Weighted, repeated records with a covariate and random effects. The last line has no record."""
     rng = np.random.default_rng(seed)

@@ -1,6 +1,7 @@
 """The quadrature engine against a slow twin, against itself by another scheme, and against outside values."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
-from small_models import field_records, model_of, trial, unequal_effects
+from small_models import field_records, model_of, parents_and_hybrids, trial, unequal_effects
 from textbook import PlainPosterior, prior_draws, relationship_of
 
 from breeding_sim.data.dataset import EFFECTS, Dataset
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
+from breeding_sim.engines.gaussian.equations import EquationSystem
 from breeding_sim.engines.quadrature import engine, grid, scattered
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.model.fit import Status
@@ -100,6 +102,42 @@ def test_the_two_schemes_agree(method, kind):
 def test_singular_matrices_and_hardly_any_noise():
     """Polynomials between rays fail here, and must not be believed."""
     assert_matches_twin(model_of("AD-tree-expert", trial(5, lines=24, markers=10, heritability=0.995)))
+
+
+def test_variances_do_not_climb_a_false_peak_between_the_rays():
+    """Here the polynomials have one at a residual of zero, which no cell of the grid meets."""
+    model = model_of("AD-tree-expert", parents_and_hybrids(1, parents=25, crosses=120, heritability=0.6))
+    result, twin = fit(model), PlainPosterior(model, 2**9)
+    draws = result.draw(2000, np.random.default_rng(0)).variances
+    for name, mean in twin.mean_variances.items():
+        assert draws[name].mean() == pytest.approx(mean, abs=0.2 * draws[name].std()), name
+
+
+@settings(max_examples=10)
+@given(
+    method=st.sampled_from(["AD-tree-expert", "AD-tree-broad", "AD-comp", "ADX-tree-broad"]),
+    seed=st.integers(0, 99),
+    heritability=st.floats(0.3, 0.8),
+)
+def test_the_points_of_a_variance_have_its_mean(method, seed, heritability):
+    model = model_of(method, parents_and_hybrids(seed, parents=20, crosses=80, heritability=heritability))
+    variances = fit(model).variances
+    for variance in map(variances.get, model.names):
+        assert variance.weights @ variance.points == pytest.approx(variance.mean, abs=0.03 * variance.sd)
+
+
+@pytest.mark.parametrize("kind", ["one record each", "field records"])
+@pytest.mark.parametrize("method", ["bpcrr", "bpcrr-fixed"])
+def test_a_loose_tolerance_saves_nodes_and_is_met(method, kind):
+    data = trial(3, 300, 400) if kind == "one record each" else field_records(3, lines=200, records=500)
+    model = model_of(method, data, components={"count": 100})
+    with patch.object(EquationSystem, "moments", autospec=True, side_effect=EquationSystem.moments) as nodes:
+        tight, for_tight = fit(model), nodes.call_count
+        loose = fit(model, tolerance=0.03)
+    assert nodes.call_count - for_tight < for_tight
+    allowed = 0.03 * tight.values["genetic"].sd.mean()
+    np.testing.assert_allclose(loose.values["genetic"].mean, tight.values["genetic"].mean, atol=allowed)
+    np.testing.assert_allclose(loose.values["genetic"].sd, tight.values["genetic"].sd, atol=allowed)
 
 
 @pytest.mark.parametrize("sds", [{2: 3}, {5: 20, 40: 0.01}])

@@ -21,7 +21,8 @@ SLICES = len(_CUTS) + 1
 class Integrated:
     values: Mapping[str, NormalMixture]
     mean_variances: Floats
-    cloud: Callable[[], Cloud]  # can be costly, and only the variances' spread and draws need it
+    # Can be costly, and only the variances' spread and draws need it. None if it misses this posterior.
+    cloud: Callable[[], Cloud | None]
     error: float
     factorisations: int
     # From the same nodes and any that it lacks, for this model under another prior. None if that fails.

@@ -10,6 +10,7 @@ from breeding_sim.engines.gaussian.system import System
 from breeding_sim.engines.matrix_free.fitting import fit_without_matrices
 from breeding_sim.engines.quadrature import grid, scattered
 from breeding_sim.engines.quadrature.averaging import Integrated
+from breeding_sim.engines.quadrature.cloud import Cloud
 from breeding_sim.engines.quadrature.mode import variances_at_mode
 from breeding_sim.engines.quadrature.options import QuadratureOptions
 from breeding_sim.model.distributions import DeferredSample, Sample
@@ -43,11 +44,18 @@ def _integrate(
         return found or scattered.integrate(model, system, options)
 
 
+def _cloud(integrated: Integrated, model: Model, system: System, options: QuadratureOptions) -> Cloud:
+    with np.errstate(all="ignore"):
+        cloud = integrated.cloud() or scattered.integrate(model, system, options).cloud()
+    assert cloud is not None
+    return cloud
+
+
 def _fit(model: Model, system: System, options: QuadratureOptions, earlier: Integrated | None = None) -> Fit:
     integrated = _integrate(model, system, options, earlier)
     if not integrated.error < 1:
         return Fit(Status.FAILED, message="The posterior could not be integrated. Do the records have noise?")
-    cloud, error = cache(integrated.cloud), integrated.error
+    cloud, error = cache(partial(_cloud, integrated, model, system, options)), integrated.error
     points = cache(lambda: model.named(cloud().variances))
 
     def sample(name: str) -> Sample:

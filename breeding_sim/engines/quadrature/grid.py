@@ -15,11 +15,11 @@ from scipy import special
 from breeding_sim.engines.gaussian.targets import Target
 from breeding_sim.engines.quadrature.averaging import Integrated
 from breeding_sim.engines.quadrature.cell_sums import gathered, lagrange_taps, scattered_sums
-from breeding_sim.engines.quadrature.cloud import Cloud, Integrand, Likelihood
+from breeding_sim.engines.quadrature.cloud import Cloud, Integrand
 from breeding_sim.engines.quadrature.directions import Lattice
 from breeding_sim.engines.quadrature.grid_posterior import GAIN_PER_KNOT, GridPosterior
 from breeding_sim.engines.quadrature.knots import MOST_KNOTS, Knots
-from breeding_sim.engines.quadrature.options import MOST_GRID_CONTRASTS, QuadratureOptions
+from breeding_sim.engines.quadrature.options import MOST_GRID_CONTRASTS, SHARE_LENIENCY, QuadratureOptions
 from breeding_sim.engines.quadrature.prior_rule import prior_rule, splits_residual_first
 from breeding_sim.engines.quadrature.proposal import Proposal
 from breeding_sim.engines.quadrature.ray_table import RayLikelihood, RayTable
@@ -62,7 +62,7 @@ def _integrate(table: RayTable, model: Model, options: QuadratureOptions) -> Int
     if not suits(model) or (found := refined(model, table, options)) is None:
         return None
     posterior, likelihood, error = found
-    cloud = partial(_cloud, Integrand(model.prior, model.rotated.degrees_of_freedom), likelihood)
+    cloud = partial(_cloud, Integrand(model.prior, model.rotated.degrees_of_freedom), found, options)
     rays = len(likelihood.knots.picks)
 
     def reweigh(other: Model, options: QuadratureOptions) -> Integrated | None:
@@ -132,7 +132,12 @@ def _first_steps(axes: int, splits: int, stations: int) -> tuple[Lattice, Statio
     return Lattice(axes, splits), Stations(stations)
 
 
-def _cloud(integrand: Integrand, likelihood: Likelihood) -> Cloud:
+def _cloud(integrand: Integrand, grid: Refined, options: QuadratureOptions) -> Cloud | None:
+    """None if it has strayed from the grid, whose errors vouch for the polynomials only at its own cells.
+
+    Near a singular direction they can swing to a false peak between the cells, and the cloud then finds it.
+    """
     with np.errstate(all="ignore"):
-        proposal, _ = integrand.adapt(likelihood, Proposal.standard(len(integrand.prior.names)), 512)
-        return integrand.cloud(likelihood, {proposal: 4096})
+        proposal, _ = integrand.adapt(grid.likelihood, Proposal.standard(len(integrand.prior.names)), 512)
+        cloud = integrand.cloud(grid.likelihood, {proposal: 4096})
+        return cloud if grid.posterior.distance_of(cloud) <= SHARE_LENIENCY * options.tolerance else None

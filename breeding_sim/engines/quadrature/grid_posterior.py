@@ -5,6 +5,7 @@ import numpy as np
 from breeding_sim.arrays import Floats
 from breeding_sim.data.dataset import EFFECTS
 from breeding_sim.engines.quadrature.averaging import SLICES, Rules, largest_change, slice_of
+from breeding_sim.engines.quadrature.cloud import Cloud
 from breeding_sim.engines.quadrature.prior_rule import PriorRule
 from breeding_sim.engines.quadrature.ray_table import RayTable
 from breeding_sim.engines.quadrature.rays import moment_splines
@@ -64,6 +65,12 @@ class GridPosterior:
     def mean_variances(self) -> Floats:
         return np.tensordot(self.weights[1], self._rule.shares, axes=2)
 
+    def distance_of(self, cloud: Cloud) -> float:
+        """The most by which its mean or sd of any share is off, in posterior sds."""
+        cells = self._rule.shares.reshape(-1, cloud.shares.shape[1])
+        own = _mean_and_sd(cells, self.weights[0].ravel())
+        return float(np.max(np.abs(_mean_and_sd(cloud.shares, cloud.weights) - own) / own[1]))
+
     def solution(self) -> Floats:
         """The posterior mean of `Ray.solution`."""
         stations = self._rule.stations
@@ -102,3 +109,8 @@ class GridPosterior:
         plain *= 1 / plain.sum()
         np.multiply(plain, self._mean_total, out=weights[1])
         return weights
+
+
+def _mean_and_sd(shares: Floats, weights: Floats) -> Floats:
+    mean = weights @ shares
+    return np.array([mean, np.sqrt(weights @ (shares - mean) ** 2)])

@@ -15,13 +15,13 @@ from breeding_sim.engines.quadrature.chart import ShareChart
 from breeding_sim.engines.quadrature.cloud import Cloud
 from breeding_sim.engines.quadrature.completion import Completion
 from breeding_sim.engines.quadrature.mode import Mode
+from breeding_sim.engines.quadrature.options import spare_operations
 from breeding_sim.engines.quadrature.spline import Spline, next_nodes
 from breeding_sim.engines.weights import evenly_by_weight
 from breeding_sim.model.distributions import NormalMixture
 from breeding_sim.model.model import Model
 
 _BATCH = 2**14  # points of the cloud
-_CHEAP = 4e9  # operations that are spent without asking whether the tolerance needs them
 _PARTS = 8
 
 
@@ -39,7 +39,8 @@ class Moments:
             Completion(system) if isinstance(system, ContrastSystem) and system.is_large else None
         )
         self._chart = ShareChart(mode, cloud.shares, cloud.attention, offset=2)
-        self._affordable = int(_CHEAP / (system.size**2 * (system.size + elements) / 3 + 2000 * elements))
+        per_node = system.size**2 * (system.size + elements) / 3 + 2000 * elements
+        self._affordable = int(spare_operations(tolerance) / per_node)
         self.nodes = np.empty((0, cloud.shares.shape[1]))
         self._at_nodes: list[Exact] = []
         self._sample: Integers = np.empty(0, dtype=int)

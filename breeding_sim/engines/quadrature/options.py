@@ -5,6 +5,9 @@ from pydantic import Field
 from breeding_sim.settings import Settings
 
 MOST_GRID_CONTRASTS = 800  # beyond this, many rays cost more than scattered Cholesky factors
+SHARE_LENIENCY = 5  # shares are reported to fewer digits than genetic values are ranked on
+_TOLERANCE = 0.003
+_SPARE_OPERATIONS = 4e9
 
 
 class QuadratureOptions(Settings):
@@ -12,7 +15,7 @@ class QuadratureOptions(Settings):
     pedigree, the variances are sampled instead.
     """
 
-    tolerance: float = Field(default=0.003, gt=0)
+    tolerance: float = Field(default=_TOLERANCE, gt=0)
     """The largest estimated error of any genetic value's mean or sd, as a fraction of their typical posterior
     sd.
     """
@@ -20,3 +23,8 @@ class QuadratureOptions(Settings):
     """The most matrix factorisations that may be spent on reaching the tolerance."""
     effective_draws: int = Field(default=400, ge=20, le=100_000)
     """Where the variances are sampled, the effective draws of each. It replaces the other two options."""
+
+
+def spare_operations(tolerance: float) -> float:
+    """Spent without asking whether the tolerance needs them. A loose one leaves more room for luck."""
+    return _SPARE_OPERATIONS * min(1, _TOLERANCE / tolerance)

@@ -14,14 +14,13 @@ from breeding_sim.engines.quadrature.averaging import Integrated, largest_change
 from breeding_sim.engines.quadrature.cloud import Cloud, Integrand
 from breeding_sim.engines.quadrature.mode import find_mode
 from breeding_sim.engines.quadrature.moments import Moments
-from breeding_sim.engines.quadrature.options import QuadratureOptions
+from breeding_sim.engines.quadrature.options import SHARE_LENIENCY, QuadratureOptions, spare_operations
 from breeding_sim.engines.quadrature.proposal import Proposal
 from breeding_sim.engines.quadrature.spline import Spline
 from breeding_sim.engines.quadrature.surface import Surface
 from breeding_sim.model.model import Model
 
 _SETTLED = 0.1  # a change in log likelihood this small shows that the nodes have found the posterior
-_CHEAP = 4e9  # nodes × matrix size cubed
 _USUAL = 12  # times a spline's fewest nodes are factorised in a fit and two reweighings
 _PATIENCE = 60  # a spline that needs more than this many times its fewest nodes is not converging
 _CHANGE_PER_ERROR = 10  # of the log likelihood, per unit of a loose tolerance
@@ -29,7 +28,6 @@ _STREAMS = 4
 _FIRST_POINTS = 4096  # in each
 _MOST_EXTRAS = 8  # further proposals, for the bends and second modes that one cannot cover
 _MOST_POINTS = 700_000
-_SHARE_LENIENCY = 5  # shares are reported to fewer digits than genetic values are ranked on
 
 
 def settled(model: Model, system: System, options: QuadratureOptions, change: float) -> Surface:
@@ -50,7 +48,8 @@ def integrate(model: Model, system: System, options: QuadratureOptions) -> Integ
     model.tally.expect(_USUAL * Spline.fewest_nodes(len(model.terms)))
     surface = settled(model, system, options, _SETTLED)
     # One refinement can change little by luck. Where nodes are cheap, do not rely on it.
-    if len(surface.nodes) < min(_most_nodes(model, options) / 8, _CHEAP / system.size**3):
+    affordable = spare_operations(options.tolerance) / system.size**3
+    if len(surface.nodes) < min(_most_nodes(model, options) / 8, affordable):
         surface.refine()
         surface.refine()
     cloud = cloud_of(surface, [], _FIRST_POINTS)
@@ -120,6 +119,6 @@ def _errors(cloud: Cloud, surface: Surface, moments: Moments) -> tuple[float, fl
     weights = np.vstack([cloud.weights, before, streams / streams.sum(axis=1, keepdims=True)])
     values, shares = moments.summarise(cloud, weights), weights @ cloud.shares
     share_sds = np.sqrt(cloud.weights @ (cloud.shares - shares[0]) ** 2)
-    of_shares = (np.abs(shares - shares[0]) / share_sds).max(axis=1) / _SHARE_LENIENCY
+    of_shares = (np.abs(shares - shares[0]) / share_sds).max(axis=1) / SHARE_LENIENCY
     changes = np.maximum(largest_change(values, values), of_shares)
     return changes[1], 3 * np.sqrt(np.sum(changes[2:] ** 2) / (_STREAMS * (_STREAMS - 1)))
