@@ -16,7 +16,13 @@ from breeding_sim.data.dataset import EFFECTS, Dataset
 from breeding_sim.engines.gaussian.contrasts import ContrastSystem
 from breeding_sim.engines.gaussian.equations import EquationSystem
 from breeding_sim.engines.quadrature import engine, grid, scattered
+from breeding_sim.engines.quadrature.directions import Lattice
+from breeding_sim.engines.quadrature.grid_posterior import GridPosterior
+from breeding_sim.engines.quadrature.knots import Knots
 from breeding_sim.engines.quadrature.options import QuadratureOptions
+from breeding_sim.engines.quadrature.prior_rule import prior_rule
+from breeding_sim.engines.quadrature.ray_table import RayTable
+from breeding_sim.engines.quadrature.rays import Stations
 from breeding_sim.model.fit import Status
 from breeding_sim.model.methods import resolve_method
 from breeding_sim.model.model import build_model
@@ -111,6 +117,23 @@ def test_variances_do_not_climb_a_false_peak_between_the_rays():
     draws = result.draw(2000, np.random.default_rng(0)).variances
     for name, mean in twin.mean_variances.items():
         assert draws[name].mean() == pytest.approx(mean, abs=0.2 * draws[name].std()), name
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_false_peak_that_holds_all_the_weight_counts_as_an_error(seed):
+    """Pure dominance is singular, so its ray ends in a cliff. The polynomials swing up two knots away."""
+    model = model_of("AD-tree-expert", parents_and_hybrids(seed, parents=25, crosses=120, heritability=0.6))
+    knots = Knots(((0.6, -0.66, 0.93, -1, -0.21, 0.32, 0.1, 0.72),), tuple((k,) for k in range(8)))
+    rule = prior_rule(model.prior, Lattice(axes=1, splits=2, step=0.28), Stations(60))
+    table = RayTable(model, ContrastSystem(model, 0.003).targets)
+    table.fill(knots, rule.stations)
+    table.likelihood.coefficients[0, :, -1] -= 1e5 * knots.to_coefficients[:, 3]  # a deeper cliff
+    with np.errstate(all="ignore"):
+        posterior = GridPosterior(rule, table, model.rotated.degrees_of_freedom)
+        between_rays, _, over_directions, _ = posterior.errors()
+    assert posterior.weights[0].max() > 0.99
+    assert between_rays >= 1
+    assert over_directions >= 1
 
 
 @settings(max_examples=10)

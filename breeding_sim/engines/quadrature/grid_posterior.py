@@ -1,5 +1,7 @@
 """The posterior on a grid's cells: its errors, and what it implies for the targets."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from breeding_sim.arrays import Floats
@@ -14,6 +16,7 @@ from breeding_sim.model.distributions import NormalMixture
 
 GAIN_PER_KNOT = 4
 _DEGREE = 7  # of the moments' splines along a ray
+_MOST_SHIFT = 0.25  # of the log evidence, by a row's last knot
 
 
 class GridPosterior:
@@ -28,7 +31,7 @@ class GridPosterior:
         log_total_prior, inflation = over_total(rule.total_rates * best_sd, rule.total_shape, self._degrees)
         self._log_prior = rule.log_masses + log_total_prior
         self._mean_total = inflation * best_sd**2
-        self.weights = self._weights(log_likelihood)
+        self.weights, self._log_evidence = self._weights(log_likelihood)
 
     def errors(self) -> Floats:
         """From how the results move without each axis's last knots, or with coarser rules."""
@@ -36,23 +39,25 @@ class GridPosterior:
         coefficients, coarse = table.likelihood.coefficients[0], rule.lattice.coarse
 
         def integrated(log_likelihood: Floats) -> Floats:
-            return rule.integrate(basis, self._weights(log_likelihood))
+            return rule.integrate(basis, self._weights(log_likelihood)[0])
 
-        subsets = self._knots.subsets[..., np.newaxis]
-        integrals = [
-            whole := rule.integrate(basis, self.weights),
-            *(subset * integrated(subset * coefficients) for subset in subsets),
+        integrals, shifts = [whole := rule.integrate(basis, self.weights)], []
+        for subset in self._knots.subsets[..., np.newaxis]:
+            weights, log_evidence = self._weights(subset * coefficients)
+            integrals.append(subset * rule.integrate(basis, weights))
+            shifts.append(abs(log_evidence - self._log_evidence))
+        integrals += [
             rule.with_half_the_stations(whole, coefficients, integrated),
             rule.integrate(basis, self.weights * coarse[:, np.newaxis]),
         ]
         along = np.stack(integrals, axis=1) @ moment_splines(rule.stations, _DEGREE)
-        rougher = integrals[0] @ moment_splines(rule.stations, _DEGREE - 2)
+        rougher = whole @ moment_splines(rule.stations, _DEGREE - 2)
         on_nodes = self._knots.to_coefficients.T @ np.concatenate([along, rougher[:, np.newaxis]], axis=1)
         rules = Rules(*on_nodes.reshape(*on_nodes.shape[:2], -1))
         values = {name: rules.mean_and_sd(table.moments(name)) for name in EFFECTS if name in table.targets}
         *of_knots, of_stations, of_lattice, of_splines = largest_change(values, values)[1:]
-        # One knot can change little by luck, so the one before it counts too.
-        between_rays = (np.reshape(of_knots, (-1, 2)) / [1, GAIN_PER_KNOT]).max(axis=1)
+        # A false peak can hold all the weight with a knot and without it. Then only its height moves.
+        between_rays = np.maximum(_by_axis(of_knots), _by_axis(shifts) > _MOST_SHIFT)
         # Halving a trapezoid rule's step divides its error by at least four, even where there is a kink.
         of_steps = (
             np.maximum(of_stations / 3, of_splines),
@@ -100,15 +105,20 @@ class GridPosterior:
         }
         return {name: mixtures[target] for name, target in table.targets.items()}
 
-    def _weights(self, log_likelihood: Floats) -> Floats:
-        """From its coefficients."""
+    def _weights(self, log_likelihood: Floats) -> tuple[Floats, float]:
+        """From its coefficients. Also the log evidence: of their sum, before it was made one."""
         weights = np.empty((2, *self._log_prior.shape))
         plain = np.add(self._rule.interpolate(self._basis, log_likelihood), self._log_prior, out=weights[0])
-        plain -= plain.max()
+        plain -= (peak := plain.max())
         np.exp(plain, out=plain)
-        plain *= 1 / plain.sum()
+        plain *= 1 / (total := plain.sum())
         np.multiply(plain, self._mean_total, out=weights[1])
-        return weights
+        return weights, peak + np.log(total)
+
+
+def _by_axis(changes: Sequence[float]) -> Floats:
+    """From those without each of `Knots.subsets`. One knot can change little by luck, so two count."""
+    return (np.reshape(changes, (-1, 2)) / [1, GAIN_PER_KNOT]).max(axis=1)
 
 
 def _mean_and_sd(shares: Floats, weights: Floats) -> Floats:

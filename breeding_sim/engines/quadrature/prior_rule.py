@@ -58,8 +58,11 @@ class PriorRule(ABC):
         """What the `integrals` would be, which `integrate` made of the log likelihood's `coefficients`."""
 
     def resolves(self, weights: Floats) -> bool:
-        """Whether comparing the lattice with a coarser one can show its error."""
-        return True
+        """Whether comparing the lattice with a coarser one can show its error.
+
+        A posterior narrower than a step can lie on the coarser lattice alone, or miss it.
+        """
+        return bool(abs(2**self.lattice.axes * weights[0, self.lattice.coarse].sum() - 1) < 0.5)
 
 
 class StationRule(PriorRule):
@@ -123,10 +126,6 @@ class PointRule(PriorRule):
 
     def with_half_the_stations(self, integrals: Floats, coefficients: Floats, integrate: Weigh) -> Floats:
         return integrate(resampled(coefficients[:, ::2], np.arange(self.stations.count) / 2))
-
-    def resolves(self, weights: Floats) -> bool:
-        """A posterior narrower than a step can lie on the coarser lattice alone, or miss it."""
-        return bool(abs(2**self.lattice.axes * weights[0, self.lattice.coarse].sum() - 1) < 0.5)
 
 
 def splits_residual_first(prior: GammaTotalPrior) -> bool:
